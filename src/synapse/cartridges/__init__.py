@@ -1,0 +1,1 @@
+"""The built-in cartridges, one folder each. Each has `load(services)`, which returns its cartridges."""

@@ -1,0 +1,1 @@
+"""Frontends turn input into calls and events into output."""

@@ -1,0 +1,104 @@
+"""The `synapse` command. Each subcommand's module is imported only when it is used."""
+
+from __future__ import annotations
+
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import typer
+
+from synapse.errors import SynapseError
+from synapse.frontends.cli.terminal import printable
+
+#: Each command's module in this package, which holds a function or a `typer.Typer` of the command's name.
+COMMANDS = {
+    "ask": "ask",
+    "chat": "chat",
+    "wrong": "functions",
+    "undo": "undo",
+    "functions": "functions",
+    "ingest": "knowledge",
+    "search": "knowledge",
+    "knowledge": "knowledge",
+    "synth": "synth",
+    "dev": "dev",
+    "serve": "serve",
+    "worker": "serve",
+    "runs": "runs",
+    "approvals": "approvals",
+    "audit": "audit",
+    "schedule": "schedule",
+    "token": "token",
+    "discord": "discord",
+    "mcp": "mcp",
+    "backup": "backup",
+    "init": "init",
+    "trust": "init",
+    "doctor": "doctor",
+}
+
+_ABOUT = (
+    'Synapse answers a request once with a model, and its repeats without one.\n\nsynapse "REQUEST" asks.'
+)
+
+
+def build(names: Sequence[str] = tuple(COMMANDS)) -> Any:
+    """The command group, holding the named commands."""
+    app = typer.Typer(
+        help=_ABOUT, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    app.callback()(lambda: None)
+    for name in names:
+        command = getattr(importlib.import_module(f"{__name__}.{COMMANDS[name]}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    group = typer.main.get_command(app)
+    group.context_settings["help_option_names"] = ["-h", "--help"]
+    return group
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Runs the command line and exits: 0 answered, 1 error, 2 incomplete, 130 interrupted."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if words == ["--version"]:
+        from importlib.metadata import version
+
+        print(f"synapse {version('synapse-agent')}")
+        return
+    overview = words in (["-h"], ["--help"])
+    if not overview and (not words or words[0] not in COMMANDS):
+        words.insert(0, "ask")
+    try:
+        code = build(tuple(COMMANDS) if overview else words[:1]).main(words, "synapse", standalone_mode=False)
+    except (KeyboardInterrupt, typer.Abort):
+        code = 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 1
+    except Exception as error:
+        code = _report(error, words)
+    sys.exit(code if isinstance(code, int) else 0)
+
+
+def _report(error: Exception, words: list[str]) -> int:
+    if logging.getLogger("synapse").isEnabledFor(logging.DEBUG) or "--verbose" in words:
+        logging.getLogger("synapse").error("Traceback", exc_info=error)
+    if hasattr(error, "format_message"):  # Typer's usage errors.
+        message = f"{error.format_message()} See `synapse {words[0]} --help`."
+    elif isinstance(error, SynapseError | OSError):
+        message = str(error)
+    else:
+        message = f"Unexpected {type(error).__name__}: {error}. Run with --verbose for the traceback."
+    if "--json" in words or "--events" in words:
+        from synapse.frontends.cli.options import print_json
+        from synapse.kernel import Result
+
+        print_json(Result(status="error", error=message).to_json())
+    print(f"synapse: {printable(message)}", file=sys.stderr)
+    return 1

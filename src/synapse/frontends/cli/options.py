@@ -1,0 +1,94 @@
+"""What commands share: the common flags, opening Synapse, and printing."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import logging
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from synapse.frontends.cli.terminal import can_ask, confirm, note, printable
+from synapse.settings import Settings
+from synapse.settings.trust import trust_folder
+
+if TYPE_CHECKING:
+    from synapse.app import Synapse
+
+Config = Annotated[
+    Path | None, typer.Option("--config", help="A config file to use, and trust, for .synapserc.")
+]
+Cartridges = Annotated[
+    list[str] | None, typer.Option("--cartridge", help="Load a cartridge by name or file. Repeatable.")
+]
+Trust = Annotated[bool, typer.Option("--trust", help="Trust this folder's config files, this once.")]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show tool output and tracebacks.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve what would ask. Never what is denied.")]
+
+
+def load_settings(
+    config: Path | None = None,
+    trust: bool = False,
+    verbose: bool = False,
+    overrides: Mapping[str, Any] | None = None,
+) -> Settings:
+    """The settings, after asking a terminal whether to trust this folder. Prints their warnings."""
+    flags = {"SYNAPSE_VERBOSE": verbose or None, **(overrides or {})}
+    settings = Settings(flags, config=config, trust=trust)
+    if settings.ignored and can_ask():
+        wanted = "\n".join(f"  {file.name}: {', '.join(names)}" for file, names in settings.ignored.items())
+        if confirm(f"Files in {settings.cwd} want to set:\n{wanted}\nTrust them?"):
+            trust_folder(settings.config_home, settings.cwd)
+            settings = Settings(flags, config=config, trust=trust)
+    for warning in settings.warnings:
+        note(warning)
+    if settings.agent.verbose:
+        logging.basicConfig(format="%(name)s: %(message)s")
+        logging.getLogger("synapse").setLevel(logging.DEBUG)
+    return settings
+
+
+def open_synapse(
+    config: Path | None = None,
+    cartridges: Sequence[str] | None = None,
+    trust: bool = False,
+    verbose: bool = False,
+    overrides: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Synapse:
+    """Synapse as the flags describe it, for `async with`. `options` go to its constructor."""
+    from synapse.app import Synapse
+
+    return Synapse(cartridges or (), settings=load_settings(config, trust, verbose, overrides), **options)
+
+
+def print_json(data: Any) -> None:
+    """Prints data, dataclasses included, as one line of JSON."""
+
+    def plain(value: Any) -> Any:
+        is_record = dataclasses.is_dataclass(value) and not isinstance(value, type)
+        return dataclasses.asdict(value) if is_record else str(value)
+
+    print(json.dumps(data, default=plain), flush=True)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str = "None.") -> None:
+    """Prints rows in columns. Cells are text, never markup."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text("" if cell is None else printable(str(cell))) for cell in row))
+    if table.row_count:
+        Console(width=None if sys.stdout.isatty() else 400).print(table)
+    else:
+        note(empty)

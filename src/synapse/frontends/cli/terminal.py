@@ -1,0 +1,35 @@
+"""Notes and questions on the terminal. They use standard error, which leaves standard output to answers."""
+
+from __future__ import annotations
+
+import re
+import sys
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Text from a model, tool or file, made unable to move the cursor or rewrite what is shown."""
+    return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def note(text: str) -> None:
+    """Prints a line of progress or a warning."""
+    text = printable(text)
+    print(f"\x1b[2m{text}\x1b[0m" if sys.stderr.isatty() else text, file=sys.stderr, flush=True)
+
+
+def can_ask() -> bool:
+    """Whether a person is there to answer."""
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def ask_line(question: str) -> str:
+    """One line of the user's answer. It blocks, and gives "" at the end of input."""
+    print(printable(question), end=" ", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip()
+
+
+def confirm(question: str) -> bool:
+    """A yes-or-no question whose default is no."""
+    return ask_line(f"{question} [y/N]").lower() in ("y", "yes")

@@ -1,0 +1,15 @@
+"""A finding of `synapse doctor`. A package reports its own from `doctor.py`: `async def check(settings)`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Check:
+    """`detail` says what was found and, unless all is well, what to do."""
+
+    name: str
+    status: Literal["ok", "warn", "fail"]
+    detail: str

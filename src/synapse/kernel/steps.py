@@ -1,0 +1,27 @@
+"""The seam through which a run does anything that could differ if it were done again."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from typing import Any, Protocol
+
+
+class Steps(Protocol):
+    """Runs steps. A durable one remembers each result by its key, and gives it back on a resumed run.
+
+    A key is unique within its run and does not depend on timing. A result is JSON data. Steps may overlap.
+    """
+
+    #: Whether the run may be a second attempt.
+    durable: bool
+
+    async def run(self, key: str, work: Callable[[], Awaitable[Any]]) -> Any: ...
+
+
+class Immediate:
+    """Steps that just run: in the CLI, in the library, and inside another step."""
+
+    durable = False
+
+    async def run(self, key: str, work: Callable[[], Awaitable[Any]]) -> Any:
+        return await work()

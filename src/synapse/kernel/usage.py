@@ -1,0 +1,46 @@
+"""What a run has spent."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from synapse.errors import LimitReached
+
+
+@dataclass(frozen=True)
+class Usage:
+    """One model call. `input_tokens` includes the cached ones."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cost_usd: float = 0.0
+
+
+@dataclass
+class Budget:
+    """Shared by a run and all of its children."""
+
+    max_calls: int
+    max_cost_usd: float | None = None
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float = 0.0
+    #: Calls that have begun, so that parallel children cannot overshoot together.
+    started: int = 0
+
+    def reserve(self) -> None:
+        """Claims one model call, or raises `LimitReached`."""
+        if self.started >= self.max_calls:
+            raise LimitReached(f"Stopped after {self.max_calls} model calls. Raise SYNAPSE_MAX_ITERATIONS.")
+        if self.max_cost_usd is not None and self.cost_usd and self.cost_usd >= self.max_cost_usd:
+            raise LimitReached(f"Stopped after spending ${self.cost_usd:.4f}. Raise SYNAPSE_MAX_COST_USD.")
+        self.started += 1
+
+    def spend(self, usage: Usage) -> None:
+        """Counts a finished model call."""
+        self.model_calls += 1
+        self.input_tokens += usage.input_tokens
+        self.output_tokens += usage.output_tokens
+        self.cost_usd += usage.cost_usd

@@ -1,0 +1,25 @@
+"""Where a run takes place."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """The host and the git root, else the working directory."""
+
+    host: str
+    root: Path
+    #: Where relative paths start.
+    cwd: Path
+
+    @staticmethod
+    def find(host: str, cwd: Path) -> Workspace:
+        root = next((folder for folder in (cwd, *cwd.parents) if (folder / ".git").exists()), cwd)
+        return Workspace(host, root, cwd)
+
+    @property
+    def id(self) -> str:
+        return f"{self.host}:{self.root}"

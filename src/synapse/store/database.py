@@ -1,0 +1,169 @@
+"""The connection to the store. SQLAlchemy runs on threads of its own, never on the event loop."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from synapse.errors import ConfigError, StoreError
+from synapse.settings import Settings
+from synapse.store import migrations
+
+T = TypeVar("T")
+
+_BUSY_SECONDS = 60
+
+
+class Database:
+    """SQLite in WAL mode, or Postgres. Any number of processes may have it open."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.url = _url(settings)
+        self.postgres = self.url.get_backend_name() == "postgresql"
+        #: Safe to show: a path, or a URL without its password.
+        self.name = self.url.render_as_string() if self.postgres else str(self.url.database)
+        self._home = settings.home
+        if self.postgres:
+            self.engine = sa.create_engine(
+                self.url, pool_pre_ping=True, max_overflow=10, connect_args={"connect_timeout": 10}
+            )
+        else:
+            self.engine = sa.create_engine(self.url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1)
+            sa.event.listen(self.engine, "connect", _configure_sqlite)
+        self._readers = ThreadPoolExecutor(4, "store-read")
+        # SQLite has one writer; queueing here is far cheaper than its sleeping busy handler.
+        self._writers = ThreadPoolExecutor(4 if self.postgres else 1, "store-write")
+
+    async def open(self) -> None:
+        """Creates the database if need be, and migrates it."""
+        await asyncio.get_running_loop().run_in_executor(self._writers, self._open)
+
+    def _open(self) -> None:
+        try:
+            self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Closing any descriptor of a file drops this process's SQLite locks on it, so only create.
+            if not self.postgres and not (file := Path(self.name)).exists():
+                file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                os.close(os.open(file, os.O_CREAT | os.O_RDWR, 0o600))
+        except OSError as error:
+            raise StoreError(
+                f"Cannot create {error.filename}: {error.strerror}. Check SYNAPSE_HOME."
+            ) from None
+        with self.reading() as connection:
+            if migrations.current(connection) == migrations.head():
+                return
+        with self.writing() as connection:
+            migrations.upgrade(connection)
+
+    async def close(self) -> None:
+        """Waits for work under way, then closes every connection."""
+
+        def close() -> None:
+            self._readers.shutdown()
+            self.engine.dispose()
+
+        await asyncio.get_running_loop().run_in_executor(self._writers, close)
+        self._writers.shutdown(wait=False)
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        """A connection, for code that is already off the event loop."""
+        with self._explained(), self.engine.connect() as connection:
+            yield connection
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """A transaction, for code that is already off the event loop. On SQLite it holds the write lock."""
+        with self._explained(), self.engine.begin() as connection:
+            if not self.postgres:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    async def read(self, work: Callable[[sa.Connection], T]) -> T:
+        """Runs `work` with a connection."""
+
+        def run() -> T:
+            with self.reading() as connection:
+                return work(connection)
+
+        return await asyncio.get_running_loop().run_in_executor(self._readers, run)
+
+    async def write(self, work: Callable[[sa.Connection], T]) -> T:
+        """Runs `work` in one transaction."""
+
+        def run() -> T:
+            with self.writing() as connection:
+                return work(connection)
+
+        return await asyncio.get_running_loop().run_in_executor(self._writers, run)
+
+    async def rows(self, query: sa.Executable, parameters: dict[str, Any] | None = None) -> list[Any]:
+        """A query's rows, whose columns are attributes."""
+        return await self.read(lambda connection: list(connection.execute(query, parameters)))
+
+    async def execute(self, statement: sa.Executable, parameters: Any = None) -> int:
+        """Runs one statement in its own transaction, and returns how many rows it changed."""
+        options = {"preserve_rowcount": True}
+        return await self.write(
+            lambda c: c.execute(statement, parameters, execution_options=options).rowcount
+        )
+
+    def insert(self, table: sa.Table) -> Any:
+        """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update` on either database."""
+        if self.postgres:
+            from sqlalchemy.dialects import postgresql
+
+            return postgresql.insert(table)
+        from sqlalchemy.dialects import sqlite
+
+        return sqlite.insert(table)
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.IntegrityError, sa.exc.ProgrammingError):
+            raise
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+            raise StoreError(f"The database {self.name} failed: {cause}.") from error
+
+
+def _url(settings: Settings) -> sa.URL:
+    if not settings.data.database_url:
+        return sa.URL.create("sqlite", database=str(settings.db_path))
+    wrong = ConfigError("SYNAPSE_DATABASE_URL must look like postgresql://user:password@host/name.")
+    try:
+        url = sa.make_url(settings.data.database_url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise wrong from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database:
+        return sa.URL.create("sqlite", database=str(settings.cwd / url.database))
+    raise wrong
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = None  # `writing` begins transactions itself.
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        # The switch to WAL does not wait for other processes that are opening a new file too.
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+    connection.execute("PRAGMA synchronous = NORMAL")
+    connection.execute("PRAGMA foreign_keys = ON")

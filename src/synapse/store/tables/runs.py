@@ -1,0 +1,87 @@
+"""Sessions, runs, their traces, and the audit log."""
+
+import sqlalchemy as sa
+
+from synapse.store.columns import Serial, Words, metadata
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    sa.Column("id", Words, primary_key=True),
+    sa.Column("caller", Words, nullable=False, index=True),
+    sa.Column("workspace", Words, nullable=False),
+    sa.Column("title", Words, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+)
+
+runs = sa.Table(
+    "runs",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("session_id", Words, nullable=False, index=True),
+    sa.Column("caller", Words, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("host", Words, nullable=False),
+    sa.Column("workspace", Words, nullable=False),
+    sa.Column("request", Words, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("answer", Words),
+    sa.Column("source", sa.Text),
+    sa.Column("function", Words),
+    sa.Column("arguments", sa.JSON),
+    sa.Column("model_calls", sa.Integer),
+    sa.Column("input_tokens", sa.BigInteger),
+    sa.Column("output_tokens", sa.BigInteger),
+    sa.Column("cost_usd", sa.Double),
+    sa.Column("elapsed_ms", sa.Double),
+    sa.Column("error", Words),
+    sa.Column("created_at", sa.Double, nullable=False, index=True),
+)
+
+messages = sa.Table(
+    "messages",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("session_id", Words, nullable=False),
+    sa.Column("run_id", sa.Text, nullable=False),
+    sa.Column("position", sa.Integer, nullable=False),
+    sa.Column("body", sa.JSON, nullable=False),
+    sa.UniqueConstraint("run_id", "position"),
+    sa.Index(None, "session_id", "id"),
+)
+
+events = sa.Table(
+    "events",
+    metadata,
+    sa.Column("run_id", sa.Text, primary_key=True),
+    sa.Column("seq", sa.Integer, primary_key=True),
+    sa.Column("body", sa.JSON, nullable=False),
+)
+
+#: Append-only. `phase` is intent, outcome, refusal or decision; the unique key stops a second try at a write.
+audit = sa.Table(
+    "audit",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("at", sa.Double, nullable=False),
+    sa.Column("run_id", sa.Text, nullable=False),
+    sa.Column("key", Words, nullable=False),
+    sa.Column("phase", sa.Text, nullable=False),
+    sa.Column("caller", Words, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("host", Words, nullable=False),
+    sa.Column("tool", Words, nullable=False),
+    sa.Column("arguments", sa.JSON, nullable=False),
+    sa.Column("effect", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("detail", sa.JSON),
+    sa.UniqueConstraint("run_id", "key", "phase"),
+)
+
+#: Small facts about the store itself, by name.
+facts = sa.Table(
+    "facts",
+    metadata,
+    sa.Column("name", Words, primary_key=True),
+    sa.Column("value", sa.JSON, nullable=False),
+)

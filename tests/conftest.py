@@ -1,0 +1,53 @@
+"""Every test gets an empty home and workspace, and none of the user's settings or keys."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from synapse.settings import trust
+from tests.fakes.model import ScriptedModel
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    """The working directory."""
+    for name in list(os.environ):
+        if (trust.OURS.fullmatch(name) or trust.HARMLESS.fullmatch(name)) and "_TEST_" not in name:
+            monkeypatch.delenv(name)
+    folder = tmp_path / "work"
+    folder.mkdir(exist_ok=True)
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("SYNAPSE_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("SYNAPSE_EMBEDDER", "none")
+    return folder
+
+
+@pytest.fixture
+def model(workspace, monkeypatch):
+    """A scripted model that this process and its children are set to use."""
+    with ScriptedModel() as scripted:
+        for name, value in scripted.env.items():
+            monkeypatch.setenv(name, value)
+        yield scripted
+
+
+@pytest.fixture
+async def synapse(model):
+    """The application with its built-in cartridges, on the scripted model."""
+    from synapse import Synapse
+
+    async with Synapse() as opened:
+        yield opened
+
+
+@pytest.fixture
+def cli(workspace):
+    """Runs the real command in a new process."""
+
+    def run(*arguments, stdin="", **options):
+        command = [sys.executable, "-m", "synapse", *map(str, arguments)]
+        return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=240, **options)
+
+    return run
