@@ -1,0 +1,27 @@
+"""Any HTTP API as a cartridge: each operation of an OpenAPI spec becomes a tool."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from synapse.cartridges.openapi.config import ServiceConfig
+from synapse.cartridges.services import Services
+from synapse.kernel import Cartridge, Tool
+from synapse.settings import Entry
+
+
+def load_service(services: Services, name: str, entry: Entry) -> Cartridge:
+    """The cartridge for one entry of the config. Its spec is read when its tools are first needed."""
+    config = ServiceConfig.parse(name, entry)
+    config.register_secrets(services.settings, services.secrets)
+    cartridge = Cartridge(config.prefix, config.instructions)
+
+    async def discover() -> Iterable[Tool]:
+        from synapse.cartridges.openapi.tools import connect
+
+        api, tools = await connect(config, services.settings)
+        cartridge.close = api.close
+        return tools
+
+    cartridge.discover = discover
+    return cartridge

@@ -1,0 +1,92 @@
+"""An API's entry under `cartridges` in the config."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from synapse.errors import ConfigError
+from synapse.kernel.callers import ROLES, Role
+from synapse.kernel.secrets import Secrets, is_secret
+from synapse.settings import Entry, Settings
+
+_KINDS: dict[str, type] = {
+    **dict.fromkeys(("openapi", "base_url", "instructions", "role", "username", "password"), str),
+    **dict.fromkeys(("headers", "query"), dict),
+    **dict.fromkeys(("include", "exclude"), list),
+}
+_KIND_NAMES = {str: "text", dict: "an object of texts", list: "a list of texts"}
+_MAX_PREFIX = 24
+
+
+@dataclass(frozen=True)
+class ServiceConfig:
+    """The entry's keys, checked, with `${NAME}` not yet filled."""
+
+    prefix: str
+    where: str
+    folder: Path
+    openapi: str
+    base_url: str = ""
+    instructions: str = ""
+    role: Role = "admin"
+    username: str = ""
+    password: str = field(default="", repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    query: Mapping[str, str] = field(default_factory=dict, repr=False)
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+
+    @classmethod
+    def parse(cls, name: str, entry: Entry) -> ServiceConfig:
+        """The entry, or a `ConfigError` that names the key at fault."""
+        where = f'{entry.file}: cartridge "{name}"'
+        for key, value in entry.value.items():
+            if key not in _KINDS:
+                raise ConfigError(f'{where} has an unknown key "{key}". Use: {", ".join(_KINDS)}.')
+            if not isinstance(value, _KINDS[key]) or not _all_text(value):
+                raise ConfigError(f'{where}: "{key}" must be {_KIND_NAMES[_KINDS[key]]}.')
+        if entry.value.get("role", "admin") not in ROLES:
+            raise ConfigError(f'{where}: "role" must be one of {", ".join(ROLES)}.')
+        prefix = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
+        if not prefix[:1].isalpha() or len(prefix) > _MAX_PREFIX:
+            raise ConfigError(
+                f"{where}: the name must start with a letter and have at most {_MAX_PREFIX} characters."
+            )
+        return cls(prefix, where, entry.file.parent, **entry.value)
+
+    def register_secrets(self, settings: Settings, secrets: Secrets) -> None:
+        """Has the credentials masked wherever they turn up, whatever their variables are called."""
+        for key, text in (*self.headers.items(), *self.query.items(), ("password", self.password)):
+            for variable in re.findall(r"\$\{(\w+)\}", text):
+                secrets.add(settings.get(variable) or "")
+            if key.lower() in ("authorization", "cookie") or is_secret(key.replace("-", "_"), text):
+                secrets.add(text.rpartition(" ")[2])
+        try:
+            secrets.add(self._basic(settings))
+        except ConfigError:
+            return  # Reported when the tools are first needed, so that other cartridges still work.
+
+    def filled_headers(self, settings: Settings) -> dict[str, str]:
+        """The headers of every request."""
+        headers = {key: settings.expand(text, self.where).strip() for key, text in self.headers.items()}
+        for key, text in headers.items():
+            if not (key + text).isascii() or not (key + text).isprintable():
+                raise ConfigError(f"{self.where}: the {key} header must be one line of ASCII.")
+        if basic := self._basic(settings):
+            headers["Authorization"] = f"Basic {basic}"
+        return headers
+
+    def _basic(self, settings: Settings) -> str:
+        if not self.username and not self.password:
+            return ""
+        pair = settings.expand(f"{self.username}:{self.password}", self.where)
+        return base64.b64encode(pair.encode()).decode()
+
+
+def _all_text(value: Any) -> bool:
+    return all(isinstance(item, str) for item in (value.values() if isinstance(value, dict) else value))

@@ -1,0 +1,91 @@
+"""A spec's operations as tools."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+from synapse.cartridges.openapi.client import Api
+from synapse.cartridges.openapi.config import ServiceConfig
+from synapse.cartridges.openapi.spec import Operation, operations, parse_spec, read_spec, server_url
+from synapse.errors import ConfigError
+from synapse.kernel import Tool
+from synapse.kernel.signatures import GivenSchema, Signature
+from synapse.kernel.threads import in_thread
+from synapse.settings import Settings
+
+_SPEC_SECONDS = 30
+_LONGEST_TOOL_NAME = 64
+
+
+class OperationTool(Tool):
+    """A tool whose schema is built on first use: a spec may have a thousand, and a repeat needs one."""
+
+    def __init__(self, api: Api, operation: Operation, config: ServiceConfig) -> None:
+        async def call(**arguments: Any) -> Any:
+            return api.check(await api.call(operation, arguments)).value()
+
+        effect = "read" if operation.method in ("GET", "HEAD") else "write"
+        super().__init__(call, f"{config.prefix}__{operation.name}", effect, config.role)  # type: ignore[arg-type]
+        self._operation = operation
+        self._supplied = frozenset(name.lower() for name in (*config.headers, *config.query))
+
+    @cached_property
+    def signature(self) -> Signature:
+        try:
+            about, schema = self._operation.description, self._operation.input_schema(self._supplied)
+        except (AttributeError, TypeError):
+            # One malformed operation must not take every other tool off the model's list.
+            about, schema = "The spec describes this operation wrongly, so it may not work.", {}
+        return GivenSchema(self.function, self.name, about, schema)
+
+
+async def connect(config: ServiceConfig, settings: Settings) -> tuple[Api, list[Tool]]:
+    """Reads the spec, and gives the service's client and tools."""
+    location = settings.expand(config.openapi, config.where)
+    base_url = settings.expand(config.base_url, config.where)
+    headers = config.filled_headers(settings)
+    query = {key: settings.expand(text, config.where) for key, text in config.query.items()}
+    if location.startswith(("http://", "https://")):
+        own = urlsplit(location)[:2] == urlsplit(base_url or location)[:2]
+        spec = await _fetch_spec(config.prefix, location, headers if own else {}, query if own else {})
+        named = urljoin(location, server_url(spec) or "/")
+        if not base_url and (headers or query) and urlsplit(named)[:2] != urlsplit(location)[:2]:
+            raise ConfigError(f'{config.where}: its spec names another server. Set "base_url" to allow it.')
+    else:
+        spec = await in_thread(read_spec, config.folder / Path(location).expanduser())
+        named = server_url(spec)
+    if not (base_url or named).startswith(("http://", "https://")):
+        raise ConfigError(f'{config.where} needs a "base_url" that starts with http:// or https://.')
+    api = Api(config.prefix, base_url or named, headers, query)
+    chosen = [
+        operation
+        for operation in operations(spec, _LONGEST_TOOL_NAME - len(config.prefix) - len("__"))
+        if _matches(operation, config.include or ["*"]) and not _matches(operation, config.exclude)
+    ]
+    if not chosen:
+        raise ConfigError(f'{config.where} has no operations. Check its spec, "include" and "exclude".')
+    return api, [OperationTool(api, operation, config) for operation in chosen]
+
+
+def _matches(operation: Operation, patterns: Sequence[str]) -> bool:
+    names = (operation.name, operation.path, f"{operation.method} {operation.path}")
+    return any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
+
+
+async def _fetch_spec(name: str, url: str, headers: dict[str, str], query: dict[str, str]) -> dict[str, Any]:
+    parts = urlsplit(url)
+    server = Api(f"The spec of {name}", parts._replace(path="", fragment="").geturl(), headers, query)
+    try:
+        async with asyncio.timeout(_SPEC_SECONDS):
+            reply = server.check(await server.send("GET", parts.path))
+    except TimeoutError:
+        raise ConfigError(f"The spec of {name} did not arrive within {_SPEC_SECONDS} s.") from None
+    finally:
+        await server.close()
+    return await in_thread(parse_spec, reply.text.removeprefix("\ufeff"), server.name)
