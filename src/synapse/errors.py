@@ -68,6 +68,11 @@ class Denied(ToolError):
 class RunStopped(SynapseError):
     """Ends a run as `incomplete`. It passes through tools and functions, which cannot catch it."""
 
+    def __init__(self, reason: str, partial: str = "") -> None:
+        super().__init__(reason)
+        #: As much of an answer as there was.
+        self.partial = partial
+
 
 class LimitReached(RunStopped):
     """The run has used its steps or its money."""

@@ -11,7 +11,7 @@ from synapse.kernel.steps import Immediate, Steps
 
 if TYPE_CHECKING:
     from synapse.kernel.approvals import Approve
-    from synapse.kernel.callers import Caller
+    from synapse.kernel.callers import Caller, Role
     from synapse.kernel.events import Event
     from synapse.kernel.gate import Gate
     from synapse.kernel.outcomes import Outcome
@@ -43,6 +43,8 @@ class Context:
     approve: Approve | None = None
     #: None when nobody is there to answer.
     ask_user: AskUser | None = None
+    #: Whether an approval that was already given, to a function, covers a call that needs this role's.
+    covered: Callable[[Outcome, Role], bool] | None = None
     #: Scratch space for one run, shared with its children. It is empty again when a run resumes.
     state: dict[str, Any] = field(default_factory=dict)
     #: Every finished call of the run, with its key.
@@ -63,6 +65,14 @@ class Context:
     def step(self, name: str, work: Callable[[], Awaitable[T]]) -> Awaitable[T]:
         """Does `work` once, however often the run resumes. Its result must be JSON data."""
         return self.steps.run(self.child(name).key, work)
+
+    async def announce(self, event: Event) -> None:
+        """Emits an event once, however often the run resumes. Inside a step, use `emit`."""
+
+        async def emit() -> None:
+            self.emit(event)
+
+        await self.step(event.type, emit)
 
     def call(self, tool: str, arguments: Mapping[str, Any]) -> Coroutine[Any, Any, Outcome]:
         """Calls a tool through the gate. Refusals and failures are outcomes; only `RunStopped` is raised."""

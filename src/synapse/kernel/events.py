@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Literal
 
-Status = Literal["done", "incomplete", "waiting", "error"]
+#: "running" is seen only when a run is looked up before it has ended.
+Status = Literal["done", "incomplete", "waiting", "error", "running"]
 
 _KINDS: dict[str, type[Event]] = {}
 
@@ -126,6 +127,14 @@ class Plan(Event):
     type = "plan"
     steps: list[dict[str, str]]
     code: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SynthEvent(Event):
+    """An event of a synth's transition: a list, with its kind first."""
+
+    type = "synth"
+    event: list[Any]
 
 
 @dataclass(frozen=True, kw_only=True)

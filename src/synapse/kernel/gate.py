@@ -85,13 +85,13 @@ class Gate:
             self.audit.record(context, "refusal" if refused.status == "denied" else "outcome", refused)
             return replace(refused, effect="read")
 
-        if _asks(context, assessment):
-            role = assessment.approver or tool.role
-            if not await self.confirm(
-                context, tool.name, call.arguments, call.effect, role, assessment.reason
-            ):
-                error_text = f"{tool.name} was not approved. Do not try it again, or another way."
-                return replace(call, status="declined", error=error_text)
+        role = assessment.approver or tool.role
+        asks = _asks(context, assessment) and not (context.covered and context.covered(call, role))
+        if asks and not await self.confirm(
+            context, tool.name, call.arguments, call.effect, role, assessment.reason
+        ):
+            refusal = f"{tool.name} was not approved. Do not try it again, or another way."
+            return replace(call, status="declined", error=refusal)
 
         writes = records_intent and call.effect != "read"
         if writes and not await self.audit.claim(context, call):

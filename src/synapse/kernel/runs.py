@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import uuid
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from synapse.errors import RequestError
 from synapse.kernel.callers import LOCAL, Caller
@@ -64,3 +64,16 @@ class Run:
         return Run(
             **{**data, "caller": Caller(**data["caller"]), "tools": None if tools is None else tuple(tools)}
         )
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a request came to. `function` and `arguments` are set when a function's value is the text."""
+
+    text: str
+    function: str | None = None
+    arguments: dict[str, Any] | None = None
+    #: "function" when no model chose the answer.
+    source: Literal["function", "model"] = "model"
+    #: The model ended the run with the `done` tool.
+    finished: bool = False

@@ -68,6 +68,10 @@ class Toolbox:
                     await self._discover(cartridge)
         return self.tools.get(name)
 
+    def may_discover(self, name: str) -> bool:
+        """Whether a server that has not started yet could offer this tool."""
+        return any(name.startswith(f"{cartridge}__") for cartridge in self._undiscovered)
+
     def offered(self, run: Run) -> list[Tool]:
         """The tools that this run may call."""
         return [tool for tool in self.tools.values() if may_call(run, tool)]

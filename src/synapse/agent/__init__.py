@@ -1,0 +1,1 @@
+"""The loop, the planner and specialists."""

@@ -1,0 +1,170 @@
+"""The agent loop: reason, act, observe."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from synapse.agent import briefing, offers
+from synapse.agent.outputs import read_output, shorten
+from synapse.agent.repetition import Repetition
+from synapse.agent.turns import ask_model
+from synapse.errors import LimitReached, ModelError
+from synapse.functions import Functions
+from synapse.functions.teaching import DEFINE, RUN, lesson_of
+from synapse.kernel import Cartridge, Context, Outcome
+from synapse.kernel.events import Note
+from synapse.kernel.runs import Answer
+from synapse.models import Models
+from synapse.models.messages import Message, Model, Prompt, Reply, ToolCall
+from synapse.settings import Settings
+
+__all__ = ["Agent", "Answer"]
+
+
+class Agent:
+    """Works a request out with a model and tools."""
+
+    def __init__(self, settings: Settings, models: Models, functions: Functions) -> None:
+        self.settings = settings
+        self.models = models
+        self.functions = functions
+
+    def add_tools(self, core: Cartridge) -> None:
+        """Adds the tools that belong to the loop itself."""
+        for tool in (read_output, offers.find_tools):
+            core.tool(effect="read", role="requester", replayable=False)(tool)
+
+    async def model_for(self, context: Context) -> Model:
+        """The model that the context's request is routed to."""
+        route = self.models.route(context.run.request, context.run.model)
+        if route.note and route.note not in context.state.setdefault("route notes", set()):
+            context.state["route notes"].add(route.note)
+            await context.announce(Note(text=route.note))
+        return await self.models.get(route.model, route.provider)
+
+    async def complete(self, context: Context, text: str) -> str:
+        """A plain reply to one prompt, for semantic tools."""
+        prompt = Prompt([Message("user", context.gate.secrets.mask(text))])
+        return (await ask_model(context, await self.model_for(context), prompt, stream=False)).message.text
+
+    async def solve(
+        self,
+        context: Context,
+        history: Sequence[Message] = (),
+        *,
+        system: str | None = None,
+        learn: bool = True,
+        record: Callable[[Message], None] | None = None,
+    ) -> Answer:
+        """Loops until the model answers or a limit is reached. `record` is given each new message."""
+        model = await self.model_for(context)
+        opening = await self._prepare(context, system, learn)
+        toolbox = context.gate.toolbox
+        shown: list[str] = opening["tools"]
+        messages = list(history)
+        repetition = Repetition()
+
+        def add(message: Message) -> None:
+            messages.append(message)
+            if record:
+                record(message)
+
+        add(Message("user", briefing.request_text(context, opening["notes"])))
+        while True:
+            specs = [offers.spec(toolbox.tools[name]) for name in shown if name in toolbox.tools]
+            reply = await ask_model(context, model, Prompt(messages, opening["system"], specs))
+            if not reply.message.calls:
+                return self._spoken(reply, add)
+            add(reply.message)
+            # Several functions that each claim to be the whole answer are each only a part of it.
+            if sum(call.arguments.get("final") is True for call in reply.message.calls) > 1:
+                lesson_of(context).stands_alone = False
+            outcomes = await _act(context, reply.message.calls)
+            answer = _answer(context, outcomes)
+            warning = "" if answer else repetition.check(outcomes)
+            for call, outcome in zip(reply.message.calls, outcomes, strict=True):
+                text = shorten(context, outcome.text) + warning
+                add(Message("tool", text, call_id=call.id, tool=call.name, failed=not outcome.ok))
+                if outcome.ok and outcome.tool == offers.find_tools.__name__:
+                    shown = list(dict.fromkeys([*shown, *(found["name"] for found in outcome.value)]))
+            if answer:
+                add(Message("assistant", answer.text or "Done."))
+                return answer
+
+    async def _prepare(self, context: Context, system: str | None, learn: bool) -> dict[str, Any]:
+        """The tools, system prompt and notes. They are a step: files and the clock move on before a resume."""
+        faults = await context.gate.toolbox.discover()
+
+        async def prepare() -> dict[str, Any]:
+            for fault in faults:
+                context.emit(Note(text=context.gate.secrets.mask(fault)))
+            tools = [
+                tool for tool in context.gate.toolbox.offered(context.run) if learn or tool.name != DEFINE
+            ]
+            tools = offers.shown_tools(tools, context.run.request, self.settings.agent.max_tools)
+            functions = self.functions if any(tool.name == RUN for tool in tools) else None
+            return {
+                "tools": [tool.name for tool in tools],
+                "system": await briefing.system_prompt(context, tools, system),
+                "notes": await briefing.request_notes(context, functions, lesson_of(context).match),
+            }
+
+        return await context.step("prepare", prepare)
+
+    def _spoken(self, reply: Reply, add: Callable[[Message], None]) -> Answer:
+        text = reply.message.text.strip()
+        if text:
+            add(reply.message)
+        if reply.truncated:
+            raise LimitReached(
+                "The model's reply was cut off at its token limit. Raise LLM_MAX_TOKENS.", text
+            )
+        if not text:
+            raise ModelError("The model's reply was empty. Ask again, or try another model.")
+        return Answer(text)
+
+
+async def _act(context: Context, calls: Sequence[ToolCall]) -> list[Outcome]:
+    """Makes the calls in order, those that only read side by side."""
+
+    def only_reads(call: ToolCall) -> bool:
+        tool = context.gate.toolbox.tools.get(call.name)
+        return tool is not None and tool.effect == "read" and call.name not in (DEFINE, RUN)
+
+    async def make(call: ToolCall) -> Outcome:
+        if call.error:
+            return Outcome(call.name, {}, "invalid", error=f"Not run: {call.error}")
+        return await context.call(call.name, call.arguments)
+
+    outcomes: list[Outcome] = []
+    for together, grouped in itertools.groupby(calls, only_reads):
+        group = list(grouped)
+        if not together or len(group) == 1:
+            outcomes += [await make(call) for call in group]
+            continue
+        # Let every call finish, so that none is left running when one of them ends the run.
+        for result in await asyncio.gather(*map(make, group), return_exceptions=True):
+            if isinstance(result, BaseException):
+                raise result
+            outcomes.append(result)
+    return outcomes
+
+
+def _answer(context: Context, outcomes: Sequence[Outcome]) -> Answer | None:
+    """The answer, if this turn gave one. After a failed call the model must first see the failure."""
+    if not all(outcome.ok for outcome in outcomes):
+        return None
+    finals = [
+        outcome.value for outcome in outcomes if outcome.tool in (DEFINE, RUN) and outcome.value["final"]
+    ]
+    ends = [outcome for outcome in outcomes if context.gate.toolbox.tools[outcome.tool].ends_run]
+    if len(finals) == 1:
+        answer = Answer(finals[0]["answer"], finals[0]["function"], finals[0]["arguments"])
+        return replace(answer, finished=bool(ends))
+    if finals:
+        return Answer("\n\n".join(final["answer"] for final in finals), finished=bool(ends))
+    return Answer(ends[-1].text, finished=True) if ends else None

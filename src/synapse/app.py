@@ -1,0 +1,333 @@
+"""`Synapse`: wires everything together, and answers requests."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from synapse import errors
+from synapse.agent import answering
+from synapse.agent.loop import Agent
+from synapse.cartridges.loading import load_cartridges
+from synapse.cartridges.services import Services
+from synapse.functions import Functions
+from synapse.functions.binding import Match
+from synapse.kernel import LOCAL, Approve, Caller, Cartridge, Context, Event, Result, Run
+from synapse.kernel.audit import AuditLog
+from synapse.kernel.context import AskUser
+from synapse.kernel.events import RunStarted
+from synapse.kernel.gate import Gate
+from synapse.kernel.runs import Answer, new_id
+from synapse.kernel.scope import Scope
+from synapse.kernel.secrets import Secrets
+from synapse.kernel.sessions import Sessions, Trace
+from synapse.kernel.steps import Immediate, Steps
+from synapse.kernel.toolbox import CORE, Toolbox
+from synapse.kernel.usage import Budget
+from synapse.models import Models
+from synapse.models.messages import Message
+from synapse.settings import Settings
+from synapse.store import Database
+from synapse.store.journal import Journal
+
+if TYPE_CHECKING:
+    from synapse.synth.service import Synths
+
+log = logging.getLogger(__name__)
+
+Listener = Callable[[Event], None]
+
+
+class Synapse:
+    """The agent. Use it as `async with Synapse() as synapse`.
+
+    `cartridges` are objects, names or files, loaded beside the built-in ones unless `builtins` is false.
+    `approve` decides the calls that ask; without it they end the run as `incomplete`.
+    """
+
+    def __init__(
+        self,
+        cartridges: Iterable[Cartridge | str | Path] = (),
+        *,
+        builtins: bool = True,
+        approve: Approve | None = None,
+        ask_user: AskUser | None = None,
+        settings: Settings | None = None,
+    ) -> None:
+        if settings is None:
+            settings = Settings()
+            for warning in settings.warnings:
+                log.warning(warning)
+        self.settings = settings
+        self.approve = approve
+        self.ask_user = ask_user
+        self.secrets = Secrets(settings.variables())
+        self.scope = Scope(settings)
+        self.db = Database(settings)
+        self.journal = Journal(self.db)
+        self.audit = AuditLog(self.journal)
+        self.sessions = Sessions(self.journal, self.scope.workspace)
+        self.toolbox = Toolbox()
+        self.gate = Gate(self.toolbox, self.audit, self.secrets, settings.agent.tool_timeout)
+        self.models = Models(settings)
+        self.functions = Functions(settings, self.journal, self.toolbox, self.scope.workspace.id)
+        self.agent = Agent(settings, self.models, self.functions)
+
+        core = Cartridge(CORE)
+        self.functions.add_tools(core)
+        self.agent.add_tools(core)
+        self.services = Services(settings, self.db, self.secrets, self.models, self.agent)
+        for cartridge in (core, *load_cartridges(self.services, cartridges, builtins=builtins)):
+            self.toolbox.add(cartridge)
+        if settings.table("synths"):
+            from synapse.synth.cartridge import synth_cartridge
+
+            self.toolbox.add(synth_cartridge(lambda: self.synths))
+        self._opened: contextlib.AsyncExitStack | None = None
+
+    @cached_property
+    def synths(self) -> Synths:
+        """The configured synths and their stored instances."""
+        from synapse.synth.service import Synths
+
+        synths = Synths(self)
+        if self._opened:
+            self._opened.push_async_callback(synths.close)
+        return synths
+
+    async def __aenter__(self) -> Self:
+        async with contextlib.AsyncExitStack() as stack:
+            for close in (self.db.close, self._flush, self.models.close, self.functions.close):
+                stack.push_async_callback(close)
+            for cartridge in self.toolbox.cartridges:
+                if cartridge.close:
+                    stack.push_async_callback(cartridge.close)
+            await self.db.open()
+            await self.functions.open()
+            self._opened = stack.pop_all()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if stack := self._opened:
+            self._opened = None
+            await stack.aclose()
+
+    async def _flush(self) -> None:
+        with contextlib.suppress(errors.StoreError):  # The run whose rows these are has reported it.
+            await self.journal.flush()
+
+    async def ask(
+        self,
+        request: str,
+        *,
+        session: str | None = None,
+        caller: Caller = LOCAL,
+        context: str = "",
+        fresh: bool = False,
+        plan: bool = False,
+        model: str | None = None,
+        listener: Listener | None = None,
+    ) -> Result:
+        """Answers a request, in a new session unless one is given. A failure is a result, not an exception."""
+        strategy = "plan" if plan else "loop"
+        try:
+            run = Run(request, caller, new_id(), session or new_id(), context, fresh, model, strategy)
+        except errors.RequestError as error:
+            return _tell(listener, Result(status="error", error=str(error), run_id=new_id()))
+        return await self.execute(run, listener=listener, new_session=not session)
+
+    async def stream(self, request: str, **options: Any) -> AsyncIterator[Event]:
+        """`ask`, as events; the last is the result. Leaving early cancels the run."""
+        queue: asyncio.Queue[Event | None] = asyncio.Queue()
+        task = asyncio.create_task(self.ask(request, listener=queue.put_nowait, **options))
+        task.add_done_callback(lambda _: queue.put_nowait(None))
+        try:
+            while event := await queue.get():
+                yield event
+            await task
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
+
+    async def execute(
+        self,
+        run: Run,
+        *,
+        steps: Steps | None = None,
+        approve: Approve | None = None,
+        listener: Listener | None = None,
+        new_session: bool = False,
+        work: Callable[[Context], Awaitable[Answer]] | None = None,
+    ) -> Result:
+        """Carries out a run and stores it. `work` takes the place of answering its request.
+
+        To resume a run, call this again with steps that remember their results.
+        """
+        started = time.perf_counter()
+        self._require_open()
+        if work is None and run.strategy == "synth":
+            work = self.synths.answer
+        durable = steps is not None and steps.durable
+        try:
+            if not new_session:
+                await self.sessions.check_owner(run)
+            seq = await self.sessions.resume(run) if durable else 0
+        except (errors.NotFound, errors.StoreError) as error:
+            if durable and isinstance(error, errors.StoreError):
+                raise
+            return _tell(listener, Result(status="error", error=str(error), run_id=run.id))
+        trace = Trace(self.journal, run, listener, seq)
+        context = self.context(run, steps=steps, approve=approve, emit=trace.emit)
+        self._begin(run, trace, announce=not seq)
+
+        def record(message: Message) -> None:
+            trace.add_message(message.to_json())
+
+        try:
+            sessions = None if new_session else self.sessions
+            ending: Answer | Exception = await (
+                work(context) if work else answering.answer(self.agent, context, sessions, record)
+            )
+        except asyncio.CancelledError:
+            if not durable:  # A durable run is taken up again, or cancelled, by whoever drives it.
+                await self._finish(context, trace, errors.RunStopped("Interrupted."), started, listener)
+            raise
+        except Exception as error:
+            if durable and isinstance(error, errors.StoreError):
+                raise
+            ending = error
+        return await self._finish(context, trace, ending, started, listener)
+
+    async def repeat(
+        self, run: Run, *, listener: Listener | None = None, new_session: bool = False
+    ) -> Result | None:
+        """Answers a run only if a function that just reads can. Otherwise it stores no run, and returns None."""
+        started = time.perf_counter()
+        self._require_open()
+        if not new_session:
+            await self.sessions.check_owner(run)
+        held: list[Event] = []
+        context = self.context(run, emit=held.append).child("repeat", approve=None)
+        match = await self._match(context, new_session)
+        if match is None or not match.trusted or match.version.effect != "read":
+            return None
+        ending: Answer | Match | Exception
+        try:
+            ending = await self.functions.replay(context, match)
+        except errors.ApprovalNeeded:
+            return None
+        except errors.FunctionError as error:
+            ending = error
+        if isinstance(ending, Match):
+            return None
+        trace = Trace(self.journal, run, listener, 0)
+        self._begin(run, trace, announce=True)
+        for event in held:
+            trace.emit(event)
+        return await self._finish(context, trace, ending, started, listener)
+
+    async def match(self, run: Run) -> Match | None:
+        """The function that fits a run's request. Nothing is run."""
+        return await self._match(self.context(run), new_session=False)
+
+    async def _match(self, context: Context, new_session: bool) -> Match | None:
+        alone = await answering.stands_alone(context, None if new_session else self.sessions)
+        return await answering.find_match(self.agent, context, alone)
+
+    def context(
+        self,
+        run: Run,
+        *,
+        steps: Steps | None = None,
+        approve: Approve | None = None,
+        emit: Listener | None = None,
+    ) -> Context:
+        """A root context, from which tools can be called through the gate."""
+        return Context(
+            run=run,
+            gate=self.gate,
+            scope=self.scope,
+            budget=Budget(self.settings.agent.max_iterations, self.settings.agent.max_cost_usd),
+            emit=emit or (lambda _: None),
+            prompt_model=self.agent.complete,
+            steps=steps or Immediate(),
+            approve=approve or self.approve,
+            ask_user=self.ask_user,
+        )
+
+    async def answer(self, context: Context) -> Answer:
+        """Answers the context's request inside a run that is under way: by reuse, else with a model."""
+        return await answering.answer(self.agent, context)
+
+    def _require_open(self) -> None:
+        if self._opened is None:
+            raise errors.SynapseError("Synapse is not open. Use `async with Synapse() as synapse`.")
+
+    def _begin(self, run: Run, trace: Trace, *, announce: bool) -> None:
+        request = self.gate.plain(run.request)
+        self.sessions.begin(run, request)
+        if announce:
+            trace.emit(RunStarted(request=request, session_id=run.session_id, host=self.settings.host))
+
+    async def _finish(
+        self,
+        context: Context,
+        trace: Trace,
+        ending: Answer | Exception,
+        started: float,
+        listener: Listener | None,
+    ) -> Result:
+        run, spent = context.run, context.budget
+        result = _result(ending)
+        result = replace(
+            result,
+            answer=self.gate.plain(result.answer),
+            error=self.gate.plain(result.error),
+            source="function" if "matched" in context.state and not spent.started else result.source,
+            model_calls=spent.model_calls,
+            input_tokens=spent.input_tokens,
+            output_tokens=spent.output_tokens,
+            cost_usd=round(spent.cost_usd, 8),
+            elapsed_ms=round((time.perf_counter() - started) * 1000, 1),
+            run_id=run.id,
+            session_id=run.session_id,
+            host=self.settings.host,
+        )
+        if result.status == "done" and not trace.has_messages:
+            trace.add_message(Message("user", self.gate.plain(run.request)).to_json())
+            trace.add_message(Message("assistant", result.answer or "Done.").to_json())
+        result = replace(result, seq=trace.store(result).seq)
+        self.sessions.finish(result)
+        try:
+            await self.journal.flush()
+        except errors.StoreError as error:
+            if context.steps.durable:
+                raise
+            result = replace(result, status="error", error=f"The run could not be stored. {error}")
+        return _tell(listener, result)
+
+
+def _result(ending: Answer | Exception) -> Result:
+    if isinstance(ending, Answer):
+        known = {name: value for name, value in vars(ending).items() if name != "text"}
+        return Result(status="done", answer=ending.text, **known)
+    if isinstance(ending, errors.ApprovalPending):
+        return Result(status="waiting", answer=str(ending))
+    if isinstance(ending, errors.RunStopped):
+        return Result(status="incomplete", answer=ending.partial, error=str(ending))
+    log.debug("The run failed", exc_info=ending)
+    known_kind = isinstance(ending, errors.SynapseError)
+    return Result(status="error", error=str(ending) if known_kind else f"{type(ending).__name__}: {ending}")
+
+
+def _tell(listener: Listener | None, result: Result) -> Result:
+    if listener:
+        listener(result)
+    return result

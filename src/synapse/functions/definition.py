@@ -1,0 +1,190 @@
+"""Reads a function's code, and refuses it with a message that its author can act on."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import copy
+import hashlib
+import json
+import re
+import textwrap
+from dataclasses import dataclass
+
+from synapse.errors import FunctionError
+from synapse.functions.records import Parameter
+
+MAX_CODE_CHARS = 40_000
+
+_SCALARS = ("str", "int", "float", "bool")
+_FENCE = re.compile(r"\A\s*```\w*\n(.*?)\n?```\s*\Z", re.DOTALL)
+_OUTSIDE = "Functions have no files, processes or network of their own: call a tool for that."
+_FORBIDDEN_NAMES = ("open", "input", "eval", "exec", "compile", "__import__", "breakpoint")
+_FORBIDDEN_MODULES = (
+    *("subprocess", "socket", "shutil", "glob", "urllib", "http", "requests", "httpx", "psutil", "ctypes"),
+    *("threading", "multiprocessing", "asyncio", "importlib", "tempfile", "sqlite3"),
+)
+
+
+@dataclass(frozen=True)
+class Definition:
+    """Code that has the right form. Nothing is known yet of the tools that it names."""
+
+    name: str
+    code: str
+    description: str
+    parameters: tuple[Parameter, ...]
+    #: The names that it calls and does not define: tools and other functions.
+    calls: tuple[str, ...]
+    #: The same for code that differs only in name, docstring, comments or layout.
+    digest: str
+    tree: ast.Module
+
+
+def parse(code: str) -> Definition:
+    """The definition in `code`, or `FunctionError`."""
+    if len(code) > MAX_CODE_CHARS:
+        raise FunctionError(f"The code is longer than the limit of {MAX_CODE_CHARS:,} characters.")
+    code = code.replace("\r\n", "\n")
+    code = textwrap.dedent(fenced[1] if (fenced := _FENCE.match(code)) else code).strip() + "\n"
+    try:
+        tree = ast.parse(code)
+        main = _main(tree)
+        _check_subset(tree)
+        digest = _digest(tree, main)
+    except SyntaxError as error:
+        raise FunctionError(f"Syntax error on line {error.lineno}: {error.msg}.") from None
+    except (ValueError, RecursionError, MemoryError):
+        raise FunctionError("The code is nested too deeply, or is not text.") from None
+    description = ast.get_docstring(main)
+    if not description:
+        raise FunctionError(f"{main.name} needs a docstring that says what it answers.")
+    return Definition(main.name, code, description, _parameters(main), _free_calls(tree), digest, tree)
+
+
+def _main(tree: ast.Module) -> ast.FunctionDef:
+    public = []
+    for node in tree.body:
+        if isinstance(node, ast.FunctionDef):
+            public += [] if node.name.startswith("_") else [node]
+        elif isinstance(node, ast.AsyncFunctionDef):
+            raise FunctionError(f"Line {node.lineno}: use a plain def. Tools are called without await.")
+        elif not isinstance(node, ast.Import | ast.ImportFrom | ast.Assign | ast.AnnAssign) and not (
+            isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        ):
+            raise FunctionError(
+                f"Line {node.lineno}: the top level holds only imports, constants and defs. "
+                "Do not call the function there; pass its arguments instead."
+            )
+    if len(public) != 1:
+        raise FunctionError(
+            f"The code must have exactly one top-level def, not {len(public)}. Helpers' names start with _."
+        )
+    main = public[0]
+    if hasattr(builtins, main.name) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", main.name):
+        raise FunctionError(f"Rename {main.name}: use up to 64 ASCII characters, and no built-in's name.")
+    if main.decorator_list:
+        raise FunctionError(f"{main.name} cannot have decorators.")
+    return main
+
+
+def _check_subset(tree: ast.Module) -> None:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and node.id in _FORBIDDEN_NAMES and node.id not in _bound(tree):
+            raise FunctionError(f"Line {node.lineno}: {node.id} is not available. {_OUTSIDE}")
+        if isinstance(node, ast.Yield | ast.YieldFrom | ast.Await):
+            raise FunctionError(f"Line {node.lineno}: yield and await are not available. Build a list.")
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            modules = (
+                [node.module or ""] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
+            )
+            for module in modules:
+                if module.partition(".")[0] in _FORBIDDEN_MODULES:
+                    raise FunctionError(f"Line {node.lineno}: {module} cannot be imported. {_OUTSIDE}")
+
+
+def _bound(tree: ast.Module) -> set[str]:
+    names = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            names.add(node.name)
+        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            names.add(node.id)
+        elif isinstance(node, ast.arg):
+            names.add(node.arg)
+        elif isinstance(node, ast.alias):
+            names.add((node.asname or node.name).partition(".")[0])
+    return names
+
+
+def _free_calls(tree: ast.Module) -> tuple[str, ...]:
+    known = _bound(tree) | set(vars(builtins))
+    calls = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    return tuple(sorted({call.id for call in calls if isinstance(call, ast.Name)} - known))
+
+
+def _digest(tree: ast.Module, main: ast.FunctionDef) -> str:
+    anonymous = copy.copy(main)
+    anonymous.name, anonymous.body, anonymous.returns = "_", main.body[1:] or main.body, None
+    # `ast.dump` differs between Python versions; `unparse` does not.
+    text = "\n".join(ast.unparse(anonymous if node is main else node) for node in tree.body)
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+def _parameters(main: ast.FunctionDef) -> tuple[Parameter, ...]:
+    given = main.args
+    if given.vararg or given.kwarg or given.posonlyargs:
+        raise FunctionError(f"{main.name} must name each parameter: no *args, **kwargs or /.")
+    defaults = [*[None] * (len(given.args) - len(given.defaults)), *given.defaults, *given.kw_defaults]
+    return tuple(map(_parameter, [*given.args, *given.kwonlyargs], defaults))
+
+
+def _parameter(argument: ast.arg, default: ast.expr | None) -> Parameter:
+    name = argument.arg
+    wrong = FunctionError(
+        f"Parameter {name} needs one of these annotations: str, int, float, bool, Literal[...], list[...] or "
+        "dict, with `| None` if it may be absent."
+    )
+    if argument.annotation is None:
+        raise wrong
+    try:
+        value = None if default is None else json.loads(json.dumps(ast.literal_eval(default)))
+    except (ValueError, TypeError):
+        raise FunctionError(f"The default of {name} must be a plain literal.") from None
+    options = _alternatives(argument.annotation)
+    kinds = [option for option in options if ast.unparse(option) != "None"]
+    if {ast.unparse(kind) for kind in kinds} == {"int", "float"}:
+        kinds = [ast.Name("float")]
+    if len(kinds) != 1:
+        raise wrong
+    kind, choices, item = _base(kinds[0]).lower(), None, None
+    inner = kinds[0].slice if isinstance(kinds[0], ast.Subscript) else None
+    if kind == "literal" and inner:
+        try:
+            literal = ast.literal_eval(inner)
+        except ValueError:
+            raise wrong from None
+        choices = list(literal) if isinstance(literal, tuple) else [literal]
+        kind = type(choices[0]).__name__ if choices else ""
+    elif kind == "list" and inner and _base(inner) in _SCALARS:
+        item = _base(inner)
+    if kind not in (*_SCALARS, "list", "dict"):
+        raise wrong
+    optional = any(ast.unparse(option) == "None" for option in options) or (
+        default is not None and value is None
+    )
+    return Parameter(
+        name, kind, ast.unparse(argument.annotation), default is None, value, optional, choices, item
+    )
+
+
+def _base(node: ast.expr) -> str:
+    return ast.unparse(node.value if isinstance(node, ast.Subscript) else node).removeprefix("typing.")
+
+
+def _alternatives(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
+        return _alternatives(node.left) + _alternatives(node.right)
+    if isinstance(node, ast.Subscript) and _base(node) == "Optional":
+        return [*_alternatives(node.slice), ast.Constant(None)]
+    return [node]

@@ -1,0 +1,106 @@
+"""The stored functions. Everything here takes an open connection, and so runs off the event loop."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from synapse.functions.phrases import phrase_key
+from synapse.functions.records import Example, Version
+from synapse.functions.templates import Template
+from synapse.store.tables.functions import examples, functions, rejections, versions
+
+_CURRENT = sa.select(versions).where(~versions.c.retired).order_by(versions.c.id.desc())
+_OF_FUNCTIONS = _CURRENT.where(versions.c.function_id.in_(sa.bindparam("ids", expanding=True)))
+_BY_ENDS = (
+    sa.select(examples)
+    .where(examples.c.head.in_(sa.bindparam("heads", expanding=True)))
+    .where(examples.c.tail.in_(sa.bindparam("tails", expanding=True)))
+)
+_REJECTIONS = sa.select(rejections).where(rejections.c.phrase == sa.bindparam("phrase"))
+
+
+def _versions(rows: Iterable[Any]) -> list[Version]:
+    return [Version.from_json(row._mapping) for row in rows]
+
+
+def current_versions(connection: sa.Connection, **equal: Any) -> list[Version]:
+    """Versions that are not retired, newest first. Keywords filter by column."""
+    return _versions(connection.execute(_CURRENT.where(*(versions.c[k] == v for k, v in equal.items()))))
+
+
+def versions_of(connection: sa.Connection, function_ids: Iterable[int]) -> list[Version]:
+    """The current versions of some functions, newest first."""
+    return _versions(connection.execute(_OF_FUNCTIONS, {"ids": list(function_ids)}))
+
+
+def version_by_id(connection: sa.Connection, version_id: int) -> Version | None:
+    """A version, retired or not."""
+    return next(
+        iter(_versions(connection.execute(sa.select(versions).where(versions.c.id == version_id)))), None
+    )
+
+
+def examples_by_ends(connection: sa.Connection, heads: list[int], tails: list[int]) -> list[Any]:
+    """The examples whose templates begin and end as a request does."""
+    return list(connection.execute(_BY_ENDS, {"heads": heads, "tails": tails}))
+
+
+def examples_of(connection: sa.Connection, function_ids: Iterable[int]) -> list[Any]:
+    """The examples of some functions, oldest first."""
+    query = sa.select(examples).where(examples.c.function_id.in_(list(function_ids))).order_by(examples.c.id)
+    return list(connection.execute(query))
+
+
+def rejections_of(connection: sa.Connection, phrase: int) -> list[Any]:
+    """The answers to a phrase that callers have called wrong."""
+    return list(connection.execute(_REJECTIONS, {"phrase": phrase}))
+
+
+def add_version(connection: sa.Connection, version: Version, cartridge: str | None = None) -> Version:
+    """Stores a version. With no `function_id`, it starts a new function."""
+    now = time.time()
+    function_id = version.function_id or _insert(
+        connection, functions, {"name": version.name, "cartridge": cartridge, "created_at": now}
+    )
+    last = connection.scalar(sa.select(sa.func.max(versions.c.number)).where(versions.c.name == version.name))
+    version = replace(version, function_id=function_id, number=(last or 0) + 1, created_at=now)
+    row = {column: value for column, value in version.to_json().items() if column != "id"}
+    return replace(version, id=_insert(connection, versions, row))
+
+
+def add_example(
+    connection: sa.Connection,
+    function_id: int,
+    example: Example,
+    template: Template,
+    owner: str,
+    role: str,
+    run_id: str | None = None,
+) -> int:
+    """Stores an example in place of the same owner's earlier one of that phrase and function."""
+    phrase = phrase_key(example.request)
+    same = {"phrase": phrase, "function_id": function_id, "owner": owner, "role": role}
+    connection.execute(examples.delete().where(*(examples.c[k] == v for k, v in same.items())))
+    head, tail = template.ends
+    row = {**same, **vars(example), "template": template.to_json(), "head": head, "tail": tail}
+    return _insert(connection, examples, {**row, "run_id": run_id, "created_at": time.time()})
+
+
+def retire(connection: sa.Connection, retired: Iterable[Version]) -> None:
+    """Takes versions out of use, with the examples of any function that then has none."""
+    retired = list(retired)
+    connection.execute(
+        versions.update().where(versions.c.id.in_([v.id for v in retired])).values(retired=True)
+    )
+    function_ids = {version.function_id for version in retired}
+    function_ids -= {version.function_id for version in versions_of(connection, function_ids)}
+    connection.execute(examples.delete().where(examples.c.function_id.in_(function_ids)))
+
+
+def _insert(connection: sa.Connection, table: sa.Table, row: dict[str, Any]) -> int:
+    return int(connection.execute(table.insert().returning(table.c.id), row).scalar_one())

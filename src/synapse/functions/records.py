@@ -1,0 +1,87 @@
+"""What is known of a function: its parameters, versions and examples, and whom they serve."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from synapse.kernel.callers import Caller, Role, rank
+from synapse.kernel.tools import Effect
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`type` is str, int, float, bool, list or dict. `choices` are a `Literal`'s, and `item` a list's type."""
+
+    name: str
+    type: str
+    annotation: str
+    required: bool = True
+    default: Any = None
+    optional: bool = False
+    choices: list[Any] | None = None
+    item: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.annotation}" + ("" if self.required else f" = {json.dumps(self.default)}")
+
+
+@dataclass(frozen=True)
+class Version:
+    """One version of a function, with its record."""
+
+    name: str
+    code: str
+    digest: str
+    description: str
+    parameters: tuple[Parameter, ...]
+    #: Every tool that it may call, through other functions too.
+    tools: list[str]
+    #: The version id of each function that it calls.
+    pins: dict[str, int]
+    effect: Effect
+    owner: str
+    role: Role
+    #: The one workspace that it serves, if it uses workspace tools.
+    workspace: str | None = None
+    id: int = 0
+    function_id: int = 0
+    number: int = 0
+    created_at: float = 0.0
+    retired: bool = False
+    successes: int = 0
+    failures: int = 0
+    total_ms: float = 0.0
+    last_run_at: float | None = None
+    last_error: str | None = None
+
+    @property
+    def signature(self) -> str:
+        return f"{self.name}({', '.join(map(str, self.parameters))})"
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "parameters": [asdict(parameter) for parameter in self.parameters]}
+
+    @staticmethod
+    def from_json(data: Mapping[str, Any]) -> Version:
+        return Version(**{**data, "parameters": tuple(Parameter(**item) for item in data["parameters"])})
+
+
+@dataclass(frozen=True)
+class Example:
+    """A request that a function answered, with its arguments."""
+
+    request: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+
+def serves(owner: str, role: str, caller: Caller) -> bool:
+    """Whether what `owner` taught in `role` may run for the caller: never upward, and a requester's is theirs."""
+    return rank(caller.role) <= rank(role) and (role != "requester" or owner == caller.id)
+
+
+def may_change(owner: str, role: str, caller: Caller) -> bool:
+    """Whether the caller may unlearn or forget what `owner` taught in `role`."""
+    return caller.has(role) and (caller.role != "requester" or owner == caller.id)

@@ -1,0 +1,205 @@
+"""An example as a template: its words, with a slot wherever the request gave an argument."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from synapse.functions.phrases import CLAUSE_WORDS, GRAMMAR_WORDS, PRONOUNS, Token, is_path, key, tokenize
+from synapse.functions.records import Parameter
+from synapse.functions.values import convert, number
+
+#: Longer requests are replayed only word for word.
+MAX_TEMPLATE_WORDS = 48
+
+_CASES = {"lower": str.lower, "upper": str.upper}
+
+
+class NotReplayable(Exception):
+    """Why a request and its arguments make no example."""
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Takes a value of the kind that it has seen: number, path, url, quoted, name or words."""
+
+    name: str
+    type: str
+    kind: str
+    width: int
+    #: The example's own words here.
+    seen: str
+    #: What the model did to the case of the words, if anything.
+    case: str = ""
+
+
+@dataclass(frozen=True)
+class Template:
+    """Literal words and slots, in order."""
+
+    parts: tuple[str | Slot, ...]
+
+    def to_json(self) -> list[Any]:
+        return [part if isinstance(part, str) else vars(part) for part in self.parts]
+
+    @staticmethod
+    def from_json(parts: Sequence[Any]) -> Template:
+        return Template(tuple(part if isinstance(part, str) else Slot(**part) for part in parts))
+
+    @property
+    def words(self) -> list[str]:
+        """The literal words."""
+        return [part for part in self.parts if isinstance(part, str)]
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        """Digests of the words before the first slot and after the last, which index the template."""
+        slots = [index for index, part in enumerate(self.parts) if isinstance(part, Slot)]
+        if not slots:
+            return key(self.words), key(())
+        after = len(self.parts) - slots[-1] - 1
+        return key(self.words[: slots[0]]), key(self.words[len(self.words) - after :])
+
+    def bind(
+        self, request: str, tokens: Sequence[Token], arguments: Mapping[str, Any]
+    ) -> dict[str, Any] | None:
+        """The example's `arguments` with its slots filled from the request, if there is just one way to."""
+        ways = _bindings(self.parts, request, tokens, arguments)
+        first = next(ways, None)
+        return first if first is not None and next(ways, None) is None else None
+
+
+def possible_ends(tokens: Sequence[Token]) -> tuple[list[int], list[int]]:
+    """Every head and tail that a template for this request could have."""
+    words = [token.word for token in tokens]
+    if len(words) > MAX_TEMPLATE_WORDS:
+        return [key(words)], [key(())]
+    sizes = range(len(words) + 1)
+    return [key(words[:size]) for size in sizes], [key(words[size:]) for size in sizes]
+
+
+def make_template(
+    request: str, parameters: Sequence[Parameter], arguments: Mapping[str, Any], *, vouched: bool = False
+) -> Template:
+    """The template of an example, or `NotReplayable`. A person who `vouched` may fix any argument."""
+    tokens = tokenize(request)
+    slots: dict[tuple[int, int], list[Slot]] = {}
+    for parameter in parameters:
+        value = arguments.get(parameter.name, parameter.default)
+        if value is None or parameter.type == "bool" or parameter.choices is not None:
+            continue
+        if (
+            isinstance(value, str)
+            and value.casefold() in PRONOUNS
+            and value != parameter.default
+            and not vouched
+        ):
+            raise NotReplayable(f"{parameter.name} is a pronoun")
+        kind = parameter.item or parameter.type
+        found = [
+            _spans(request, tokens, kind, item) for item in (value if isinstance(value, list) else [value])
+        ]
+        if not all(found) and value != parameter.default and not vouched:
+            raise NotReplayable(f"{parameter.name}={value!r} is not in the request's words")
+        # A value that stands twice could change in one place only, so it stays fixed.
+        if not isinstance(value, list) and len(found[0]) == 1:
+            start, end = found[0][0]
+            if slot := _slot(parameter, value, request, tokens[start:end]):
+                slots.setdefault((start, end), []).append(slot)
+
+    parts: list[str | Slot] = [token.word for token in tokens]
+    clear = [span for span, claims in slots.items() if len(claims) == 1 and not _overlaps(span, list(slots))]
+    for start, end in sorted(clear, reverse=True):
+        parts[start:end] = slots[start, end]
+    template = Template(tuple(parts))
+    if not template.words or len(tokens) > MAX_TEMPLATE_WORDS:
+        return Template(tuple(token.word for token in tokens))
+    return template
+
+
+def _overlaps(span: tuple[int, int], spans: list[tuple[int, int]]) -> bool:
+    return any(other != span and other[0] < span[1] and span[0] < other[1] for other in spans)
+
+
+def _text(request: str, tokens: Sequence[Token]) -> str:
+    return request[tokens[0].start : tokens[-1].end]
+
+
+def _spans(request: str, tokens: Sequence[Token], kind: str, value: Any) -> list[tuple[int, int]]:
+    if kind in ("int", "float"):
+        return [(i, i + 1) for i, token in enumerate(tokens) if number(token.word) == value]
+    if not isinstance(value, str):
+        return []
+    wanted = value.casefold().rstrip(".?!") or value
+    widest = 2 * len(value.split()) + 1
+    return [
+        (start, end)
+        for start in range(len(tokens))
+        for end in range(start + 1, min(start + widest, len(tokens)) + 1)
+        if _text(request, tokens[start:end]).casefold() in (wanted, value.casefold())
+    ]
+
+
+def _kind(text: str, tokens: Sequence[Token]) -> str | None:
+    """What sort of value some words are; None for a clause, a pronoun or a part of the phrasing."""
+    if any(token.quoted for token in tokens):
+        return "quoted" if len(tokens) == 1 else None
+    words = {token.word for token in tokens}
+    if words & CLAUSE_WORDS or any(word.endswith("n't") for word in words):
+        return None
+    if words <= PRONOUNS | GRAMMAR_WORDS or tokens[0].word in PRONOUNS:
+        return None
+    if re.search(r"\s", text):
+        return "words"
+    return (
+        "url"
+        if "://" in text
+        else "number"
+        if number(text) is not None
+        else "path"
+        if is_path(text)
+        else "name"
+    )
+
+
+def _slot(parameter: Parameter, value: Any, request: str, tokens: Sequence[Token]) -> Slot | None:
+    text = _text(request, tokens)
+    kind = _kind(text, tokens)
+    if kind is None:
+        return None
+    changed = isinstance(value, str) and value != text
+    case = next((name for name, change in _CASES.items() if changed and change(text) == value), "")
+    return Slot(parameter.name, parameter.type, kind, len(tokens), text, case)
+
+
+def _value(slot: Slot, request: str, tokens: Sequence[Token]) -> Any:
+    text = _text(request, tokens)
+    kind = _kind(text, tokens)
+    alike = kind == slot.kind or (kind, slot.kind) in (("name", "words"), ("path", "quoted"))
+    if not alike and not (kind == "quoted" and slot.type == "str" and slot.kind != "number"):
+        return None
+    # Longer than what the slot has seen, and with a word such as "in" or "by", it may be two things.
+    if kind == "words" and len(tokens) > slot.width and any(token.word in GRAMMAR_WORDS for token in tokens):
+        return None
+    return convert(slot.type, _CASES[slot.case](text) if slot.case else text)
+
+
+def _bindings(
+    parts: Sequence[str | Slot], request: str, tokens: Sequence[Token], bound: Mapping[str, Any]
+) -> Iterator[dict[str, Any]]:
+    if not parts or not tokens:
+        if not parts and not tokens:
+            yield dict(bound)
+        return
+    part, rest = parts[0], parts[1:]
+    if isinstance(part, str):
+        if tokens[0].word == part:
+            yield from _bindings(rest, request, tokens[1:], bound)
+        return
+    for width in range(1, min(part.width + 1, len(tokens) - len(rest)) + 1):
+        if _text(request, tokens[:width]) == part.seen:
+            yield from _bindings(rest, request, tokens[width:], bound)
+        elif (value := _value(part, request, tokens[:width])) is not None:
+            yield from _bindings(rest, request, tokens[width:], {**bound, part.name: value})
