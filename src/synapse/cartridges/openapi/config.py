@@ -59,6 +59,10 @@ class ServiceConfig:
             )
         return cls(prefix, where, entry.file.parent, **entry.value)
 
+    def path(self, relative: str) -> Path:
+        """A path written in this entry."""
+        return self.folder / Path(relative).expanduser()
+
     def register_secrets(self, settings: Settings, secrets: Secrets) -> None:
         """Has the credentials masked wherever they turn up, whatever their variables are called."""
         for key, text in (*self.headers.items(), *self.query.items(), ("password", self.password)):

@@ -6,7 +6,6 @@ import asyncio
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
@@ -58,7 +57,7 @@ async def connect(config: ServiceConfig, settings: Settings) -> tuple[Api, list[
         if not base_url and (headers or query) and urlsplit(named)[:2] != urlsplit(location)[:2]:
             raise ConfigError(f'{config.where}: its spec names another server. Set "base_url" to allow it.')
     else:
-        spec = await in_thread(read_spec, config.folder / Path(location).expanduser())
+        spec = await in_thread(read_spec, config.path(location))
         named = server_url(spec)
     if not (base_url or named).startswith(("http://", "https://")):
         raise ConfigError(f'{config.where} needs a "base_url" that starts with http:// or https://.')
