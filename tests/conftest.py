@@ -8,6 +8,7 @@ import pytest
 
 from synapse.settings import trust
 from tests.fakes.model import ScriptedModel
+from tests.fakes.servers import either_database, postgres, postgres_url, redis, serve  # noqa: F401
 
 
 @pytest.fixture(autouse=True)
@@ -51,3 +52,19 @@ def cli(workspace):
         return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=240, **options)
 
     return run
+
+
+@pytest.fixture
+def shop():
+    from tests.shop import Shop
+
+    return Shop()
+
+
+@pytest.fixture
+async def app(model, shop):
+    """The application with only the shop's tools, on the scripted model."""
+    from synapse import Synapse
+
+    async with Synapse([shop.cartridge], builtins=False) as opened:
+        yield opened

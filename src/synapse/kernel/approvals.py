@@ -25,6 +25,8 @@ class Approval:
     caller: Caller
     host: str
     reason: str = ""
+    #: The key of the step at which it was asked.
+    key: str = ""
 
     def __str__(self) -> str:
         return f"{show_call(self.tool, self.arguments)} on {self.host}"

@@ -144,7 +144,16 @@ class Gate:
         reason = self.secrets.mask(reason)
         approval_id = hashlib.sha256(identity.encode()).hexdigest()[:20]
         approval = Approval(
-            approval_id, context.run.id, name, arguments, effect, role, context.caller, host, reason
+            approval_id,
+            context.run.id,
+            name,
+            arguments,
+            effect,
+            role,
+            context.caller,
+            host,
+            reason,
+            context.key,
         )
         context.emit(
             ApprovalAsked(

@@ -1,0 +1,53 @@
+"""`synapse audit`."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from typing import Annotated
+
+import typer
+
+from synapse.frontends.cli.options import Config, Json, Trust, open_synapse, print_json, print_table
+from synapse.kernel.approvals import show_call
+from synapse.kernel.audit import AuditEntry
+
+
+def audit(
+    limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many entries.")] = 50,
+    run: Annotated[str | None, typer.Option(help="Only this run's.")] = None,
+    caller: Annotated[str | None, typer.Option(help="Only this caller's.")] = None,
+    tool: Annotated[str | None, typer.Option(help="Only this tool's.")] = None,
+    writes: Annotated[bool, typer.Option("--writes", help="Leave out reads that were allowed.")] = False,
+    as_json: Json = False,
+    config: Config = None,
+    trust: Trust = False,
+) -> None:
+    """Show the latest tool calls, refusals and approvals, oldest first."""
+
+    async def read() -> list[AuditEntry]:
+        async with open_synapse(config, trust=trust) as synapse:
+            return await synapse.audit.entries(
+                limit=limit, writes_only=writes, run_id=run, caller=caller, tool=tool
+            )
+
+    entries = asyncio.run(read())[::-1]
+    if as_json:
+        print_json(entries)
+        return
+    print_table(
+        ("Time", "Run", "Caller", "Host", "Phase", "Status", "Call"),
+        [
+            (
+                time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.at)),
+                entry.run_id,
+                entry.caller,
+                entry.host,
+                entry.phase,
+                entry.status,
+                show_call(entry.tool, entry.arguments)[:200],
+            )
+            for entry in entries
+        ],
+        "The audit log has no such entries.",
+    )

@@ -1,0 +1,190 @@
+"""`synapse chat`: a conversation in the terminal."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+from synapse.errors import RequestError, SynapseError
+from synapse.frontends.cli.ask import Continue, ModelName, Session, session_to_use
+from synapse.frontends.cli.options import Cartridges, Config, Trust, Verbose, Yes, open_synapse, print_table
+from synapse.frontends.cli.questions import terminal_options
+from synapse.frontends.cli.terminal import note
+from synapse.frontends.cli.view import show_run
+from synapse.kernel import Result, Run
+from synapse.kernel.runs import new_id
+from synapse.kernel.threads import in_thread
+
+if TYPE_CHECKING:
+    from synapse.app import Synapse
+
+
+def chat(
+    resume: Continue = False,
+    session: Session = None,
+    model: ModelName = None,
+    yes: Yes = False,
+    config: Config = None,
+    cartridges: Cartridges = None,
+    trust: Trust = False,
+    verbose: Verbose = False,
+) -> int:
+    """Talk to Synapse. /help lists the commands."""
+    synapse = open_synapse(config, cartridges, trust, verbose, **terminal_options(yes))
+    return converse(synapse, resume=resume, session=session, model=model)
+
+
+def converse(synapse: Synapse, *, resume: bool, session: str | None, model: str | None) -> int:
+    """Opens Synapse and chats until the end of input."""
+
+    async def run() -> None:
+        async with synapse:
+            await Chat(synapse, await session_to_use(synapse, resume, session) or new_id(), model).loop()
+
+    asyncio.run(run())
+    return 0
+
+
+class Chat:
+    """Each `do_NAME` method is the command /NAME, and its docstring the help."""
+
+    def __init__(self, synapse: Synapse, session: str, model: str | None) -> None:
+        self._synapse = synapse
+        self._session = session
+        self._model = model
+        self._results: list[Result] = []
+        self._last_request = ""
+        self._commands = {f"/{name[3:]}": getattr(self, name) for name in dir(self) if name.startswith("do_")}
+
+    async def loop(self) -> None:
+        read = self._reader()
+        note(f"Synapse on {self._synapse.settings.host}. /help lists the commands; Ctrl-D leaves.")
+        while True:
+            try:
+                if line := (await read()).strip():
+                    await self._interruptible(self._handle(line))
+            except KeyboardInterrupt:
+                continue
+            except EOFError:
+                return
+            except SynapseError as error:
+                note(str(error))
+
+    def _reader(self) -> Callable[[], Awaitable[str]]:
+        if not sys.stdin.isatty():
+            return lambda: in_thread(input)
+        from prompt_toolkit import PromptSession
+        from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
+        from prompt_toolkit.completion import WordCompleter
+        from prompt_toolkit.history import FileHistory
+
+        mask = self._synapse.secrets.mask
+
+        class History(FileHistory):
+            def store_string(self, string: str) -> None:
+                super().store_string(mask(string))
+
+        file = self._synapse.settings.home / "chat_history"
+        file.touch(mode=0o600)
+        helps = {name: command.__doc__ for name, command in self._commands.items()}
+        session: PromptSession[str] = PromptSession(
+            history=History(file),
+            auto_suggest=AutoSuggestFromHistory(),
+            completer=WordCompleter(list(helps), meta_dict=helps, sentence=True),
+        )
+        return lambda: session.prompt_async([("bold ansigreen", "› ")])
+
+    async def _interruptible(self, work: Awaitable[None]) -> None:
+        """Ctrl-C ends the run, not the chat."""
+        task = asyncio.ensure_future(work)
+        loop = asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGINT, task.cancel)
+        try:
+            await asyncio.wait([task])
+        finally:
+            loop.remove_signal_handler(signal.SIGINT)
+        with contextlib.suppress(asyncio.CancelledError):
+            task.result()
+
+    async def _handle(self, line: str) -> None:
+        name, _, rest = line.partition(" ")
+        if name.lower() in self._commands:
+            await self._commands[name.lower()](rest.strip())
+        elif name.startswith("/") and name[1:].isalpha() and not rest:
+            raise RequestError(f"There is no command {name}. /help lists them.")
+        else:
+            await self._ask(line)
+
+    async def _ask(self, request: str, *, fresh: bool = False, strategy: str = "loop") -> None:
+        run = Run(request, session_id=self._session, fresh=fresh, model=self._model, strategy=strategy)
+        self._last_request = request
+        self._results.append(await show_run(self._synapse, run))
+
+    async def do_help(self, _: str) -> None:
+        """List these commands."""
+        print_table(("Command", ""), [(name, command.__doc__) for name, command in self._commands.items()])
+
+    async def do_new(self, _: str) -> None:
+        """Start a new session."""
+        self._session = new_id()
+        note("New session.")
+
+    async def do_sessions(self, session: str) -> None:
+        """List your sessions, or switch to the one with this id."""
+        known = await self._synapse.sessions.list_sessions()
+        if not session:
+            print_table(("Session", "Runs", "Began with"), [(s.id, s.runs, s.title[:70]) for s in known])
+        elif all(summary.id != session for summary in known):
+            raise RequestError(f"There is no recent session {session}.")
+        else:
+            self._session = session
+
+    async def do_fresh(self, request: str) -> None:
+        """Put a request, or the last one, to the model with no reuse."""
+        await self._ask(request or self._last_request, fresh=True)
+
+    async def do_plan(self, request: str) -> None:
+        """Plan a request first, then run the plan."""
+        await self._ask(request, strategy="plan")
+
+    async def do_wrong(self, _: str) -> None:
+        """Unlearn the last answer."""
+        undone = await self._synapse.functions.wrong(self._results[-1].run_id if self._results else None)
+        note(f"Unlearned: {undone.function} will not answer that again.")
+
+    async def do_functions(self, query: str) -> None:
+        """List the functions, or those that fit some words."""
+        functions = self._synapse.functions
+        found = await functions.search(query) if query else await functions.list()
+        print_table(("Function", "Answers"), [(f.signature, f.description.splitlines()[0]) for f in found])
+
+    async def do_tools(self, _: str) -> None:
+        """List the tools."""
+        for fault in await self._synapse.toolbox.discover():
+            note(fault)
+        tools = self._synapse.toolbox.tools.values()
+        print_table(
+            ("Tool", "Cartridge", "Effect"), [(tool.name, tool.cartridge, tool.effect) for tool in tools]
+        )
+
+    async def do_model(self, name: str) -> None:
+        """Show the model, or switch to another."""
+        self._model = name or self._model
+        route = self._synapse.models.route("", self._model)
+        note(f"Model: {route.model or 'none'} ({route.provider or 'no provider'}).")
+
+    async def do_cost(self, _: str) -> None:
+        """Show what this chat has cost."""
+        reused = sum(result.source == "function" for result in self._results)
+        calls, cost = sum(r.model_calls for r in self._results), sum(r.cost_usd for r in self._results)
+        note(f"Requests: {len(self._results)}, {reused} with no model. Model calls: {calls}, ${cost:.4f}.")
+
+    async def do_exit(self, _: str) -> None:
+        """Leave."""
+        raise EOFError
+
+    do_quit = do_exit

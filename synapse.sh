@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Runs Synapse from this checkout, in the caller's directory. The first run sets up .venv.
+set -euo pipefail
+script=${BASH_SOURCE[0]}
+while [ -L "$script" ]; do
+  target=$(readlink "$script")
+  case $target in /*) script=$target ;; *) script=$(dirname "$script")/$target ;; esac
+done
+root=$(CDPATH='' cd -- "$(dirname "$script")" && pwd)
+"$root/scripts/setup" run
+exec "$root/.venv/bin/synapse" "$@"
