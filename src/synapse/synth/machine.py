@@ -1,0 +1,177 @@
+"""`Synth`: a definition, a state and a memory."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from synapse.errors import ConfigError, RequestError
+from synapse.kernel import LOCAL, Approve, Caller, Context, Run
+from synapse.kernel.runs import new_id
+from synapse.synth.definition import Definition, Transition
+from synapse.synth.errors import OutputError, TransitionFailed
+from synapse.synth.events import Emit
+from synapse.synth.firing import Firing
+from synapse.synth.hosts import Host, Link
+from synapse.synth.leases import Lease
+from synapse.synth.memory import copied
+from synapse.synth.objects import ObjectStore
+from synapse.synth.queries import program
+from synapse.synth.rag import RAG
+from synapse.synth.reading import load_definition
+from synapse.synth.source import Config
+from synapse.synth.templates import template
+from synapse.synth.tools import Tool
+from synapse.synth.udfs import Udf
+
+MAX_TRANSITIONS = 10_000
+MAX_MODEL_CALLS = 1_000
+
+
+class Synth:
+    """A state machine whose transitions run templates, models, tools and the agent.
+
+    `config` is a dict, or a YAML or JSON file. `host` is an open `Synapse`; without one, a trigger that needs
+    a model or a tool opens its own from the environment, and `async with synth` keeps that open. `approve`
+    decides approvals. The two limits count one trigger with all that `after` leads on to.
+    """
+
+    def __init__(
+        self,
+        config: Config | Definition,
+        memory: Mapping[str, Any] | None = None,
+        tools: Iterable[Tool] | None = None,
+        rag_runner: RAG | None = None,
+        store: ObjectStore | str | os.PathLike[str] | None = None,
+        user_defined_functions: Mapping[str, Udf] | None = None,
+        *,
+        user: str | Caller | None = None,
+        session_id: str | None = None,
+        postprocess_functions: Iterable[Udf] | None = None,
+        strict: bool = False,
+        host: Host | None = None,
+        approve: Approve | None = None,
+        name: str | None = None,
+        state: str | None = None,
+        max_transitions: int = MAX_TRANSITIONS,
+        max_model_calls: int = MAX_MODEL_CALLS,
+    ) -> None:
+        self.definition = config if isinstance(config, Definition) else _compiled(load_definition(config))
+        self.name = name or (Path(config).stem if isinstance(config, str | os.PathLike) else "synth")
+        self.state = state or self.definition.initial_state
+        if self.state not in self.definition.states:
+            raise ConfigError(f"Synth {self.name} has no state named {self.state}.")
+        self.memory: dict[str, Any] = copied({**self.definition.initial_memory, **(memory or {})})
+        self.tools = {tool.name: tool for tool in tools or ()}
+        self.rag_runner = rag_runner
+        self.user_defined_functions = dict(user_defined_functions or {})
+        self.postprocess_functions = list(postprocess_functions or ())
+        self.user = user
+        self.session_id = str(session_id or new_id())
+        self.strict = strict
+        self.max_transitions = max_transitions
+        self.max_model_calls = max_model_calls
+        self.lease = Lease()
+        self._store = ObjectStore(store) if isinstance(store, str | os.PathLike) else store
+        self._host = host
+        self._approve = approve
+        self._turn: tuple[asyncio.AbstractEventLoop, asyncio.Lock] | None = None
+
+    @property
+    def store(self) -> ObjectStore:
+        """The files that tools have returned."""
+        self._store = self._store or ObjectStore()
+        return self._store
+
+    def current_state(self) -> str:
+        """The state's name."""
+        return self.state
+
+    def interfaces_for_available_triggers(self, state: str | None = None) -> list[Transition]:
+        """The transitions that leave the current state, or another."""
+        return list(self.definition.states[state or self.state].leaving)
+
+    async def trigger(self, name: str, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Fires a trigger, and returns its transition's outputs by key.
+
+        Raises `TransitionError` if it does not leave this state, and `TransitionFailed` if an output fails.
+        """
+        return await self.fire(name, params)
+
+    async def streaming_trigger(
+        self, name: str, params: Mapping[str, Any] | None = None
+    ) -> AsyncIterator[list[Any]]:
+        """`trigger`, as events. A failure ends them with `FAILED`. Leaving early undoes the transition."""
+        queue: asyncio.Queue[list[Any] | None] = asyncio.Queue()
+        task = asyncio.create_task(self.fire(name, params, emit=queue.put_nowait))
+        task.add_done_callback(lambda _: queue.put_nowait(None))
+        try:
+            while event := await queue.get():
+                yield event
+            with contextlib.suppress(TransitionFailed):
+                await task
+        finally:
+            if task.cancel():
+                await asyncio.wait([task])
+            if not task.cancelled():
+                task.exception()  # Whoever left early has no use for it.
+
+    async def fire(
+        self,
+        name: str,
+        params: Mapping[str, Any] | None = None,
+        *,
+        emit: Emit = lambda _event: None,
+        context: Context | None = None,
+        on_moved: Callable[[], None] | None = None,
+    ) -> dict[str, Any]:
+        """`trigger`, for frontends: it gives each event to `emit`, and may be part of a run's `context`."""
+        if params is not None and not isinstance(params, Mapping):
+            raise RequestError(f"params must map input keys to values; it is {type(params).__name__}.")
+
+        async def connect() -> tuple[Host, Context]:
+            host = self._host or await self.lease.host()
+            run = Run(f"{self.name}: {name}", self._caller(), session_id=self.session_id)
+            return host, context or host.context(run, approve=self._approve)
+
+        async with self._lock(), self.lease:
+            firing = Firing(self, Link(connect, context), emit, on_moved)
+            return await firing.run(name, copied(dict(params)) if params else {})
+
+    def _caller(self) -> Caller:
+        """A name alone only labels the audit log: whoever runs the script has its rights."""
+        if isinstance(self.user, Caller):
+            return self.user
+        return Caller(str(self.user), "admin") if self.user else LOCAL
+
+    def _lock(self) -> asyncio.Lock:
+        loop = asyncio.get_running_loop()
+        if self._turn is None or self._turn[0] is not loop:
+            self._turn = (loop, asyncio.Lock())
+        return self._turn[1]
+
+    async def __aenter__(self) -> Self:
+        await self.lease.__aenter__()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.lease.__aexit__()
+
+    def __repr__(self) -> str:
+        return f"Synth({self.name!r}, state={self.state!r})"
+
+
+def _compiled(definition: Definition) -> Definition:
+    """Compiles ahead of the first trigger. A faulty template fails only the transition that uses it."""
+    for transition in definition.transitions:
+        for output in transition.outputs:
+            with contextlib.suppress(OutputError):
+                if output.operation == "jq":
+                    program(output.argument)
+                elif output.operation in ("jinja", "prompt", "rag", "agent"):
+                    template(output.argument)
+    return definition

@@ -1,0 +1,64 @@
+"""Retrieval for `rag` outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from synapse.synth.errors import OutputError
+
+if TYPE_CHECKING:
+    from synapse.search.knowledge import KnowledgeBase
+
+
+@dataclass(frozen=True)
+class RAGConfig:
+    """What to search and how much to return. `filters` maps a metadata key to a value or a list of them."""
+
+    collection_name: str | None = None
+    filters: Any = None
+    n: int = 3
+
+
+class RAG:
+    """Subclass it to bring your own retrieval."""
+
+    async def embed(
+        self, documents: Sequence[str], metadata: Sequence[Mapping[str, Any]] | None = None
+    ) -> Any:
+        """Stores documents, each with its metadata."""
+        raise NotImplementedError(f"{type(self).__name__} has no embed method.")
+
+    async def query(self, prompt: str, rag_config: RAGConfig) -> Any:
+        """The output's value for a rendered query."""
+        raise NotImplementedError(f"{type(self).__name__} has no query method.")
+
+
+class KnowledgeRAG(RAG):
+    """Synapse's knowledge base: what `synapse ingest` has stored."""
+
+    def __init__(self, knowledge: KnowledgeBase) -> None:
+        self._knowledge = knowledge
+
+    async def embed(
+        self, documents: Sequence[str], metadata: Sequence[Mapping[str, Any]] | None = None
+    ) -> None:
+        await self._knowledge.add_texts(list(documents), metadata and [dict(item) for item in metadata])
+
+    async def query(self, prompt: str, rag_config: RAGConfig) -> list[dict[str, Any]]:
+        found = await self._knowledge.search(
+            prompt, rag_config.n, collection=rag_config.collection_name, filters=filters_of(rag_config)
+        )
+        return [
+            {"text": hit.text, "source": hit.source, "score": hit.score, "metadata": dict(hit.metadata)}
+            for hit in found.hits
+        ]
+
+
+def filters_of(config: RAGConfig) -> dict[str, Any]:
+    """The filters as one mapping. They may be written as a list of mappings, which must all hold."""
+    parts = config.filters if isinstance(config.filters, list | tuple) else [config.filters or {}]
+    if not all(isinstance(part, Mapping) for part in parts):
+        raise OutputError("rag_config.filters must map metadata keys to values.")
+    return {key: value for part in parts for key, value in part.items()}

@@ -1,0 +1,51 @@
+"""The JSON Schemas of inputs and outputs."""
+
+from __future__ import annotations
+
+import itertools
+from functools import cached_property
+from typing import Any
+
+from synapse.synth.errors import OutputError
+
+_MAX_FAULTS = 5
+_MAX_FAULT_CHARS = 300
+
+
+class Schema(dict[str, Any]):
+    """A JSON Schema that can check a value."""
+
+    @cached_property
+    def _validator(self) -> Any:
+        import jsonschema
+        from referencing import Registry
+
+        kind = jsonschema.validators.validator_for(self)
+        if isinstance(self.get("items"), list):  # Only the older drafts have this form of tuple.
+            kind = jsonschema.Draft7Validator
+        # An empty registry, or a `$ref` would be fetched.
+        return kind(dict(self), registry=Registry())
+
+    def defect(self) -> str | None:
+        """Why this is not a valid schema, if it is not."""
+        import jsonschema
+
+        try:
+            self._validator.check_schema(dict(self))
+        except jsonschema.SchemaError as error:
+            return f"{error.json_path.replace('$', 'schema', 1)}: {_short(error.message)}"
+        return None
+
+    def faults(self, value: Any) -> list[str]:
+        """The first few ways in which a value breaks it."""
+        try:
+            errors = itertools.islice(self._validator.iter_errors(value), _MAX_FAULTS)
+            return [f"{error.json_path}: {_short(error.message)}" for error in errors]
+        except Exception as error:  # A malformed schema can make the validator raise anything.
+            raise OutputError(f"The schema is not valid: {self.defect() or _short(str(error))}") from None
+
+
+def _short(message: str) -> str:
+    """A message quotes the value first and says what is wrong last, so the middle goes."""
+    half = _MAX_FAULT_CHARS // 2
+    return message if len(message) <= _MAX_FAULT_CHARS else f"{message[:half]} … {message[-half:]}"

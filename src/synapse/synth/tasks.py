@@ -1,0 +1,71 @@
+"""What an operation works with."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from synapse.kernel import Context
+from synapse.synth.definition import Output, Transition
+from synapse.synth.events import Emit
+from synapse.synth.hosts import Allowance, Host, Link
+from synapse.synth.templates import template
+
+if TYPE_CHECKING:
+    from synapse.synth.machine import Synth
+
+
+@dataclass(slots=True)
+class Task:
+    """One output of a transition, or one item of its loop."""
+
+    synth: Synth
+    link: Link
+    allowance: Allowance
+    emit: Emit
+    transition: Transition
+    output: Output
+    #: Unique within the trigger, and the same when a run resumes.
+    name: str
+    #: The loop's name and item.
+    bound: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def memory(self) -> dict[str, Any]:
+        """Memory, with the loop's item."""
+        return {**self.synth.memory, **self.bound} if self.bound else self.synth.memory
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        """What templates see."""
+        return {**inputs_of(self.transition, self.synth.memory), **self.bound}
+
+    @property
+    def later_outputs(self) -> Sequence[Output]:
+        outputs = self.transition.outputs
+        return outputs[next(n for n, output in enumerate(outputs) if output is self.output) + 1 :]
+
+    def render(self, text: str) -> str:
+        return template(text).render(self.inputs)
+
+    def arguments(self) -> dict[str, Any]:
+        """The `input_name_map`, filled: each text is an input's name, else a template."""
+        inputs = self.inputs
+
+        def filled(value: Any) -> Any:
+            if not isinstance(value, str):
+                return value
+            return inputs[value] if value in inputs else template(value).render(inputs)
+
+        return {str(name): filled(value) for name, value in self.output.input_name_map.items()}
+
+    async def open(self) -> tuple[Host, Context]:
+        """The host, and a context of this task's own."""
+        host, context = await self.link.open()
+        return host, context.child(self.name)
+
+
+def inputs_of(transition: Transition, memory: Mapping[str, Any]) -> dict[str, Any]:
+    """The transition's declared inputs as they now are."""
+    return {item.key: memory.get(item.key) for item in transition.inputs}
