@@ -1,0 +1,128 @@
+"""Between Synapse's messages and pydantic-ai's."""
+
+from __future__ import annotations
+
+import base64
+import json
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, Generic, TypeVar
+
+from pydantic import ValidationError
+from pydantic_ai import messages as ai
+
+from synapse.errors import RequestError
+from synapse.models.messages import Message, ToolCall
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+CUT_OFF = "the arguments were cut off or are not a JSON object. Call it again with whole arguments, shorter if need be."
+
+_KEPT = ("parts", "kind", "model_name", "provider_name", "provider_url", "canonical_system")
+
+
+class Memo(Generic[K, V]):
+    """A conversion remembered for the most recent objects, by identity, since they hold dicts."""
+
+    def __init__(self, convert: Callable[[K], V], size: int) -> None:
+        self._convert, self._size = convert, size
+        self._known: dict[int, tuple[K, V]] = {}
+
+    def __call__(self, source: K) -> V:
+        entry = self._known.pop(id(source), None) or (source, self._convert(source))
+        self._known[id(source)] = entry
+        if len(self._known) > self._size:
+            del self._known[next(iter(self._known))]
+        return entry[1]
+
+
+def new_call_id() -> str:
+    return f"call_{uuid.uuid4().hex[:16]}"
+
+
+def to_sdk(message: Message) -> ai.ModelResponse | ai.ModelRequestPart:
+    """An assistant's message as a response, any other as one part of a request."""
+    if message.role == "user":
+        return ai.UserPromptPart(message.text)
+    if message.role == "tool":
+        return ai.ToolReturnPart(message.tool, message.text, message.call_id)
+    if message.native:
+        try:
+            (response,) = ai.ModelMessagesTypeAdapter.validate_python([message.native])
+        except ValidationError:
+            pass  # Stored by another release of the SDK; the plain form below says the same.
+        else:
+            assert isinstance(response, ai.ModelResponse)
+            return response
+    parts: list[ai.ModelResponsePart] = [ai.TextPart(message.text)] if message.text else []
+    return ai.ModelResponse([*parts, *(ai.ToolCallPart(c.name, c.arguments, c.id) for c in message.calls)])
+
+
+def conversation(
+    items: Sequence[ai.ModelResponse | ai.ModelRequestPart], image_url: str | None
+) -> list[ai.ModelMessage]:
+    """Joins neighbouring parts into requests. The image goes with the last thing that the user said."""
+    items = list(items)
+    if image_url:
+        at = max(i for i, item in enumerate(items) if isinstance(item, ai.UserPromptPart))
+        items[at] = ai.UserPromptPart([str(getattr(items[at], "content", "")), _image(image_url)])
+    messages: list[ai.ModelMessage] = []
+    for item in items:
+        if isinstance(item, ai.ModelResponse):
+            messages.append(item)
+        elif messages and isinstance(last := messages[-1], ai.ModelRequest):
+            last.parts = [*last.parts, item]
+        else:
+            messages.append(ai.ModelRequest([item]))
+    return messages
+
+
+def _image(url: str) -> ai.ImageUrl | ai.BinaryContent:
+    if url.startswith(("http://", "https://")):
+        import mimetypes
+
+        return ai.ImageUrl(url, media_type=mimetypes.guess_type(url.partition("?")[0])[0] or "image/jpeg")
+    head, _, data = url.partition(";base64,")
+    try:
+        if head.startswith("data:image/") and data:
+            return ai.BinaryContent(base64.b64decode(data), media_type=head.removeprefix("data:"))
+    except ValueError:
+        pass
+    raise RequestError("An image must be an http(s) URL or a base64 data:image URL.")
+
+
+def from_sdk(response: ai.ModelResponse) -> Message:
+    """The reply. Broken arguments are emptied in the provider's form too, or it would refuse the next request."""
+    calls: list[ToolCall] = []
+    parts = list(response.parts)
+    for index, part in enumerate(parts):
+        if isinstance(part, ai.ToolCallPart):
+            # A reply that ran out of tokens before any arguments looks like a call that takes none.
+            unbegun = response.finish_reason == "length" and index == len(parts) - 1 and not part.args
+            arguments = None if unbegun else parse_arguments(part.args)
+            taken = any(call.id == part.tool_call_id for call in calls)
+            call_id = new_call_id() if taken or not part.tool_call_id else part.tool_call_id
+            calls.append(
+                ToolCall(call_id, part.tool_name, arguments or {}, CUT_OFF if arguments is None else "")
+            )
+            parts[index] = replace(part, args=arguments or {}, tool_call_id=call_id)
+    text = "".join(part.content for part in parts if isinstance(part, ai.TextPart))
+    native = None
+    if any(isinstance(part, ai.ThinkingPart) or getattr(part, "provider_details", None) for part in parts):
+        (data,) = ai.ModelMessagesTypeAdapter.dump_python([replace(response, parts=parts)], mode="json")
+        native = {name: data[name] for name in _KEPT if data.get(name) is not None}
+    return Message("assistant", text, tuple(calls), native=native)
+
+
+def parse_arguments(given: Any) -> dict[str, Any] | None:
+    """A call's arguments, or None. Nothing is repaired: a guess at cut-off arguments could do harm."""
+    try:
+        # Twice, because some servers encode the JSON text as a JSON string.
+        for _ in range(2):
+            if isinstance(given, str):
+                given = json.loads(given.strip() or "{}", strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return {} if given is None else given if isinstance(given, dict) else None

@@ -1,0 +1,155 @@
+"""One request to a provider, streamed, with retries and its cost."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+
+from pydantic_ai import exceptions as errors
+from pydantic_ai import messages as ai
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.models import Model as SdkModel
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.settings import ModelSettings as SdkSettings
+from pydantic_ai.tools import ToolDefinition
+
+from synapse.errors import ModelError
+from synapse.kernel.usage import Usage
+from synapse.models import conversion, failures
+from synapse.models.messages import Message, Prompt, Reply, ToolSpec
+from synapse.models.settings import ModelSettings
+from synapse.models.targets import Target
+
+OnText = Callable[[str], None]
+
+_log = logging.getLogger(__name__)
+
+
+class Endpoint:
+    """Sends a prompt as it stands. A feature that the server will not take raises `failures.Refused`."""
+
+    def __init__(self, target: Target, sdk: SdkModel, config: ModelSettings) -> None:
+        self.target, self.sdk, self.config = target, sdk, config
+        self._message = conversion.Memo(conversion.to_sdk, 512)
+        self._tool = conversion.Memo(_definition, 512)
+
+    async def send(self, prompt: Prompt, on_text: OnText) -> Reply:
+        """The reply. Its text leaves out the prefill, which is sent as the start of the assistant's turn."""
+        items = [*map(self._message, prompt.messages)]
+        if prompt.prefill:
+            items.append(conversion.to_sdk(Message("assistant", prompt.prefill.rstrip())))
+        messages = conversion.conversation(items, prompt.image_url)
+        notes: list[str] = []
+        shown = False
+
+        def show(text: str) -> None:
+            nonlocal shown
+            shown = True
+            on_text(text)
+
+        for attempt in itertools.count():
+            try:
+                response = await self._request(messages, prompt, show)
+                break
+            except (errors.AgentRunError, errors.UserError, TimeoutError) as error:
+                await self._recover(error, prompt, attempt)
+            if shown:
+                shown = False
+                on_text("\n\n")
+                notes.append("The model's reply broke off, and was asked for again.")
+        message = conversion.from_sdk(response)
+        if response.finish_reason == "content_filter" and not message.calls:
+            reason = (response.provider_details or {}).get("refusal", "its content filter stopped the reply")
+            raise ModelError(f"{self.target.model} declined: {' '.join(str(reason).split())}")
+        return Reply(message, self._usage(response), response.finish_reason == "length", tuple(notes))
+
+    async def _recover(self, error: Exception, prompt: Prompt, attempt: int) -> None:
+        """Waits until the next try is due, or raises."""
+        explained = failures.explain(error, self.target, self.config.timeout)
+        uses = {
+            "tools": prompt.tools,
+            "schema": prompt.schema,
+            "force": prompt.force_tool,
+            "prefill": prompt.prefill,
+        }
+        if feature := failures.refused_feature(error, {name for name, used in uses.items() if used}):
+            raise failures.Refused(str(explained), feature) from error
+        wait = failures.wait_before_retry(error, attempt)
+        if wait is None or attempt >= self.config.retries:
+            raise explained from error
+        _log.info("Trying again in %.1f s: %s", wait, explained)
+        await asyncio.sleep(wait)
+
+    async def _request(
+        self, messages: list[ai.ModelMessage], prompt: Prompt, on_text: OnText
+    ) -> ai.ModelResponse:
+        # The local model's speed depends on the machine, so it may take as long as it keeps writing.
+        deadline = None if self.target.provider.name == "local" else self.config.timeout
+        async with (
+            asyncio.timeout(deadline),
+            model_request_stream(
+                self.sdk,
+                messages,
+                model_settings=self._settings(prompt),
+                model_request_parameters=self._parameters(prompt),
+                instrument=False,
+            ) as stream,
+        ):
+            async for event in stream:
+                if isinstance(event, ai.PartStartEvent) and isinstance(event.part, ai.TextPart):
+                    text = event.part.content
+                elif isinstance(event, ai.PartDeltaEvent) and isinstance(event.delta, ai.TextPartDelta):
+                    text = event.delta.content_delta
+                else:
+                    continue
+                if text:
+                    on_text(text)
+            return stream.get()
+
+    def _settings(self, prompt: Prompt) -> SdkSettings:
+        settings = SdkSettings(max_tokens=prompt.max_tokens or self.config.max_tokens)
+        if prompt.temperature is not None:
+            settings["temperature"] = prompt.temperature
+        if prompt.stop:
+            settings["stop_sequences"] = list(prompt.stop)
+        if prompt.force_tool:
+            settings["tool_choice"] = [prompt.force_tool]
+        elif prompt.tools or len(prompt.messages) > 1:
+            # Writing to the cache costs extra, which a one-off prompt never earns back.
+            settings["cache"] = True
+        return settings
+
+    def _parameters(self, prompt: Prompt) -> ModelRequestParameters:
+        parameters = ModelRequestParameters(
+            function_tools=[*map(self._tool, prompt.tools)],
+            instruction_parts=[ai.InstructionPart(content=prompt.system)] if prompt.system else None,
+        )
+        if prompt.schema is None:
+            return parameters
+        output = OutputObjectDefinition(dict(prompt.schema), name="reply")
+        return replace(parameters, output_mode="native", output_object=output, prompted_output_template=False)
+
+    def _usage(self, response: ai.ModelResponse) -> Usage:
+        used = response.usage
+        return Usage(used.input_tokens, used.output_tokens, used.cache_read_tokens, self._cost(response))
+
+    def _cost(self, response: ai.ModelResponse) -> float:
+        if self.target.provider.self_hosted:
+            return 0.0
+        if (billed := (response.provider_details or {}).get("cost")) is not None:
+            return float(billed)
+        try:
+            return float(response.cost().total_price)
+        except (LookupError, ValueError):
+            return 0.0
+
+
+def _definition(tool: ToolSpec) -> ToolDefinition:
+    # Strict mode has limits of its own on schemas, and the gate checks arguments anyway.
+    return ToolDefinition(
+        name=tool.name, description=tool.description, parameters_json_schema=dict(tool.schema), strict=False
+    )

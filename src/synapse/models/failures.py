@@ -1,0 +1,132 @@
+"""What a provider's error means: try again, try another way, or tell the user in one line."""
+
+from __future__ import annotations
+
+import random
+import re
+from typing import Any
+
+from pydantic_ai import exceptions as ai
+
+from synapse.errors import ModelError
+from synapse.models.targets import Target
+
+#: A server that asks for a longer wait than this many seconds is reported instead.
+MAX_WAIT = 60.0
+
+_CONTEXT_SETTINGS = {
+    "ollama": "Raise OLLAMA_CONTEXT_LENGTH where Ollama runs",
+    "llamacpp": "Raise llama-server's --ctx-size",
+    "vllm": "Raise vLLM's --max-model-len",
+    "local": "Raise LLM_CONTEXT_WINDOW",
+}
+_UNSUPPORTED = r"support|unknown|unrecogni[sz]ed|not (allowed|permitted|available|enabled|implemented)|requires|no endpoints"
+
+
+class Refused(ModelError):
+    """The server will not take a feature of the request: `tools`, `schema`, `force` or `prefill`."""
+
+    def __init__(self, message: str, feature: str) -> None:
+        super().__init__(message)
+        self.feature = feature
+
+
+def too_long(target: Target, detail: str) -> ModelError:
+    """The error for a prompt that the model cannot hold. It names the setting to raise."""
+    remedy = _CONTEXT_SETTINGS.get(target.provider.name, "Set LLM_MODEL to a model with a larger context")
+    return ModelError(f"The prompt is too long for {target.model} ({detail}). {remedy}, or send less.")
+
+
+def wait_before_retry(error: Exception, attempt: int) -> float | None:
+    """Seconds to wait, or None if another try would not help."""
+    if not isinstance(error, ai.ModelAPIError) or isinstance(error, ai.ModelQuotaExceededError):
+        return None
+    if isinstance(error, ai.ModelRequestRejectedError | ai.ModelInvalidResponseError | ai.ModelTimeoutError):
+        return None
+    if isinstance(error, ai.ModelHTTPError):
+        passing = error.status_code in (408, 409, 429) or error.status_code >= 500 or error.in_stream
+        if not passing or error.status_code == 501 or error.provider_retry_hint is False:
+            return None
+    if error.retry_after is not None:
+        return max(error.retry_after, 0) if error.retry_after <= MAX_WAIT else None
+    return float(min(0.5 * 2**attempt, 16) * random.uniform(0.75, 1))
+
+
+def refused_feature(error: Exception, used: set[str]) -> str | None:
+    """Which of the features that the request used the error complains of."""
+    status = getattr(error, "status_code", 400)
+    if status not in (400, 404, 422, 500, 501) or isinstance(error, ai.ModelContextWindowExceededError):
+        return None
+    said = str(getattr(error, "body", None) or error).lower()
+    unsupported = re.search(_UNSUPPORTED, said)
+    complaints = {
+        "force": re.search(r"tool.?choice|forc", said),
+        "prefill": re.search(r"prefill|final assistant|last message|end with a user", said),
+        "tools": unsupported and re.search(r"\btools?\b|tool.?(use|call|choice)|function.?call", said),
+        "schema": re.search(
+            r"response.?format|schema|grammar|structured.output|output.?(config|format)", said
+        ),
+    }
+    return next((feature for feature, found in complaints.items() if found and feature in used), None)
+
+
+def explain(error: Exception, target: Target, timeout: float) -> ModelError:
+    """One line that says what failed and what to do."""
+    where, said = target.where, _said(error, target)
+    status = getattr(error, "status_code", None)
+    if isinstance(error, TimeoutError | ai.ModelTimeoutError):
+        text = f"{where} did not answer within {timeout:g} s. Check that it is up, or raise LLM_TIMEOUT."
+    elif isinstance(error, ai.ModelAuthenticationError) or status in (401, 403):
+        text = f"{where} refused the key ({status}: {said}). Check {target.key_variable}."
+    elif isinstance(error, ai.ModelContextWindowExceededError):
+        return too_long(target, said)
+    elif isinstance(error, ai.ModelQuotaExceededError) or status == 402:
+        text = f"{where} says that the account's quota is spent ({said}). Check its billing."
+    elif status == 429:
+        wait = getattr(error, "retry_after", None)
+        text = f"{where} is limiting the rate ({said}). Try again {f'in {wait:.0f} s' if wait else 'later'}."
+    elif status == 404 and target.provider.name == "ollama":
+        text = f"{where} answered 404 ({said}). Run `ollama pull {target.model}`, or set LLM_MODEL."
+    elif status == 404 or isinstance(error, ai.ModelNotFoundError):
+        also = f" and {target.url_variable}" if target.base_url else ""
+        text = f"{where} has no model {target.model} ({said}). Check LLM_MODEL{also}."
+    elif isinstance(error, ai.ModelConnectionError):
+        own = target.base_url or target.provider.self_hosted
+        remedy = f"that it is running, and {target.url_variable}" if own else "the network"
+        text = f"{where} cannot be reached ({_cause(error)}). Check {remedy}."
+    elif status and status >= 500:
+        text = f"{where} failed ({status}: {said}). Try again later."
+    elif status or isinstance(error, ai.ModelRequestRejectedError | ai.UserError):
+        text = f"{where} refused the request for {target.model}: {said}."
+    else:
+        text = f"{where} gave no usable reply ({said}). Check {target.url_variable} and LLM_MODEL."
+    return ModelError(text)
+
+
+def _cause(error: BaseException) -> str:
+    """The operating system's own words, which the SDKs wrap in a bare 'Connection error'."""
+    said = str(error)
+    while (cause := error.__cause__ or error.__context__) is not None:
+        error = cause
+        said = "connection refused" if isinstance(error, ConnectionRefusedError) else str(error) or said
+    return _line(said)
+
+
+def _said(error: Exception, target: Target) -> str:
+    body: Any = getattr(error, "body", None) or getattr(error, "message", None) or str(error)
+    if isinstance(body, str) and body.startswith("{"):
+        from synapse.models.conversion import parse_arguments
+
+        body = parse_arguments(body) or body
+    while isinstance(body, dict) and (
+        inner := body.get("error") or body.get("message") or body.get("detail")
+    ):
+        body = body["message"] if isinstance(body.get("message"), str) else inner
+    text = str(body)
+    if re.match(r"\s*<(!doctype|html)", text, re.IGNORECASE):
+        return "a web page"
+    return _line(text.replace(target.key, "[secret]") if target.key and len(target.key) > 8 else text)
+
+
+def _line(text: str) -> str:
+    return " ".join(text[:1000].split())[:300].rstrip(".")
