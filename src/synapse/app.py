@@ -38,6 +38,7 @@ from synapse.store import Database
 from synapse.store.journal import Journal
 
 if TYPE_CHECKING:
+    from synapse.search.knowledge import KnowledgeBase
     from synapse.synth.service import Synths
 
 log = logging.getLogger(__name__)
@@ -83,7 +84,9 @@ class Synapse:
         core = Cartridge(CORE)
         self.functions.add_tools(core)
         self.agent.add_tools(core)
-        self.services = Services(settings, self.db, self.secrets, self.models, self.agent)
+        self.services = Services(
+            settings, self.db, self.secrets, self.models, self.agent, lambda: self.knowledge
+        )
         for cartridge in (core, *load_cartridges(self.services, cartridges, builtins=builtins)):
             self.toolbox.add(cartridge)
         if settings.table("synths"):
@@ -91,6 +94,16 @@ class Synapse:
 
             self.toolbox.add(synth_cartridge(lambda: self.synths))
         self._opened: contextlib.AsyncExitStack | None = None
+
+    @cached_property
+    def knowledge(self) -> KnowledgeBase:
+        """What has been ingested: `ingest`, `search`, `origins`, `remove`."""
+        from synapse.search.knowledge import KnowledgeBase
+
+        knowledge = KnowledgeBase(self.db, self.settings)
+        if self._opened:
+            self._opened.push_async_callback(knowledge.close)
+        return knowledge
 
     @cached_property
     def synths(self) -> Synths:
@@ -178,14 +191,14 @@ class Synapse:
         try:
             if not new_session:
                 await self.sessions.check_owner(run)
-            seq = await self.sessions.resume(run) if durable else 0
+            earlier = await self.sessions.resume(run) if durable else []
         except (errors.NotFound, errors.StoreError) as error:
             if durable and isinstance(error, errors.StoreError):
                 raise
             return _tell(listener, Result(status="error", error=str(error), run_id=run.id))
-        trace = Trace(self.journal, run, listener, seq)
+        trace = Trace(self.journal, run, listener, earlier)
         context = self.context(run, steps=steps, approve=approve, emit=trace.emit)
-        self._begin(run, trace, announce=not seq)
+        self._begin(run, trace, announce=not earlier)
 
         def record(message: Message) -> None:
             trace.add_message(message.to_json())
@@ -227,7 +240,7 @@ class Synapse:
             ending = error
         if isinstance(ending, Match):
             return None
-        trace = Trace(self.journal, run, listener, 0)
+        trace = Trace(self.journal, run, listener)
         self._begin(run, trace, announce=True)
         for event in held:
             trace.emit(event)

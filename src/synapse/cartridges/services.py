@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
     from synapse.agent.loop import Agent
     from synapse.kernel.secrets import Secrets
     from synapse.models import Models
+    from synapse.search.knowledge import KnowledgeBase
     from synapse.settings import Settings
     from synapse.store import Database
 
@@ -22,3 +24,5 @@ class Services:
     secrets: Secrets
     models: Models
     agent: Agent
+    #: The application's one knowledge base, made when it is first needed.
+    knowledge: Callable[[], KnowledgeBase]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from synapse.errors import NotFound
 from synapse.kernel.callers import LOCAL, Caller
-from synapse.kernel.events import Event, Result, Text
+from synapse.kernel.events import ApprovalAsked, Event, Result, Text, ToolStarted
 from synapse.kernel.runs import Run
 from synapse.kernel.workspace import Workspace
 from synapse.store.journal import Journal
@@ -64,18 +64,25 @@ class RunSummary:
 
 
 class Trace:
-    """Numbers and stores one run's events and messages."""
+    """Numbers and stores one run's events and messages. `earlier` are the events from before a resume."""
 
     def __init__(
-        self, journal: Journal, run: Run, listener: Callable[[Event], None] | None, seq: int
+        self,
+        journal: Journal,
+        run: Run,
+        listener: Callable[[Event], None] | None,
+        earlier: Sequence[Event] = (),
     ) -> None:
         self._journal = journal
         self._run = run
         self._listener = listener
-        self._seq = seq
+        self._seq = earlier[-1].seq if earlier else 0
+        self._shown = {opening for event in earlier if (opening := _opening(event))}
         self._position = 0
 
     def emit(self, event: Event) -> None:
+        if self._shown and _opening(event) in self._shown:
+            return
         stored = self.store(event)
         if self._listener:
             self._listener(stored)
@@ -99,6 +106,13 @@ class Trace:
         return self._position > 0
 
 
+def _opening(event: Event) -> str | None:
+    """What an event begins, for those that a resumed run emits again because their step had not ended."""
+    if isinstance(event, ToolStarted):
+        return event.call_id
+    return event.id if isinstance(event, ApprovalAsked) else None
+
+
 class Sessions:
     """Reads and writes sessions and runs."""
 
@@ -120,13 +134,12 @@ class Sessions:
         place = {"session_id": run.session_id, "role": run.caller.role, "host": self._workspace.host}
         self._journal.add(runs, {"id": run.id, "request": request, "status": status, **who, **place})
 
-    async def resume(self, run: Run) -> int:
-        """Marks a run that may have begun before as running here, and returns its last event's number."""
+    async def resume(self, run: Run) -> list[Event]:
+        """Marks a run that may have begun before as running here, and returns its events so far."""
         await self._journal.flush()
         here = {"status": "running", "host": self._workspace.host, "workspace": self._workspace.id}
         self._journal.execute(_UPDATE_RUN, {"run": run.id, **here})
-        last = await self._db.rows(sa.select(sa.func.max(events.c.seq)).where(events.c.run_id == run.id))
-        return int(last[0][0] or 0)
+        return await self.events(run.id)
 
     def finish(self, result: Result) -> None:
         """Queues a run's result."""
