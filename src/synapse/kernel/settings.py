@@ -1,0 +1,15 @@
+"""Settings of the network guard."""
+
+from __future__ import annotations
+
+from synapse.settings.sections import Section, setting
+
+
+class NetworkSettings(Section):
+    """Web pages"""
+
+    private_hosts: tuple[str, ...] = setting(
+        "SYNAPSE_ALLOW_PRIVATE_HOSTS",
+        default=(),
+        doc="Private hosts that may be fetched: names (`*.corp`), `host:port`, networks (`10.0.0.0/8`) or `*`.",
+    )

@@ -1,0 +1,75 @@
+"""Splits a command line as a shell would, and refuses everything else that a shell would do with it."""
+
+from __future__ import annotations
+
+import glob
+import re
+from dataclasses import dataclass
+
+from synapse.errors import BadArguments, Denied
+
+MAX_COMMAND_CHARS = 100_000
+
+_TOKEN = re.compile(
+    r"""(?P<space>[ \t]+|\\\r?\n)
+    |(?P<idle>(?<!\S)(?:2>&1|2>[ ]?/dev/null)(?!\S))
+    |(?P<comment>(?<!\S)\#[^\n]*\Z)
+    |'(?P<single>[^']*)'
+    |"(?P<double>(?:[^"\\]|\\.)*+)"
+    |\\(?P<escaped>.)
+    |(?P<substitution>`|\$[({'A-Za-z_0-9?@*#!$]|[<>]\()
+    |(?P<redirection>[<>]|&>)
+    |(?P<chain>&&|\|\||[;&()\n\r])
+    |(?P<pipe>\|)
+    |(?P<plain>[^ \t\n\r'"\\`$<>&|;()]+|\$)""",
+    re.VERBOSE | re.DOTALL,
+)
+_REFUSALS = {
+    "chain": "Chains ({}) are refused. Run one command a call. Quote the character if it is only text.",
+    "pipe": "Pipes ({}) are refused. Run the first command alone, and read its output.",
+    "substitution": "Substitution ({}) is refused. Run the inner command first, or write the value out.",
+    "redirection": "Redirection ({}) is refused. The output is returned to you; write files with write_file.",
+}
+
+
+@dataclass(frozen=True)
+class Word:
+    """One argument. `pattern` is its glob, if it has a wildcard or a leading `~` outside quotes."""
+
+    text: str
+    pattern: str | None = None
+
+
+def split(command: str) -> list[Word]:
+    """The command's words. Inside either kind of quotes, every character is only text."""
+    if len(command) > MAX_COMMAND_CHARS:
+        raise BadArguments(f"The command is longer than the limit of {MAX_COMMAND_CHARS:,} characters.")
+    if "\0" in command:
+        raise BadArguments("The command holds a NUL character.")
+    command = command.strip()
+    words: list[list[tuple[str, bool]]] = [[]]
+    position = 0
+    while position < len(command):
+        token = _TOKEN.match(command, position)
+        if token is None:
+            raise BadArguments("The command has a quote that is not closed, or ends in a backslash.")
+        position, kind = token.end(), token.lastgroup or ""
+        if kind in _REFUSALS:
+            raise Denied(_REFUSALS[kind].format(token[0] if token[0].strip() else "a new line"))
+        if kind == "double":
+            words[-1].append((re.sub(r'\\(?:\n|([$`"\\]))', r"\1", token[kind]), True))
+        elif kind in ("single", "escaped", "plain"):
+            words[-1].append((token[kind], kind != "plain"))
+        elif not token[0].startswith("\\"):
+            words.append([])
+    if not any(words):
+        raise BadArguments("The command is empty.")
+    return [_joined(parts) for parts in words if parts]
+
+
+def _joined(parts: list[tuple[str, bool]]) -> Word:
+    text = "".join(part for part, _ in parts)
+    expands = any(not quoted and re.search(r"[*?[]", part) for part, quoted in parts)
+    if not expands and (parts[0][1] or not text.startswith("~")):
+        return Word(text)
+    return Word(text, "".join(glob.escape(part) if quoted else part for part, quoted in parts))
