@@ -1,8 +1,42 @@
-"""The system cartridge."""
+"""The machine that Synapse runs on: its resources, processes, services and logs.
+
+Every repeat imports this package, so psutil and the like are imported by the tools that use them.
+"""
+
+from pathlib import Path
 
 from synapse.cartridges.services import Services
+from synapse.cartridges.system import disks, endpoints, journal, logs, processes, resources, units
 from synapse.kernel import Cartridge
+
+_HERE = Path(__file__).parent
+
+_READS = (
+    resources.get_cpu_usage,
+    resources.get_memory_usage,
+    resources.get_load_average,
+    resources.get_system_info,
+    resources.list_network_interfaces,
+    disks.check_disk_space,
+    disks.list_disks,
+    disks.find_largest_files,
+    processes.list_processes,
+    processes.list_listening_ports,
+    units.get_service_status,
+    units.list_services,
+    logs.list_logs,
+    logs.tail_log,
+    logs.search_log,
+    journal.read_journal,
+    endpoints.check_http,
+    endpoints.check_tls_certificate,
+)
 
 
 def load(services: Services) -> list[Cartridge]:
-    return []
+    system = Cartridge("system", _HERE / "instructions.md", functions=_HERE / "ready", place="host")
+    for function in _READS:
+        system.tool(effect="read")(function)
+    system.tool(effect="write", assess=units.assess_restart, timeout=120)(units.restart_service)
+    system.tool(effect="destructive", assess=processes.assess_stop)(processes.stop_process)
+    return [system]

@@ -1,0 +1,32 @@
+# example: any errors in the logs
+# example: are there any errors in the logs
+# example: errors in the logs
+# example: check the logs for errors
+# example: search the logs for errors
+# example: find errors in the logs
+# example: show errors in the logs
+# example: recent errors
+# example: show recent errors
+# example: show me recent errors
+# example: any recent errors
+# example: any errors in /var/log/syslog -> {"path": "/var/log/syslog"}
+# example: are there any errors in /var/log/syslog -> {"path": "/var/log/syslog"}
+# example: check the log /var/log/syslog for errors -> {"path": "/var/log/syslog"}
+# example: search /var/log/syslog for errors -> {"path": "/var/log/syslog"}
+# example: show recent errors in /var/log/syslog -> {"path": "/var/log/syslog"}
+def log_errors(path: str = "") -> str:
+    """The latest errors in one log file, or in all log files and the journal."""
+    log = search_log(
+        pattern=r"(?<![\w-])(\w*error|fatal|panic|critical|failed)(?![\w-])", path=path, limit=20
+    )
+    place = f"`{log['path']}` on {log['host']}"
+    lines = [f"The latest errors in {place}:" if log["lines"] else f"No errors were found in {place}.", ""]
+    lines += ["    " + line for line in log["lines"]] + [""] + log["notes"][:5]
+    if not path:
+        try:
+            entries = read_journal(priority="err", lines=20)["lines"]
+            lines += ["", "In the journal:" if entries else "The journal has none.", ""]
+            lines += ["    " + line for line in entries]
+        except OSError as error:
+            lines += ["", str(error)]
+    return "\n".join(lines).replace("\n\n\n", "\n\n").strip()
