@@ -239,7 +239,7 @@ async def test_wrong_unlearns_the_last_answer(app, model):
         ),
         ('return define_function(code="")', "cannot call define_function"),
         ("return cuont(item='figs')", "Did you mean count"),
-        ("if False:\n        count(name='figs')\n    return ''", "name"),
+        ("if not items():\n        count(name='figs')\n    return ''", "name"),
         ("return (", "Syntax error on line"),
     ],
 )
