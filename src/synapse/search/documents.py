@@ -52,6 +52,14 @@ class Document:
 
 
 @dataclass(frozen=True)
+class Stored:
+    """Which version of a document is in the store, and what it was ingested with."""
+
+    digest: str
+    origin: str
+
+
+@dataclass(frozen=True)
 class Origin:
     """Something that was ingested into a collection: a file, folder, archive, page or repository."""
 
@@ -96,7 +104,7 @@ def digest_of(text: str) -> str:
 def labels_of(key: str, value: Any) -> tuple[str, ...]:
     """The labels of one item of metadata or of a filter: one for each value, if it is a list."""
     values = value if isinstance(value, list | tuple | set) else [value]
-    return tuple({digest_of(json.dumps([key, item], sort_keys=True, default=str)) for item in values})
+    return tuple(sorted({digest_of(json.dumps([key, item], sort_keys=True, default=str)) for item in values}))
 
 
 def passage(context: str, text: str) -> str:
@@ -147,12 +155,12 @@ def _belongs(origin: str) -> sa.ColumnElement[bool]:
     return same | _under(origin) if origin.startswith("/") else same
 
 
-def digests(connection: sa.Connection, collection: str, origin: str, *, staged: bool) -> dict[str, str]:
-    """The digest of each of an origin's documents, by source."""
-    query = sa.select(documents.c.source, documents.c.digest).where(
+def stored(connection: sa.Connection, collection: str, origin: str, *, staged: bool) -> dict[str, Stored]:
+    """An origin's documents, by source."""
+    query = sa.select(documents.c.source, documents.c.digest, documents.c.origin).where(
         documents.c.collection == collection, documents.c.staged == staged, _belongs(origin)
     )
-    return {row.source: row.digest for row in connection.execute(query)}
+    return {row.source: Stored(row.digest, row.origin) for row in connection.execute(query)}
 
 
 def known_vectors(connection: sa.Connection, embedder: str, wanted: Sequence[str]) -> dict[str, bytes]:
@@ -184,7 +192,7 @@ def stage(
     ]
     owners = list(zip(_insert(connection, documents, heads), batch, strict=True))
     rows = [{**row, "document_id": key} for key, document in owners for row in document.rows]
-    stored = [
+    vectored = [
         {"chunk_id": key, "embedder": embedder, "vector": embedded[row["digest"]]}
         for key, row in zip(_insert(connection, chunks, rows), rows, strict=True)
         if row["digest"] in embedded
@@ -195,7 +203,7 @@ def stage(
         for item in document.metadata.items()
         for label in labels_of(*item)
     ]
-    for table, values in ((vectors, stored), (labels, labelled)):
+    for table, values in ((vectors, vectored), (labels, labelled)):
         if values:
             connection.execute(table.insert(), values)
 

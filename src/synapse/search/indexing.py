@@ -16,9 +16,11 @@ from synapse.search import documents
 from synapse.search.documents import Selection
 from synapse.search.embedders import Embedder
 from synapse.store import Database
+from synapse.store.cache import Cache
 from synapse.store.tables.knowledge import chunks, vectors
 
 if TYPE_CHECKING:
+    from synapse.search.encoder import Vectors
     from synapse.search.vectors import VectorIndex
 
 #: Told how many chunks are embedded, and of how many.
@@ -32,29 +34,38 @@ _CATCH_UP_SECONDS = 15
 class Embeddings:
     """The vectors of one embedder. Those of any other are never read."""
 
-    def __init__(self, db: Database, embedder: Embedder) -> None:
+    def __init__(self, db: Database, embedder: Embedder, cache: Cache) -> None:
         self.embedder = embedder
         self._db = db
+        self._cache = cache
         self._lock = asyncio.Lock()
         self._index: tuple[tuple[str, int], VectorIndex] | None = None
 
-    async def of(self, passages: Mapping[str, str]) -> dict[str, bytes]:
-        """The stored form of each passage's vector, by digest. Only new passages are embedded."""
+    async def of(
+        self, passages: Mapping[str, str], embedded: Callable[[int], None] | None = None
+    ) -> dict[str, bytes]:
+        """The stored form of each passage's vector, by digest. Only new ones are embedded, and counted aloud."""
         from synapse.search.vectors import packed
 
         found = await self._db.read(lambda c: documents.known_vectors(c, self.embedder.name, list(passages)))
-        for part in documents.batched([digest for digest in passages if digest not in found], 4 * _BATCH):
+        for part in documents.batched([digest for digest in passages if digest not in found], 8 * _BATCH):
             rows = await self.embedder.embed([passages[digest] for digest in part])
             found.update(zip(part, map(packed, rows), strict=True))
+            if embedded:
+                embedded(len(part))
         return found
+
+    async def missing(self) -> list[int]:
+        """The ids of the chunks that lack a vector."""
+        has_vector = sa.exists().where(
+            vectors.c.chunk_id == chunks.c.id, vectors.c.embedder == self.embedder.name
+        )
+        return [row.id for row in await self._db.rows(sa.select(chunks.c.id).where(~has_vector))]
 
     async def catch_up(self, advance: Advance | None = None, seconds: float = math.inf) -> int:
         """Embeds the chunks that lack a vector, keeping each batch. Returns how many are left."""
         deadline = time.monotonic() + seconds
-        has_vector = sa.exists().where(
-            vectors.c.chunk_id == chunks.c.id, vectors.c.embedder == self.embedder.name
-        )
-        missing = [row.id for row in await self._db.rows(sa.select(chunks.c.id).where(~has_vector))]
+        missing = await self.missing()
         done = 0
         for part in documents.batched(missing, _BATCH):
             if time.monotonic() > deadline:
@@ -80,9 +91,19 @@ class Embeddings:
 
     async def nearest(self, query: str, selection: Selection, limit: int, revision: str) -> dict[int, float]:
         """The cosines of the chunks closest to a query, by id, or `Unavailable`."""
-        vector = (await self.embedder.embed([query], query=True))[0]
+        vector = await self._query_vector(query)
         index = await self._current(revision, len(vector))
         return await in_thread(index.nearest, vector, selection, limit)
+
+    async def _query_vector(self, query: str) -> Vectors:
+        import numpy as np
+
+        key = f"{self.embedder.name}\n{query}"
+        if kept := (await self._cache.get_many("query-vector", [key]))[0]:
+            return np.frombuffer(kept, "<f4")
+        vector: Vectors = (await self.embedder.embed([query], query=True))[0]
+        await self._cache.set_many("query-vector", {key: vector.astype("<f4").tobytes()})
+        return vector
 
     async def _current(self, revision: str, dimensions: int) -> VectorIndex:
         from synapse.search.vectors import open_index
@@ -117,7 +138,16 @@ class Embeddings:
         if self._db.postgres:
             await in_thread(fill_pgvector, self._db, self.embedder.name)
 
-    async def forget(self, *, own: bool) -> None:
+    async def rebuild(self, advance: Advance | None = None, *, everything: bool = False) -> None:
+        """Embeds what is missing, or `everything`, and drops other embedders' vectors."""
+        await self.embedder.embed(["Nothing is dropped unless the embedder works."])
+        if everything:
+            await self._forget(own=True)
+        await self.catch_up(advance)
+        await self._forget(own=False)
+        await self.prepare()
+
+    async def _forget(self, *, own: bool) -> None:
         """Drops the vectors of other embedders, and with `own`, this one's too."""
         from synapse.search.vectors import drop_pgvector
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import sqlalchemy as sa
 
 from synapse.errors import NotFound, RequestError, Unavailable
+from synapse.kernel.scope import Scope
 from synapse.kernel.threads import in_thread
 from synapse.search import documents
 from synapse.search.chunks import MAX_CHUNK_CHARS, Chunk, cut, plain_lines
@@ -24,9 +26,12 @@ from synapse.search.settings import SearchSettings
 from synapse.search.terms import spaced
 from synapse.settings import Settings
 from synapse.store import Database
+from synapse.store.cache import Cache
 from synapse.store.tables import knowledge as tables
 
 if TYPE_CHECKING:
+    from synapse.search.ingest.ingestion import Progress, Report
+    from synapse.search.ingest.sources import Source
     from synapse.search.reranker import Reranker
 
 Mode = Literal["hybrid", "keywords", "vectors"]
@@ -53,6 +58,16 @@ class Hit:
     metadata: dict[str, Any]
     score: float
 
+    @property
+    def citation(self) -> str:
+        """Such as `/docs/backups.md:12-30 (Backups > Restoring)`. A PDF's heading has its page."""
+        lines = f":{self.first_line}-{self.last_line}" if self.metadata.get("format") != "pdf" else ""
+        return f"{self.source}{lines} ({self.heading})" if self.heading else f"{self.source}{lines}"
+
+    def to_json(self) -> dict[str, Any]:
+        """Its fields and its citation."""
+        return {**vars(self), "citation": self.citation}
+
 
 @dataclass(frozen=True)
 class Found:
@@ -77,13 +92,43 @@ class KnowledgeBase:
         self.db = db
         self.settings = settings
         embedder = open_embedder(settings, threads=threads)
-        self.embeddings = Embeddings(db, embedder) if embedder else None
-        self._reranker = _open_reranker(settings, threads)
+        self._cache = Cache(settings)
+        self.embeddings = Embeddings(db, embedder, self._cache) if embedder else None
+        self.reranker = _open_reranker(settings, threads)
 
     async def close(self) -> None:
-        """Closes the embedder's connection."""
+        """Closes the embedder's and the cache's connections."""
+        await self._cache.close()
         if self.embeddings:
             await self.embeddings.embedder.close()
+
+    async def ingest(
+        self,
+        source: Source,
+        collection: str = DEFAULT_COLLECTION,
+        *,
+        encoding: str = "utf-8",
+        local: bool = True,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> Report:
+        """Stores a file, folder, ZIP, web page or git repository, in place of its earlier version.
+
+        `local=False`, for a source that someone else names, refuses paths and private addresses.
+        """
+        from synapse.search.ingest.ingestion import Ingestion
+        from synapse.search.ingest.sources import opened
+
+        collection = collection_name(collection)
+        async with opened(source, Scope(self.settings), local=local) as listing:
+            return await Ingestion(self, listing, collection, encoding, progress).run()
+
+    def named(self, source: str | None) -> str | None:
+        """A path or URL, as a user types it, as it is stored."""
+        from synapse.search.ingest.sources import origin_of
+
+        if not source or source == TEXTS or source.startswith(("upload:", "text:")):
+            return source
+        return origin_of(source, Scope(self.settings))
 
     async def add_texts(
         self,
@@ -103,7 +148,7 @@ class KnowledgeBase:
             raise RequestError(f"The metadata must be a list of {len(texts)} objects, one for each text.")
         collection = collection_name(collection)
         made = await in_thread(lambda: list(map(_text_document, texts, metadata or [None] * len(texts))))
-        known = await self.db.read(lambda c: documents.digests(c, collection, TEXTS, staged=False))
+        known = await self.db.read(lambda c: documents.stored(c, collection, TEXTS, staged=False))
         new = list({d.source: d for d in made if d.rows and d.source not in known}.values())
         if not new:
             return []
@@ -112,13 +157,15 @@ class KnowledgeBase:
         await self.db.write(lambda c: documents.publish(self.db, c, collection, [d.source for d in new]))
         return notes
 
-    async def embed(self, batch: Sequence[Document]) -> tuple[dict[str, bytes], list[str]]:
+    async def embed(
+        self, batch: Sequence[Document], embedded: Callable[[int], None] | None = None
+    ) -> tuple[dict[str, bytes], list[str]]:
         """The vectors of the documents' chunks, by digest; or none, and a note of why."""
         if not self.embeddings:
             return {}, []
         passages = {r["digest"]: documents.passage(r["context"], r["text"]) for d in batch for r in d.rows}
         try:
-            return await self.embeddings.of(passages), []
+            return await self.embeddings.of(passages, embedded), []
         except Unavailable as error:
             return {}, [_not_embedded(error)]
 
@@ -127,7 +174,8 @@ class KnowledgeBase:
     ) -> None:
         """Stores documents out of sight of searches, until `documents.publish`."""
         name = self.embeddings.embedder.name if self.embeddings else ""
-        await self.db.write(lambda c: documents.stage(c, collection, origin, batch, name, embedded))
+        if batch:
+            await self.db.write(lambda c: documents.stage(c, collection, origin, batch, name, embedded))
 
     async def catch_up(self, advance: Advance | None = None) -> list[str]:
         """Embeds every chunk that the present embedder has not. Returns any notes."""
@@ -159,15 +207,26 @@ class KnowledgeBase:
         selection = Selection(collection, wanted, texts)
         if not (revision := await self.db.read(documents.revision)):
             return Found([])
+        embedder = self.embeddings and self.embeddings.embedder.name
+        key = repr((revision, embedder, self.settings.section(SearchSettings).reranker, mode, selection))
+        key += repr((query, limit))
+        if (kept := await self._cache.get_json("search", key)) is not None:
+            return Found([Hit(**hit) for hit in kept])
+        found = await self._search(query, limit, selection, mode, revision)
+        if not found.notes:
+            await self._cache.set_json("search", key, [vars(hit) for hit in found.hits])
+        return found
+
+    async def _search(self, query: str, limit: int, selection: Selection, mode: Mode, revision: str) -> Found:
         notes: list[str] = []
         by_keyword, by_meaning = await asyncio.gather(
             self._by_keyword(query, selection, mode),
             self._by_meaning(query, selection, mode, revision, notes),
         )
         hits = await self._hits(fuse(by_keyword, by_meaning, depth=_DEPTH))
-        if self._reranker and hits:
+        if self.reranker and hits:
             try:
-                hits = await in_thread(_reranked, self._reranker, query, hits[: max(limit, _RERANKED)])
+                hits = await in_thread(_reranked, self.reranker, query, hits[: max(limit, _RERANKED)])
             except Unavailable as error:
                 notes.append(f"The results are not reranked. {error}")
         return Found(hits[:limit], notes)
@@ -203,9 +262,12 @@ class KnowledgeBase:
         )
         return _ranked([Hit(*row[:-1], score=scores[row.id]) for row in rows])  # type: ignore[misc]
 
-    async def origins(self, collection: str | None = None, within: str | None = None) -> list[Origin]:
+    async def origins(
+        self, collection: str | None = None, within: str | None = None, *, texts: bool = True
+    ) -> list[Origin]:
         """What has been ingested or, `within` one origin, its documents."""
-        return await self.db.read(lambda c: documents.origins(c, collection, within))
+        found = await self.db.read(lambda c: documents.origins(c, collection, within))
+        return [origin for origin in found if texts or origin.origin != TEXTS]
 
     async def collections(self) -> list[str]:
         """The collections' names."""
@@ -228,6 +290,18 @@ class KnowledgeBase:
             return count
         place = f" in the collection {collection}" if collection else ""
         raise NotFound(f"Nothing is stored{f' from {target}' if target else ''}{place}.")
+
+
+@contextlib.asynccontextmanager
+async def open_knowledge(settings: Settings) -> AsyncIterator[KnowledgeBase]:
+    """The knowledge base by itself, without the rest of Synapse."""
+    db = Database(settings)
+    async with contextlib.AsyncExitStack() as stack:
+        stack.push_async_callback(db.close)
+        base = KnowledgeBase(db, settings)
+        stack.push_async_callback(base.close)
+        await db.open()
+        yield base
 
 
 def _checked(query: str, limit: int) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from synapse.kernel.callers import Role
 from synapse.settings.sections import Section, setting
 
 
@@ -19,4 +20,7 @@ class SearchSettings(Section):
         "SYNAPSE_RERANKER",
         doc="A hub name or folder of an ONNX cross-encoder that reorders search results, such as "
         "cross-encoder/ms-marco-MiniLM-L6-v2. Unset: none.",
+    )
+    role: Role = setting(
+        "SYNAPSE_KNOWLEDGE_ROLE", default="moderator", doc="The least role that may search what was ingested."
     )

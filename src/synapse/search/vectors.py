@@ -42,7 +42,7 @@ class VectorIndex(Protocol):
 
 def open_index(db: Database, embedder: str, dimensions: int) -> VectorIndex:
     """The best index that this database allows, holding every stored vector."""
-    if db.postgres and _has_pgvector(db):
+    if db.postgres and has_pgvector(db):
         return PgvectorIndex(db, embedder, dimensions)
     return MatrixIndex(db, embedder, dimensions)
 
@@ -90,7 +90,8 @@ class MatrixIndex:
         return mask
 
 
-def _has_pgvector(db: Database) -> bool:
+def has_pgvector(db: Database) -> bool:
+    """Whether Postgres has the extension, which is switched on if need be."""
     try:
         with db.writing() as connection:
             _lock(connection)
@@ -106,7 +107,7 @@ def fill_pgvector(db: Database, embedder: str) -> None:
     one = sa.select(sa.func.length(vectors.c.vector)).where(vectors.c.embedder == embedder).limit(1)
     with db.reading() as connection:
         size = connection.scalar(one)
-    if size and _has_pgvector(db):
+    if size and has_pgvector(db):
         PgvectorIndex(db, embedder, size // _STORED.itemsize)
 
 

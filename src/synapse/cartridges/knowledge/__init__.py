@@ -1,8 +1,22 @@
-"""The knowledge cartridge."""
+"""The knowledge cartridge: what `synapse ingest` stored, for a model or a function to look up."""
 
+from __future__ import annotations
+
+from pathlib import Path
+
+from synapse.cartridges.knowledge.manuals import Manuals
 from synapse.cartridges.services import Services
 from synapse.kernel import Cartridge
+from synapse.search.settings import SearchSettings
+
+_HERE = Path(__file__).parent
 
 
 def load(services: Services) -> list[Cartridge]:
-    return []
+    cartridge = Cartridge("knowledge", _HERE / "instructions.md", functions=_HERE / "ready")
+    manuals = Manuals(services)
+    role = services.settings.section(SearchSettings).role
+    for tool in (manuals.search_manuals, manuals.read_manual, manuals.list_manuals):
+        cartridge.tool(effect="read", role=role)(tool)
+    cartridge.close = manuals.close
+    return [cartridge]

@@ -1,0 +1,13 @@
+# example: search the manuals for disk pressure -> {"topic": "disk pressure"}
+# example: search the runbooks for etcd leader changes -> {"topic": "etcd leader changes"}
+# example: search the docs for backups -> {"topic": "backups"}
+def look_up_manuals(topic: str) -> str:
+    """The passages of the ingested runbooks and docs that best match a topic, each with its citation."""
+    passages = search_manuals(query=topic, limit=3)
+    if not passages:
+        return "The manuals have nothing on that. Add documents with `synapse ingest PATH_OR_URL`."
+    parts = []
+    for passage in passages:
+        quoted = "\n".join(["> " + line for line in passage["text"].splitlines()])
+        parts.append(f"`{passage['citation']}`\n\n{quoted}")
+    return "\n\n".join(parts)

@@ -1,0 +1,114 @@
+"""Web pages and git repositories."""
+
+from __future__ import annotations
+
+import base64
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from synapse.errors import RequestError, Unavailable
+from synapse.kernel.processes import run_program
+
+CLONE_SECONDS = 600
+_DOWNLOAD_SECONDS = 300
+_MAX_URL_CHARS = 1500
+_SCHEME = re.compile(r"[a-z][a-z0-9+]*://", re.IGNORECASE)
+_SCP = re.compile(r"\w[\w.-]*@\w[\w.-]*:\S")
+_GIT_SCHEMES = ("http", "https", "ssh", "git", "file")
+_FORGE = re.compile(r"https://(www\.)?(github\.com|gitlab\.com|codeberg\.org|bitbucket\.org)(/[\w.-]+){2}/?")
+
+
+@dataclass(frozen=True)
+class Page:
+    """A download. `name` is the last part of its URL."""
+
+    name: str
+    content_type: str
+    content: bytes = field(repr=False)
+
+
+def is_remote(source: str) -> bool:
+    """Whether a source is a URL, or git's `user@host:path`."""
+    return bool(_SCHEME.match(source.strip()) or _SCP.match(source.strip()))
+
+
+def is_repository(url: str) -> bool:
+    """Whether a URL is cloned, not downloaded."""
+    address = url.strip().partition("#")[0]
+    is_web = address.lower().startswith(("http://", "https://"))
+    return not is_web or address.rstrip("/").endswith(".git") or bool(_FORGE.fullmatch(address))
+
+
+def origin_of(url: str) -> str:
+    """The URL without its credentials, or a page's fragment. A repository's `#branch` stays."""
+    if _SCP.match(url := url.strip()):
+        return url
+    parts = _anonymous(_split(url))
+    if is_repository(url):
+        return parts._replace(path=parts.path.rstrip("/")).geturl()
+    return parts._replace(fragment="").geturl()
+
+
+def _split(url: str) -> SplitResult:
+    try:
+        parts = urlsplit(url.strip().removeprefix("git+"))
+        if parts.port == 0 or not (parts.hostname or parts.scheme == "file"):
+            raise ValueError("it names no server")
+    except ValueError as error:
+        raise RequestError(f"That is not a valid URL: {error}.") from None
+    if len(url) > _MAX_URL_CHARS or not url.strip().isprintable():
+        raise RequestError(f"A URL is one line of at most {_MAX_URL_CHARS:,} characters.")
+    if parts.scheme not in _GIT_SCHEMES:
+        raise RequestError(f"{parts.scheme}:// is not a source. Give a web page or a git URL.")
+    return parts
+
+
+def _anonymous(parts: SplitResult) -> SplitResult:
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2])
+
+
+async def download(url: str, *, local: bool) -> Page:
+    """A page or file from the web."""
+    raise NotImplementedError
+
+
+async def clone(url: str, folder: Path, *, local: bool) -> None:
+    """The newest commit of a repository, or of its `#branch`, without submodules."""
+    address, _, branch = url.strip().removeprefix("git+").partition("#")
+    options = {"core.hooksPath": os.devnull}
+    env = {
+        "GIT_TERMINAL_PROMPT": "0",
+        "GIT_LFS_SKIP_SMUDGE": "1",
+        "GIT_ALLOW_PROTOCOL": ":".join(_GIT_SCHEMES),
+    }
+    parts = None if _SCP.match(address) else _split(address)
+    if parts and parts.scheme in ("http", "https") and parts.password:
+        # In the environment, where `ps` does not show it and no error repeats it.
+        pair = base64.b64encode(unquote(f"{parts.username}:{parts.password}").encode()).decode()
+        address = _anonymous(parts).geturl()
+        options[f"http.{address}.extraHeader"] = f"Authorization: Basic {pair}"
+    if not local:
+        options |= await _pinned(parts)
+        # None of this machine's own credentials, from git's config or from ~/.netrc.
+        env |= {"HOME": str(folder), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        env |= {"GIT_ALLOW_PROTOCOL": "http:https", "GIT_ASKPASS": "", "SSH_ASKPASS": ""}
+    env["GIT_CONFIG_COUNT"] = str(len(options))
+    for index, (key, value) in enumerate(options.items()):
+        env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+    command = ["git", "clone", "--quiet", "--depth=1", *[f"--branch={branch}"] * bool(branch)]
+    done = await run_program([*command, "--", address, str(folder)], env=env, timeout=CLONE_SECONDS)
+    if done.timed_out:
+        raise Unavailable(
+            f"{origin_of(url)} was not cloned within {CLONE_SECONDS} s. Ingest a checkout of it."
+        )
+    if done.code:
+        cause = " ".join(done.stderr.replace(address, origin_of(address)).split())[:400]
+        raise RequestError(f"{origin_of(url)} could not be cloned. git said: {cause}")
+
+
+async def _pinned(parts: SplitResult | None) -> dict[str, str]:
+    """Settings that hold git to the public address that was checked."""
+    raise NotImplementedError

@@ -1,0 +1,104 @@
+"""Opening whatever a user names: a path, an uploaded file, a web page or a git URL."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import tempfile
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from synapse.errors import NotFound, RequestError
+from synapse.kernel.scope import Scope
+from synapse.kernel.threads import in_thread
+from synapse.search.ingest import archives, folders, remote
+from synapse.search.ingest.listing import Item, Listing, Problem, storable
+
+_MAX_NAME_CHARS = 500
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file that was sent, and the name that it was sent under."""
+
+    name: str
+    file: Path
+
+
+Source = str | Path | Upload
+
+
+def origin_of(source: Source, scope: Scope) -> str:
+    """The name under which a source's documents are stored. It never has a URL's password."""
+    if isinstance(source, Upload):
+        return f"upload:{_upload_name(source)}"
+    if isinstance(source, str) and remote.is_remote(source):
+        return remote.origin_of(source)
+    if not str(source).strip():
+        raise RequestError("Name a file, folder, ZIP, web page or git URL.")
+    return storable(scope.absolute(source))
+
+
+@contextlib.asynccontextmanager
+async def opened(source: Source, scope: Scope, *, local: bool) -> AsyncIterator[Listing]:
+    """A source's files, readable until the block ends. Without `local`, paths and private addresses are refused."""
+    is_remote = isinstance(source, str) and remote.is_remote(source)
+    if not (local or is_remote or isinstance(source, Upload)):
+        raise RequestError("The server's own files are not a source. Upload the file, or give a public URL.")
+    origin = origin_of(source, scope)
+    with contextlib.ExitStack() as stack:
+        if isinstance(source, Upload):
+            yield await _file(stack, source.file, origin, _upload_name(source))
+        elif not is_remote:
+            yield await _local(stack, scope, source, origin)
+        else:
+            folder = Path(
+                stack.enter_context(tempfile.TemporaryDirectory(prefix="synapse-ingest-"))
+            ).resolve()
+            yield await _remote(stack, str(source), origin, folder, local)
+
+
+async def _local(stack: contextlib.ExitStack, scope: Scope, source: str | Path, origin: str) -> Listing:
+    path = scope.absolute(source)
+
+    def refusal(real: Path) -> str | None:
+        return scope.refusal(real, also=[path])
+
+    if not await in_thread(os.path.exists, path):
+        raise NotFound(f"{source} does not exist. A web page or repository needs its whole URL.")
+    if reason := await in_thread(refusal, path):
+        return Listing(origin, skipped=[Problem(origin, reason)])
+    if await in_thread(os.path.isdir, path):
+        return await in_thread(folders.list_folder, path, origin, refusal)
+    return await _file(stack, path, origin, storable(path.name))
+
+
+async def _remote(stack: contextlib.ExitStack, url: str, origin: str, folder: Path, local: bool) -> Listing:
+    if remote.is_repository(url):
+        await remote.clone(url, folder, local=local)
+        return await in_thread(folders.list_folder, folder, origin, lambda _: None)
+    page = await remote.download(url, local=local)
+    if page.content.startswith(b"PK\x03\x04") and not page.content_type.startswith("application/vnd."):
+        await in_thread((folder / "page.zip").write_bytes, page.content)
+        return await _file(stack, folder / "page.zip", origin, "page.zip")
+    listing = Listing(origin)
+    listing.offer(Item(origin, page.name, lambda: page.content, page.content_type), len(page.content))
+    return listing
+
+
+async def _file(stack: contextlib.ExitStack, file: Path, origin: str, name: str) -> Listing:
+    if not name.lower().endswith(".zip"):
+        return await in_thread(folders.list_file, file, origin, name)
+    archive = stack.enter_context(await in_thread(archives.open_archive, file, origin))
+    return await in_thread(archives.list_archive, archive, origin)
+
+
+def _upload_name(upload: Upload) -> str:
+    path = PurePosixPath(re.sub(r"^([A-Za-z]:)?/+", "", upload.name.replace("\\", "/")))
+    if not path.parts or ".." in path.parts or len(upload.name) > _MAX_NAME_CHARS or "\0" in upload.name:
+        raise RequestError(
+            f"An upload needs a file name of at most {_MAX_NAME_CHARS} characters, with no `..`."
+        )
+    return str(path)
