@@ -42,8 +42,7 @@ class Encoder:
 
     def __init__(self, model: str = DEFAULT_MODEL, *, threads: int = 1, download: bool = True) -> None:
         self.name = model
-        tokenizer_file = _locate(model, _TOKENIZER_FILES, download)
-        model_file = _locate(model, _MODEL_FILES, download)
+        tokenizer_file, model_file = locate_files(model, download)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
@@ -117,6 +116,11 @@ def _batches_by_length(tokens: Sequence[Sequence[int]]) -> list[list[int]]:
             batches.append([])
         batches[-1].append(index)
     return batches
+
+
+def locate_files(model: str, download: bool = True) -> tuple[Path, Path]:
+    """A model's tokenizer file and ONNX file."""
+    return _locate(model, _TOKENIZER_FILES, download), _locate(model, _MODEL_FILES, download)
 
 
 def _locate(model: str, names: Sequence[str], download: bool) -> Path:
