@@ -50,7 +50,8 @@ async def function(task: Task) -> Any:
     """A stored function's value."""
     _, context = await task.open()
     call = {"name": task.output.argument, "arguments": plain(task.arguments())}
-    return _value(task, await context.call("run_function", call))
+    outcome = await context.call("run_function", call)
+    return _value(task, replace(outcome, value=outcome.value["value"]) if outcome.ok else outcome)
 
 
 def _value(task: Task, outcome: Outcome) -> Any:

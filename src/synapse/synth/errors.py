@@ -23,6 +23,10 @@ class TransitionFailed(TransitionError):
         self.reason = reason
 
 
+class InstanceBusy(TransitionError):
+    """Another trigger holds a stored instance."""
+
+
 class OutputError(SynapseError):
     """An operation could not give a result. It ends its transition."""
 

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
+
+from synapse.kernel.events import Event, SynthEvent, Text
 
 
 class YieldTasks(StrEnum):
@@ -26,6 +29,22 @@ class YieldTasks(StrEnum):
 
 
 Emit = Callable[[list[Any]], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SynthText(Text):
+    """A `CHUNK` or `jq` event within a run. Like all streamed text it is not stored; `SET_MEMORY` follows."""
+
+    type = "synth_text"
+    event: list[Any]
+
+
+def run_event(event: list[Any], plain: Callable[[Any], Any]) -> Event:
+    """A synth's event as an event of its run. `plain` makes JSON data of it, with secrets masked."""
+    kind, event = event[0], plain(event)
+    if kind in (YieldTasks.CHUNK, YieldTasks.JQ):
+        return SynthText(text=event[2] if kind is YieldTasks.CHUNK else "", event=event)
+    return SynthEvent(event=event)
 
 
 class Record(dict[str, Any]):

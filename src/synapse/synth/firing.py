@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from synapse.errors import ApprovalPending, LimitReached, StoreError, SynapseError
@@ -22,6 +22,9 @@ from synapse.synth.templates import guard, template
 if TYPE_CHECKING:
     from synapse.synth.machine import Synth
 
+#: Stores memory with the state that a transition has reached. If it raises, the transition fails.
+Commit = Callable[[str], Awaitable[None]]
+
 #: A chain that never waits lets other tasks run this often.
 _YIELD_EVERY = 50
 
@@ -29,10 +32,8 @@ _YIELD_EVERY = 50
 class Firing:
     """Each transition either completes or leaves state and memory as they were."""
 
-    def __init__(
-        self, synth: Synth, link: Link, emit: Emit, on_moved: Callable[[], None] | None = None
-    ) -> None:
-        self._synth, self._link, self._emit, self._on_moved = synth, link, emit, on_moved
+    def __init__(self, synth: Synth, link: Link, emit: Emit, commit: Commit | None = None) -> None:
+        self._synth, self._link, self._emit, self._commit = synth, link, emit, commit
         self._allowance = Allowance(synth.max_model_calls)
         self._taken = 0
         #: The output being worked on, else the trigger.
@@ -91,14 +92,14 @@ class Firing:
             for index, function in enumerate(synth.postprocess_functions):
                 output = Output(transition.trigger, "udf", function, transition.place)
                 await run_udf(self._task(transition, output, f"{name}:postprocess:{index}"), function)
+            if self._commit:
+                await self._commit(transition.dest)
         except BaseException:
             memory.clear()
             memory.update(before)
             raise
         synth.state = transition.dest
         self._taken += 1
-        if self._on_moved:
-            self._on_moved()
         self._emit([YieldTasks.TRANSITION_COMPLETED, transition.trigger])
 
     def _task(self, transition: Transition, output: Output, name: str) -> Task:

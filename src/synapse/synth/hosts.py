@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from synapse.models import Models
     from synapse.settings import Settings
     from synapse.store import Database
+    from synapse.store.journal import Journal
 
 
 class Host(Protocol):
@@ -27,6 +28,7 @@ class Host(Protocol):
 
     settings: Settings
     db: Database
+    journal: Journal
     secrets: Secrets
     audit: AuditLog
     models: Models

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import os
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from synapse.kernel.runs import new_id
 from synapse.synth.definition import Definition, Transition
 from synapse.synth.errors import OutputError, TransitionFailed
 from synapse.synth.events import Emit
-from synapse.synth.firing import Firing
+from synapse.synth.firing import Commit, Firing
 from synapse.synth.hosts import Host, Link
 from synapse.synth.leases import Lease
 from synapse.synth.memory import copied
@@ -37,7 +37,8 @@ class Synth:
 
     `config` is a dict, or a YAML or JSON file. `host` is an open `Synapse`; without one, a trigger that needs
     a model or a tool opens its own from the environment, and `async with synth` keeps that open. `approve`
-    decides approvals. The two limits count one trigger with all that `after` leads on to.
+    decides approvals. `model_config` beats all of the definition's model settings. The two limits count one
+    trigger with all that `after` leads on to.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class Synth:
         user: str | Caller | None = None,
         session_id: str | None = None,
         postprocess_functions: Iterable[Udf] | None = None,
+        model_config: Mapping[str, Any] | None = None,
         strict: bool = False,
         host: Host | None = None,
         approve: Approve | None = None,
@@ -60,7 +62,9 @@ class Synth:
         max_transitions: int = MAX_TRANSITIONS,
         max_model_calls: int = MAX_MODEL_CALLS,
     ) -> None:
-        self.definition = config if isinstance(config, Definition) else _compiled(load_definition(config))
+        self.definition = (
+            config if isinstance(config, Definition) else _compiled(load_definition(config, model_config))
+        )
         self.name = name or (Path(config).stem if isinstance(config, str | os.PathLike) else "synth")
         self.state = state or self.definition.initial_state
         if self.state not in self.definition.states:
@@ -127,7 +131,7 @@ class Synth:
         *,
         emit: Emit = lambda _event: None,
         context: Context | None = None,
-        on_moved: Callable[[], None] | None = None,
+        commit: Commit | None = None,
     ) -> dict[str, Any]:
         """`trigger`, for frontends: it gives each event to `emit`, and may be part of a run's `context`."""
         if params is not None and not isinstance(params, Mapping):
@@ -139,7 +143,7 @@ class Synth:
             return host, context or host.context(run, approve=self._approve)
 
         async with self._lock(), self.lease:
-            firing = Firing(self, Link(connect, context), emit, on_moved)
+            firing = Firing(self, Link(connect, context), emit, commit)
             return await firing.run(name, copied(dict(params)) if params else {})
 
     def _caller(self) -> Caller:

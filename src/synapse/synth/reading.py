@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from synapse.kernel.callers import ROLES
@@ -17,7 +17,7 @@ from synapse.synth.source import Config, Place, Problem, Source, read_source
 
 MAX_CONCURRENCY = 64
 
-#: The keys that each level may have. `schema.json` describes the same ones.
+#: The keys that each level may have. editors.py describes the same ones.
 KEYS: dict[str, tuple[str, ...]] = {
     "synth": (
         *("initial_state", "states", "transitions", "initial_memory", "description"),
@@ -40,23 +40,41 @@ KEYS: dict[str, tuple[str, ...]] = {
     "model_config": tuple(item.name for item in fields(parts.ModelConfig)),
     "rag_config": tuple(item.name for item in fields(RAGConfig)),
 }
+_MISNAMED = {"model_name": "llm_name", "model": "llm_name", "provider": "executor", "destination": "dest"}
 _KINDS = {str: "text", bool: "true or false", int: "a whole number", float: "a number"}
 _KINDS |= {list: "a list", dict: "a mapping"}
 _MODEL_KINDS = {"executor": str, "llm_name": str, "max_tokens": int, "temperature": float}
 _MODEL_KINDS |= {"image_url": str, "assistant_partial": str, "tool_use": bool}
 
 
-def load_definition(config: Config) -> parts.Definition:
-    """The definition, or a `DefinitionError` with every fault that keeps it from running."""
+def load_definition(config: Config, model_config: Mapping[str, Any] | None = None) -> parts.Definition:
+    """The definition, or a `DefinitionError` with every fault that keeps it from running.
+
+    `model_config` beats all of the definition's own model settings.
+    """
     definition, problems = read_definition(read_source(config))
+    if model_config:
+        _override_models(definition, model_config, problems)
     if errors := [str(problem) for problem in problems if problem.severity == "error"]:
         raise DefinitionError("\n".join(errors[:20]))
     return definition
 
 
+def _override_models(definition: parts.Definition, given: Mapping[str, Any], problems: list[Problem]) -> None:
+    source = Source({"model_config": given}, "settings")
+    settings = _model_settings(_Part(source, problems, source.data, (), "transition"), "model_config")
+    if "executor" in settings:  # The definition's model is another provider's.
+        settings.setdefault("llm_name", None)
+    for transition in definition.transitions:
+        transition.outputs[:] = (
+            replace(output, model_config=replace(output.model_config, **settings))
+            for output in transition.outputs
+        )
+
+
 def suggest(name: str, known: Collection[str]) -> str:
     """The end of a message about an unknown name."""
-    close = difflib.get_close_matches(name, list(known), 1)
+    close = difflib.get_close_matches(_MISNAMED.get(name, name), list(known), 1)
     return f" Did you mean {close[0]}?" if close else ""
 
 

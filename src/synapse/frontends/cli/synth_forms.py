@@ -1,0 +1,115 @@
+"""A synth's triggers and inputs, from flags or from the person at the terminal."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from synapse.errors import RequestError
+from synapse.frontends.cli.questions import ask
+from synapse.frontends.cli.terminal import note
+from synapse.settings.files import read_text
+from synapse.synth.definition import Input, Transition
+
+MAX_INPUT_BYTES = 16_000_000
+_SELECT = "definition-list-select"
+
+
+def read_inputs(text: str | None) -> dict[str, Any]:
+    """`--inputs`: a JSON object, a file of one, or `-` for standard input."""
+    if text is None:
+        return {}
+    if text == "-":
+        return _object(
+            sys.stdin.buffer.read(MAX_INPUT_BYTES).decode("utf-8-sig", "replace"), "Standard input"
+        )
+    if text.lstrip().startswith(("{", "[")):
+        return _object(text, "--inputs")
+    return _object(read_text(Path(text.removeprefix("@")), MAX_INPUT_BYTES), text)
+
+
+def read_trigger(text: str) -> tuple[str, dict[str, Any]]:
+    """`--trigger`: a name, with any inputs as JSON after `=`."""
+    name, equals, params = text.partition("=")
+    return name, _object(params, f"What follows {name}=") if equals else {}
+
+
+def _object(text: str, where: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise RequestError(f'{where} is not valid JSON: {error}. Write it as {{"key": "value"}}.') from None
+    if not isinstance(value, dict):
+        raise RequestError(f'{where} must be a JSON object, as {{"key": "value"}}.')
+    return value
+
+
+async def ask_trigger(state: str, transitions: Sequence[Transition]) -> Transition | None:
+    """The transition that the user picks. None ends the session."""
+    ordered = sorted(transitions, key=lambda transition: not transition.default)
+    names = [transition.trigger for transition in ordered]
+    lines = [f"  {number}. {t.trigger} -> {t.dest}" for number, t in enumerate(ordered, 1)]
+    while True:
+        answer = await ask("\n".join([f"\n[{state}]", *lines, "Trigger (a number; Enter to stop):"]))
+        if answer in names:
+            return ordered[names.index(answer)]
+        if answer.isdecimal() and 1 <= int(answer) <= len(ordered):
+            return ordered[int(answer) - 1]
+        if answer in ("", "q"):
+            return None
+
+
+async def ask_input(item: Input, memory: Mapping[str, Any]) -> Any:
+    """One input's value. An empty answer keeps what memory has."""
+    question, current = (
+        f"{item.description} ({item.key})" if item.description else item.key,
+        memory.get(item.key),
+    )
+    choices = memory.get(str(item.ui_params.get("values", "")).removesuffix(".*"))
+    if item.ui_type == _SELECT and isinstance(choices, list) and choices:
+        return await _select(question, choices, item.ui_params)
+    if isinstance(item.examples, list) and item.examples:
+        note(f"For example: {'; '.join(map(str, item.examples))}")
+    kept = f" [{' '.join(str(current).split())[:60]}]" if current not in (None, "") else ""
+    if item.ui_type == "textarea":
+        lines = [await ask(f"{question}{kept}; an empty line ends it:\n|")]
+        while lines[-1]:
+            lines.append(await ask("|"))
+        answer = "\n".join(lines).strip()
+    else:
+        answer = await ask(f"{question}{kept}:")
+    if not answer and current is not None:
+        return current
+    if item.schema and item.schema.get("type") not in (None, "string"):
+        with contextlib.suppress(ValueError):
+            return json.loads(answer)
+    return answer
+
+
+async def _select(question: str, choices: list[Any], params: Mapping[str, Any]) -> list[Any]:
+    several = params.get("multiple") is True
+    lines = [f"  {number}. {entry(choice, params)}" for number, choice in enumerate(choices, 1)]
+    hint = "Numbers, with commas between" if several else "A number"
+    numbers = {str(number): choice for number, choice in enumerate(choices, 1)}
+    while True:
+        picked = (await ask("\n".join([question, *lines, f"{hint} [1]:"]))).replace(",", " ").split() or ["1"]
+        if all(number in numbers for number in picked) and (several or len(picked) == 1):
+            return [numbers[number] for number in picked]
+
+
+def entry(item: Any, params: Mapping[str, Any]) -> str:
+    """An item of a definition list on one line, by its `titleKey`, `subtitleKey` and `textKeys`."""
+    if not isinstance(item, dict):
+        return str(item)
+    texts = params.get("textKeys")
+    keys = [
+        params.get("titleKey"),
+        params.get("subtitleKey"),
+        *(texts if isinstance(texts, list) else [texts]),
+    ]
+    shown = [item[key] for key in keys if isinstance(key, str) and key in item] or item.values()
+    return " · ".join(" ".join(str(value).split()) for value in shown)

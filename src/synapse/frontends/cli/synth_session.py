@@ -1,0 +1,169 @@
+"""`synapse synth run`: one instance, driven from flags or the terminal."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from synapse.errors import RunStopped
+from synapse.frontends.cli import questions
+from synapse.frontends.cli.options import print_json
+from synapse.frontends.cli.synth_forms import ask_input, ask_trigger, entry
+from synapse.frontends.cli.terminal import can_ask, note, printable
+from synapse.frontends.cli.view import View, markdown
+from synapse.kernel import Event, Run, events
+from synapse.synth import Synth, TransitionError, YieldTasks
+from synapse.synth.definition import Transition
+
+if TYPE_CHECKING:
+    from synapse.app import Synapse
+
+_EXIT_CODES = {"done": 0, "error": 1, "incomplete": 2}
+
+
+class Session:
+    """`inputs` answer the questions of whichever transitions declare them; the rest start in memory."""
+
+    def __init__(
+        self, synapse: Synapse, synth: Synth, inputs: dict[str, Any], *, as_json: bool, as_events: bool
+    ) -> None:
+        self._synapse, self._synth, self._inputs = synapse, synth, inputs
+        self._as_json, self._as_events = as_json, as_events
+        self._quiet = as_json or as_events
+        self._view = View(verbose=synapse.settings.agent.verbose, quiet=self._quiet)
+        self._outputs: dict[str, Any] = {}
+        self._visited = {synth.state}
+        self._status, self._error = "done", ""
+        synth.memory.update(inputs)
+
+    async def run(self, planned: Sequence[tuple[str, dict[str, Any]]]) -> int:
+        """Fires the planned triggers, else those that the user or the inputs lead to. Gives the exit code."""
+        if questions.someone_is_there():
+            self._synapse.models.confirm_download = questions.agree
+        questions.on_question.append(self._view.clear)
+        async with self._synapse, self._synth:
+            if not planned and can_ask() and not self._quiet:
+                await self._converse()
+                return _EXIT_CODES[self._status]
+            for trigger, params in planned:
+                if not await self._fire(trigger, params):
+                    break
+            if not planned:
+                await self._walk()
+        self._report()
+        return _EXIT_CODES[self._status]
+
+    async def _converse(self) -> None:
+        synth = self._synth
+        self._show()
+        while leaving := list(
+            {t.trigger: t for t in synth.interfaces_for_available_triggers()[::-1]}.values()
+        ):
+            if (transition := await ask_trigger(synth.state, leaving[::-1])) is None:
+                return
+            asked = [item for item in transition.inputs if item.ui_type and item.key not in self._inputs]
+            params = {item.key: await ask_input(item, synth.memory) for item in asked}
+            if await self._fire(transition.trigger, params):
+                self._show()
+        note(f"[{synth.state}] Nothing leaves this state.")
+
+    async def _walk(self) -> None:
+        """Goes on while there is one clear way to a state not yet seen, and the inputs for it are there."""
+        synth, moved = self._synth, False
+        while onward := self._onward(moved):
+            if len(names := list(dict.fromkeys(transition.trigger for transition in onward))) > 1:
+                return self._stop(f"Stopped in {synth.state}. Choose with --trigger: {', '.join(names)}.")
+            asked = [item.key for item in onward[0].inputs if item.ui_type]
+            if missing := [key for key in asked if synth.memory.get(key) is None]:
+                return self._stop(
+                    f"Stopped in {synth.state}: {names[0]} needs {', '.join(missing)} in --inputs."
+                )
+            if not await self._fire(names[0], {}):
+                return None
+            moved = True
+        return None
+
+    def _onward(self, moved: bool) -> list[Transition]:
+        leaving = self._synth.interfaces_for_available_triggers()
+        fresh = [t for t in leaving if t.dest not in self._visited]
+        onward = fresh if fresh or moved else leaving
+        return [t for t in onward if t.default] or onward
+
+    def _stop(self, reason: str, status: str = "incomplete") -> None:
+        self._status, self._error = status, self._synapse.secrets.mask(reason)
+        print(f"synapse: {printable(self._error)}", file=sys.stderr, flush=True)
+
+    async def _fire(self, trigger: str, params: dict[str, Any]) -> bool:
+        synth = self._synth
+        # Memory already has the inputs, but an output may have overwritten one since.
+        leaving = (t for t in synth.interfaces_for_available_triggers() if t.trigger == trigger)
+        asked = {item.key for transition in leaving for item in transition.inputs if item.ui_type}
+        params = {**{key: value for key, value in self._inputs.items() if key in asked}, **params}
+        run = Run(f"{synth.name}: {trigger}", session_id=synth.session_id)
+        context = self._synapse.context(run, emit=self._progress)
+        self._status, self._error, self._outputs = "done", "", {}
+        try:
+            await synth.fire(trigger, params, emit=self._event, context=context)
+        except TransitionError as error:
+            self._view.clear()
+            self._stop(str(error), "incomplete" if isinstance(error.__cause__, RunStopped) else "error")
+        return self._status == "done"
+
+    def _progress(self, event: Event) -> None:
+        if not isinstance(event, events.ModelReplied):
+            self._view.show(event)
+
+    def _event(self, event: list[Any]) -> None:
+        kind = event[0]
+        if self._as_events:
+            print_json(self._synapse.gate.plain(event))
+        if kind is YieldTasks.CHUNK:
+            self._view.show(events.Text(text=event[2]))
+            return
+        if kind is not YieldTasks.JQ:
+            self._view.clear()
+        if kind is YieldTasks.SET_MEMORY:
+            self._outputs[event[1]] = event[2]
+        elif kind is YieldTasks.TRANSITION_COMPLETED:
+            self._visited.add(self._synth.state)
+            if not self._quiet:
+                note(f"{event[1]} -> {self._synth.state}")
+
+    def _report(self) -> None:
+        synth = self._synth
+        if self._as_json:
+            ending = {"status": self._status, "state": synth.state, "error": self._error or None}
+            print_json(self._synapse.gate.plain({**ending, "outputs": self._outputs, "memory": synth.memory}))
+        elif not self._quiet and self._status != "error":
+            self._show()
+
+    def _show(self) -> None:
+        """The state's interface. Where that has nothing, what the last trigger wrote."""
+        synth = self._synth
+        interface = synth.definition.states[synth.state].interface
+        parts = [
+            _text(synth.memory[shown.key], shown.componentName, shown.ui_params)
+            for shown in interface
+            if synth.memory.get(shown.key) is not None
+        ]
+        parts = parts or [f"{key}: {_text(value, '', {})}" for key, value in self._outputs.items()]
+        if not (text := self._synapse.secrets.mask("\n\n".join(parts))):
+            return
+        if sys.stdout.isatty():
+            import rich
+
+            rich.get_console().print(markdown(text))
+        else:
+            print(text.encode(errors="replace").decode(), flush=True)
+
+
+def _text(value: Any, component: str, params: dict[str, Any]) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict) and "file_name" in value and "url" in value:
+        return str(value["url"])
+    if component == "DefinitionList" and isinstance(value, list):
+        return "\n".join(f"- {entry(item, params)}" for item in value)
+    return json.dumps(value, ensure_ascii=False, default=str)

@@ -1,0 +1,90 @@
+"""The configured synths as tools of the agent. Synapse imports this at start-up, so it reads nothing yet."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from synapse.errors import BadArguments, ConfigError, RunStopped, ToolError
+from synapse.kernel import Assessment, Cartridge, Context, Tool
+from synapse.synth.errors import TransitionFailed
+
+if TYPE_CHECKING:
+    from synapse.synth.catalog import Configured
+    from synapse.synth.definition import Transition
+    from synapse.synth.service import Synths
+
+log = logging.getLogger(__name__)
+
+NAME = "synth"
+
+
+def synth_cartridge(synths: Callable[[], Synths]) -> Cartridge:
+    """One tool for each synth, named `synth__NAME`."""
+    cartridge = Cartridge(NAME)
+
+    async def discover() -> list[Tool]:
+        tools = []
+        for name in synths().names():
+            try:
+                configured = await synths().get(name)
+            except ConfigError as error:
+                log.warning("Synth %s is left out: %s", name, error)
+                continue
+            if configured.agent:
+                tools.append(_tool(synths(), configured))
+        return tools
+
+    cartridge.discover = discover
+    return cartridge
+
+
+def _tool(synths: Synths, configured: Configured) -> Tool:
+    definition = configured.definition
+
+    async def fire(
+        context: Context, trigger: str, params: dict[str, Any] | None = None, instance: str | None = None
+    ) -> dict[str, Any]:
+        async def find() -> str:
+            if not instance:
+                return (await synths.create(configured.name, caller=context.caller)).id
+            if (await synths.instances.get(instance, context.caller)).synth != configured.name:
+                raise BadArguments(f"Instance {instance} belongs to another synth.")
+            return instance
+
+        instance_id = await context.step("instance", find)
+        try:
+            fired = await synths.fire(context, instance_id, trigger, params or {})
+        except TransitionFailed as error:
+            if isinstance(error.__cause__, RunStopped):
+                raise error.__cause__ from None
+            raise ToolError(f"{error} (instance {instance_id})") from None
+        leaving = definition.states[fired["state"]].leaving
+        return {"instance": instance_id, **fired, "next": [_signature(transition) for transition in leaving]}
+
+    first = "; ".join(map(_signature, definition.states[definition.initial_state].leaving))
+    doc = (
+        f"{definition.description or f'The {configured.name} workflow.'}\n"
+        f"Fires a trigger, with its inputs in params. Leave out instance to start anew, with one of: {first}. "
+        "To go on, give the instance that it returned, and a trigger from its `next`."
+    )
+    # Its calls to Synapse's tools ask for themselves. Its own services and UDFs never do, so the synth asks.
+    outputs = [output for transition in definition.transitions for output in transition.outputs]
+    asks = any(output.route or output.operation == "udf" for output in outputs)
+    return Tool(
+        fire,
+        f"{NAME}__{configured.name.replace('-', '_')}",
+        "write",
+        configured.role,
+        assess=lambda _context, _arguments: Assessment("write", asks=asks),
+        replayable=False,
+        nested=True,
+        doc=doc,
+    )
+
+
+def _signature(transition: Transition) -> str:
+    asked = [item for item in transition.inputs if item.ui_type]
+    inputs = (f"{item.key}: {item.description}" if item.description else item.key for item in asked)
+    return f"{transition.trigger}({', '.join(inputs)})"
