@@ -31,7 +31,7 @@ def baked_in(definition: Definition, request: str, seen: str) -> str | None:
         if isinstance(value, str):
             for date in _DATE.findall(value):
                 if date not in request and (date in seen or any(day.startswith(date) for day in recent)):
-                    return date
+                    return str(date)
             figures = [float(figure) for figure in _FIGURE.findall(value)]
         else:
             figures = [value]

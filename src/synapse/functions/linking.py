@@ -72,7 +72,7 @@ def link(
             {*(tool.name for tool in direct), *(name for callee in pinned for name in callee.tools)}
         ),
         pins={callee.name: callee.id for callee in pinned},
-        effect=_worst(part.effect for part in (*direct, *pinned)),
+        effect=_worst([tool.effect for tool in direct] + [callee.effect for callee in pinned]),
         owner=author.id,
         role=author.role,
         workspace=workspace if local else None,

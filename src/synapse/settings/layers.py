@@ -241,7 +241,8 @@ def _convert(declared: Setting, kind: Any, found: list[tuple[str, Layer]]) -> An
 
     from pydantic import TypeAdapter, ValidationError
 
-    if isinstance(value, str) and Literal in map(typing.get_origin, (kind, *typing.get_args(kind))):
+    origins: list[Any] = [typing.get_origin(part) for part in (kind, *typing.get_args(kind))]
+    if isinstance(value, str) and Literal in origins:
         value = value.lower()
     shown = "" if declared.secret else f" is {value!r}"
     try:

@@ -32,12 +32,12 @@ def setting(
     return dataclasses.field(default=default, repr=not secret, metadata={"setting": declared})
 
 
-@dataclass_transform(frozen_default=True, field_specifiers=(setting,))
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(setting,))
 class Section:
     """A group of settings; `Settings.section(cls)` fills one. Its docstring heads it in the reference."""
 
     def __init_subclass__(cls) -> None:
-        dataclasses.dataclass(frozen=True, eq=False)(cls)
+        dataclasses.dataclass(frozen=True, eq=False, kw_only=True)(cls)
 
     @classmethod
     def declared(cls) -> Iterator[tuple[str, Setting]]:
