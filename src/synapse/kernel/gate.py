@@ -26,7 +26,7 @@ from synapse.kernel.outcomes import CallStatus, Outcome
 from synapse.kernel.secrets import Secrets
 from synapse.kernel.steps import Immediate
 from synapse.kernel.threads import in_thread
-from synapse.kernel.toolbox import Toolbox, may_call
+from synapse.kernel.toolbox import Toolbox, has_role, may_call
 from synapse.kernel.tools import Assessment, Effect, Tool
 
 log = logging.getLogger(__name__)
@@ -110,7 +110,7 @@ class Gate:
             close = difflib.get_close_matches(name, [t.name for t in self.toolbox.offered(context.run)], 3)
             hint = f" Did you mean {' or '.join(close)}?" if close else ""
             raise errors.BadArguments(f"There is no tool named {name}.{hint}")
-        if not context.caller.has(tool.role):
+        if not has_role(context.run, tool):
             raise errors.Denied(
                 f"{name} needs the {tool.role} role, and the caller is a {context.caller.role}."
             )

@@ -43,6 +43,8 @@ class Run:
     cautious: bool = False
     #: Others take part in the session, as in a Discord thread.
     shared_session: bool = False
+    #: What `tools` names may be called whatever its role. Approving such a call still takes that role.
+    granted: bool = False
 
     def __post_init__(self) -> None:
         if not self.request.strip():

@@ -77,12 +77,17 @@ class Toolbox:
         return [tool for tool in self.tools.values() if may_call(run, tool)]
 
 
+def has_role(run: Run, tool: Tool) -> bool:
+    """Whether the caller's role reaches the tool's, or the run was granted its tools."""
+    return run.caller.has(tool.role) or (run.granted and run.tools is not None and tool.cartridge != CORE)
+
+
 def may_call(run: Run, tool: Tool) -> bool:
     """Whether the caller's role, and any narrowing of the run, allow the tool."""
-    if not run.caller.has(tool.role):
+    if not has_role(run, tool):
         return False
     if run.tools is None:
-        return True
+        return not tool.on_request
 
     def matches(pattern: str) -> bool:
         return fnmatchcase(tool.name, pattern) or fnmatchcase(tool.cartridge, pattern)

@@ -69,6 +69,8 @@ class Tool:
     #: For tools that come with a JSON Schema (MCP, OpenAPI). The function then takes `**arguments`.
     input_schema: Mapping[str, Any] | None = None
     cartridge: str = ""
+    #: Offered only to a run whose `tools` name it.
+    on_request: bool = False
 
     def __post_init__(self) -> None:
         if self.effect not in EFFECTS:
