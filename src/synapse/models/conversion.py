@@ -3,43 +3,17 @@
 from __future__ import annotations
 
 import base64
-import json
-import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 from pydantic_ai import messages as ai
 
 from synapse.errors import RequestError
+from synapse.models.arguments import CUT_OFF, new_call_id, parse_arguments
 from synapse.models.messages import Message, ToolCall
 
-K = TypeVar("K")
-V = TypeVar("V")
-
-CUT_OFF = "the arguments were cut off or are not a JSON object. Call it again with whole arguments, shorter if need be."
-
 _KEPT = ("parts", "kind", "model_name", "provider_name", "provider_url", "canonical_system")
-
-
-class Memo(Generic[K, V]):
-    """A conversion remembered for the most recent objects, by identity, since they hold dicts."""
-
-    def __init__(self, convert: Callable[[K], V], size: int) -> None:
-        self._convert, self._size = convert, size
-        self._known: dict[int, tuple[K, V]] = {}
-
-    def __call__(self, source: K) -> V:
-        entry = self._known.pop(id(source), None) or (source, self._convert(source))
-        self._known[id(source)] = entry
-        if len(self._known) > self._size:
-            del self._known[next(iter(self._known))]
-        return entry[1]
-
-
-def new_call_id() -> str:
-    return f"call_{uuid.uuid4().hex[:16]}"
 
 
 def to_sdk(message: Message) -> ai.ModelResponse | ai.ModelRequestPart:
@@ -114,15 +88,3 @@ def from_sdk(response: ai.ModelResponse) -> Message:
         (data,) = ai.ModelMessagesTypeAdapter.dump_python([replace(response, parts=parts)], mode="json")
         native = {name: data[name] for name in _KEPT if data.get(name) is not None}
     return Message("assistant", text, tuple(calls), native=native)
-
-
-def parse_arguments(given: Any) -> dict[str, Any] | None:
-    """A call's arguments, or None. Nothing is repaired: a guess at cut-off arguments could do harm."""
-    try:
-        # Twice, because some servers encode the JSON text as a JSON string.
-        for _ in range(2):
-            if isinstance(given, str):
-                given = json.loads(given.strip() or "{}", strict=False)
-    except (ValueError, RecursionError):
-        return None
-    return {} if given is None else given if isinstance(given, dict) else None

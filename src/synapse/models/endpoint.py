@@ -20,8 +20,10 @@ from pydantic_ai.tools import ToolDefinition
 from synapse.errors import ModelError
 from synapse.kernel.usage import Usage
 from synapse.models import conversion, failures
+from synapse.models.memo import Memo
 from synapse.models.messages import Message, Prompt, Reply, ToolSpec
 from synapse.models.settings import ModelSettings
+from synapse.models.streaming import Speech
 from synapse.models.targets import Target
 
 OnText = Callable[[str], None]
@@ -34,38 +36,27 @@ class Endpoint:
 
     def __init__(self, target: Target, sdk: SdkModel, config: ModelSettings) -> None:
         self.target, self.sdk, self.config = target, sdk, config
-        self._message = conversion.Memo(conversion.to_sdk, 512)
-        self._tool = conversion.Memo(_definition, 512)
+        self._message = Memo(conversion.to_sdk)
+        self._tool = Memo(_definition)
 
-    async def send(self, prompt: Prompt, on_text: OnText) -> Reply:
-        """The reply. Its text leaves out the prefill, which is sent as the start of the assistant's turn."""
+    async def send(self, prompt: Prompt, speech: Speech) -> Reply:
+        """The reply as the server gave it. A prefill is sent as the start of the assistant's turn."""
         items = [*map(self._message, prompt.messages)]
         if prompt.prefill:
             items.append(conversion.to_sdk(Message("assistant", prompt.prefill.rstrip())))
         messages = conversion.conversation(items, prompt.image_url)
-        notes: list[str] = []
-        shown = False
-
-        def show(text: str) -> None:
-            nonlocal shown
-            shown = True
-            on_text(text)
-
         for attempt in itertools.count():
             try:
-                response = await self._request(messages, prompt, show)
+                response = await self._request(messages, prompt, speech.add)
                 break
             except (errors.AgentRunError, errors.UserError, TimeoutError) as error:
                 await self._recover(error, prompt, attempt)
-            if shown:
-                shown = False
-                on_text("\n\n")
-                notes.append("The model's reply broke off, and was asked for again.")
+            speech.restart()
         message = conversion.from_sdk(response)
         if response.finish_reason == "content_filter" and not message.calls:
             reason = (response.provider_details or {}).get("refusal", "its content filter stopped the reply")
             raise ModelError(f"{self.target.model} declined: {' '.join(str(reason).split())}")
-        return Reply(message, self._usage(response), response.finish_reason == "length", tuple(notes))
+        return Reply(message, self._usage(response), response.finish_reason == "length")
 
     async def _recover(self, error: Exception, prompt: Prompt, attempt: int) -> None:
         """Waits until the next try is due, or raises."""
@@ -75,6 +66,7 @@ class Endpoint:
             "schema": prompt.schema,
             "force": prompt.force_tool,
             "prefill": prompt.prefill,
+            "stop": prompt.stop,
         }
         if feature := failures.refused_feature(error, {name for name, used in uses.items() if used}):
             raise failures.Refused(str(explained), feature) from error

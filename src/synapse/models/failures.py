@@ -9,22 +9,17 @@ from typing import Any
 from pydantic_ai import exceptions as ai
 
 from synapse.errors import ModelError
+from synapse.models.arguments import parse_arguments
 from synapse.models.targets import Target
 
 #: A server that asks for a longer wait than this many seconds is reported instead.
 MAX_WAIT = 60.0
 
-_CONTEXT_SETTINGS = {
-    "ollama": "Raise OLLAMA_CONTEXT_LENGTH where Ollama runs",
-    "llamacpp": "Raise llama-server's --ctx-size",
-    "vllm": "Raise vLLM's --max-model-len",
-    "local": "Raise LLM_CONTEXT_WINDOW",
-}
 _UNSUPPORTED = r"support|unknown|unrecogni[sz]ed|not (allowed|permitted|available|enabled|implemented)|requires|no endpoints"
 
 
 class Refused(ModelError):
-    """The server will not take a feature of the request: `tools`, `schema`, `force` or `prefill`."""
+    """The server will not take a feature of the request: `tools`, `schema`, `force`, `prefill` or `stop`."""
 
     def __init__(self, message: str, feature: str) -> None:
         super().__init__(message)
@@ -33,7 +28,7 @@ class Refused(ModelError):
 
 def too_long(target: Target, detail: str) -> ModelError:
     """The error for a prompt that the model cannot hold. It names the setting to raise."""
-    remedy = _CONTEXT_SETTINGS.get(target.provider.name, "Set LLM_MODEL to a model with a larger context")
+    remedy = target.provider.more_context
     return ModelError(f"The prompt is too long for {target.model} ({detail}). {remedy}, or send less.")
 
 
@@ -63,6 +58,7 @@ def refused_feature(error: Exception, used: set[str]) -> str | None:
         "force": re.search(r"tool.?choice|forc", said),
         "prefill": re.search(r"prefill|final assistant|last message|end with a user", said),
         "tools": unsupported and re.search(r"\btools?\b|tool.?(use|call|choice)|function.?call", said),
+        "stop": re.search(r"\bstop(\b|_seq)", said),
         "schema": re.search(
             r"response.?format|schema|grammar|structured.output|output.?(config|format)", said
         ),
@@ -74,7 +70,7 @@ def explain(error: Exception, target: Target, timeout: float) -> ModelError:
     """One line that says what failed and what to do."""
     where, said = target.where, _said(error, target)
     status = getattr(error, "status_code", None)
-    if isinstance(error, TimeoutError | ai.ModelTimeoutError):
+    if isinstance(error, TimeoutError | ai.ModelTimeoutError) and getattr(error, "phase", "") != "connect":
         text = f"{where} did not answer within {timeout:g} s. Check that it is up, or raise LLM_TIMEOUT."
     elif isinstance(error, ai.ModelAuthenticationError) or status in (401, 403):
         text = f"{where} refused the key ({status}: {said}). Check {target.key_variable}."
@@ -91,8 +87,7 @@ def explain(error: Exception, target: Target, timeout: float) -> ModelError:
         also = f" and {target.url_variable}" if target.base_url else ""
         text = f"{where} has no model {target.model} ({said}). Check LLM_MODEL{also}."
     elif isinstance(error, ai.ModelConnectionError):
-        own = target.base_url or target.provider.self_hosted
-        remedy = f"that it is running, and {target.url_variable}" if own else "the network"
+        remedy = f"that it is running, and {target.url_variable}" if target.is_own else "the network"
         text = f"{where} cannot be reached ({_cause(error)}). Check {remedy}."
     elif status and status >= 500:
         text = f"{where} failed ({status}: {said}). Try again later."
@@ -115,8 +110,6 @@ def _cause(error: BaseException) -> str:
 def _said(error: Exception, target: Target) -> str:
     body: Any = getattr(error, "body", None) or getattr(error, "message", None) or str(error)
     if isinstance(body, str) and body.startswith("{"):
-        from synapse.models.conversion import parse_arguments
-
         body = parse_arguments(body) or body
     while isinstance(body, dict) and (
         inner := body.get("error") or body.get("message") or body.get("detail")

@@ -1,35 +1,66 @@
-"""Opens a target."""
+"""Puts a model together: its server, its connection and what it can do."""
 
 from __future__ import annotations
 
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from synapse.errors import NoModel
-from synapse.models.messages import Model, Prompt, Reply
+from synapse.errors import ModelError
+from synapse.models.messages import Model
 from synapse.models.settings import ModelSettings
-from synapse.models.targets import Target
+from synapse.models.targets import Target, Targets
+from synapse.settings import Settings
+
+if TYPE_CHECKING:
+    import httpx2
+
+CONNECT_TIMEOUT = 10.0
 
 
-async def open_model(target: Target, models: Any, resources: AsyncExitStack) -> Model:
-    if target.provider.name == "local":
-        raise NoModel("No model is set up. Run `synapse init`.")
-    from openai import AsyncOpenAI
-    from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.providers.openai import OpenAIProvider
+def connection(target: Target, timeout: float) -> httpx2.AsyncClient:
+    """A pool of connections to the target, kept open between the steps of a run."""
+    import httpx2
 
-    from synapse.models.endpoint import Endpoint
+    return httpx2.AsyncClient(
+        timeout=httpx2.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT)),
+        limits=httpx2.Limits(max_connections=1000, max_keepalive_connections=100, keepalive_expiry=60),
+        trust_env=target.provider.name != "local",
+    )
 
-    client = AsyncOpenAI(base_url=target.url, api_key=target.key or "none", max_retries=0)
-    resources.push_async_callback(client.close)
-    sdk = OpenAIChatModel(target.model, provider=OpenAIProvider(openai_client=client))
-    endpoint = Endpoint(target, sdk, models.settings.section(ModelSettings))
 
-    class Native:
-        name = target.model
-        context_window = sdk.context_window
+async def open_model(
+    target: Target,
+    settings: Settings,
+    confirm_download: Callable[[str], Awaitable[bool]] | None,
+    resources: AsyncExitStack,
+) -> Model:
+    """The target's model. What has to be closed later goes into `resources`."""
+    config = settings.section(ModelSettings)
+    is_main = target == Targets(settings).resolve()
+    async with AsyncExitStack() as opened:
+        if target.provider.name == "local":
+            from synapse.models import local
 
-        async def complete(self, prompt: Prompt, on_text: Any = None) -> Reply:
-            return await endpoint.send(prompt, on_text or (lambda _: None))
+            target = await local.start(target, config, settings.cwd, confirm_download, opened)
 
-    return Native()
+        from synapse.models.calling import ServedModel
+        from synapse.models.clients import sdk_model
+        from synapse.models.endpoint import Endpoint
+        from synapse.models.probes import probe
+
+        http = await opened.enter_async_context(connection(target, config.timeout))
+        abilities = await probe(target, http)
+        if not (name := target.model or abilities.model):
+            raise ModelError(
+                f"{target.where} did not say which model it serves. Check that it is running, and "
+                f"{target.url_variable}; or set LLM_MODEL."
+            )
+        if is_main and config.context_window and target.provider.name != "local":
+            abilities = replace(abilities, context_window=config.context_window)
+        target = replace(target, model=name)
+        endpoint = Endpoint(target, sdk_model(target, http), config)
+        model = ServedModel(endpoint, abilities, cost_is_limited=settings.agent.max_cost_usd is not None)
+        resources.push_async_exit(opened.pop_all())
+        return model

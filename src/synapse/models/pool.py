@@ -57,7 +57,9 @@ class Models:
                 if target not in self._open:
                     from synapse.models.opening import open_model
 
-                    self._open[target] = await open_model(target, self, self._resources)
+                    self._open[target] = await open_model(
+                        target, self.settings, self.confirm_download, self._resources
+                    )
         return self._open[target]
 
     async def close(self) -> None:

@@ -21,6 +21,8 @@ class Provider:
     url_variables: tuple[str, ...] = ()
     #: It serves one vendor's models only.
     single_vendor: bool = False
+    #: What to do when a prompt is too long.
+    more_context: str = "Set LLM_MODEL to a model with a larger context"
 
     @property
     def key_variable(self) -> str | None:
@@ -90,10 +92,31 @@ PROVIDERS = {
             "https://api.together.xyz/v1",
             ("TOGETHER_API_KEY",),
         ),
-        Provider("ollama", "Ollama", "qwen3.5:4b", "http://localhost:11434", url_variables=("OLLAMA_URL",)),
-        Provider("vllm", "vLLM", None, "http://localhost:8000/v1"),
-        Provider("llamacpp", "llama.cpp", None, "http://localhost:8080/v1"),
-        Provider("local", "The local model", "unsloth/Qwen3.5-4B-GGUF:Q4_K_M", None),
+        Provider(
+            "ollama",
+            "Ollama",
+            "qwen3.5:4b",
+            "http://localhost:11434",
+            url_variables=("OLLAMA_URL",),
+            more_context="Raise OLLAMA_CONTEXT_LENGTH where Ollama runs (or the model's num_ctx)",
+        ),
+        Provider(
+            "vllm", "vLLM", None, "http://localhost:8000/v1", more_context="Raise vLLM's --max-model-len"
+        ),
+        Provider(
+            "llamacpp",
+            "llama.cpp",
+            None,
+            "http://localhost:8080/v1",
+            more_context="Raise llama-server's --ctx-size",
+        ),
+        Provider(
+            "local",
+            "The local model",
+            "unsloth/Qwen3.5-4B-GGUF:Q4_K_M",
+            None,
+            more_context="Raise LLM_CONTEXT_WINDOW if the model holds more",
+        ),
     )
 }
 

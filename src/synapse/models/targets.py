@@ -44,8 +44,13 @@ class Target:
         return f"{title} at {parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
     @property
+    def is_own(self) -> bool:
+        """The server is the user's to start, or at a URL that they gave."""
+        return bool(self.base_url) or self.provider.self_hosted
+
+    @property
     def lacks_key(self) -> bool:
-        return not (self.key or self.base_url or self.provider.self_hosted)
+        return not (self.key or self.is_own)
 
     def check(self) -> None:
         """Raises unless a request can be made."""

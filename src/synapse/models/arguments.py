@@ -1,0 +1,25 @@
+"""A tool call's id and arguments, as a model gave them."""
+
+from __future__ import annotations
+
+import json
+import uuid
+from typing import Any
+
+CUT_OFF = "the arguments were cut off or are not a JSON object. Call it again with whole arguments, shorter if need be."
+
+
+def new_call_id() -> str:
+    return f"call_{uuid.uuid4().hex[:16]}"
+
+
+def parse_arguments(given: Any) -> dict[str, Any] | None:
+    """A call's arguments, or None. Nothing is repaired: a guess at cut-off arguments could do harm."""
+    try:
+        # Twice, because some servers encode the JSON text as a JSON string.
+        for _ in range(2):
+            if isinstance(given, str):
+                given = json.loads(given.strip() or "{}", strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return {} if given is None else given if isinstance(given, dict) else None

@@ -1,0 +1,77 @@
+"""Each provider's SDK client. Only the SDK that is used gets imported."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import replace
+
+import httpx2
+from pydantic_ai.exceptions import UnsupportedSettingWarning
+from pydantic_ai.models import Model as SdkModel
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.tools import ToolDefinition
+
+from synapse.models.memo import Memo
+from synapse.models.targets import Target
+
+# A prompt's temperature and stop are wishes: a model that has no such setting answers without.
+warnings.filterwarnings("ignore", category=UnsupportedSettingWarning)
+
+
+def sdk_model(target: Target, http: httpx2.AsyncClient) -> SdkModel:
+    """The pydantic-ai model for a target. The SDK's own retries are off."""
+    build = {"anthropic": _anthropic, "google": _google, "mistral": _mistral}.get(
+        target.provider.name, _openai
+    )
+    model = build(target, http)
+    _remember_schemas(model)
+    return model
+
+
+def _remember_schemas(model: SdkModel) -> None:
+    """pydantic-ai rewrites every tool's schema for the provider on every request. Once is enough."""
+    customize = model.customize_request_parameters
+
+    def rewrite(tool: ToolDefinition) -> ToolDefinition:
+        return customize(ModelRequestParameters(function_tools=[tool])).function_tools[0]
+
+    rewritten = Memo(rewrite)
+
+    def remembered(model_request_parameters: ModelRequestParameters) -> ModelRequestParameters:
+        tools = [*map(rewritten, model_request_parameters.function_tools)]
+        return replace(customize(replace(model_request_parameters, function_tools=[])), function_tools=tools)
+
+    model.customize_request_parameters = remembered  # type: ignore[method-assign]
+
+
+def _anthropic(target: Target, http: httpx2.AsyncClient) -> SdkModel:
+    from anthropic import AsyncAnthropic
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    client = AsyncAnthropic(
+        api_key=target.key or "none", base_url=target.url, http_client=http, max_retries=0
+    )
+    return AnthropicModel(target.model, provider=AnthropicProvider(anthropic_client=client))
+
+
+def _google(target: Target, http: httpx2.AsyncClient) -> SdkModel:
+    from pydantic_ai.models.google import GoogleModel
+    from pydantic_ai.providers.google import GoogleProvider
+
+    provider = GoogleProvider(api_key=target.key or "none", base_url=target.url, http_client=http)
+    return GoogleModel(target.model.removeprefix("models/"), provider=provider)
+
+
+def _mistral(target: Target, http: httpx2.AsyncClient) -> SdkModel:
+    from pydantic_ai.models.mistral import MistralModel
+    from pydantic_ai.providers.mistral import MistralProvider
+
+    provider = MistralProvider(api_key=target.key or "none", base_url=target.url, http_client=http)
+    return MistralModel(target.model, provider=provider)
+
+
+def _openai(target: Target, http: httpx2.AsyncClient) -> SdkModel:
+    from synapse.models.compatible import openai_model
+
+    return openai_model(target, http)

@@ -1,0 +1,83 @@
+"""Checks that the models are set up, without spending a token."""
+
+from __future__ import annotations
+
+from synapse.errors import SynapseError
+from synapse.kernel.checks import Check
+from synapse.models import local, weights
+from synapse.models.opening import CONNECT_TIMEOUT, connection
+from synapse.models.pool import Models
+from synapse.models.router import TASK_TYPES
+from synapse.models.settings import ModelSettings, RouterSettings
+from synapse.models.targets import Target
+from synapse.settings import Settings
+
+#: Below this many tokens, the tools leave little room for a conversation.
+_SMALL_CONTEXT = 16000
+
+
+async def check(settings: Settings) -> list[Check]:
+    """The main model, and each task's."""
+    models = Models(settings)
+    try:
+        settings.section(ModelSettings)
+        target = models.targets.resolve()
+        target.check()
+        main = _local(target, settings) if target.provider.name == "local" else await _served(target)
+        routes = [
+            models.route_task(kind) for kind in TASK_TYPES if getattr(settings.section(RouterSettings), kind)
+        ]
+    except SynapseError as error:
+        return [Check("model", "fail", str(error))]
+    return [
+        main,
+        *(
+            Check(f"{r.type} model", "warn" if r.note else "ok", r.note or f"{r.model} ({r.provider})")
+            for r in routes
+        ),
+    ]
+
+
+def _local(target: Target, settings: Settings) -> Check:
+    path = weights.on_disk(target.model, settings.cwd)
+    if path is None:
+        remedy = f"Run `synapse init`, or ask in a terminal to download {target.model}"
+        return Check("model", "warn", f"No model is ready, so only stored functions answer. {remedy}.")
+    if not local.is_installed():
+        return Check("model", "fail", f"{path} needs Synapse's 'local' extra: pip install \".[local]\".")
+    return Check("model", "ok", f"{path}, on this machine")
+
+
+async def _served(target: Target) -> Check:
+    """Lists the server's models, which tries the URL and the key."""
+    import httpx2
+
+    from synapse.models.probes import probe
+
+    key = target.key or "none"
+    path, headers = {
+        "anthropic": ("/v1/models", {"x-api-key": key, "anthropic-version": "2023-06-01"}),
+        "google": ("/v1beta/models", {"x-goog-api-key": key}),
+        "mistral": ("/v1/models", {"Authorization": f"Bearer {key}"}),
+        # Its list of models is open to anyone.
+        "openrouter": ("/key", {"Authorization": f"Bearer {key}"}),
+    }.get(target.provider.name, ("/models", {"Authorization": f"Bearer {key}"}))
+    async with connection(target, CONNECT_TIMEOUT) as http:
+        try:
+            response = await http.get(target.url + path, headers=headers)
+        except httpx2.HTTPError:
+            remedy = f"that it is running, and {target.url_variable}" if target.is_own else "the network"
+            return Check("model", "fail", f"{target.where} cannot be reached. Check {remedy}.")
+        if response.status_code in (401, 403) or "API_KEY_INVALID" in response.text:
+            return Check("model", "fail", f"{target.where} refused the key. Check {target.key_variable}.")
+        if not response.is_success:
+            said = f"{target.where} is up, but answered {response.status_code} when asked for its models"
+            return Check("model", "warn", f"{said}, so the key and {target.model} are untested.")
+        if target.provider.name == "ollama" and target.model not in response.text:
+            return Check("model", "fail", f"Ollama lacks {target.model}. Run `ollama pull {target.model}`.")
+        abilities = await probe(target, http)
+    found = f"{target.model or abilities.model}, from {target.where}"
+    if abilities.context_window and abilities.context_window < _SMALL_CONTEXT:
+        holds = f"holds only {abilities.context_window:,} tokens"
+        return Check("model", "warn", f"{found}, {holds}. {target.provider.more_context}.")
+    return Check("model", "ok", found)
