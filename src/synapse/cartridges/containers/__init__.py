@@ -1,8 +1,36 @@
-"""The containers cartridge."""
+"""Kubernetes and Docker, through the user's own `kubectl` and `docker`."""
 
+import os
+
+from synapse.cartridges.containers.settings import ContainerSettings
 from synapse.cartridges.services import Services
 from synapse.kernel import Cartridge
 
+_DOCKER_SIGNS = ("/var/run/docker.sock", "~/.docker/contexts", "$XDG_RUNTIME_DIR/docker.sock")
+
 
 def load(services: Services) -> list[Cartridge]:
-    return []
+    """Each is loaded where there is a sign of something for its client to talk to."""
+    settings = services.settings.section(ContainerSettings)
+    loaded = []
+    if settings.kubeconfig or _exists("~/.kube/config") or _in_a_pod():
+        from synapse.cartridges.containers.kubernetes import kubernetes_cartridge
+
+        loaded.append(kubernetes_cartridge(settings))
+    if settings.docker_host or any(map(_exists, _DOCKER_SIGNS)):
+        from synapse.cartridges.containers.docker import docker_cartridge
+
+        loaded.append(docker_cartridge(settings))
+    return loaded
+
+
+def _exists(path: str) -> bool:
+    return os.path.exists(os.path.expandvars(os.path.expanduser(path)))
+
+
+def _in_a_pod() -> bool:
+    if "KUBERNETES_SERVICE_HOST" not in os.environ:
+        return False
+    import shutil
+
+    return shutil.which("kubectl") is not None

@@ -1,8 +1,32 @@
-"""The prometheus cartridge."""
+"""Metrics, targets and rules from Prometheus; alerts and silences from Alertmanager."""
 
+from pathlib import Path
+
+from synapse.cartridges.prometheus.settings import PrometheusSettings
 from synapse.cartridges.services import Services
 from synapse.kernel import Cartridge
 
+_HERE = Path(__file__).parent
+
 
 def load(services: Services) -> list[Cartridge]:
-    return []
+    settings = services.settings.section(PrometheusSettings)
+    loaded = []
+    if settings.url:
+        from synapse.cartridges.prometheus.client import Client
+        from synapse.cartridges.prometheus.metrics import Metrics
+        from synapse.cartridges.prometheus.status import Status
+
+        client = Client("Prometheus", settings.url, settings.token)
+        cartridge = Cartridge("prometheus", _HERE / "instructions.md", functions=_HERE / "ready")
+        cartridge.close = client.close
+        for function in (*Metrics(client).tools, *Status(client).tools):
+            cartridge.tool(effect="read", role=settings.role)(function)
+        loaded.append(cartridge)
+    if settings.alertmanager_url:
+        from synapse.cartridges.prometheus.alertmanager import alertmanager_cartridge
+        from synapse.cartridges.prometheus.client import Client
+
+        client = Client("Alertmanager", settings.alertmanager_url, settings.alertmanager_token)
+        loaded.append(alertmanager_cartridge(client, settings.role))
+    return loaded

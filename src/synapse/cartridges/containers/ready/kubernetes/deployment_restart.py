@@ -1,0 +1,8 @@
+# example: restart deployment web -> {"name": "web"}
+# example: restart the web deployment -> {"name": "web"}
+# example: restart deployment web in shop -> {"name": "web", "namespace": "shop"}
+# example: restart the web deployment in shop -> {"name": "web", "namespace": "shop"}
+# example: restart the web deployment in namespace shop -> {"name": "web", "namespace": "shop"}
+def deployment_restart(name: str, namespace: str = "") -> str:
+    """Starts a rolling restart of a Kubernetes deployment."""
+    return kubernetes_restart(name=name, namespace=namespace)

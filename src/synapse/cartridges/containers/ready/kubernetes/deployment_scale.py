@@ -1,0 +1,9 @@
+# example: scale web to 3 replicas -> {"name": "web", "replicas": 3}
+# example: scale deployment web to 3 -> {"name": "web", "replicas": 3}
+# example: scale the web deployment to 3 replicas -> {"name": "web", "replicas": 3}
+# example: scale web to 3 replicas in shop -> {"name": "web", "replicas": 3, "namespace": "shop"}
+# example: scale deployment web to 3 in shop -> {"name": "web", "replicas": 3, "namespace": "shop"}
+# example: scale web in shop to 3 replicas -> {"name": "web", "replicas": 3, "namespace": "shop"}
+def deployment_scale(name: str, replicas: int, namespace: str = "") -> str:
+    """Sets how many replicas a Kubernetes deployment has."""
+    return f"{kubernetes_scale(name=name, replicas=replicas, namespace=namespace)} to {replicas}."
