@@ -127,12 +127,18 @@ class Database:
 
         return sqlite.insert(table)
 
+    def clock(self) -> sa.ColumnElement[float]:
+        """Unix time by the database's clock, which all machines that share it agree on."""
+        if self.postgres:
+            return sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
+        return sa.literal(time.time(), sa.Double)
+
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (sa.exc.IntegrityError, sa.exc.ProgrammingError):
-            raise
+        except (sa.exc.IntegrityError, sa.exc.ProgrammingError, sa.exc.DataError):
+            raise  # The statement is at fault, and trying it again will not help.
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
             raise StoreError(f"The database {self.name} failed: {cause}.") from error

@@ -5,17 +5,40 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import itertools
+import logging
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from synapse.errors import StoreError
 from synapse.store.database import Database
 
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
 _DELAY_SECONDS = 0.1
 
-_Write = tuple[sa.Executable, dict[str, Any]] | Callable[[sa.Connection], object]
+
+@dataclass
+class _Write:
+    """A statement with its parameters, or work that needs the connection."""
+
+    work: Any
+    parameters: dict[str, Any] | None = None
+    #: Set when somebody waits to hear how it went.
+    reply: asyncio.Future[Any] | None = None
+    value: Any = None
+
+    def settle(self, error: Exception | None = None) -> None:
+        if self.reply is None or self.reply.done():
+            return
+        if error:
+            self.reply.set_exception(error)
+        else:
+            self.reply.set_result(self.value)
 
 
 class Journal:
@@ -25,9 +48,8 @@ class Journal:
         self.db = db
         self._pending: list[_Write] = []
         self._inserts: dict[sa.Table, sa.Executable] = {}
-        self._lock = asyncio.Lock()
         self._timer: asyncio.TimerHandle | None = None
-        self._flushes: set[asyncio.Task[None]] = set()
+        self._writer: asyncio.Task[None] | None = None
 
     def add(self, table: sa.Table, row: dict[str, Any]) -> None:
         """Inserts a row unless its key is there, so that a resumed run may add its rows again."""
@@ -37,55 +59,93 @@ class Journal:
 
     def execute(self, statement: sa.Executable, parameters: dict[str, Any]) -> None:
         """Queues a statement."""
-        self._queue((statement, parameters))
+        self._queue(_Write(statement, parameters))
 
     def defer(self, work: Callable[[sa.Connection], object]) -> None:
         """Queues work that needs the connection."""
-        self._queue(work)
+        self._queue(_Write(work))
+
+    async def commit(self, work: Callable[[sa.Connection], T]) -> T:
+        """Commits `work` now, after all that is queued, and returns its value. If this raises, it is dropped.
+
+        It shares a transaction with other writes, and is run again if one of those is at fault.
+        """
+        reply: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._pending.append(_Write(work, reply=reply))
+        self._start()
+        return await reply
+
+    async def flush(self) -> None:
+        """Returns once everything queued so far is committed. After a failure it all stays queued."""
+        if self._pending or self._writer:
+            await self.commit(_nothing)
 
     def _queue(self, write: _Write) -> None:
         self._pending.append(write)
         if self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(_DELAY_SECONDS, self._flush_soon)
+            self._timer = asyncio.get_running_loop().call_later(_DELAY_SECONDS, self._start)
 
-    def _flush_soon(self) -> None:
-        async def flush() -> None:
-            with contextlib.suppress(StoreError):  # The writes stay queued, and the next `flush` reports it.
-                await self.flush()
+    def _start(self) -> None:
+        self._stop_timer()
+        if self._writer is None and self._pending:
+            self._writer = asyncio.create_task(self._drain())
 
-        task = asyncio.create_task(flush())
-        self._flushes.add(task)
-        task.add_done_callback(self._flushes.discard)
+    async def _drain(self) -> None:
+        try:
+            with contextlib.suppress(StoreError):  # Whoever waited has been told.
+                while self._pending:
+                    batch, self._pending = self._pending, []
+                    await self._write(batch)
+                    if self._timer is not None and not any(write.reply for write in self._pending):
+                        break
+        finally:
+            self._writer = None
 
-    async def flush(self) -> None:
-        """Returns once everything queued so far is committed. After a failure it all stays queued."""
-        await asyncio.shield(self._flush())
-
-    async def _flush(self) -> None:
-        async with self._lock:
-            if self._timer is not None:
-                self._timer.cancel()
-                self._timer = None
-            batch, self._pending = self._pending, []
-            if not batch:
-                return
-            try:
+    async def _write(self, batch: list[_Write]) -> None:
+        try:
+            if any(write.work is not _nothing for write in batch):
                 await self.db.write(lambda connection: _commit(connection, batch))
-            except StoreError:
-                self._pending[:0] = batch
-                raise
+        except StoreError as error:
+            left = [*batch, *self._pending]
+            self._pending = [write for write in left if write.reply is None]
+            for write in left:
+                write.settle(error)
+            raise
+        except Exception as error:
+            await self._isolate(batch, error)
+        else:
+            for write in batch:
+                write.settle()
+
+    async def _isolate(self, batch: list[_Write], error: Exception) -> None:
+        """Halves a batch down to the write that is at fault, so that it takes no other with it."""
+        if len(batch) > 1:
+            half = len(batch) // 2
+            self._pending[:0] = batch[half:]
+            await self._write(batch[:half])
+            self._stop_timer()
+        elif batch[0].reply:
+            batch[0].settle(error)
+        else:
+            log.error("A write was dropped: %s", getattr(error, "orig", error))
+
+    def _stop_timer(self) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+            self._timer = None
+
+
+def _nothing(_connection: sa.Connection) -> None:
+    """What `flush` commits."""
 
 
 def _commit(connection: sa.Connection, batch: list[_Write]) -> None:
     def kind(write: _Write) -> object:
-        return (id(write[0]), tuple(write[1])) if isinstance(write, tuple) else write
+        return id(write) if write.parameters is None else (id(write.work), tuple(write.parameters))
 
     for _, group in itertools.groupby(batch, kind):
-        statements = []
-        for write in group:
-            if isinstance(write, tuple):
-                statements.append(write)
-            else:
-                write(connection)
-        if statements:
-            connection.execute(statements[0][0], [parameters for _, parameters in statements])
+        first, *rest = group
+        if first.parameters is None:
+            first.value = first.work(connection)
+        else:
+            connection.execute(first.work, [write.parameters or {} for write in (first, *rest)])

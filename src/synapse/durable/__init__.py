@@ -1,0 +1,1 @@
+"""Runs that outlive their process: the queue, workers, approvals and schedules. Start at `runtime`."""

@@ -1,0 +1,177 @@
+"""`synapse runs`, and what the server's other commands share."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar, get_args
+
+import typer
+from typer import Argument, Option
+
+from synapse.errors import RequestError
+from synapse.frontends.cli.options import Config, Json, Trust, open_synapse, print_json, print_table
+from synapse.frontends.cli.terminal import note
+from synapse.kernel import LOCAL, Event, Result, Run
+from synapse.kernel.events import Status
+
+if TYPE_CHECKING:
+    from synapse.app import Synapse
+    from synapse.durable.runtime import Runtime
+
+T = TypeVar("T")
+
+runs = typer.Typer(help="List, inspect and cancel runs.", rich_markup_mode=None)
+
+RunId = Annotated[str, Argument(metavar="ID", help="The run's id.")]
+Limit = Annotated[int, Option(min=1, max=1_000_000, help="How many runs.")]
+Only = Annotated[str | None, Option("--status", help="Only running, waiting, done, incomplete or error.")]
+
+
+def with_runtime(config: Path | None, trust: bool, work: Callable[[Runtime], Awaitable[T]]) -> T:
+    """Runs `work` on the store. This process takes no runs."""
+    from synapse.durable.runtime import Runtime
+
+    async def run() -> T:
+        async with open_synapse(config, trust=trust) as synapse:
+            return await work(Runtime(synapse))
+
+    return asyncio.run(run())
+
+
+def when(at: float | None) -> str:
+    return "" if at is None else time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
+
+
+@runs.callback(invoke_without_command=True)
+def default(
+    context: typer.Context,
+    limit: Limit = 20,
+    status: Only = None,
+    as_json: Json = False,
+    config: Config = None,
+    trust: Trust = False,
+) -> None:
+    if context.invoked_subcommand is None:
+        list_runs(limit, status, as_json, config, trust)
+
+
+@runs.command("list")
+def list_runs(
+    limit: Limit = 20, status: Only = None, as_json: Json = False, config: Config = None, trust: Trust = False
+) -> None:
+    """The latest runs, newest first."""
+    if status not in (None, *get_args(Status)):
+        raise RequestError(f"--status is {status!r}. Use one of {', '.join(get_args(Status))}.")
+    found = with_runtime(
+        config, trust, lambda runtime: runtime.synapse.sessions.list_runs(limit, status=status)
+    )
+    if as_json:
+        print_json([{**vars(run), "run_id": run.id} for run in found])
+        return
+    print_table(
+        ("Run", "Started", "Status", "Source", "Caller", "Host", "Request"),
+        [
+            (r.id, when(r.created_at), r.status, r.source, r.caller, r.host, " ".join(r.request.split())[:80])
+            for r in found
+        ],
+        "There are no such runs.",
+    )
+
+
+@runs.command()
+def show(
+    run_id: RunId,
+    follow: Annotated[bool, Option("--follow", "-f", help="Stay until the run ends or waits.")] = False,
+    as_events: Annotated[bool, Option("--events", help="Print every event as JSON Lines.")] = False,
+    as_json: Json = False,
+    config: Config = None,
+    trust: Trust = False,
+) -> None:
+    """A run's calls and its result."""
+
+    async def print_run(runtime: Runtime) -> None:
+        run = await runtime.find(run_id, LOCAL)
+        tell = _teller(verbose=not (as_json or as_events), as_json=as_json, as_events=as_events)
+        if not (as_json or as_events):
+            note(f"{run.status} · {run.caller} on {run.host} · {when(run.created_at)}\n{run.request}")
+        if follow:
+            async for event in runtime.follow(run_id):
+                tell(event)
+            return
+        for event in await runtime.synapse.sessions.events(run_id):
+            if not isinstance(event, Result):
+                tell(event)
+        tell(await runtime.result(run_id))
+
+    with_runtime(config, trust, print_run)
+
+
+@runs.command()
+def cancel(run_id: RunId, as_json: Json = False, config: Config = None, trust: Trust = False) -> None:
+    """End a run that is under way or waiting."""
+    result = with_runtime(config, trust, lambda runtime: runtime.cancel(run_id, LOCAL))
+    if as_json:
+        print_json(result.to_json())
+    elif result.status == "running":
+        print(f"Run {run_id} is cancelled, but its worker has not answered yet.")
+    else:
+        print(f"Run {run_id}: {result.error or 'it had just finished.'}")
+
+
+@runs.command()
+def workers(as_json: Json = False, config: Config = None, trust: Trust = False) -> None:
+    """The workers that are alive."""
+    found = with_runtime(config, trust, lambda runtime: runtime.workers.live())
+    if as_json:
+        print_json(found)
+        return
+    rows = [(w.id, w.host, w.pid, when(w.started_at), w.workspace.removeprefix(f"{w.host}:")) for w in found]
+    print_table(("Worker", "Host", "Process", "Started", "Workspace"), rows, "No worker is running.")
+
+
+async def show_remote_run(synapse: Synapse, run: Run, host: str, *, as_json: bool, as_events: bool) -> Result:
+    """Has another machine's worker answer, and shows the run as it goes. Its approvals are asked here."""
+    import inspect
+
+    from synapse.durable.runtime import Runtime
+    from synapse.kernel import Approval
+
+    runtime = Runtime(synapse)
+    tell = _teller(verbose=synapse.settings.agent.verbose, as_json=as_json, as_events=as_events)
+    await runtime.submit(run, host=host)
+    after = 0
+    try:
+        while True:
+            async for event in runtime.follow(run.id, after):
+                after = event.seq
+                if not isinstance(event, Result):
+                    tell(event)
+                elif event.status != "waiting" or synapse.approve is None:
+                    tell(event)
+                    return event
+            for f in await runtime.approvals.pending(run_id=run.id) if synapse.approve else ():
+                asked = Approval(
+                    f.id, run.id, f.tool, f.arguments, f.effect, f.role, run.caller, f.host, f.reason
+                )
+                decision = synapse.approve(asked)  # type: ignore[misc]
+                approved = await decision if inspect.isawaitable(decision) else decision
+                await runtime.approvals.decide(f.id, bool(approved), run.caller)
+    except asyncio.CancelledError:
+        await runtime.cancel(run.id, run.caller)
+        raise
+
+
+def _teller(*, verbose: bool, as_json: bool, as_events: bool) -> Callable[[Event], None]:
+    from synapse.frontends.cli.view import View
+
+    view = View(verbose=verbose, quiet=as_json or as_events)
+
+    def tell(event: Event) -> None:
+        if as_events or (as_json and isinstance(event, Result)):
+            print_json(event.to_json())
+        view.show(event)
+
+    return tell

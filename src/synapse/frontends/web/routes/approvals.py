@@ -1,0 +1,48 @@
+"""Approvals."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, ConfigDict, StrictBool
+
+from synapse.durable.approvals import FiledApproval
+from synapse.errors import NotFound
+from synapse.frontends.web.access import Durable, Who
+
+router = APIRouter(prefix="/approvals", tags=["approvals"])
+
+
+class Decision(BaseModel):
+    """Yes or no, to exactly the call that was shown."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    approve: StrictBool
+
+
+@router.get("")
+async def list_approvals(
+    runtime: Durable,
+    caller: Who,
+    run_id: str | None = None,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 10_000,
+) -> list[FiledApproval]:
+    """The pending approvals that the caller asked for or may decide, oldest first."""
+    return await runtime.approvals.pending(caller, run_id, limit)
+
+
+@router.get("/{approval_id}")
+async def get_approval(approval_id: str, runtime: Durable, caller: Who) -> FiledApproval:
+    """One approval, decided or not."""
+    approval = await runtime.approvals.get(approval_id)
+    if approval.caller != caller.id and not caller.has(approval.role):
+        raise NotFound(f"There is no approval {approval_id} that you may see.")
+    return approval
+
+
+@router.post("/{approval_id}")
+async def decide(approval_id: str, decision: Decision, runtime: Durable, caller: Who) -> FiledApproval:
+    """Decides, and resumes the run. The first decision stands, and any other gets 409."""
+    return await runtime.approvals.decide(approval_id, decision.approve, caller)

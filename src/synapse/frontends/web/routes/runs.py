@@ -1,0 +1,84 @@
+"""Runs and sessions. A caller sees their own; an admin may also look into anyone's run."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query
+from fastapi.responses import JSONResponse, StreamingResponse
+
+from synapse.errors import Denied, NotFound
+from synapse.frontends.web.access import App, Durable, Who
+from synapse.frontends.web.streams import MEDIA_TYPE, event_stream
+from synapse.kernel import Result
+from synapse.kernel.events import Status
+from synapse.kernel.sessions import RunSummary, SessionSummary
+
+router = APIRouter(tags=["runs"])
+
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Before = Annotated[float | None, Query(allow_inf_nan=False, description="The last `created_at` of a page.")]
+
+_MAX_SEQ = 2**31 - 1
+
+
+@router.get("/runs")
+async def list_runs(
+    synapse: App,
+    caller: Who,
+    status: Status | None = None,
+    session: str | None = None,
+    everyone: Annotated[bool, Query(description="For an admin: all callers' runs.")] = False,
+    before: Before = None,
+    limit: Limit = 50,
+) -> list[RunSummary]:
+    """The caller's runs, newest first."""
+    if everyone and not caller.has("admin"):
+        raise Denied("Only an admin may list everyone's runs.")
+    owner = None if everyone else caller.id
+    return await synapse.sessions.list_runs(limit, before, caller=owner, status=status, session_id=session)
+
+
+@router.get("/runs/{run_id}", response_model=Result)
+async def get_run(run_id: str, runtime: Durable, caller: Who) -> JSONResponse:
+    """The result so far. Until the run ends or waits, its status is `running`."""
+    await runtime.find(run_id, caller)
+    return JSONResponse((await runtime.result(run_id)).to_json())
+
+
+@router.get(
+    "/runs/{run_id}/events", response_class=StreamingResponse, responses={200: {"content": {MEDIA_TYPE: {}}}}
+)
+async def follow_run(
+    run_id: str,
+    runtime: Durable,
+    caller: Who,
+    after: Annotated[int, Query(ge=0, le=_MAX_SEQ)] = 0,
+    last_event_id: Annotated[int, Header(ge=0, le=_MAX_SEQ)] = 0,
+) -> StreamingResponse:
+    """The run's events after a number, until it ends or waits. After a `waiting` result, what comes next."""
+    await runtime.find(run_id, caller)
+    return event_stream(runtime.follow(run_id, last_event_id or after))
+
+
+@router.post("/runs/{run_id}/cancel", response_model=Result)
+async def cancel_run(run_id: str, runtime: Durable, caller: Who) -> JSONResponse:
+    """Ends a run that is under way or waiting, as `incomplete`."""
+    return JSONResponse((await runtime.cancel(run_id, caller)).to_json())
+
+
+@router.get("/sessions")
+async def list_sessions(synapse: App, caller: Who, limit: Limit = 50) -> list[SessionSummary]:
+    """The caller's sessions, the most recently used first."""
+    return await synapse.sessions.list_sessions(caller, limit)
+
+
+@router.get("/sessions/{session_id:path}")
+async def get_session(
+    session_id: str, synapse: App, caller: Who, before: Before = None, limit: Limit = 200
+) -> list[RunSummary]:
+    """The last runs of one of the caller's sessions, oldest first."""
+    runs = await synapse.sessions.list_runs(limit, before, caller=caller.id, session_id=session_id)
+    if not runs and before is None:
+        raise NotFound(f"There is no session {session_id} of yours.")
+    return runs[::-1]

@@ -1,0 +1,119 @@
+"""What the server keeps: unfinished runs and their steps, approvals, workers, schedules and tokens."""
+
+import sqlalchemy as sa
+
+from synapse.store.columns import Serial, Words, metadata
+
+#: A durable run, until it has ended and its hooks have run. `state` is queued, running or waiting.
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("run_id", sa.Text, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("run", sa.JSON, nullable=False),
+    sa.Column("data", sa.JSON),
+    sa.Column("state", sa.Text, nullable=False, index=True),
+    sa.Column("leg", sa.Integer, nullable=False),
+    sa.Column("queue", Words, nullable=False),
+    sa.Column("host", Words, nullable=False),
+    sa.Column("workspace", Words),
+    sa.Column("pinned", sa.Boolean, nullable=False),
+    sa.Column("holder", sa.Text),
+    sa.Column("cancelled_by", Words),
+)
+
+steps = sa.Table(
+    "steps",
+    metadata,
+    sa.Column("run_id", sa.Text, primary_key=True),
+    sa.Column("key", Words, primary_key=True),
+    sa.Column("value", sa.JSON),
+)
+
+#: A `standalone` one holds no run up and outlives it; whoever filed it acts on the decision.
+approvals = sa.Table(
+    "approvals",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("run_id", sa.Text, nullable=False, index=True),
+    sa.Column("key", Words, nullable=False),
+    sa.Column("tool", Words, nullable=False),
+    sa.Column("arguments", sa.JSON, nullable=False),
+    sa.Column("effect", sa.Text, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("caller", Words, nullable=False),
+    sa.Column("host", Words, nullable=False),
+    sa.Column("reason", Words, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("expires_at", sa.Double, nullable=False),
+    sa.Column("standalone", sa.Boolean, nullable=False, default=False),
+    sa.Column("decided_by", Words),
+    sa.Column("decided_at", sa.Double),
+    sa.Index(None, "status", "expires_at"),
+)
+
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("host", Words, nullable=False),
+    sa.Column("workspace", Words, nullable=False),
+    sa.Column("queues", sa.JSON, nullable=False),
+    sa.Column("machine", Words, nullable=False),
+    sa.Column("pid", sa.Integer, nullable=False),
+    sa.Column("started_at", sa.Double, nullable=False),
+    sa.Column("alive_until", sa.Double, nullable=False),
+)
+
+schedules = sa.Table(
+    "schedules",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("cron", sa.Text, nullable=False),
+    sa.Column("timezone", sa.Text, nullable=False),
+    sa.Column("request", Words, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("caller", Words, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("host", Words, nullable=False),
+    sa.Column("webhook", Words),
+    sa.Column("paused", sa.Boolean, nullable=False),
+    sa.Column("next_at", sa.Double, nullable=False, index=True),
+    sa.Column("last_run_id", sa.Text),
+    sa.Column("state", sa.Text),
+    sa.Column("created_at", sa.Double, nullable=False),
+)
+
+#: When each periodic job is next due.
+periods = sa.Table(
+    "periods",
+    metadata,
+    sa.Column("name", Words, primary_key=True),
+    sa.Column("next_at", sa.Double, nullable=False),
+)
+
+#: Messages for a webhook. `due_at` is empty once one is sent or given up; an empty `url` is the default one.
+notices = sa.Table(
+    "notices",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("key", Words, unique=True),
+    sa.Column("url", Words, nullable=False),
+    sa.Column("text", Words, nullable=False),
+    sa.Column("data", sa.JSON),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("due_at", sa.Double, index=True),
+    sa.Column("error", Words),
+    sa.Column("created_at", sa.Double, nullable=False),
+)
+
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    sa.Column("name", Words, primary_key=True),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("expires_at", sa.Double),
+)
