@@ -17,17 +17,17 @@ from synapse.synth.events import YieldTasks
 from synapse.synth.memory import plain
 from synapse.synth.parsers import parse_reply
 from synapse.synth.reading import suggest
-from synapse.synth.tasks import Task
+from synapse.synth.tasks import Task, arguments_of
 from synapse.synth.tools import gated
 
 
 async def tool(task: Task) -> Any:
     """With a `route`, a POST to one of the synth's services. Without, a call to a tool of Synapse's."""
     name, route, services = task.output.argument, task.output.route, task.synth.tools
-    arguments = plain(task.arguments())
+    arguments = plain(arguments_of(task.output, task.inputs))
     if route is None and name not in services:
         _, context = await task.open()
-        return _value(task, await context.call(name, arguments))
+        return _value(task, await replace(context, covered=task.covered).call(name, arguments))
     if route is None:
         raise OutputError(f"Tool {name} is a service, so the output needs a route.")
     if name not in services:
@@ -49,7 +49,7 @@ async def tool(task: Task) -> Any:
 async def function(task: Task) -> Any:
     """A stored function's value."""
     _, context = await task.open()
-    call = {"name": task.output.argument, "arguments": plain(task.arguments())}
+    call = {"name": task.output.argument, "arguments": plain(arguments_of(task.output, task.inputs))}
     outcome = await context.call("run_function", call)
     return _value(task, replace(outcome, value=outcome.value["value"]) if outcome.ok else outcome)
 

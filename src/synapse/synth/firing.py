@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from synapse.errors import ApprovalPending, LimitReached, StoreError, SynapseError
 from synapse.kernel.events import Note
+from synapse.synth.approvals import Covered, approve
 from synapse.synth.definition import AFTER_MEMORY_KEY, Output, Transition
 from synapse.synth.errors import InputWarning, InvalidReply, OutputError, TransitionError, TransitionFailed
 from synapse.synth.events import Emit, YieldTasks
@@ -17,7 +18,7 @@ from synapse.synth.memory import copied
 from synapse.synth.operations import perform, run_udf
 from synapse.synth.queries import NOTHING
 from synapse.synth.tasks import Task, inputs_of
-from synapse.synth.templates import guard, template
+from synapse.synth.templates import guard
 
 if TYPE_CHECKING:
     from synapse.synth.machine import Synth
@@ -38,6 +39,7 @@ class Firing:
         self._taken = 0
         #: The output being worked on, else the trigger.
         self._active = ""
+        self._covered: Covered | None = None
 
     async def run(self, trigger: str, params: Mapping[str, Any]) -> dict[str, Any]:
         """The values of the first transition's outputs. Raises `TransitionError` or `TransitionFailed`."""
@@ -84,8 +86,12 @@ class Firing:
             inputs = inputs_of(transition, memory)
             self._check(transition, inputs)
             self._emit([YieldTasks.INPUTS, inputs])
+            self._covered = None
             if transition.approval:
-                await self._approve(transition, inputs, name)
+                _, context = await self._link.open()
+                self._covered = await approve(
+                    context.child(f"{name}:approval"), synth.name, transition, inputs
+                )
             for index, output in enumerate(transition.outputs):
                 await self._write(self._task(transition, output, f"{name}:{index}:{output.key}"))
             self._active = transition.trigger
@@ -103,7 +109,9 @@ class Firing:
         self._emit([YieldTasks.TRANSITION_COMPLETED, transition.trigger])
 
     def _task(self, transition: Transition, output: Output, name: str) -> Task:
-        return Task(self._synth, self._link, self._allowance, self._emit, transition, output, name)
+        return Task(
+            self._synth, self._link, self._allowance, self._emit, transition, output, name, self._covered
+        )
 
     async def _write(self, task: Task) -> None:
         self._active = key = task.output.key
@@ -131,20 +139,6 @@ class Firing:
                 self._link.within.emit(Note(text=self._link.within.gate.secrets.mask(message)))
             else:
                 warnings.warn(message, InputWarning, stacklevel=1)
-
-    async def _approve(self, transition: Transition, inputs: dict[str, Any], name: str) -> None:
-        assert transition.approval
-        role, reason = transition.approval.role, template(transition.approval.reason).render(inputs)
-        context = (await self._link.open())[1].child(f"{name}:approval")
-        subject = f"{self._synth.name}.{transition.trigger}"
-        reason = reason or f"It moves from {transition.source} to {transition.dest}."
-
-        async def decide() -> bool:
-            gate = context.gate
-            return await gate.confirm(context, subject, gate.plain(inputs), "write", role, reason)
-
-        if not await context.steps.run(context.key, decide):
-            raise OutputError(f"{transition.trigger} was not approved.")
 
     def _following(self, transition: Transition) -> Transition | None:
         """The chain ends where memory names no trigger, or no guard lets the next one."""

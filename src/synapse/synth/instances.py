@@ -34,6 +34,7 @@ _WITH_HOLDER = table.outerjoin(runs, runs.c.id == table.c.held_run)
 _GET = sa.select(table, runs.c.status).select_from(_WITH_HOLDER).where(_ONE)
 _TAKE = table.update().where(_ONE)
 _HELD = _TAKE.where(table.c.held_run == sa.bindparam("run"), table.c.held_key == sa.bindparam("key"))
+_ADVANCE = _HELD.where(table.c.version < sa.bindparam("reached"))
 
 
 @dataclass(frozen=True)
@@ -125,10 +126,15 @@ class Instances:
         """Commits a finished transition, together with the events that led up to it."""
         values = {"state": state, "memory": _stored(memory), "version": version, "updated_at": time.time()}
         parameters = {**_holder(instance_id, context), **values}
-        changed: list[int] = []
-        self._journal.defer(lambda connection: changed.append(connection.execute(_HELD, parameters).rowcount))
-        await self._journal.flush()
-        if not changed[-1]:
+
+        def save(connection: sa.Connection) -> bool:
+            # A worker that was given up for dead may still be going through the same run.
+            if connection.execute(_ADVANCE, {**parameters, "reached": version}).rowcount:
+                return True
+            row = connection.execute(_GET, parameters).first()
+            return row is not None and row.held_run == context.run.id
+
+        if not await self._journal.commit(save):
             raise InstanceBusy("This run no longer holds the instance: it was cancelled.")
 
     async def release(self, instance_id: str, context: Context) -> None:

@@ -110,6 +110,8 @@ def _xml(text: str, schema: Schema) -> Any:
         root = ElementTree.fromstring(f"<reply>{body}</reply>")
     except (ElementTree.ParseError, ValueError) as error:
         raise InvalidReply(f"It is not well-formed XML: {error}.") from None
+    if schema.get("type") == "array":
+        return _group(list(root), schema)
     value = _element(root, schema)
     if len(root) == 1 and (schema.faults(value) or _is_wrapper(root[0], schema)):
         inner = _element(root[0], schema)

@@ -140,7 +140,7 @@ def _read_yaml(text: str, name: str) -> Source:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else None
-        cause = " ".join(filter(None, (error.problem, error.context)))
+        cause = ", ".join(filter(None, (error.context, error.problem)))
         hint = _hint(text.split("\n")[mark.line : mark.line + 1] if mark else [])
         raise Unreadable(name, line, f"This is not valid YAML: {cause}.{hint}") from None
     except (yaml.YAMLError, ValueError) as error:

@@ -13,6 +13,7 @@ from synapse.synth.hosts import Allowance, Host, Link
 from synapse.synth.templates import template
 
 if TYPE_CHECKING:
+    from synapse.synth.approvals import Covered
     from synapse.synth.machine import Synth
 
 
@@ -28,6 +29,8 @@ class Task:
     output: Output
     #: Unique within the trigger, and the same when a run resumes.
     name: str
+    #: Whether the transition's approval covers a call.
+    covered: Covered | None = None
     #: The loop's name and item.
     bound: Mapping[str, Any] = field(default_factory=dict)
 
@@ -49,17 +52,6 @@ class Task:
     def render(self, text: str) -> str:
         return template(text).render(self.inputs)
 
-    def arguments(self) -> dict[str, Any]:
-        """The `input_name_map`, filled: each text is an input's name, else a template."""
-        inputs = self.inputs
-
-        def filled(value: Any) -> Any:
-            if not isinstance(value, str):
-                return value
-            return inputs[value] if value in inputs else template(value).render(inputs)
-
-        return {str(name): filled(value) for name, value in self.output.input_name_map.items()}
-
     async def open(self) -> tuple[Host, Context]:
         """The host, and a context of this task's own."""
         host, context = await self.link.open()
@@ -69,3 +61,14 @@ class Task:
 def inputs_of(transition: Transition, memory: Mapping[str, Any]) -> dict[str, Any]:
     """The transition's declared inputs as they now are."""
     return {item.key: memory.get(item.key) for item in transition.inputs}
+
+
+def arguments_of(output: Output, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """The `input_name_map`, filled: each text is an input's name, else a template."""
+
+    def filled(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        return inputs[value] if value in inputs else template(value).render(inputs)
+
+    return {str(name): filled(value) for name, value in output.input_name_map.items()}

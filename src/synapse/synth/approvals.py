@@ -1,0 +1,48 @@
+"""A transition's approval, and the tool calls that it covers."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from synapse.kernel import Context, Outcome, Role
+from synapse.kernel.approvals import show_call
+from synapse.kernel.callers import rank
+from synapse.synth.definition import Transition
+from synapse.synth.errors import OutputError
+from synapse.synth.tasks import arguments_of
+from synapse.synth.templates import template
+
+Covered = Callable[[Outcome, Role], bool]
+
+
+async def approve(context: Context, synth: str, transition: Transition, inputs: Mapping[str, Any]) -> Covered:
+    """Asks, or raises `OutputError` if declined.
+
+    The approver is shown the transition's calls to Synapse's tools, so those very calls do not ask again,
+    unless they are destructive or need a higher role's word.
+    """
+    assert transition.approval
+    gate, role = context.gate, transition.approval.role
+    shown = []
+    for output in transition.outputs:
+        if output.operation == "tool" and not output.route and not output.loop:
+            with contextlib.suppress(OutputError):  # It may need what an earlier output will write.
+                shown.append((output.argument, gate.plain(arguments_of(output, inputs))))
+    reason = template(transition.approval.reason).render(inputs)
+    lines = [reason or f"It moves from {transition.source} to {transition.dest}."]
+    lines += (f"It calls {show_call(*call)}." for call in shown)
+
+    async def decide() -> bool:
+        subject = f"{synth}.{transition.trigger}"
+        return await gate.confirm(context, subject, gate.plain(inputs), "write", role, "\n".join(lines))
+
+    if not await context.steps.run(context.key, decide):
+        raise OutputError(f"{transition.trigger} was not approved.")
+
+    def covered(call: Outcome, needed: Role) -> bool:
+        was_shown = (call.tool, call.arguments) in shown
+        return was_shown and call.effect != "destructive" and rank(needed) <= rank(role)
+
+    return covered

@@ -1,0 +1,84 @@
+import socket
+import threading
+from types import SimpleNamespace
+
+import pytest
+import uvicorn
+from fastapi import FastAPI, HTTPException, Request, Response
+from pydantic import BaseModel
+
+from synapse.synth import Tool
+from tests.fakes.servers import eventually
+
+FILE = bytes(range(256)) * 64
+
+
+class Greeting(BaseModel):
+    text: str
+
+
+class Speech(BaseModel):
+    input: str
+
+
+class Page(BaseModel):
+    url: str
+
+
+@pytest.fixture
+def service():
+    """A real FastAPI service. `/api/slow` answers once `release` is set."""
+    app, calls, release = FastAPI(), [], threading.Event()
+
+    @app.post("/api/hello-world")
+    def hello(body: Greeting):
+        calls.append(("hello", body.text))
+        return {"message": f"Hello, {body.text}!"}
+
+    @app.post("/api/text-to-speech")
+    def speak(body: Speech):
+        calls.append(("speak", body.input))
+        return Response(FILE, media_type="audio/mpeg")
+
+    @app.post("/api/scrape")
+    def scrape(body: Page):
+        calls.append(("scrape", body.url))
+        return {"markdown": "# Acme\nWe make anvils."}
+
+    @app.post("/api/echo")
+    def echo(body: dict, request: Request):
+        calls.append(("echo", body))
+        return {"got": body, "authorization": request.headers.get("authorization")}
+
+    @app.post("/api/file")
+    def file(body: dict):
+        return Response(FILE, media_type=body.get("type", "image/png"))
+
+    @app.post("/api/slow")
+    def slow(body: dict):
+        calls.append(("slow", body))
+        release.wait(120)
+        return {}
+
+    @app.post("/api/refuse")
+    def refuse():
+        raise HTTPException(422, "No such animal.")
+
+    @app.post("/api/crash")
+    def crash():
+        return Response("Out of order", 500, media_type="text/plain")
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off"))
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        eventually(lambda: server.started)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+        def tool(name="svc", **options):
+            return Tool(name=name, api_endpoint=url, api_spec=app.openapi(), **options)
+
+        yield SimpleNamespace(url=url, calls=calls, release=release, tool=tool, file=FILE, app=app)
+        release.set()
+        server.should_exit = server.force_exit = True
+        thread.join(30)

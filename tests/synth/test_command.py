@@ -1,0 +1,84 @@
+import json
+import os
+import pty
+import select
+import subprocess
+import sys
+
+from tests.needs import ROOT
+from tests.synth.machines import machine, step
+
+QUIZ = ROOT / "examples/synths/quiz.yml"
+
+
+def saved(workspace, config):
+    (workspace / "s.json").write_text(json.dumps(config, indent=1))
+    return "s.json"
+
+
+def test_check_exits_1_on_errors_and_not_on_warnings(cli, workspace):
+    warned = cli("synth", "check", saved(workspace, machine(step(colour="red"))), "--json")
+    assert (warned.returncode, json.loads(warned.stdout)[0]["place"]) == (0, "transitions[0].colour")
+    failed = cli("synth", "check", saved(workspace, machine(step(after="on"))), "absent.yml")
+    assert (failed.returncode, failed.stderr) == (1, "2 errors, 0 warnings.\n")
+    assert "s.json:18: error: transitions[0].after: No trigger named on leaves b." in failed.stdout
+
+
+def test_graph_prints_mermaid(cli):
+    assert "start --> choosing: set_questions" in cli("synth", "graph", QUIZ).stdout
+
+
+def test_run_takes_inputs_tools_and_udfs(cli, workspace, service):
+    (workspace / "mine.py").write_text(
+        "from synapse.synth import udf\n@udf\ndef shout(memory):\n    return memory['reply']['message'].upper()\n"
+    )
+    hello = {"key": "reply", "tool": "svc", "route": "/api/hello-world", "input_name_map": {"text": "animal"}}
+    file = saved(
+        workspace,
+        machine(
+            step("greet", "a", "b", hello, inputs=[{"key": "animal", "ui_type": "text-field"}]),
+            step("back", "b", "a"),
+            step("shout", "b", "c", {"key": "loud", "udf": "shout"}),
+        ),
+    )
+    run = ("synth", "run", file, "--tool", f"svc={service.url}/openapi.json", "--udf", "mine.py")
+    done = cli(*run, "--inputs", "-", stdin='{"animal": "cat"}')
+    assert (done.returncode, done.stdout) == (0, "loud: HELLO, CAT!\n"), done.stderr
+    result = json.loads(cli(*run, "-t", 'greet={"animal": "dog"}', "-t", "back", "--json").stdout)
+    assert (result["status"], result["state"], result["memory"]["animal"]) == ("done", "a", "dog")
+    lacking = cli(*run)
+    assert (lacking.returncode, lacking.stderr) == (
+        2,
+        "synapse: Stopped in a: greet needs animal in --inputs.\n",
+    )
+
+
+def test_run_needs_yes_for_an_approval_and_reports_a_failure(cli, workspace):
+    file = saved(
+        workspace, machine(step("go", "a", "b", {"key": "out", "jinja": "{{ x }}"}, approval="admin"))
+    )
+    assert cli("synth", "run", file).returncode == 2
+    failed = cli("synth", "run", file, "--yes", "--events")
+    assert (failed.returncode, json.loads(failed.stdout.splitlines()[-1])[:2]) == (1, ["FAILED", "out"])
+
+
+def test_run_asks_a_terminal_for_triggers_and_inputs():
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "synapse", "synth", "run", QUIZ, "--executor", "lorem"]
+    dialogue = [
+        *[("Enter to stop", "1"), ("On what?", "DNS"), ("Enter to stop", "choose"), ("A number", "9")],
+        *[("A number", "2"), ("Enter to stop", "1"), ("Your answer", "53"), ("[passed]", "")],
+    ]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        try:
+            for question, answer in dialogue:
+                screen = b""
+                while question.encode() not in screen:
+                    assert select.select([ours], [], [], 120)[0], screen
+                    screen += os.read(ours, 4096)
+                os.write(ours, f"{answer}\n".encode())
+            assert process.wait(120) == 0
+        finally:
+            process.kill()
+            os.close(ours)
+            os.close(theirs)
