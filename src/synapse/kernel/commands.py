@@ -211,12 +211,16 @@ def _mentions(words: Sequence[str]) -> list[str]:
     for before, word in zip(["", *arguments], arguments, strict=False):
         if name == "git" and re.fullmatch(r"-a?m|--message", before):
             continue
+        if re.match(r"python|node|pytest", name) and before in ("-c", "-e", "-p", "-m", "-k"):
+            continue
         if re.match(r"--(exclude|ignore)", word) or before in ("-name", "-iname", "-path", "--exclude"):
             continue
         if not word.startswith("-"):
             found.append(word)
         elif "=" in word:
             found.append(word.partition("=")[2])
+        elif attached := re.fullmatch(r"-[A-Za-z]*?f(.+)", word):
+            found.append(attached[1])  # -f.env
         if name == "git" and ":" in word and not word.startswith((":!", ":(exclude")):
             found.append(word.rpartition(":")[2])  # HEAD:.env
     return [mention for mention in found if mention]

@@ -98,7 +98,7 @@ async def _get(url: httpx2.URL, allow: Sequence[str], max_bytes: int) -> Page | 
     host = url.raw_host.decode()
     proxies = urllib.request.getproxies()
     proxy = None if urllib.request.proxy_bypass(host) else proxies.get(url.scheme) or proxies.get("all")
-    addresses = await _addresses(host, port, allow, required=not proxy)
+    addresses = await resolve(host, port, allow, required=not proxy)
     if proxy and all(map(is_public, addresses)):
         routes = [url]
     else:
@@ -134,7 +134,8 @@ async def _read(url: httpx2.URL, response: httpx2.Response, max_bytes: int) -> P
     return Page(str(url), media_type, bytes(body), response.encoding or "utf-8")
 
 
-async def _addresses(host: str, port: int, allow: Sequence[str], *, required: bool) -> list[Address]:
+async def resolve(host: str, port: int, allow: Sequence[str] = (), *, required: bool = True) -> list[Address]:
+    """A host's addresses, or `Denied` if any is private and not allowed. Connect to these, not to the name."""
     try:
         found = await in_thread(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
     except socket.gaierror as error:

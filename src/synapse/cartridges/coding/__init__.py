@@ -1,8 +1,54 @@
-"""The coding cartridge."""
+"""The coding cartridge: files, search, commands, git, the web, and child agents."""
 
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from synapse.cartridges.coding import files, finding, guidance, web, working
+from synapse.cartridges.coding.changes import Changes
+from synapse.cartridges.coding.git import Git
+from synapse.cartridges.coding.sandbox import Sandbox
+from synapse.cartridges.coding.shell import Shell
 from synapse.cartridges.services import Services
-from synapse.kernel import Cartridge
+from synapse.kernel import Cartridge, Effect, Tool
+from synapse.kernel.scope import Scope
+from synapse.kernel.threads import in_thread
 
 
 def load(services: Services) -> list[Cartridge]:
-    return []
+    cartridge = Cartridge("coding", Path(__file__).with_name("instructions.md"), place="workspace")
+    scope, changes = Scope(services.settings), Changes(services.db)
+    sandbox = Sandbox(scope)
+    writer, shell, git = files.Files(changes), Shell(sandbox, changes), Git(sandbox, changes)
+
+    def add(effect: Effect, *functions: Callable[..., Any], **options: Any) -> None:
+        for function in functions:
+            cartridge.tool(effect=effect, **options)(function)
+
+    add("read", files.read_file, paths={"path": "read"})
+    add("read", finding.search, finding.glob, finding.list_files, assess=finding.assess)
+    editors = (writer.write_file, writer.edit_file, writer.multi_edit, writer.mkdir)
+    add("write", *editors, paths={"path": "write"}, assess=files.unasked)
+    add("write", writer.move_file, assess=files.assess_move)
+    add("destructive", writer.delete_file, assess=files.assess_deletion)
+    add("destructive", shell.bash, assess=shell.assess, timeout=math.inf)
+    add("write", git.git, assess=git.assess, timeout=math.inf)
+    add("read", web.web_fetch, web.web_search, place="anywhere")
+    unreplayed: dict[str, Any] = {"place": "anywhere", "replayable": False}
+    add("read", working.think, working.todo, **unreplayed)
+    add("read", working.ask_user, timeout=math.inf, **unreplayed)
+    add("read", working.done, ends_run=True, **unreplayed)
+    add("read", working.Spawner(services.agent).spawn_agent, nested=True, **unreplayed)
+
+    async def skill_tools() -> list[Tool]:
+        tool = Tool(guidance.load_skill, "load_skill", "read", place="workspace", replayable=False)
+        faults: list[str] = []
+        return [tool] if await in_thread(guidance.skills, scope, faults.append) or faults else []
+
+    cartridge.discover = skill_tools
+    cartridge.briefing = guidance.briefing
+    cartridge.close = sandbox.close
+    return [cartridge]

@@ -1,0 +1,42 @@
+"""A child agent: a fresh conversation inside a run, with the run's budget and at most its rights."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from synapse.kernel import Context, Event
+from synapse.kernel.events import Text
+from synapse.kernel.runs import Answer
+
+if TYPE_CHECKING:
+    from synapse.agent.loop import Agent
+
+
+async def delegate(
+    agent: Agent,
+    context: Context,
+    task: str,
+    *,
+    model: str | None = None,
+    without: Sequence[str] = (),
+) -> Answer:
+    """The child's answer. `without` are tools that it does not get; nothing here can add one."""
+    return await agent.solve(child_context(context, "agent", task, model=model, without=without), learn=False)
+
+
+def child_context(
+    context: Context, name: str, task: str, *, model: str | None = None, without: Sequence[str] = ()
+) -> Context:
+    """The context in which a child works on a task."""
+    parent = context.run
+    tools = (*(("*",) if parent.tools is None else parent.tools), *(f"!{tool}" for tool in without))
+    run = replace(parent, request=task, context="", strategy="loop", model=model or parent.model, tools=tools)
+
+    def emit(event: Event) -> None:
+        # Children speak at the same time, and not to the user.
+        if not isinstance(event, Text):
+            context.emit(event)
+
+    return context.child(name, run=run, emit=emit)

@@ -1,0 +1,129 @@
+"""The record of what each run did to files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from synapse.cartridges.coding import edits
+from synapse.cartridges.coding.disk import Entry
+from synapse.kernel import Context
+from synapse.kernel.events import FileChanged
+from synapse.kernel.threads import in_thread
+from synapse.store import Database
+from synapse.store.tables.coding import file_changes
+
+#: How many of a workspace's runs can be undone.
+KEPT_RUNS = 50
+_MAX_SHOWN = 20
+_CHANGED = "changed files"
+
+
+@dataclass(frozen=True)
+class Change:
+    """A file before and after. A move has the new path in `after`, and a commit has commit ids in both."""
+
+    path: Path
+    before: Entry | None
+    after: Entry | None
+    kind: Literal["file", "move", "commit"] = "file"
+
+    @staticmethod
+    def move(source: Path, destination: Path) -> Change:
+        return Change(source, None, Entry(os.fsencode(destination), 0), "move")
+
+    @staticmethod
+    def commit(root: Path, parent: str, commit: str) -> Change:
+        return Change(root, Entry(parent.encode(), 0), Entry(commit.encode(), 0), "commit")
+
+    @property
+    def destination(self) -> Path:
+        """Where the entry is afterwards."""
+        return Path(os.fsdecode(self.after.data)) if self.kind == "move" and self.after else self.path
+
+    def to_row(self) -> dict[str, Any]:
+        row: dict[str, Any] = {"kind": self.kind, "path": os.fsencode(self.path)}
+        for name, entry in (("before", self.before), ("after", self.after)):
+            row |= {name: entry.data if entry else b"", f"{name}_mode": entry.mode if entry else None}
+        return row
+
+    @staticmethod
+    def from_row(row: Any) -> Change:
+        before, after = (
+            None if mode is None else Entry(data, mode)
+            for data, mode in ((row.before, row.before_mode), (row.after, row.after_mode))
+        )
+        return Change(Path(os.fsdecode(row.path)), before, after, row.kind)
+
+
+class Changes:
+    """Stores changes, and shows them as diffs."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def record(self, context: Context, changes: Sequence[Change]) -> str:
+        """Keeps changes that were just made, tells the user of them, and returns their diff."""
+        if not changes:
+            return ""
+        workspace, first = context.scope.workspace.id, _CHANGED not in context.state
+        owner = {"workspace": workspace, "run_id": context.run.id, "status": "made"}
+
+        def write(connection: sa.Connection) -> None:
+            connection.execute(file_changes.insert(), [{**owner, **change.to_row()} for change in changes])
+            if first:
+                _forget_old(connection, workspace)
+
+        await self._db.write(write)
+        touched = context.state.setdefault(_CHANGED, set())
+        touched.update(str(path) for change in changes for path in (change.path, change.destination))
+        shown = []
+        for change in changes[:_MAX_SHOWN]:
+            name = context.scope.shown(change.destination)
+            if text := await in_thread(_diff, name, context.scope.shown(change.path), change):
+                shown.append(context.gate.plain(text))
+                context.emit(FileChanged(path=context.gate.plain(name), diff=shown[-1]))
+        return "".join(shown)
+
+    async def diff_of_run(self, context: Context) -> str:
+        """Everything that the context's run has changed so far, as one diff."""
+        query = (
+            sa.select(file_changes).where(file_changes.c.run_id == context.run.id).order_by(file_changes.c.id)
+        )
+        net: dict[tuple[Path, str], Change] = {}
+        for change in map(Change.from_row, await self._db.rows(query)):
+            earliest = net.get((change.path, change.kind), change)
+            net[change.path, change.kind] = Change(change.path, earliest.before, change.after, change.kind)
+        shown = context.scope.shown
+        return await in_thread(
+            lambda: "".join(
+                _diff(shown(change.destination), shown(change.path), change) for change in net.values()
+            )
+        )
+
+
+def touched_by(context: Context) -> set[str]:
+    """The paths that this attempt at the run has changed."""
+    return set(context.state.get(_CHANGED, ()))
+
+
+def _diff(name: str, old_name: str, change: Change) -> str:
+    if change.kind == "move":
+        return f"rename from {old_name}\nrename to {name}\n"
+    before, after = (
+        entry.data if entry and entry.is_file else None for entry in (change.before, change.after)
+    )
+    return "" if before == after else edits.diff(name, before, after)
+
+
+def _forget_old(connection: sa.Connection, workspace: str) -> None:
+    here = file_changes.c.workspace == workspace
+    runs = sa.select(file_changes.c.run_id).where(here).group_by(file_changes.c.run_id)
+    old = connection.scalars(runs.order_by(sa.func.max(file_changes.c.id).desc()).offset(KEPT_RUNS)).all()
+    if old:
+        connection.execute(file_changes.delete().where(here, file_changes.c.run_id.in_(old)))

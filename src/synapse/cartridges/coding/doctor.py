@@ -1,0 +1,23 @@
+"""What `synapse doctor` says of the coding cartridge."""
+
+from __future__ import annotations
+
+from synapse.cartridges.coding.sandbox import Sandbox
+from synapse.cartridges.coding.walking import host_program
+from synapse.kernel.checks import Check
+from synapse.kernel.scope import Scope
+from synapse.settings import Settings
+
+
+async def check(settings: Settings) -> list[Check]:
+    scope = Scope(settings)
+    obstacle = await Sandbox(scope).obstacle()
+    without = f"There is none: {obstacle}. Commands that can run code will ask first."
+    checks = [Check("sandbox", "warn", without) if obstacle else Check("sandbox", "ok", "bubblewrap works.")]
+    for name, program, loss in (
+        ("git", "git", "The git tool needs it."),
+        ("ripgrep", "rg", "Search is slower without it."),
+    ):
+        found = host_program(scope, program)
+        checks.append(Check(name, "ok", found) if found else Check(name, "warn", f"Not installed. {loss}"))
+    return checks

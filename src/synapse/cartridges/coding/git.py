@@ -1,0 +1,245 @@
+"""The `git` tool. Files that the scope refuses are never shown, staged or committed."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from synapse.cartridges.coding import walking
+from synapse.cartridges.coding.changes import Change, Changes, touched_by
+from synapse.cartridges.coding.mounts import Access
+from synapse.cartridges.coding.repository import Repository
+from synapse.cartridges.coding.sandbox import Sandbox
+from synapse.cartridges.coding.survey import git_folders
+from synapse.errors import BadArguments, Denied
+from synapse.kernel import Assessment, Context
+from synapse.kernel.commands import CommandRules
+from synapse.kernel.scope import Scope, inside
+from synapse.kernel.threads import in_thread
+
+Action = Literal["status", "diff", "staged", "add", "commit", "log", "undo", "branch", "stash"]
+
+#: The command that each action comes to, for the user's lists of allowed and denied commands.
+_COMMANDS = {"staged": "diff", "undo": "reset"}
+_NAMES_AT_ONCE = 500
+
+
+class Git:
+    """The tool, and its assessment."""
+
+    def __init__(self, sandbox: Sandbox, changes: Changes) -> None:
+        self._sandbox = sandbox
+        self._changes = changes
+
+    async def assess(self, context: Context, arguments: dict[str, Any]) -> Assessment:
+        scope, action = context.scope, arguments["action"]
+        _chosen(scope, arguments["files"])
+        rules = CommandRules.of(scope.settings)
+        words = ["git", _COMMANDS.get(action, action)]
+        rules.screen(words)
+        if _only_reads(action, arguments["message"]):
+            return Assessment("read")
+        try:
+            rules.check(" ".join(words))
+        except Denied:
+            return Assessment("write", reason=f"{' '.join(words)} is not among the allowed commands.")
+        if (obstacle := await self._sandbox.obstacle()) and await in_thread(_has_hooks, scope):
+            return Assessment("write", reason=f"The repository's hooks will run with no sandbox: {obstacle}.")
+        return Assessment("write", asks=False)
+
+    async def git(
+        self,
+        context: Context,
+        action: Action,
+        message: str | None = None,
+        files: list[str] | str | None = None,
+    ) -> str:
+        """Use git. files narrows status, diff, staged, add, commit, log and stash.
+
+        commit: needs a message. Commits the files; without any, what is staged, else what you changed.
+        undo: takes back the last commit, and keeps its changes.
+        branch: lists branches; with a name as the message, switches to it, creating it if need be.
+        stash: puts changes aside; the message "pop" brings them back, and "list" lists them.
+        """
+        scope = context.scope
+        if not await in_thread(git_folders, scope.workspace.root):
+            raise BadArguments(f"{scope.workspace.root} is not a git repository. Run `git init` with bash.")
+        cell = await self._sandbox.cell(Access(writes=not _only_reads(action, message), git=True))
+        vacancies = await in_thread(self._sandbox.vacancies)
+        call = _Call(
+            context,
+            Repository(self._sandbox, cell),
+            self._changes,
+            (message or "").strip(),
+            _chosen(scope, files),
+            bool(files),
+        )
+        try:
+            output: str = await getattr(call, action)()
+        finally:
+            await in_thread(self._sandbox.evict, vacancies)
+        return output.rstrip("\n")
+
+
+@dataclass(frozen=True)
+class _Call:
+    """One use of the tool, with a method for each action."""
+
+    context: Context
+    repository: Repository
+    changes: Changes
+    message: str
+    #: The absolute paths that it is about: those given, or the scope.
+    places: list[str]
+    narrowed: bool
+
+    def _refusal(self, name: str) -> str | None:
+        return self.context.scope.refusal(self.repository.root / name)
+
+    def _concerns(self, name: str) -> bool:
+        return inside(self.repository.root / name, self.places) and not self._refusal(name)
+
+    async def _changed(self) -> dict[str, str]:
+        """Each file's two-letter state."""
+        items = await self.repository.names("status", "--porcelain", "--no-renames", "--untracked-files=all")
+        return {item[3:]: item[:2] for item in reversed(items) if self._concerns(item[3:])}
+
+    def _shown(self, name: str) -> str:
+        return self.context.scope.shown(self.repository.root / name)
+
+    async def status(self) -> str:
+        branch = (await self.repository.run("status", "--porcelain", "--branch", "-uno")).partition("\n")[0]
+        lines = [f"{state} {self._shown(name)}" for name, state in sorted((await self._changed()).items())]
+        return "\n".join([branch, *(lines or ["Nothing to commit: the working tree is clean."])])
+
+    async def diff(self, *options: str) -> str:
+        names = list(filter(self._concerns, await self.repository.differing(*options)))
+        plain = ("diff", "--no-ext-diff", "--no-textconv", "--no-renames", *options, "--")
+        batches = [names[n : n + _NAMES_AT_ONCE] for n in range(0, len(names), _NAMES_AT_ONCE)]
+        text = "".join([await self.repository.run(*plain, *batch) for batch in batches])
+        new = (
+            []
+            if options
+            else [self._shown(n) for n, state in (await self._changed()).items() if state == "??"]
+        )
+        return (text or "No changes.\n") + (f"Untracked: {', '.join(sorted(new))}" if new else "")
+
+    async def staged(self) -> str:
+        return await self.diff("--cached")
+
+    async def log(self) -> str:
+        if not await self.repository.commit_id():
+            return "No commits yet."
+        places = self.places if self.narrowed else []
+        return await self.repository.run(
+            "log", "-20", "--date=short", "--format=%h %ad %an: %s", "--", *places
+        )
+
+    async def add(self) -> str:
+        changed = await self._changed()
+        if not changed:
+            return "Nothing to stage. Ignored and refused files are left out."
+        await self._stage(changed)
+        return f"Staged {', '.join(map(self._shown, sorted(changed)))}."
+
+    async def _stage(self, changed: dict[str, str]) -> None:
+        if unstaged := [name for name, state in changed.items() if state[1] != " "]:
+            await self.repository.run_on(unstaged, "add", "--all")
+
+    async def commit(self) -> str:
+        repository = self.repository
+        if not self.message:
+            raise BadArguments("A commit needs a message.")
+        parent, staged = await repository.commit_id(), await repository.differing("--cached")
+        command = ("commit", f"--message={self.message}")
+        if staged and not self.narrowed:
+            for name in staged:
+                if reason := self._refusal(name):
+                    raise Denied(f"{name} is staged, and {reason}. Give the files to commit.")
+            output = await repository.run(*command)
+        else:
+            changed, touched = await self._changed(), touched_by(self.context)
+            if touched and not self.narrowed:  # The user's own unfinished work stays out of it.
+                own = {
+                    name: state for name, state in changed.items() if inside(repository.root / name, touched)
+                }
+                changed = own
+            if not changed:
+                raise BadArguments("There is nothing to commit. Stage files with add, or give them.")
+            await self._stage(changed)
+            output = await (repository.run_on(changed, *command) if staged else repository.run(*command))
+        await self.changes.record(
+            self.context, [Change.commit(repository.root, parent, await repository.commit_id())]
+        )
+        return output
+
+    async def undo(self) -> str:
+        repository = self.repository
+        if not await repository.commit_id():
+            raise BadArguments("There is no commit to undo.")
+        if await repository.is_pushed():
+            raise BadArguments("The last commit has been pushed. Use `git revert` with bash.")
+        last = await repository.run("log", "-1", "--format=%h %s")
+        await repository.rewind(await repository.commit_id("HEAD~1"))
+        return f"Took back {last.strip()}. Its changes are staged."
+
+    async def branch(self) -> str:
+        repository, name = self.repository, self.message
+        if not name:
+            return await repository.run("branch", "--list") or "No branches yet."
+        if (
+            name.startswith(("-", "@"))
+            or (await repository.attempt("check-ref-format", "--branch", name)).code
+        ):
+            raise BadArguments(f"{name!r} is not a valid name for a branch.")
+        if not (target := await repository.commit_id(f"refs/heads/{name}")):
+            await repository.run("switch", "--no-track", "--create", name)
+            return f"Created the branch {name}, and switched to it."
+        self._require_writable(await repository.differing("HEAD", target))
+        await repository.run("switch", name)
+        return f"Switched to the branch {name}."
+
+    async def stash(self) -> str:
+        repository = self.repository
+        if self.message == "list":
+            return await repository.run("stash", "list") or "Nothing is stashed."
+        if self.message == "pop":
+            if not await repository.commit_id("refs/stash"):
+                raise BadArguments("Nothing is stashed.")
+            self._require_writable(await repository.differing("refs/stash^", "refs/stash"))
+            await repository.run("stash", "pop", "--quiet")
+            return "Brought the stashed changes back."
+        changed = [name for name, state in (await self._changed()).items() if state != "??"]
+        if not changed:
+            return "There are no changes to stash."
+        self._require_writable(changed)
+        return await repository.run_on(changed, "stash", "push", f"--message={self.message or 'Synapse'}")
+
+    def _require_writable(self, names: list[str]) -> None:
+        for name in names:
+            if reason := self.context.scope.refusal(self.repository.root / name, write=True):
+                raise Denied(f"That would change {name}, which {reason}.")
+
+
+def _only_reads(action: str, message: str | None) -> bool:
+    listing = (action, (message or "").strip()) in (("branch", ""), ("stash", "list"))
+    return listing or action in ("status", "diff", "staged", "log")
+
+
+def _chosen(scope: Scope, files: list[str] | str | None) -> list[str]:
+    """The checked, absolute paths of the given files; with none, the scope."""
+    if isinstance(files, str):
+        files = [files] if os.path.lexists(scope.absolute(files)) else files.replace(",", " ").split()
+    places = []
+    for file in files or ():
+        if scope.absolute(file).is_dir():
+            places += walking.starts(scope, file)
+        else:  # Git tracks a link itself, not its target.
+            places += [scope.resolve(file), scope.absolute(os.path.dirname(file)) / os.path.basename(file)]
+    return [str(place) for place in places or scope.roots]
+
+
+def _has_hooks(scope: Scope) -> bool:
+    hooks = [hook for folder in git_folders(scope.workspace.root) for hook in folder.glob("hooks/*")]
+    return bool(scope.git_config()) or any(hook.suffix != ".sample" for hook in hooks)

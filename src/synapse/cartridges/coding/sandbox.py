@@ -1,0 +1,214 @@
+"""Runs commands under bubblewrap, or as they are where it cannot run."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from synapse.cartridges.coding import mounts
+from synapse.cartridges.coding.mounts import Access
+from synapse.cartridges.coding.settings import CodingSettings
+from synapse.cartridges.coding.survey import Survey, git_folders, survey
+from synapse.cartridges.coding.walking import host_program
+from synapse.kernel.processes import Finished, run_program
+from synapse.kernel.scope import OWN_CONFIG, Scope, inside
+from synapse.kernel.threads import in_thread
+
+#: Nobody is there to page, edit or type a password.
+_UNATTENDED = {
+    "NO_COLOR": "1",
+    "TERM": "dumb",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "GIT_EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_OPTIONAL_LOCKS": "0",
+    # An edit within the same second, of the same size, would otherwise be hidden by stale bytecode.
+    "PYTHONDONTWRITEBYTECODE": "1",
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The sandbox as it was laid out at one moment, for one kind of access."""
+
+    #: Bubblewrap and its arguments; empty where there is no sandbox.
+    prefix: Sequence[str]
+    env: Mapping[str, str]
+    cwd: Path
+    #: What commands are not to read.
+    hidden: Sequence[str] = ()
+    #: Those of them that git tracks, and that differ from its copy.
+    changed_secrets: Sequence[str] = field(default_factory=tuple)
+
+    async def run(
+        self,
+        words: Sequence[str],
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        network: bool = False,
+        **options: Any,
+    ) -> Finished:
+        """Runs a program. `options` are those of `run_program`."""
+        folder = cwd or self.cwd
+        if self.prefix:
+            # The command's variables are set inside, where they cannot act on bubblewrap itself.
+            given = [word for item in (env or {}).items() for word in ("--setenv", *item)]
+            words = [*self.prefix, *["--share-net"] * network, *given, "--chdir", str(folder), "--", *words]
+            env = {}
+        return await run_program(words, cwd=folder, env={**self.env, **(env or {})}, **options)
+
+
+class Sandbox:
+    """Lays out cells. They share one temporary folder, which lasts until `close`."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self._obstacle: str | None = None
+        self._git_settings: dict[str, str] | None = None
+
+    async def obstacle(self) -> str:
+        """Why there is no sandbox; empty if there is one."""
+        if self._obstacle is None:
+            self._obstacle = await self._probe()
+        return self._obstacle
+
+    async def _probe(self) -> str:
+        if self.scope.settings.section(CodingSettings).sandbox == "off":
+            return "SYNAPSE_SANDBOX is off"
+        if self._bwrap is None:
+            return (
+                "bubblewrap is not installed" if sys.platform == "linux" else "bubblewrap runs only on Linux"
+            )
+        trial = [self._bwrap, *mounts.ISOLATION, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"]
+        tried = await run_program([*trial, "/bin/sh", "-c", ":"], timeout=30)
+        return f"bubblewrap cannot run here ({tried.stderr.strip()[:200]})" if tried.code else ""
+
+    @cached_property
+    def _bwrap(self) -> str | None:
+        return host_program(self.scope, "bwrap")
+
+    @cached_property
+    def git(self) -> str:
+        return host_program(self.scope, "git") or "/usr/bin/git"
+
+    @cached_property
+    def _scratch(self) -> Path:
+        folder = Path(tempfile.mkdtemp(prefix="synapse-")).resolve()
+        for name in ("tmp", ".cache", ".npm", "prepared", "no-files"):
+            (folder / name).mkdir()
+        (folder / "no-text").touch()
+        return folder
+
+    async def close(self) -> None:
+        if scratch := vars(self).pop("_scratch", None):
+            await in_thread(shutil.rmtree, scratch, ignore_errors=True)
+
+    async def cell(self, access: Access) -> Cell:
+        """A cell for a command whose output a model will read."""
+        found = await in_thread(survey, self.scope)
+        root = self.scope.workspace.root
+        secrets = [path for path in found.hidden if inside(path, [root])]
+        if not (access.git and secrets and git_folders(root)):
+            return await self._cell(access, found)
+        # To git, a tracked file that is hidden looks emptied, and would be committed so. One that is as git
+        # has it gives away nothing that the history does not, and so it stays in view, read-only.
+        plain = await self.plain_cell()
+        tracked, dirty = [
+            {
+                str(root / name)
+                for name in (await plain.run(words, cwd=root, errors="surrogateescape")).stdout.split("\0")
+            }
+            for options in (["--cached"], ["--modified", "--others"])
+            for words in [[self.git, "--literal-pathspecs", "ls-files", "-z", *options, "--", *secrets]]
+        ]
+        known = [path for path in secrets if any(inside(file, [path]) for file in tracked)]
+        changed = [path for path in known if any(inside(file, [path]) for file in dirty)]
+        cell = await self._cell(access, found, [path for path in known if path not in changed])
+        return replace(cell, changed_secrets=changed)
+
+    async def plain_cell(self) -> Cell:
+        """A read-only cell that hides nothing of the workspace, for Synapse's own questions to git."""
+        return await self._cell(Access(), Survey())
+
+    async def _cell(self, access: Access, found: Survey, shown: Sequence[str] = ()) -> Cell:
+        confined = not await self.obstacle()
+        scratch, root = self._scratch, self.scope.workspace.root
+        # Hidden files are ignored, so that `git add -A` leaves them out.
+        settings = {**await self._user_git_settings(), "safe.directory": str(root)}
+        ignored = settings.pop("ignored") + "".join(
+            "\n" + re.sub(r"[\\*?[ ]", r"\\\g<0>", path.removeprefix(str(root)))
+            for path in found.hidden
+            if inside(path, [root])
+        )
+        name = hashlib.sha256(os.fsencode(ignored)).hexdigest()[:16]
+        settings["core.excludesFile"] = f"{mounts.PREPARED if confined else scratch / 'prepared'}/{name}"
+        env = {**_UNATTENDED, "GIT_CONFIG_COUNT": str(len(settings))}
+        for number, (key, value) in enumerate(settings.items()):
+            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+
+        def prefix() -> list[str]:
+            mounts.prepare(scratch / "prepared" / name, ignored)
+            if not confined:
+                return []
+            layout = mounts.arguments(self.scope, access, found, scratch, shown)
+            return [str(self._bwrap), *mounts.ISOLATION, *layout, "--setenv", "TMPDIR", "/tmp"]
+
+        return Cell(await in_thread(prefix), env, self.scope.workspace.cwd, found.hidden)
+
+    async def _user_git_settings(self) -> dict[str, str]:
+        """The user's name, address and ignored files, which may be set in files that a cell does not show."""
+        if self._git_settings is None:
+            wanted = [self.git, "config", "-z", "--get-regexp", r"^(user\.(name|email)|core\.excludesfile)$"]
+            listed = (
+                (await run_program(wanted, cwd=self.scope.workspace.cwd)).stdout
+                if await in_thread(os.path.exists, self.git)
+                else ""
+            )
+            found = dict(item.partition("\n")[::2] for item in listed.split("\0") if item)
+            found["ignored"] = await in_thread(_text, found.pop("core.excludesfile", "~/.config/git/ignore"))
+            self._git_settings = found
+        return dict(self._git_settings)
+
+    def vacancies(self) -> list[Path]:
+        """Config files that do not exist. No mount can guard those, so see `evict`. It blocks."""
+        place = self.scope.workspace
+        wanted = [
+            folder / name for folder in {place.root, place.cwd} for name in (*OWN_CONFIG, ".env", ".git")
+        ]
+        wanted += [
+            folder / name for folder in git_folders(place.root) for name in ("commondir", "config.worktree")
+        ]
+        return [path for path in (*wanted, *self.scope.git_config()) if not os.path.lexists(path)]
+
+    def evict(self, vacancies: Sequence[Path]) -> list[str]:
+        """Renames config that a command has created, and says so. It blocks."""
+        notes = []
+        for path in vacancies:
+            # `git init` and `python -m venv .env` are ordinary work.
+            ordinary = path.name in (".git", ".env") and path.is_dir() and not path.is_symlink()
+            if os.path.lexists(path) and not (ordinary and not (path / "commondir").exists()):
+                aside = next(p for n in range(1, 10**6) if not os.path.lexists(p := f"{path}.refused{n}"))
+                path.rename(aside)
+                notes.append(
+                    f"{self.scope.shown(path)} is config, which commands may not create. "
+                    f"It is now {self.scope.shown(aside)}."
+                )
+        return notes
+
+
+def _text(path: str) -> str:
+    with contextlib.suppress(OSError):
+        return Path(path).expanduser().read_text(encoding="utf-8", errors="replace")
+    return ""
