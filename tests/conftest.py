@@ -22,6 +22,8 @@ def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setenv("SYNAPSE_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("SYNAPSE_EMBEDDER", "none")
+    for name in ("KUBECONFIG", "DOCKER_HOST"):
+        monkeypatch.delenv(name, raising=False)
     return folder
 
 
