@@ -18,5 +18,4 @@ def load(services: Services) -> list[Cartridge]:
     role = services.settings.section(SearchSettings).role
     for tool in (manuals.search_manuals, manuals.read_manual, manuals.list_manuals):
         cartridge.tool(effect="read", role=role)(tool)
-    cartridge.close = manuals.close
     return [cartridge]

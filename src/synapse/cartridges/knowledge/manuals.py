@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import logging
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from synapse.cartridges.services import Services
 from synapse.errors import BadArguments, RequestError
-
-if TYPE_CHECKING:
-    from synapse.search.knowledge import KnowledgeBase
 
 log = logging.getLogger(__name__)
 
@@ -21,17 +17,7 @@ class Manuals:
     """Only ingested documents are seen. What synths store in the same tables belongs to their owners."""
 
     def __init__(self, services: Services) -> None:
-        self._services = services
-
-    @cached_property
-    def _base(self) -> KnowledgeBase:
-        from synapse.search.knowledge import KnowledgeBase
-
-        return KnowledgeBase(self._services.db, self._services.settings)
-
-    async def close(self) -> None:
-        if "_base" in vars(self):
-            await self._base.close()
+        self._knowledge = services.knowledge
 
     async def search_manuals(
         self, query: str, limit: int = 5, collection: str | None = None
@@ -41,7 +27,7 @@ class Manuals:
         Returns passages, best first: [{citation, source, heading, first_line, last_line, text, score}].
         """
         try:
-            found = await self._base.search(query, limit, collection or None, texts=False)
+            found = await self._knowledge().search(query, limit, collection or None, texts=False)
         except RequestError as error:
             raise BadArguments(str(error)) from None
         for note in found.notes:
@@ -55,7 +41,7 @@ class Manuals:
         Returns {source, text, next_line}. If next_line is not null, pass it as first_line for the rest.
         """
         try:
-            source, chunks = await self._base.read(source)
+            source, chunks = await self._knowledge().read(source)
         except RequestError as error:
             raise BadArguments(str(error)) from None
         texts: list[str] = []
@@ -71,5 +57,5 @@ class Manuals:
 
     async def list_manuals(self) -> list[dict[str, Any]]:
         """What has been ingested: [{collection, origin, documents}]."""
-        origins = await self._base.origins(texts=False)
+        origins = await self._knowledge().origins(texts=False)
         return [{"collection": o.collection, "origin": o.origin, "documents": o.documents} for o in origins]

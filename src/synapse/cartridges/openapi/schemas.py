@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote
 
@@ -10,7 +10,7 @@ _MAX_DEPTH = 3
 _MAX_HOPS = 20
 _MAX_NODES = 400
 _MAX_DESCRIPTION = 160
-_MAX_OUTLINE = 700
+_MAX_OUTLINE = 1500
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _SHORT_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "object": "dict"}
 
@@ -31,15 +31,23 @@ def resolve(spec: Mapping[str, Any], node: Any) -> Mapping[str, Any]:
     return {}
 
 
-def _merged(spec: Mapping[str, Any], node: Any, depth: int = 0) -> dict[str, Any]:
-    """A schema with its `allOf` parts folded in."""
-    schema = dict(resolve(spec, node))
-    parts = schema.pop("allOf", None)
-    for declared in parts if isinstance(parts, list) and depth < _MAX_DEPTH else ():
-        part = _merged(spec, declared, depth + 1)
+def _merged(spec: Mapping[str, Any], node: Any) -> dict[str, Any]:
+    """A schema with its `allOf` parts folded in, each once. The outer one's keywords win."""
+    parts = [resolve(spec, node)]
+    schema: dict[str, Any] = {}
+    for part in parts:
         properties = {**_properties(part), **_properties(schema)}
         schema = {**part, **schema, "properties": properties, "required": _required(part) + _required(schema)}
+        for inner in listed(part.get("allOf")):
+            found = resolve(spec, inner)
+            if len(parts) < _MAX_HOPS and not any(found is seen for seen in parts):
+                parts.append(found)
     return schema
+
+
+def listed(value: Any) -> list[Any]:
+    """A value that the standard says is a list, or nothing if it is not one."""
+    return value if isinstance(value, list) else []
 
 
 def _properties(schema: Mapping[str, Any]) -> dict[str, Any]:
@@ -48,7 +56,7 @@ def _properties(schema: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _required(schema: Mapping[str, Any]) -> list[str]:
-    return list(map(str, found)) if isinstance(found := schema.get("required"), list) else []
+    return list(map(str, listed(schema.get("required"))))
 
 
 def _types(schema: Mapping[str, Any]) -> list[str]:
@@ -102,16 +110,26 @@ def _scalar_keywords(schema: Mapping[str, Any]) -> dict[str, Any]:
 def outline(spec: Mapping[str, Any], node: Any) -> str:
     """A reply's shape in few words, such as `[{id: int, title: str}]`: as deep as fits."""
     for depth in (3, 2, 1):
-        if len(text := _outline(spec, node, depth)) <= _MAX_OUTLINE:
+        text = ""
+        for part in _outline(spec, node, depth):
+            if len(text := text + part) > _MAX_OUTLINE:
+                break
+        else:
             return text
     return f"{text[:_MAX_OUTLINE].rpartition(', ')[0]}, …"
 
 
-def _outline(spec: Mapping[str, Any], node: Any, depth: int, lists: int = 0) -> str:
+def _outline(spec: Mapping[str, Any], node: Any, depth: int, lists: int = 0) -> Iterator[str]:
     schema = _merged(spec, node)
     kind = next(iter(_types(schema)), "any")
     if kind == "array" and lists < _MAX_DEPTH:
-        return f"[{_outline(spec, schema.get('items'), depth, lists + 1)}]"
-    if depth and (properties := _properties(schema)):
-        return "{" + ", ".join(f"{n}: {_outline(spec, p, depth - 1)}" for n, p in properties.items()) + "}"
-    return _SHORT_TYPES.get(kind, kind)
+        yield "["
+        yield from _outline(spec, schema.get("items"), depth, lists + 1)
+        yield "]"
+    elif depth and (properties := _properties(schema)):
+        for index, (name, inner) in enumerate(properties.items()):
+            yield f"{', ' if index else '{'}{name}: "
+            yield from _outline(spec, inner, depth - 1)
+        yield "}"
+    else:
+        yield _SHORT_TYPES.get(kind, kind)

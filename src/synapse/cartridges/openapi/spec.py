@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from synapse.cartridges.openapi.schemas import json_schema, outline, resolve
+from synapse.cartridges.openapi.schemas import json_schema, listed, outline, resolve
 from synapse.errors import ConfigError
 from synapse.settings.files import read_text
 
@@ -72,11 +72,11 @@ def _parse_yaml(text: str) -> Any:
 def server_url(spec: Mapping[str, Any]) -> str:
     """The spec's first server, which may be relative, or ""."""
     if spec.get("host"):
-        return f"{(spec.get('schemes') or ['https'])[0]}://{spec['host']}{spec.get('basePath', '')}"
-    server = (spec.get("servers") or [{}])[0]
+        return f"{(listed(spec.get('schemes')) or ['https'])[0]}://{spec['host']}{spec.get('basePath', '')}"
+    server = resolve(spec, next(iter(listed(spec.get("servers"))), None))
     url = str(server.get("url", spec.get("basePath", "")))
-    for name, variable in (server.get("variables") or {}).items():
-        url = url.replace(f"{{{name}}}", str(variable.get("default", "")))
+    for name, variable in resolve(spec, server.get("variables")).items():
+        url = url.replace(f"{{{name}}}", str(resolve(spec, variable).get("default", "")))
     return url
 
 
@@ -106,7 +106,7 @@ class Operation:
 
     @cached_property
     def _declared_parameters(self) -> list[Mapping[str, Any]]:
-        found = [resolve(self.spec, p) for p in (*self.inherited, *(self.declared.get("parameters") or ()))]
+        found = [resolve(self.spec, p) for p in (*self.inherited, *listed(self.declared.get("parameters")))]
         merged = {(p["in"], str(p["name"])): p for p in found if "in" in p and "name" in p}
         for name in re.findall(r"\{([^{}]+)\}", self.path):
             merged.setdefault(("path", name), {"in": "path", "name": name})
@@ -180,7 +180,7 @@ def operations(spec: Mapping[str, Any], longest_name: int = 64) -> list[Operatio
         if name in taken:
             name = _route_name(method, path)
         name = _unique(name[: longest_name - 3].rstrip("_") if len(name) > longest_name - 3 else name, taken)
-        found.append(Operation(name, method.upper(), path, spec, declared, item.get("parameters") or []))
+        found.append(Operation(name, method.upper(), path, spec, declared, listed(item.get("parameters"))))
     return found
 
 

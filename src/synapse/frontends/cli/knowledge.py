@@ -35,7 +35,7 @@ def ingest(
         list[str], typer.Argument(metavar="PATH_OR_URL...", help="Files, folders, ZIPs, web pages, git URLs.")
     ],
     collection: Annotated[str, typer.Option("--collection", "-c", help="Where to keep them.")] = "default",
-    encoding: Annotated[str, typer.Option(help="Of text files with no byte-order mark.")] = "utf-8",
+    encoding: Annotated[str, typer.Option(help="Of text files that are not UTF-8.")] = "utf-8",
     as_json: Json = False,
     config: Config = None,
     trust: Trust = False,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Callable
 from email.message import Message
@@ -51,7 +52,7 @@ def format_of(item: Item) -> str:
 
 
 def read_lines(item: Item, data: bytes, encoding: str) -> list[Line]:
-    """The lines, or `Unreadable`. `encoding` is for text that does not state its own."""
+    """The lines, or `Unreadable`. `encoding` is for text that is not UTF-8 and does not state its own."""
     kind = format_of(item)
     if kind == "office":
         raise Unwanted("is an office document. Export it as PDF, HTML or Markdown")
@@ -66,7 +67,7 @@ def read_lines(item: Item, data: bytes, encoding: str) -> list[Line]:
     elif kind == "html":
         from synapse.search.ingest.html import html_lines
 
-        lines = html_lines(data, item.content_type, encoding)
+        lines = html_lines(data, item.content_type)
     else:
         text = _text(data, _header(item).get_content_charset() or encoding, surely_text=kind != "text")
         lines = _HEADINGS.get(kind, list)(plain_lines(text))
@@ -82,12 +83,12 @@ def _header(item: Item) -> Message:
 
 
 def _text(data: bytes, encoding: str, *, surely_text: bool) -> str:
-    try:
-        text: str = webencodings.decode(data, encoding, errors="strict")[0]
-        if "\0" not in text:
-            return text
-    except (UnicodeDecodeError, LookupError):
-        pass
+    # A folder that needs --encoding for its old files has UTF-8 ones too.
+    for each in dict.fromkeys(("utf-8", encoding)):
+        with contextlib.suppress(UnicodeDecodeError, LookupError):
+            text: str = webencodings.decode(data, each, errors="strict")[0]
+            if "\0" not in text:
+                return text
     if b"\0" in data and not surely_text:
         raise Unwanted("is a binary file")
     other = "utf-16le" if b"\0" in data else "windows-1252"

@@ -21,9 +21,9 @@ _PARAGRAPHS = {*_LEVELS, "p", "pre", "ul", "ol", "dl", "table", "blockquote", "s
 _BLOCKS = {*_PARAGRAPHS, "div", "li", "tr", "dt", "dd", "br", "hr", "summary", "caption", "header", "footer"}
 
 
-def html_lines(data: bytes, content_type: str, encoding: str) -> list[Line]:
+def html_lines(data: bytes, content_type: str) -> list[Line]:
     """The page's main content, without navigation or scripts. Its `<title>` heads a page with no `<h1>`."""
-    text = html_to_unicode(content_type, data, default_encoding=encoding)[1]
+    text = html_to_unicode(content_type, data)[1]
     parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     try:
         page = lxml.html.document_fromstring(text.encode(), parser)

@@ -169,8 +169,10 @@ class Ingestion:
 
     def _read(self, item: Item) -> Document | None:
         data = item.read()
-        digest = f"{_READER_VERSION}:{self._encoding}:{hashlib.sha256(data).hexdigest()[:32]}"
-        if (stored := self._stored.get(item.source)) and stored.digest == digest:
+        digest = f"{_READER_VERSION}:{hashlib.sha256(data).hexdigest()[:32]}:"
+        # An encoding that was given once holds until the file changes or another is given.
+        digest += "" if self._encoding == "utf-8" else self._encoding
+        if (stored := self._stored.get(item.source)) and stored.digest.startswith(digest):
             self._unchanged.append(item.source)
             return None
         document = None

@@ -5,12 +5,15 @@ from __future__ import annotations
 import base64
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from synapse.errors import RequestError, Unavailable
+from synapse.errors import BadArguments, RequestError, Unavailable
+from synapse.kernel import network
 from synapse.kernel.processes import run_program
+from synapse.search.ingest.listing import MAX_FILE_BYTES
 
 CLONE_SECONDS = 600
 _DOWNLOAD_SECONDS = 300
@@ -70,14 +73,26 @@ def _anonymous(parts: SplitResult) -> SplitResult:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2])
 
 
-async def download(url: str, *, local: bool) -> Page:
-    """A page or file from the web."""
-    raise NotImplementedError
+async def download(url: str, allow: Sequence[str]) -> Page:
+    """A page or file from the web. `allow` names the private hosts that it may come from."""
+    try:
+        page = await network.fetch(url, allow=allow, max_bytes=MAX_FILE_BYTES, timeout=_DOWNLOAD_SECONDS)
+    except (BadArguments, Unavailable) as error:
+        raise type(error)(re.sub(r"://[^/\s]*@", "://", str(error))) from None
+    # UTF-8 is also what `fetch` reports when the server names nothing, and then the page's own word counts.
+    charset = "" if page.encoding == "utf-8" else f"; charset={page.encoding}"
+    name = unquote(urlsplit(page.url).path.rstrip("/").rpartition("/")[2])
+    return Page(name, page.media_type + charset, page.body)
 
 
-async def clone(url: str, folder: Path, *, local: bool) -> None:
-    """The newest commit of a repository, or of its `#branch`, without submodules."""
+async def clone(url: str, folder: Path, allow: Sequence[str], *, local: bool) -> None:
+    """The newest commit of a repository, or of its `#branch`, without submodules.
+
+    A `local` user has their own credentials and transports. Anyone else has HTTP, to public or `allow`ed hosts.
+    """
     address, _, branch = url.strip().removeprefix("git+").partition("#")
+    if _FORGE.fullmatch(address):  # Some would redirect to this.
+        address = f"{address.rstrip('/').removesuffix('.git')}.git"
     options = {"core.hooksPath": os.devnull}
     env = {
         "GIT_TERMINAL_PROMPT": "0",
@@ -91,7 +106,7 @@ async def clone(url: str, folder: Path, *, local: bool) -> None:
         address = _anonymous(parts).geturl()
         options[f"http.{address}.extraHeader"] = f"Authorization: Basic {pair}"
     if not local:
-        options |= await _pinned(parts)
+        options |= await _pinned(parts, allow)
         # None of this machine's own credentials, from git's config or from ~/.netrc.
         env |= {"HOME": str(folder), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
         env |= {"GIT_ALLOW_PROTOCOL": "http:https", "GIT_ASKPASS": "", "SSH_ASKPASS": ""}
@@ -109,6 +124,15 @@ async def clone(url: str, folder: Path, *, local: bool) -> None:
         raise RequestError(f"{origin_of(url)} could not be cloned. git said: {cause}")
 
 
-async def _pinned(parts: SplitResult | None) -> dict[str, str]:
-    """Settings that hold git to the public address that was checked."""
-    raise NotImplementedError
+async def _pinned(parts: SplitResult | None, allow: Sequence[str]) -> dict[str, str]:
+    """Settings that hold git to the addresses that were checked."""
+    if parts is None or parts.scheme not in ("http", "https"):
+        raise RequestError("Here, a git URL must start with https:// or http://.")
+    host, port = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+    # git and Python must read the same host out of the URL.
+    if not re.fullmatch(r"[a-z0-9._:-]+", host) or "\\" in parts.netloc or parts.netloc.count("@") > 1:
+        raise RequestError("Write the git URL's host in plain ASCII.")
+    found = await network.resolve(host, port, allow, required=True)
+    listed = ",".join(f"[{address}]" if address.version == 6 else str(address) for address in found)
+    pin = {} if ":" in host else {"http.curloptResolve": f"{host}:{port}:{listed}"}
+    return {"http.followRedirects": "false", **pin}

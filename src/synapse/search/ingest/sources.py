@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from synapse.errors import NotFound, RequestError
+from synapse.kernel.network import private_hosts
 from synapse.kernel.scope import Scope
 from synapse.kernel.threads import in_thread
 from synapse.search.ingest import archives, folders, remote
@@ -48,19 +49,16 @@ async def opened(source: Source, scope: Scope, *, local: bool) -> AsyncIterator[
     if not (local or is_remote or isinstance(source, Upload)):
         raise RequestError("The server's own files are not a source. Upload the file, or give a public URL.")
     origin = origin_of(source, scope)
-    with contextlib.ExitStack() as stack:
+    async with contextlib.AsyncExitStack() as stack:
         if isinstance(source, Upload):
             yield await _file(stack, source.file, origin, _upload_name(source))
         elif not is_remote:
             yield await _local(stack, scope, source, origin)
         else:
-            folder = Path(
-                stack.enter_context(tempfile.TemporaryDirectory(prefix="synapse-ingest-"))
-            ).resolve()
-            yield await _remote(stack, str(source), origin, folder, local)
+            yield await _remote(stack, scope, str(source), origin, local)
 
 
-async def _local(stack: contextlib.ExitStack, scope: Scope, source: str | Path, origin: str) -> Listing:
+async def _local(stack: contextlib.AsyncExitStack, scope: Scope, source: str | Path, origin: str) -> Listing:
     path = scope.absolute(source)
 
     def refusal(real: Path) -> str | None:
@@ -75,11 +73,17 @@ async def _local(stack: contextlib.ExitStack, scope: Scope, source: str | Path, 
     return await _file(stack, path, origin, storable(path.name))
 
 
-async def _remote(stack: contextlib.ExitStack, url: str, origin: str, folder: Path, local: bool) -> Listing:
+async def _remote(
+    stack: contextlib.AsyncExitStack, scope: Scope, url: str, origin: str, local: bool
+) -> Listing:
+    allow = ("*",) if local else private_hosts(scope.settings)
+    scratch = tempfile.TemporaryDirectory(prefix="synapse-ingest-")
+    stack.push_async_callback(in_thread, scratch.cleanup)
+    folder = scope.absolute(scratch.name)
     if remote.is_repository(url):
-        await remote.clone(url, folder, local=local)
+        await remote.clone(url, folder, allow, local=local)
         return await in_thread(folders.list_folder, folder, origin, lambda _: None)
-    page = await remote.download(url, local=local)
+    page = await remote.download(url, allow)
     if page.content.startswith(b"PK\x03\x04") and not page.content_type.startswith("application/vnd."):
         await in_thread((folder / "page.zip").write_bytes, page.content)
         return await _file(stack, folder / "page.zip", origin, "page.zip")
@@ -88,7 +92,7 @@ async def _remote(stack: contextlib.ExitStack, url: str, origin: str, folder: Pa
     return listing
 
 
-async def _file(stack: contextlib.ExitStack, file: Path, origin: str, name: str) -> Listing:
+async def _file(stack: contextlib.AsyncExitStack, file: Path, origin: str, name: str) -> Listing:
     if not name.lower().endswith(".zip"):
         return await in_thread(folders.list_file, file, origin, name)
     archive = stack.enter_context(await in_thread(archives.open_archive, file, origin))
