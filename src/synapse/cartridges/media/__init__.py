@@ -1,8 +1,20 @@
-"""The media cartridge."""
+"""Plex, Radarr, Sonarr and SABnzbd, each a cartridge, and one more for requests and tastes."""
 
 from synapse.cartridges.services import Services
 from synapse.kernel import Cartridge
 
+SERVICES = ("plex", "radarr", "sonarr", "sabnzbd")
+
+_VARIABLES = (
+    *(f"{name.upper()}_BASE_URL" for name in SERVICES),
+    *("PLEX_TOKEN", "RADARR_API_KEY", "SONARR_API_KEY", "SABNZBD_API_KEY"),
+)
+
 
 def load(services: Services) -> list[Cartridge]:
-    return []
+    if services.settings.get(*_VARIABLES) is None:
+        return []
+    from synapse.cartridges.media.household import Household
+
+    household = Household(services)
+    return [*(service.cartridge() for service in household.stack.services), household]

@@ -1,0 +1,253 @@
+"""What is in Plex's libraries."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
+
+from synapse.cartridges.media.api import Limit
+from synapse.cartridges.media.plex.server import Server
+from synapse.cartridges.media.titles import Kind, Title, checked, label, plain, split_year
+from synapse.errors import BadArguments
+
+_TYPES: dict[Kind, str] = {"movie": "movie", "series": "show"}
+
+
+class Item(TypedDict):
+    id: int
+    kind: str
+    title: str
+    year: int | None
+    rating: float | None
+    genres: list[str]
+    added: str | None
+
+
+class Details(Item):
+    summary: str
+    minutes: int | None
+    content_rating: str | None
+    directors: list[str]
+    actors: list[str]
+    resolution: str | None
+    seasons: list[int]
+
+
+class Unfinished(Item):
+    percent_watched: int
+
+
+class Library:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+
+    async def search(
+        self,
+        title: str | None = None,
+        genre: str | None = None,
+        actor: str | None = None,
+        year: int | None = None,
+        director: str | None = None,
+        kind: Literal["movie", "series"] | None = None,
+        limit: Limit = 20,
+    ) -> list[Item]:
+        """Films and series in Plex that fit all that is given. Without a title, the best-rated come first."""
+        tags = {k: checked(v) for k, v in (("genre", genre), ("actor", actor), ("director", director)) if v}
+        title = checked(title) if title else None
+
+        def search(server: Any) -> list[Item]:
+            if title and not tags:
+                found = [v for v in by_title(server, title, kind) if year in (None, v.year)]
+            else:
+                found = _filtered(server, kind, tags, title, year, limit)
+            return [item(video) for video in found[:limit]]
+
+        return await self._server.use(search)
+
+    async def details(self, title: str | None = None, id: int | None = None) -> Details:
+        """All about one film, series or episode in Plex, by its title or its id from a search."""
+
+        def details(server: Any) -> Details:
+            video = find(server, title, id)
+            media = getattr(video, "media", None)
+            return Details(
+                **item(video),
+                summary=video.summary or "",
+                minutes=round(video.duration / 60_000) if getattr(video, "duration", None) else None,
+                content_rating=getattr(video, "contentRating", None),
+                directors=[tag.tag for tag in getattr(video, "directors", [])],
+                actors=[tag.tag for tag in getattr(video, "roles", [])[:10]],
+                resolution=media[0].videoResolution if media else None,
+                seasons=_seasons(video),
+            )
+
+        return await self._server.use(details)
+
+    async def recently_added(self, limit: Limit = 10) -> list[Item]:
+        """What was last added to Plex, newest first."""
+        return await self._server.use(
+            lambda server: [
+                item(v) for v in _listed(server.fetchItems("/library/recentlyAdded", maxresults=limit))
+            ]
+        )
+
+    async def on_deck(self, limit: Limit = 10) -> list[Unfinished]:
+        """What Plex's owner has begun or has up next."""
+
+        def on_deck(server: Any) -> list[Unfinished]:
+            videos = _listed(server.fetchItems("/library/onDeck", maxresults=limit))
+            return [Unfinished(**item(video), percent_watched=percent_watched(video)) for video in videos]
+
+        return await self._server.use(on_deck)
+
+    async def tagged(self, name: str, kind: Kind | None, limit: int = 50) -> list[Item]:
+        """The best-rated titles of a genre, actor or director, whichever the name is."""
+
+        def tagged(server: Any) -> list[Item]:
+            for field in ("genre", "actor", "director"):
+                with contextlib.suppress(BadArguments):
+                    if found := _filtered(server, kind, {field: name}, None, None, limit):
+                        return [item(video) for video in found]
+            return []
+
+        return await self._server.use(tagged)
+
+    async def holding(self, wanted: Title) -> list[int] | None:
+        """The seasons that Plex has of a title, none for a film; or None if it lacks the title."""
+        source = "tmdb" if wanted["kind"] == "movie" else "tvdb"
+        name = plain(split_year(wanted["title"])[0])
+
+        def holding(server: Any) -> list[int] | None:
+            for hit in by_title(server, wanted["title"], wanted["kind"])[:5]:
+                video = find(server, None, hit.ratingKey)
+                ids = [guid.id for guid in video.guids if guid.id.startswith(f"{source}://")]
+                alike = plain(split_year(video.title)[0]) == name and video.year == wanted["year"]
+                if f"{source}://{wanted['id']}" in ids or (alike and not ids):
+                    return _seasons(video)
+            return None
+
+        return await self._server.use(holding)
+
+
+def _listed(videos: Any) -> list[Any]:
+    """Stops `plexapi` from fetching an item again for each attribute that is empty."""
+    for video in videos:
+        video._autoReload = False
+    return list(videos)
+
+
+def by_title(server: Any, title: str, kind: Kind | None) -> list[Any]:
+    """Plex's own search, less its hits by actor or genre. Exact titles come first."""
+    name, year = split_year(re.sub(r"\s*\([A-Z]{2}\)$", "", title))
+    types = [_TYPES[kind]] if kind else list(_TYPES.values())
+
+    def hits(query: str) -> list[Any]:
+        found = _listed([v for v in server.search(query, limit=50) if getattr(v, "TYPE", None) in types])
+        # Hits from outside the server, such as streaming services, have no numeric key.
+        found = [video for video in found if isinstance(video.ratingKey, int)]
+        return [v for v in found if v._data.get("reason") in (None, "section", "originalTitle")]
+
+    found = hits(name)
+    if year:
+        whole = [video for video in found if plain(title) in plain(video.title)]
+        found = whole or [video for video in found if video.year == year] or hits(title)
+    return sorted(found, key=lambda video: plain(video.title) not in (plain(title), plain(name)))
+
+
+def find(server: Any, title: str | None, key: int | None) -> Any:
+    """One item in full, or `BadArguments`."""
+    if key is None:
+        found = by_title(server, title := checked(title or ""), None)
+        found = [video for video in found if plain(video.title) == plain(title)] or found
+        if not found:
+            raise BadArguments(f"Plex has nothing called {title}.")
+        if len({(video.title, video.year) for video in found}) > 1:
+            listed = "; ".join(f"{label(v.title, v.year)}: {v.ratingKey}" for v in found[:8])
+            raise BadArguments(f"Several titles fit. Ask which, and pass its id. {listed}")
+        key = found[0].ratingKey
+    return _listed([server.fetchItem(key)])[0]
+
+
+def _filtered(
+    server: Any, kind: Kind | None, tags: dict[str, str], title: str | None, year: int | None, limit: int
+) -> list[Any]:
+    types = [_TYPES[kind]] if kind else list(_TYPES.values())
+    found: list[Any] = []
+    genres: set[str] = set()
+    genre_known = "genre" not in tags
+    for section in server.library.sections():
+        if section.type not in types:
+            continue
+        offered = {choice.filter for choice in section.listFilters()}
+        filters: dict[str, Any] = {"year": year} if year else {}
+        for field, name in tags.items():
+            choices = section.listFilterChoices(field) if field in offered else []
+            if chosen := _choose(choices, field, name):
+                filters[field] = chosen
+            if field == "genre":
+                genres |= {choice.title for choice in choices}
+                genre_known = genre_known or bool(chosen)
+        if tags.keys() <= filters.keys():
+            found += section.search(title=title, sort="audienceRating:desc", maxresults=limit, **filters)
+    if not genre_known:
+        raise BadArguments(
+            f"Plex has no genre {tags['genre']}. It has: {', '.join(sorted(genres)) or 'none'}."
+        )
+    return sorted(_listed(found), key=lambda video: -(_rating(video) or 0))
+
+
+def _choose(choices: list[Any], field: str, name: str) -> list[Any]:
+    """The genres or people that a name stands for. "Hanks" is Tom Hanks."""
+    if field == "genre":
+        return [choice for choice in choices if means_genre(name, choice.title)]
+    wanted = plain(name)
+    found = [choice for choice in choices if plain(choice.title) == wanted]
+    return found or [choice for choice in choices if wanted in map(plain, choice.title.split())][:20]
+
+
+def means_genre(words: str, genre: str) -> bool:
+    """Whether words such as "comedies" or "sci-fi films" name a genre, or a half of "Sci-Fi & Fantasy"."""
+
+    def stem(text: str) -> str:
+        text = plain(re.sub(r"\s+(movies?|films?|shows?|series)$", "", text.strip(), flags=re.IGNORECASE))
+        return re.sub("s$", "", re.sub("ies$", "y", text)).replace("sciencefiction", "scifi")
+
+    return stem(words) in map(stem, [genre, *re.split("[&/]", genre)])
+
+
+def item(video: Any) -> Item:
+    return Item(
+        id=video.ratingKey,
+        kind="series" if video.type == "show" else video.type,
+        title=full_title(video),
+        year=getattr(video, "year", None),
+        rating=_rating(video),
+        genres=[tag.tag for tag in getattr(video, "genres", [])],
+        added=f"{video.addedAt:%Y-%m-%d}" if video.addedAt else None,
+    )
+
+
+def full_title(video: Any) -> str:
+    """A title with its series or artist, where it has one."""
+    given = video._data.attrib
+    title = str(given.get("title") or "Untitled")
+    if video.type == "episode" and given.get("parentIndex") and given.get("index"):
+        return f"{given.get('grandparentTitle')} S{given['parentIndex']:0>2}E{given['index']:0>2} {title}"
+    parent = given.get("grandparentTitle") or given.get("parentTitle")
+    return f"{parent}: {title}" if parent else title
+
+
+def percent_watched(video: Any) -> int:
+    duration = getattr(video, "duration", None)
+    return round(100 * (getattr(video, "viewOffset", 0) or 0) / duration) if duration else 0
+
+
+def _rating(video: Any) -> float | None:
+    return getattr(video, "audienceRating", None) or getattr(video, "rating", None)
+
+
+def _seasons(video: Any) -> list[int]:
+    return [season.index for season in _listed(video.seasons())] if video.type == "show" else []

@@ -1,0 +1,35 @@
+# example: what's downloading?
+# example: what is downloading
+# example: what's downloading right now
+# example: what is downloading right now
+# example: what's downloading now
+# example: what's currently downloading
+# example: what is currently downloading
+# example: what's being downloaded
+# example: is anything downloading
+# example: anything downloading?
+# example: downloads
+# example: show downloads
+# example: show the downloads
+# example: show me the downloads
+# example: download queue
+# example: show the download queue
+# example: what's in the download queue
+# example: download status
+# example: how are the downloads going
+def whats_downloading() -> str:
+    """What is downloading in Radarr, Sonarr and SABnzbd, and how far along it is."""
+    downloads = media_downloads()
+    lines = []
+    for item in downloads["items"][:20]:
+        left = f", {item['time_left']} left" if item["time_left"] and item["status"] == "downloading" else ""
+        problem = f" ({item['problem']})" if item["problem"] else ""
+        lines.append(f"- {item['title']}: {item['percent']:g}%, {item['status']}{left}{problem}")
+    if downloads["total"] > len(lines):
+        lines.append(f"- and {downloads['total'] - len(lines)} more")
+    parts = ["\n".join(lines) or "Nothing is downloading."]
+    if downloads["paused"]:
+        parts.append("Downloads are paused.")
+    elif downloads["speed_mb_s"]:
+        parts.append(f"Speed: {downloads['speed_mb_s']} MB/s.")
+    return "\n\n".join(parts + downloads["faults"])

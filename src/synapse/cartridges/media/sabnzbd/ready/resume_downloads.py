@@ -1,0 +1,7 @@
+# example: resume downloads
+# example: resume the downloads
+# example: unpause downloads
+# example: resume sabnzbd
+def resume_downloads() -> str:
+    """Resume SABnzbd's downloads."""
+    return "Downloads are still paused." if sabnzbd_resume()["paused"] else "Downloads are running again."

@@ -1,0 +1,86 @@
+"""Media requests, people's tastes, the watchdog's memory, and what is to be said in Discord."""
+
+import sqlalchemy as sa
+
+from synapse.store.columns import Serial, Words, metadata
+
+#: `revision` counts changes, and `shown` is the last one that the card in Discord, `message_id`, displays.
+requests = sa.Table(
+    "media_requests",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("media_id", sa.BigInteger, nullable=False),
+    sa.Column("title", Words, nullable=False),
+    sa.Column("year", sa.Integer),
+    sa.Column("overview", Words, nullable=False),
+    sa.Column("poster", Words),
+    sa.Column("seasons", sa.JSON, nullable=False),
+    sa.Column("delivered", sa.JSON, nullable=False),
+    sa.Column("status", sa.Text, nullable=False, index=True),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("run_id", sa.Text),
+    sa.Column("decided_by", Words),
+    sa.Column("quality_profile", Words),
+    sa.Column("root_folder", Words),
+    sa.Column("choices", sa.JSON, nullable=False),
+    sa.Column("trouble", Words),
+    sa.Column("due_at", sa.Double),
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("shown", sa.Integer, nullable=False),
+    sa.Column("message_id", sa.Text),
+    sa.Index(None, "kind", "media_id"),
+)
+
+#: Everyone who wants a request. It is `charged` to the quota of the one who made it.
+requesters = sa.Table(
+    "media_requesters",
+    metadata,
+    sa.Column("request_id", Serial, sa.ForeignKey("media_requests.id"), primary_key=True),
+    sa.Column("caller", Words, primary_key=True, index=True),
+    sa.Column("name", Words, nullable=False),
+    sa.Column("charged", sa.Boolean, nullable=False),
+    sa.Column("at", sa.Double, nullable=False),
+)
+
+#: A rating has a `score` out of 10; a preference has a `feeling`.
+tastes = sa.Table(
+    "media_tastes",
+    metadata,
+    sa.Column("caller", Words, primary_key=True),
+    sa.Column("key", Words, primary_key=True),
+    sa.Column("subject", Words, nullable=False),
+    sa.Column("score", sa.Double),
+    sa.Column("feeling", sa.Text),
+    sa.Column("genres", sa.JSON, nullable=False),
+    sa.Column("at", sa.Double, nullable=False),
+)
+
+watch = sa.Table(
+    "media_watch",
+    metadata,
+    sa.Column("name", Words, primary_key=True),
+    sa.Column("value", sa.JSON, nullable=False),
+)
+
+#: `audience` is public, audit or private. A sent one is kept, so that its key is never said again.
+announcements = sa.Table(
+    "media_announcements",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("key", Words, nullable=False, unique=True),
+    sa.Column("audience", sa.Text, nullable=False),
+    sa.Column("text", Words, nullable=False),
+    sa.Column("mentions", sa.JSON, nullable=False),
+    sa.Column("poster", Words),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("sent", sa.Boolean, nullable=False, index=True),
+)
+
+whitelist = sa.Table(
+    "discord_whitelist",
+    metadata,
+    sa.Column("user_id", sa.Text, primary_key=True),
+    sa.Column("added_by", Words, nullable=False),
+    sa.Column("at", sa.Double, nullable=False),
+)
