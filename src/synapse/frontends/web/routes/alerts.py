@@ -1,0 +1,33 @@
+"""Alertmanager's webhook, and the investigations that it starts."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from synapse.durable.investigations import Investigations
+from synapse.durable.investigations.alerts import Notification
+from synapse.durable.investigations.queue import Receipt
+from synapse.durable.investigations.records import Investigation, Status
+from synapse.frontends.web.access import Admin, Durable, Moderator
+
+router = APIRouter(prefix="/alerts", tags=["alerts"])
+
+
+@router.post("")
+async def receive_alerts(notification: Notification, runtime: Durable, _: Moderator) -> Receipt:
+    """Starts one investigation for each firing alert that is new. They are stored before this returns."""
+    return await Investigations(runtime).receive(notification)
+
+
+@router.get("")
+async def list_investigations(
+    runtime: Durable, _: Admin, limit: Annotated[int, Query(ge=1, le=1000)] = 50, status: Status | None = None
+) -> list[Investigation]:
+    """Investigations, newest first, without their evidence."""
+    return await Investigations(runtime).latest(limit, status)
+
+
+@router.get("/{id}")
+async def get_investigation(id: str, runtime: Durable, _: Admin) -> Investigation:
+    """One report: the finding, its evidence, the runbook and the proposed action."""
+    return await Investigations(runtime).get(id)
