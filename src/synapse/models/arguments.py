@@ -6,7 +6,7 @@ import json
 import uuid
 from typing import Any
 
-CUT_OFF = "the arguments were cut off or are not a JSON object. Call it again with whole arguments, shorter if need be."
+CUT_OFF = "the arguments were cut off, or are not a JSON object. Send them whole, and shorter if need be."
 
 
 def new_call_id() -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from synapse.models import failures, fitting, proxy
+from synapse.models.conversion import has_open_object
 from synapse.models.endpoint import Endpoint
 from synapse.models.messages import Message, Prompt, Reply
 from synapse.models.probes import Abilities
@@ -43,6 +44,9 @@ class ServedModel:
         """Streams the text meant for the user to `on_text`. Raises `ModelError` once retries are spent."""
         notes: list[str] = []
         refused = set(self._refused)
+        if self._target.provider.name == "anthropic" and has_open_object(prompt.schema):
+            # Anthropic would close it, and so force it to be empty.
+            refused.add("schema")
         while True:
             try:
                 reply = await self._attempt(prompt, refused, on_text)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import replace
+from typing import Any
 
 import httpx2
 from pydantic_ai.exceptions import UnsupportedSettingWarning
@@ -12,10 +13,12 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
 from synapse.models.memo import Memo
+from synapse.models.numbering import Numbering
 from synapse.models.targets import Target
 
 # A prompt's temperature and stop are wishes: a model that has no such setting answers without.
 warnings.filterwarnings("ignore", category=UnsupportedSettingWarning)
+warnings.filterwarnings("ignore", "Sampling parameters", UserWarning)
 
 
 def sdk_model(target: Target, http: httpx2.AsyncClient) -> SdkModel:
@@ -68,7 +71,20 @@ def _mistral(target: Target, http: httpx2.AsyncClient) -> SdkModel:
     from pydantic_ai.providers.mistral import MistralProvider
 
     provider = MistralProvider(api_key=target.key or "none", base_url=target.url, http_client=http)
-    return MistralModel(target.model, provider=provider)
+
+    class Renumbered(MistralModel):
+        async def _process_streamed_response(self, *arguments: Any, **options: Any) -> Any:
+            stream: Any = await super()._process_streamed_response(*arguments, **options)
+            numbering, read = Numbering(), stream._map_chunk
+
+            def mended(chunk: Any) -> Any:
+                numbering.mend(chunk)
+                return read(chunk)
+
+            stream._map_chunk = mended
+            return stream
+
+    return Renumbered(target.model, provider=provider)
 
 
 def _openai(target: Target, http: httpx2.AsyncClient) -> SdkModel:

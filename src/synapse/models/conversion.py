@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pydantic import ValidationError
@@ -16,12 +16,28 @@ from synapse.models.messages import Message, ToolCall
 _KEPT = ("parts", "kind", "model_name", "provider_name", "provider_url", "canonical_system")
 
 
+def encodable(text: str) -> str:
+    """Text that UTF-8 can hold. The bytes of a file's name, for one, may be no Unicode at all."""
+    return text.encode(errors="replace").decode()
+
+
+def has_open_object(schema: object) -> bool:
+    """Whether an object in a schema takes keys that it does not list. Strict decoding would forbid them."""
+    if isinstance(schema, Mapping):
+        is_open = schema.get("type") == "object" and (
+            schema.get("additionalProperties") or not schema.get("properties")
+        )
+        return bool(is_open) or any(map(has_open_object, schema.values()))
+    return isinstance(schema, list) and any(map(has_open_object, schema))
+
+
 def to_sdk(message: Message) -> ai.ModelResponse | ai.ModelRequestPart:
     """An assistant's message as a response, any other as one part of a request."""
+    text = encodable(message.text)
     if message.role == "user":
-        return ai.UserPromptPart(message.text)
+        return ai.UserPromptPart(text)
     if message.role == "tool":
-        return ai.ToolReturnPart(message.tool, message.text, message.call_id)
+        return ai.ToolReturnPart(message.tool, text, message.call_id)
     if message.native:
         try:
             (response,) = ai.ModelMessagesTypeAdapter.validate_python([message.native])
@@ -30,7 +46,7 @@ def to_sdk(message: Message) -> ai.ModelResponse | ai.ModelRequestPart:
         else:
             assert isinstance(response, ai.ModelResponse)
             return response
-    parts: list[ai.ModelResponsePart] = [ai.TextPart(message.text)] if message.text else []
+    parts: list[ai.ModelResponsePart] = [ai.TextPart(text)] if text else []
     return ai.ModelResponse([*parts, *(ai.ToolCallPart(c.name, c.arguments, c.id) for c in message.calls)])
 
 

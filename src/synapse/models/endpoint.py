@@ -7,17 +7,18 @@ import itertools
 import logging
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from pydantic_ai import exceptions as errors
 from pydantic_ai import messages as ai
-from pydantic_ai.direct import model_request_stream
+from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.models import Model as SdkModel
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings as SdkSettings
 from pydantic_ai.tools import ToolDefinition
 
-from synapse.errors import ModelError
+from synapse.errors import ModelError, SynapseError
 from synapse.kernel.usage import Usage
 from synapse.models import conversion, failures
 from synapse.models.memo import Memo
@@ -38,6 +39,7 @@ class Endpoint:
         self.target, self.sdk, self.config = target, sdk, config
         self._message = Memo(conversion.to_sdk)
         self._tool = Memo(_definition)
+        self._streams = True
 
     async def send(self, prompt: Prompt, speech: Speech) -> Reply:
         """The reply as the server gave it. A prefill is sent as the start of the assistant's turn."""
@@ -49,7 +51,11 @@ class Endpoint:
             try:
                 response = await self._request(messages, prompt, speech.add)
                 break
-            except (errors.AgentRunError, errors.UserError, TimeoutError) as error:
+            except SynapseError:
+                raise
+            except (
+                Exception
+            ) as error:  # The SDKs do not check what a server sends, and fail in any way on it.
                 await self._recover(error, prompt, attempt)
             speech.restart()
         message = conversion.from_sdk(response)
@@ -81,16 +87,27 @@ class Endpoint:
     ) -> ai.ModelResponse:
         # The local model's speed depends on the machine, so it may take as long as it keeps writing.
         deadline = None if self.target.provider.name == "local" else self.config.timeout
-        async with (
-            asyncio.timeout(deadline),
-            model_request_stream(
-                self.sdk,
-                messages,
-                model_settings=self._settings(prompt),
-                model_request_parameters=self._parameters(prompt),
-                instrument=False,
-            ) as stream,
-        ):
+        options: dict[str, Any] = {
+            "model_settings": self._settings(prompt),
+            "model_request_parameters": self._parameters(prompt),
+            "instrument": False,
+        }
+        async with asyncio.timeout(deadline):
+            if self._streams:
+                try:
+                    return await self._stream(messages, options, on_text)
+                except errors.ModelEmptyResponseError:
+                    # That is how a whole reply looks to a client that asked for a stream.
+                    if not self.target.base_url:
+                        raise
+            response = await model_request(self.sdk, messages, **options)
+            self._streams = False
+            return response
+
+    async def _stream(
+        self, messages: list[ai.ModelMessage], options: dict[str, Any], on_text: OnText
+    ) -> ai.ModelResponse:
+        async with model_request_stream(self.sdk, messages, **options) as stream:
             async for event in stream:
                 if isinstance(event, ai.PartStartEvent) and isinstance(event.part, ai.TextPart):
                     text = event.part.content
@@ -100,12 +117,18 @@ class Endpoint:
                     continue
                 if text:
                     on_text(text)
-            return stream.get()
+            response = stream.get()
+        if not (response.parts or response.finish_reason):
+            raise errors.ModelEmptyResponseError(self.target.model, "The stream was empty")
+        return response
 
     def _settings(self, prompt: Prompt) -> SdkSettings:
         settings = SdkSettings(max_tokens=prompt.max_tokens or self.config.max_tokens)
         if prompt.temperature is not None:
             settings["temperature"] = prompt.temperature
+            if self.target.provider.name == "anthropic":
+                # Later versions of the API have no temperature.
+                settings["extra_headers"] = {"anthropic-version": "2023-06-01"}
         if prompt.stop:
             settings["stop_sequences"] = list(prompt.stop)
         if prompt.force_tool:
@@ -118,11 +141,14 @@ class Endpoint:
     def _parameters(self, prompt: Prompt) -> ModelRequestParameters:
         parameters = ModelRequestParameters(
             function_tools=[*map(self._tool, prompt.tools)],
-            instruction_parts=[ai.InstructionPart(content=prompt.system)] if prompt.system else None,
+            instruction_parts=[ai.InstructionPart(content=conversion.encodable(prompt.system))]
+            if prompt.system
+            else None,
         )
         if prompt.schema is None:
             return parameters
-        output = OutputObjectDefinition(dict(prompt.schema), name="reply")
+        strict = False if conversion.has_open_object(prompt.schema) else None
+        output = OutputObjectDefinition(dict(prompt.schema), name="reply", strict=strict)
         return replace(parameters, output_mode="native", output_object=output, prompted_output_template=False)
 
     def _usage(self, response: ai.ModelResponse) -> Usage:

@@ -15,7 +15,10 @@ from synapse.models.targets import Target
 #: A server that asks for a longer wait than this many seconds is reported instead.
 MAX_WAIT = 60.0
 
-_UNSUPPORTED = r"support|unknown|unrecogni[sz]ed|not (allowed|permitted|available|enabled|implemented)|requires|no endpoints"
+_UNSUPPORTED = (
+    r"support|unknown|unrecogni[sz]ed|not (allowed|permitted|available|enabled|implemented)|"
+    r"requires|no endpoints"
+)
 
 
 class Refused(ModelError):
@@ -36,21 +39,26 @@ def wait_before_retry(error: Exception, attempt: int) -> float | None:
     """Seconds to wait, or None if another try would not help."""
     if not isinstance(error, ai.ModelAPIError) or isinstance(error, ai.ModelQuotaExceededError):
         return None
-    if isinstance(error, ai.ModelRequestRejectedError | ai.ModelInvalidResponseError | ai.ModelTimeoutError):
+    if _overflowed(error) or isinstance(
+        error, ai.ModelRequestRejectedError | ai.ModelInvalidResponseError | ai.ModelTimeoutError
+    ):
         return None
     if isinstance(error, ai.ModelHTTPError):
         passing = error.status_code in (408, 409, 429) or error.status_code >= 500 or error.in_stream
         if not passing or error.status_code == 501 or error.provider_retry_hint is False:
             return None
-    if error.retry_after is not None:
-        return max(error.retry_after, 0) if error.retry_after <= MAX_WAIT else None
+    # The standard has whole seconds or a date, but some servers send a fraction.
+    stated = (getattr(error, "headers", None) or {}).get("retry-after", "")
+    asked = float(stated) if re.fullmatch(r"\d+\.\d+", stated) else error.retry_after
+    if asked is not None:
+        return asked if asked <= MAX_WAIT else None
     return float(min(0.5 * 2**attempt, 16) * random.uniform(0.75, 1))
 
 
 def refused_feature(error: Exception, used: set[str]) -> str | None:
     """Which of the features that the request used the error complains of."""
     status = getattr(error, "status_code", 400)
-    if status not in (400, 404, 422, 500, 501) or isinstance(error, ai.ModelContextWindowExceededError):
+    if status not in (400, 404, 422, 500, 501) or _overflowed(error):
         return None
     said = str(getattr(error, "body", None) or error).lower()
     unsupported = re.search(_UNSUPPORTED, said)
@@ -74,7 +82,7 @@ def explain(error: Exception, target: Target, timeout: float) -> ModelError:
         text = f"{where} did not answer within {timeout:g} s. Check that it is up, or raise LLM_TIMEOUT."
     elif isinstance(error, ai.ModelAuthenticationError) or status in (401, 403):
         text = f"{where} refused the key ({status}: {said}). Check {target.key_variable}."
-    elif isinstance(error, ai.ModelContextWindowExceededError):
+    elif _overflowed(error):
         return too_long(target, said)
     elif isinstance(error, ai.ModelQuotaExceededError) or status == 402:
         text = f"{where} says that the account's quota is spent ({said}). Check its billing."
@@ -98,6 +106,11 @@ def explain(error: Exception, target: Target, timeout: float) -> ModelError:
     return ModelError(text)
 
 
+def _overflowed(error: Exception) -> bool:
+    worded = re.search(r"exceed\w*.{0,30}context.(size|length|window)|maximum context length", str(error))
+    return isinstance(error, ai.ModelContextWindowExceededError) or bool(worded)
+
+
 def _cause(error: BaseException) -> str:
     """The operating system's own words, which the SDKs wrap in a bare 'Connection error'."""
     said = str(error)
@@ -116,7 +129,7 @@ def _said(error: Exception, target: Target) -> str:
     ):
         body = body["message"] if isinstance(body.get("message"), str) else inner
     text = str(body)
-    if re.match(r"\s*<(!doctype|html)", text, re.IGNORECASE):
+    if re.search(r"<(!doctype|html)", text[:200], re.IGNORECASE):
         return "a web page"
     return _line(text.replace(target.key, "[secret]") if target.key and len(target.key) > 8 else text)
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable
 
 from pydantic_core import from_json
 
+from synapse.models.arguments import parse_arguments
 from synapse.models.textcalls import OPENING
 
-_ANSWER = re.compile(r'\s*\{\s*"answer"\s*:\s*"')
+_ANSWER = re.compile(r'\s*\{\s*"answer"\s*:\s*(")?')
 _MAY_OPEN = re.compile(r"[`<\[{]")
 #: Enough characters to tell whether a call has begun.
 _LOOKAHEAD = 40
@@ -17,12 +19,17 @@ _LOOKAHEAD = 40
 
 def unwrap_answer(text: str) -> str | None:
     """The text of the constrained proxy's `{"answer": "…"}`, however much of it has come."""
-    if not _ANSWER.match(text):
+    if not (opening := _ANSWER.match(text)):
         return None
     try:
-        return str(from_json(text, allow_partial="trailing-strings").get("answer", ""))
+        whole = parse_arguments(text)
+        value = whole or (from_json(text, allow_partial="trailing-strings") if opening[1] else {})
     except ValueError:
         return None
+    if value.keys() != {"answer"}:
+        return "" if opening[1] and not value else None
+    answer = value["answer"]
+    return answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
 
 
 def with_prefill(prefill: str, text: str) -> str:
@@ -51,8 +58,8 @@ class Speech:
         if self._prefill:
             if len("".join(text.split())) >= len(self._prefill):
                 self._say(with_prefill(self._prefill, text))
-        elif self._wrapped and (answer := unwrap_answer(text)) is not None:
-            self._say(answer)
+        elif self._wrapped and _ANSWER.match(text):
+            self._say(unwrap_answer(text) or "")
         elif not self._calls:
             self._say(text)
         elif opening := OPENING.search(text, len(self._said)):

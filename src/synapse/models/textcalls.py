@@ -20,11 +20,15 @@ _JSON = rf"""(?:\[\s*)?\{{\s*["'](?:{"|".join(sorted({*_CALL_KEYS, *_LIST_KEYS})
 #: How a call begins. Streaming holds text back from here on.
 OPENING = re.compile(rf"(?:```\w*\s*)?(?:{_TAGS}|{_JSON})")
 
-_START = re.compile(rf"<function=(?P<markup>[\w.-]+)>|{_JSON}")
+# Other JSON is matched too, so that it is skipped whole: a call inside an answer is part of the answer.
+_START = re.compile(r'<function=(?P<markup>[\w.-]+)>(?=\s*([{<]|$))|(?:\[\s*)?\{\s*["\']')
 _BEFORE = re.compile(r"(?:(?:```\w*|<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>)\s*)+$")
 _AFTER = re.compile(r"(?:\s*(?:</function>|</tool_call>|```(?![\w`])))*")
 _PARAMETER = re.compile(r"\s*<parameter=([\w.-]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
-_NAMED = re.compile(r"""["'](tool|name)["']\s*:\s*["']([\w.-]+)["']\s*,\s*["'](?:par|arg|input)""")
+#: How broken JSON must begin to count as a call, of which the model is then told.
+_NAMED = re.compile(
+    r"""(\{\s*.tools.\s*:\s*)?(\[\s*)?\{\s*.(tool|name).\s*:\s*.(?P<name>[\w.-]+).\s*,\s*.(par|arg|input)"""
+)
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -61,16 +65,11 @@ def _candidates(
             continue
         value, position = _decode(text, match.start())
         if value is None:
-            named = _NAMED.search(text, match.start())
-            if named and named[2] in tools and not _is_nested(text, match.start()):
-                yield match.start(), position, [_call(named[2], None)]
-        elif not _is_nested(text, match.start()) and (found := _calls_of(value, tools, proxy)):
+            named = _NAMED.match(text, match.start())
+            if named and named["name"] in tools:
+                yield match.start(), position, [_call(named["name"], None)]
+        elif found := _calls_of(value, tools, proxy):
             yield match.start(), position, found
-
-
-def _is_nested(text: str, start: int) -> bool:
-    """Whether the JSON here is a value inside some larger JSON, which is then an answer."""
-    return bool(re.search(r'("\s*:\s*\[?|[}\]]\s*,)\s*$', text[max(0, start - 80) : start]))
 
 
 def _decode(text: str, start: int) -> tuple[Any, int]:
