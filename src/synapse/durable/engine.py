@@ -11,7 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from synapse.errors import ConfigError, StoreError
+from synapse.errors import ConfigError
 from synapse.kernel.threads import in_thread
 from synapse.store import Database
 
@@ -167,5 +167,4 @@ class Engine:
         try:
             return await in_thread(work, *arguments, **options)
         except sa.exc.DBAPIError as error:
-            cause = str(error.orig).strip().partition("\n")[0]
-            raise StoreError(f"The database {self._db.name} failed: {cause}.") from error
+            raise self._db.failure(error) from error

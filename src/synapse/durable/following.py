@@ -18,7 +18,7 @@ from synapse.store.tables.server import approvals
 
 _POLL_SECONDS = 0.1
 
-_RUN = sa.bindparam("run")
+_RUN = sa.bindparam("run", type_=sa.Text)
 _PENDING = sa.exists().where(
     approvals.c.run_id == _RUN, approvals.c.status == "pending", ~approvals.c.standalone
 )
@@ -72,6 +72,7 @@ class Following:
         self._poller = self._poller or asyncio.create_task(self._poll())
         try:
             news: Event | StoreError | None = None
+            batch: list[Event]
             while True:
                 if isinstance(news, StoreError):
                     raise news

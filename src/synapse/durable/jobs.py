@@ -23,7 +23,7 @@ from synapse.store.tables.server import approvals, jobs, steps
 SHARED_QUEUE = "shared"
 ENDED = ("done", "incomplete", "error")
 
-_RUN = sa.bindparam("the_run")
+_RUN = sa.bindparam("the_run", type_=sa.Text)
 _THIS = jobs.c.run_id == _RUN
 _HELD = _THIS & (jobs.c.holder == sa.bindparam("the_holder"))
 _LOCK = sa.select(jobs).where(_THIS).with_for_update()
@@ -187,8 +187,8 @@ class Jobs:
         spent = {
             name: sum(r[name] for r in replies) for name in ("input_tokens", "output_tokens", "cost_usd")
         }
-        ending = {"status": status, "answer": "", "error": error + _in_doubt(connection, run.id), **spent}
-        ending["model_calls"] = len(replies)
+        ending: dict[str, Any] = {"status": status, "answer": "", "model_calls": len(replies), **spent}
+        ending["error"] = error + _in_doubt(connection, run.id)
         connection.execute(runs.update().where(runs.c.id == run.id).values(ending))
         connection.execute(_CLOSE_APPROVALS, {"the_run": run.id})
         self.add_event(connection, run.id, Result(session_id=run.session_id, host=job.host, **ending))

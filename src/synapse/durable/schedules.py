@@ -139,7 +139,7 @@ class Schedules:
             found.append("There is no webhook to notify. Give --webhook, or set SYNAPSE_WEBHOOK_URL.")
         return found
 
-    async def list(self, caller: Caller = LOCAL) -> list[Schedule]:  # type: ignore[valid-type]
+    async def list(self, caller: Caller = LOCAL) -> list[Schedule]:
         """The caller's schedules; for an admin, everyone's."""
         query = sa.select(schedules).where(_theirs(caller)).order_by(schedules.c.created_at)
         return [_shown(row) for row in await self._db.rows(query)]

@@ -54,7 +54,9 @@ class _Spans:
         if isinstance(event, Text):
             return
         now = time.time_ns()
-        run, last = self._open.pop(event.run_id, None) or (self._tracer.start_span("run"), now)
+        if event.run_id not in self._open:
+            self._open[event.run_id] = (self._tracer.start_span("run"), now)
+        run, last = self._open.pop(event.run_id)
 
         def child(name: str, start: int, attributes: dict[str, Any]) -> None:
             parent = trace.set_span_in_context(run)

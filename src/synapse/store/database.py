@@ -26,11 +26,15 @@ _BUSY_SECONDS = 60
 class Database:
     """SQLite in WAL mode, or Postgres. Any number of processes may have it open."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.url = _url(settings)
+    def __init__(self, settings: Settings, file: Path | None = None) -> None:
+        self.url = sa.URL.create("sqlite", database=str(file)) if file else _url(settings)
         self.postgres = self.url.get_backend_name() == "postgresql"
         #: Safe to show: a path, or a URL without its password.
-        self.name = self.url.render_as_string() if self.postgres else str(self.url.database)
+        self.name = (
+            self.url.set(drivername="postgresql", query={}).render_as_string()
+            if self.postgres
+            else str(self.url.database)
+        )
         self._home = settings.home
         if self.postgres:
             self.engine = sa.create_engine(
@@ -133,6 +137,17 @@ class Database:
             return sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
         return sa.literal(time.time(), sa.Double)
 
+    def failure(self, error: Exception) -> StoreError:
+        """A driver's error, with what to do about it."""
+        cause = str(getattr(error, "orig", error)).strip().partition("\n")[0].rstrip(".")
+        if "disk" in cause.lower() or "space" in cause.lower():
+            advice = "Check that its disk has room."
+        elif self.postgres:
+            advice = "Check Postgres and SYNAPSE_DATABASE_URL."
+        else:
+            advice = "Check the file and its folder."
+        return StoreError(f"The database {self.name} failed: {cause}. {advice}")
+
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
         try:
@@ -140,8 +155,7 @@ class Database:
         except (sa.exc.IntegrityError, sa.exc.ProgrammingError, sa.exc.DataError):
             raise  # The statement is at fault, and trying it again will not help.
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
-            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-            raise StoreError(f"The database {self.name} failed: {cause}.") from error
+            raise self.failure(error) from error
 
 
 def _url(settings: Settings) -> sa.URL:

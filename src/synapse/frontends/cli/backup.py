@@ -1,0 +1,56 @@
+"""`synapse backup`."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from synapse.errors import RequestError
+from synapse.frontends.cli.options import Config, Json, Trust, print_json
+from synapse.frontends.cli.runs import with_runtime
+
+if TYPE_CHECKING:
+    from synapse.durable.runtime import Runtime
+
+
+def backup(
+    words: Annotated[
+        list[str] | None, Argument(metavar="[restore] [FILE]", help="Unset: synapse-DATE-TIME.db, here.")
+    ] = None,
+    restore: Annotated[bool, Option("--restore", help="The same as the word `restore`.")] = False,
+    force: Annotated[bool, Option("--force", help="Replace the file, or the data in the store.")] = False,
+    as_json: Json = False,
+    config: Config = None,
+    trust: Trust = False,
+) -> None:
+    """Write the store to one file, or restore it from one, on SQLite or Postgres."""
+    from synapse.store import backup as backups
+
+    names = list(words or [])
+    if names[:1] == ["restore"]:
+        restore, names = True, names[1:]
+    if len(names) > 1 or (restore and not names):
+        raise RequestError("Use `synapse backup [FILE]` or `synapse backup restore FILE`.")
+    given, dated = Path(names[0] if names else "."), time.strftime("synapse-%Y%m%d-%H%M%S.db")
+    file = given / dated if given.is_dir() and not restore else given
+    if file.exists() and not restore and not force:
+        raise RequestError(f"{file} exists. Name another file, or add --force.")
+
+    async def copy(runtime: Runtime) -> tuple[dict[str, int], str]:
+        settings, db = runtime.synapse.settings, runtime.synapse.db
+        if not restore:
+            return await backups.back_up(settings, db, file), db.name
+        if live := await runtime.workers.live():
+            hosts = ", ".join(sorted({worker.host for worker in live}))
+            raise RequestError(f"Stop the servers and workers first. Some are running on {hosts}.")
+        return await backups.restore(settings, db, file, force=force), db.name
+
+    counts, store = with_runtime(config, trust, copy)
+    if as_json:
+        print_json({"file": file, "store": store, "rows": counts})
+    else:
+        way = f"Restored {file} to {store}" if restore else f"Backed up {store} to {file}"
+        print(f"{way}: {sum(counts.values()):,} rows.")

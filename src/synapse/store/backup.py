@@ -1,0 +1,125 @@
+"""A backup is a SQLite store, whichever database it came from. So a restore also moves data between them."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import sqlite3
+import tempfile
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from synapse.errors import RequestError
+from synapse.settings import Settings
+from synapse.store.database import Database
+from synapse.store.tables import all_tables
+from synapse.store.tables.server import jobs, workers
+
+_PAGE = 500
+#: Rows here mean that somebody has used the store. The ready-made functions are in every one.
+_IN_USE = ("runs", "tokens", "schedules", "knowledge_documents")
+_STALE = "a restore, because it may have gone on after the backup was made"
+
+
+async def back_up(settings: Settings, db: Database, file: Path) -> dict[str, int]:
+    """Writes the store as it is at one moment, while it is in use. Returns each table's number of rows."""
+    if not file.parent.is_dir():
+        raise RequestError(f"There is no folder {file.parent}.")
+    if await asyncio.to_thread(file.resolve) == Path(db.name):
+        raise RequestError(f"{file} is the store itself. Name another file.")
+    with tempfile.TemporaryDirectory(dir=file.parent, prefix=".synapse-backup-") as folder:
+        partial = Path(folder) / "store.db"
+        async with _opened(settings, partial) as copy:
+            counts = await copy.write(lambda target: _copy(db, target))
+        await asyncio.to_thread(_make_one_file, partial)
+        await asyncio.to_thread(partial.replace, file)
+    return counts
+
+
+async def restore(settings: Settings, db: Database, file: Path, *, force: bool = False) -> dict[str, int]:
+    """Replaces the store with a backup or another SQLite store, all or nothing. The file is not changed."""
+    with tempfile.TemporaryDirectory(dir=settings.home, prefix="restore-") as folder:
+        # A copy, since a backup of an older release is migrated first.
+        await asyncio.to_thread(_snapshot, file, scratch := Path(folder) / "store.db")
+        async with _opened(settings, scratch) as source:
+            return await db.write(lambda target: _replace(source, target, force))
+
+
+@contextlib.asynccontextmanager
+async def _opened(settings: Settings, file: Path) -> AsyncIterator[Database]:
+    db = Database(settings, file)
+    try:
+        await db.open()
+        yield db
+    finally:
+        await db.close()
+
+
+def _make_one_file(file: Path) -> None:
+    with contextlib.closing(sqlite3.connect(file)) as connection:
+        connection.execute("PRAGMA journal_mode = DELETE")
+
+
+def _snapshot(file: Path, scratch: Path) -> None:
+    if not file.is_file():
+        raise RequestError(f"There is no file {file}.")
+    try:
+        with (
+            contextlib.closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)) as source,
+            contextlib.closing(sqlite3.connect(scratch)) as target,
+        ):
+            source.execute("SELECT 1 FROM alembic_version, audit LIMIT 1").fetchall()
+            source.backup(target)
+    except sqlite3.Error as error:
+        raise RequestError(
+            f"{file} cannot be restored: {error}. Give a file from `synapse backup`, or a synapse.db, unpacked."
+        ) from None
+
+
+def _replace(source: Database, target: sa.Connection, force: bool) -> dict[str, int]:
+    metadata = all_tables()
+    if not force and any(
+        target.scalar(sa.select(sa.exists().select_from(metadata.tables[n]))) for n in _IN_USE
+    ):
+        raise RequestError("The store already holds data, which a restore would replace. Add --force.")
+    for table in reversed(metadata.sorted_tables):
+        target.execute(table.delete())
+    counts = _copy(source, target)
+    # A backup made under a running server may lack writes that these runs went on to make.
+    if target.execute(workers.delete()).rowcount:
+        target.execute(jobs.update().where(jobs.c.state != "waiting").values(cancelled_by=_STALE))
+    if target.dialect.name == "postgresql":
+        for table in metadata.sorted_tables:
+            if (serial := table.autoincrement_column) is not None:
+                sequence = sa.func.pg_get_serial_sequence(table.name, serial.name)
+                target.execute(sa.select(sa.func.setval(sequence, sa.func.max(serial))))
+    return counts
+
+
+def _copy(source: Database, target: sa.Connection) -> dict[str, int]:
+    counts = {}
+    with source.reading() as connection:
+        if source.postgres:
+            connection.execution_options(isolation_level="REPEATABLE READ", yield_per=_PAGE)
+        else:
+            connection.exec_driver_sql("BEGIN")
+        for table in all_tables().sorted_tables:
+            # JSON as its text, so that null and no value stay apart.
+            stored = [sa.cast(c, sa.Text).label(c.name) if _is_json(c) else c for c in table.c]
+            insert = table.insert().values({c.name: _json_text(c, target) for c in table.c if _is_json(c)})
+            counts[table.name] = 0
+            for page in connection.execute(sa.select(*stored)).partitions(_PAGE):
+                target.execute(insert, [dict(row._mapping) for row in page])
+                counts[table.name] += len(page)
+    return counts
+
+
+def _is_json(column: sa.ColumnElement[object]) -> bool:
+    return isinstance(column.type, sa.JSON)
+
+
+def _json_text(column: sa.ColumnElement[object], target: sa.Connection) -> sa.ColumnElement[object]:
+    text = sa.bindparam(column.name, type_=sa.Text)
+    return sa.cast(text, sa.JSON) if target.dialect.name == "postgresql" else text
