@@ -1,8 +1,8 @@
 """A synth's transitions beside LangGraph's and Burr's, and the cost of a streamed reply by its length.
 
 It needs the `bench` dependency group. Each machine is a chain of 1,000 states whose transitions each render
-the same Jinja template into the state. Stored, each engine commits after every transition, to a SQLite
-file set up as its own persister does it.
+the same Jinja template into the state. Stored, each engine has a SQLite file set up as it does by default:
+Synapse's commits survive the process but do not wait for the disk, which is why CPU time is given first.
 """
 
 import asyncio
@@ -25,6 +25,7 @@ from langgraph.graph import END, START, StateGraph
 
 from synapse import Synapse
 from synapse.durable.runtime import Runtime
+from synapse.kernel import LOCAL
 from synapse.synth import Synth
 from tests.fakes.model import ScriptedModel
 
@@ -70,7 +71,9 @@ async def synth_in_memory(times, after):
 async def synth_stored(times, synapse, name, carry_out):
     instance = await synapse.synths.create(name)
     with timed(times):
-        result = await carry_out(await synapse.synths.trigger_run(instance, "next"))
+        for _ in range(1 if name == "chain" else STEPS):
+            result = await carry_out(await synapse.synths.trigger_run(instance, "next"))
+            instance = await synapse.synths.instances.get(instance.id, LOCAL)
     return json.loads(result.answer)["outputs"]["n"]
 
 
@@ -133,7 +136,8 @@ async def compare(title, engines):
 
 async def transitions():
     Path("chain.json").write_text(json.dumps(chain(after=True)))
-    Path(".synapserc").write_text(json.dumps({"synths": {"chain": "chain.json"}}))
+    Path("steps.json").write_text(json.dumps(chain(after=False)))
+    Path(".synapserc").write_text(json.dumps({"synths": {"chain": "chain.json", "steps": "steps.json"}}))
     graph = langgraph_chain()
     await compare(
         "In memory",
@@ -158,10 +162,13 @@ async def transitions():
         await compare(
             "Stored in SQLite",
             {
-                "Synth, with its events": lambda times: synth_stored(
+                "Synth, a commit per transition": lambda times: synth_stored(
                     times, synapse, "chain", synapse.execute
                 ),
                 "Synth, as a server's durable run": as_the_server_does,
+                "Synth, a whole run per transition": lambda times: synth_stored(
+                    times, synapse, "steps", synapse.execute
+                ),
                 "LangGraph": lambda times: langgraph(times, graph, "langgraph.db"),
                 "Burr": lambda times: burr(times, "burr.db"),
             },

@@ -27,6 +27,8 @@ MAX_MEMORY_BYTES = 16_000_000
 WAIT_SECONDS = 600
 #: Another process's release is seen only by looking.
 _POLL_SECONDS = 0.2
+#: Transitions that may be ahead of the database.
+_MAX_QUEUED = 50
 
 _FREE = {"held_run": None, "held_key": None, "held_process": None}
 _ONE = table.c.id == sa.bindparam("instance")
@@ -34,6 +36,7 @@ _WITH_HOLDER = table.outerjoin(runs, runs.c.id == table.c.held_run)
 _GET = sa.select(table, runs.c.status).select_from(_WITH_HOLDER).where(_ONE)
 _TAKE = table.update().where(_ONE)
 _HELD = _TAKE.where(table.c.held_run == sa.bindparam("run"), table.c.held_key == sa.bindparam("key"))
+# A worker that was given up for dead may still be going through the same run.
 _ADVANCE = _HELD.where(table.c.version < sa.bindparam("reached"))
 
 
@@ -112,7 +115,7 @@ class Instances:
         deadline = time.monotonic() + WAIT_SECONDS
         while True:
             released = self._released
-            row, taken = await self._db.write(take)
+            row, taken = await self._journal.commit(take)
             if taken:
                 return _instance(row)
             if row.status == "waiting":
@@ -123,24 +126,22 @@ class Instances:
                 await asyncio.wait_for(released.wait(), _POLL_SECONDS)
 
     async def save(self, instance_id: str, context: Context, state: str, memory: Any, version: int) -> None:
-        """Commits a finished transition, together with the events that led up to it."""
+        """Stores a finished transition.
+
+        A durable run does not wait for the commit: it could rebuild the transition from its steps, and the
+        next step's own commit takes this one with it.
+        """
+        durable = context.steps.durable
+        if durable and version % _MAX_QUEUED == 0:
+            await self._journal.flush()
         values = {"state": state, "memory": _stored(memory), "version": version, "updated_at": time.time()}
-        parameters = {**_holder(instance_id, context), **values}
+        self._journal.execute(_ADVANCE, {**_holder(instance_id, context), **values, "reached": version})
+        if not durable:
+            await self._journal.flush()
 
-        def save(connection: sa.Connection) -> bool:
-            # A worker that was given up for dead may still be going through the same run.
-            if connection.execute(_ADVANCE, {**parameters, "reached": version}).rowcount:
-                return True
-            row = connection.execute(_GET, parameters).first()
-            return row is not None and row.held_run == context.run.id
-
-        if not await self._journal.commit(save):
-            raise InstanceBusy("This run no longer holds the instance: it was cancelled.")
-
-    async def release(self, instance_id: str, context: Context) -> None:
-        """Lets the next trigger in."""
+    def release(self, instance_id: str, context: Context) -> None:
+        """Lets the next trigger in. It commits with the run's result, if not before."""
         self._journal.execute(_HELD, {**_holder(instance_id, context), **_FREE})
-        await self._journal.flush()
         released, self._released = self._released, asyncio.Event()
         released.set()
 

@@ -14,7 +14,7 @@ from synapse.kernel.runs import Answer, new_id
 from synapse.kernel.threads import in_thread
 from synapse.synth.catalog import Configured, load_entry, role_of
 from synapse.synth.errors import TransitionError, TransitionFailed
-from synapse.synth.events import run_event
+from synapse.synth.events import YieldTasks, run_event
 from synapse.synth.firing import choose
 from synapse.synth.hosts import Host
 from synapse.synth.instances import Instance, Instances
@@ -133,7 +133,7 @@ class Synths:
             raise
         finally:
             if not keep:
-                await self.instances.release(instance_id, context)
+                self.instances.release(instance_id, context)
 
     async def _fire(
         self, context: Context, start: Instance, trigger: str, params: Mapping[str, Any]
@@ -142,10 +142,12 @@ class Synths:
         _admit(synth, trigger, params, context.caller)
         version = stored = start.version
         if context.steps.durable:
+            await self._host.journal.flush()
             stored = (await self.instances.get(start.id, context.caller)).version
 
         def emit(event: list[Any]) -> None:
-            if version >= stored:
+            # The event that ends a transition comes after its commit.
+            if version - (event[0] is YieldTasks.TRANSITION_COMPLETED) >= stored:
                 context.emit(run_event(event, context.gate.plain))
 
         async def commit(state: str) -> None:
