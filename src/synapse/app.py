@@ -35,6 +35,7 @@ from synapse.models import Models
 from synapse.models.messages import Message
 from synapse.settings import Settings
 from synapse.store import Database
+from synapse.store.cache import Cache
 from synapse.store.journal import Journal
 
 if TYPE_CHECKING:
@@ -74,7 +75,8 @@ class Synapse:
         self.db = Database(settings)
         self.journal = Journal(self.db)
         self.audit = AuditLog(self.journal)
-        self.sessions = Sessions(self.journal, self.scope.workspace)
+        self.cache = Cache(settings)
+        self.sessions = Sessions(self.journal, self.scope.workspace, self.cache)
         self.toolbox = Toolbox()
         self.gate = Gate(self.toolbox, self.audit, self.secrets, settings.agent.tool_timeout)
         self.models = Models(settings)
@@ -117,7 +119,13 @@ class Synapse:
 
     async def __aenter__(self) -> Self:
         async with contextlib.AsyncExitStack() as stack:
-            for close in (self.db.close, self._flush, self.models.close, self.functions.close):
+            for close in (
+                self.db.close,
+                self.cache.close,
+                self._flush,
+                self.models.close,
+                self.functions.close,
+            ):
                 stack.push_async_callback(close)
             for cartridge in self.toolbox.cartridges:
                 if cartridge.close:

@@ -14,6 +14,8 @@ from synapse.kernel.callers import LOCAL, Caller
 from synapse.kernel.events import ApprovalAsked, Event, Result, Text, ToolStarted
 from synapse.kernel.runs import Run
 from synapse.kernel.workspace import Workspace
+from synapse.store.cache import Cache
+from synapse.store.history import cached_messages
 from synapse.store.journal import Journal
 from synapse.store.tables.runs import events, messages, runs, sessions
 
@@ -116,7 +118,8 @@ def _opening(event: Event) -> str | None:
 class Sessions:
     """Reads and writes sessions and runs."""
 
-    def __init__(self, journal: Journal, workspace: Workspace) -> None:
+    def __init__(self, journal: Journal, workspace: Workspace, cache: Cache) -> None:
+        self._cache = cache
         self._journal = journal
         self._db = journal.db
         self._workspace = workspace
@@ -149,6 +152,8 @@ class Sessions:
 
     async def last_messages(self, run: Run, most: int) -> list[dict[str, Any]]:
         """The end of the conversation before this run, oldest first."""
+        if self._cache.enabled:
+            return await cached_messages(self._db, self._cache, run.session_id, run.id, most)
         rows = await self._db.rows(_LAST_MESSAGES, {"session": run.session_id, "run": run.id, "most": most})
         return [row.body for row in reversed(rows)]
 
