@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_ai import messages as ai
@@ -97,7 +98,8 @@ def from_sdk(response: ai.ModelResponse) -> Message:
             calls.append(
                 ToolCall(call_id, part.tool_name, arguments or {}, CUT_OFF if arguments is None else "")
             )
-            parts[index] = replace(part, args=arguments or {}, tool_call_id=call_id)
+            mended: dict[str, Any] = {"args": arguments or {}, "tool_call_id": call_id}
+            parts[index] = replace(part, **mended)
     text = "".join(part.content for part in parts if isinstance(part, ai.TextPart))
     native = None
     if any(isinstance(part, ai.ThinkingPart) or getattr(part, "provider_details", None) for part in parts):

@@ -100,7 +100,7 @@ class Endpoint:
                     # That is how a whole reply looks to a client that asked for a stream.
                     if not self.target.base_url:
                         raise
-            response = await model_request(self.sdk, messages, **options)
+            response = _not_empty(await model_request(self.sdk, messages, **options))
             self._streams = False
             return response
 
@@ -117,10 +117,7 @@ class Endpoint:
                     continue
                 if text:
                     on_text(text)
-            response = stream.get()
-        if not (response.parts or response.finish_reason):
-            raise errors.ModelEmptyResponseError(self.target.model, "The stream was empty")
-        return response
+            return _not_empty(stream.get())
 
     def _settings(self, prompt: Prompt) -> SdkSettings:
         settings = SdkSettings(max_tokens=prompt.max_tokens or self.config.max_tokens)
@@ -164,6 +161,12 @@ class Endpoint:
             return float(response.cost().total_price)
         except (LookupError, ValueError):
             return 0.0
+
+
+def _not_empty(response: ai.ModelResponse) -> ai.ModelResponse:
+    if not (response.parts or response.finish_reason):
+        raise errors.ModelEmptyResponseError(response.model_name or "", "The reply was empty")
+    return response
 
 
 def _definition(tool: ToolSpec) -> ToolDefinition:

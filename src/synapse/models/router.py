@@ -14,7 +14,7 @@ _CODE = (
     r"handlers?|migrations?|programs?|code|flag|option|support|page|app|library|wrapper|decorator|query)"
 )
 #: For each type, its cues with their weights. A cue at the start of the request is its verb.
-_CUES = {
+_CUES: dict[str, dict[str, float]] = {
     "architect": {
         r"^(design|architect|plan|propose|outline|sketch)\b": 3,
         r"\b(architect\w*|system design|high.level design|design (doc|a|an|the)|data model|rfc|adr)\b": 2,

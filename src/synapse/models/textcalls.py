@@ -108,7 +108,7 @@ def _markup(text: str, position: int, tool: ToolSpec | None) -> tuple[dict[str, 
     """The arguments after `<function=name>`: one JSON object, or `<parameter=key>` elements."""
     body = text[position:].lstrip()
     if body.startswith("{"):
-        return _decode(text, len(text) - len(body))  # type: ignore[no-any-return]
+        return _decode(text, len(text) - len(body))
     arguments = {}
     properties = tool.schema.get("properties", {}) if tool else {}
     while match := _PARAMETER.match(text, position):
