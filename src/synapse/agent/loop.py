@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from synapse.agent import briefing, offers
+from synapse.agent.compaction import Conversation
 from synapse.agent.outputs import read_output, shorten
 from synapse.agent.repetition import Repetition
 from synapse.agent.turns import ask_model
@@ -18,7 +19,7 @@ from synapse.functions.teaching import DEFINE, RUN, lesson_of
 from synapse.kernel import Cartridge, Context, Outcome
 from synapse.kernel.events import Note
 from synapse.kernel.runs import Answer
-from synapse.models import Models
+from synapse.models import Models, Route
 from synapse.models.messages import Message, Model, Prompt, Reply, ToolCall
 from synapse.settings import Settings
 
@@ -32,15 +33,17 @@ class Agent:
         self.settings = settings
         self.models = models
         self.functions = functions
+        #: Gives all that a run has changed in files, as one diff. The coding cartridge sets it.
+        self.diff_of_run: Callable[[Context], Awaitable[str]] | None = None
 
     def add_tools(self, core: Cartridge) -> None:
         """Adds the tools that belong to the loop itself."""
         for tool in (read_output, offers.find_tools):
             core.tool(effect="read", role="requester", replayable=False)(tool)
 
-    async def model_for(self, context: Context) -> Model:
-        """The model that the context's request is routed to."""
-        route = self.models.route(context.run.request, context.run.model)
+    async def model_for(self, context: Context, route: Route | None = None) -> Model:
+        """The model of a route; by default, of the one that the context's request takes."""
+        route = route or self.models.route(context.run.request, context.run.model)
         if route.note and route.note not in context.state.setdefault("route notes", set()):
             context.state["route notes"].add(route.note)
             await context.announce(Note(text=route.note))
@@ -58,25 +61,20 @@ class Agent:
         *,
         system: str | None = None,
         learn: bool = True,
+        route: Route | None = None,
         record: Callable[[Message], None] | None = None,
     ) -> Answer:
         """Loops until the model answers or a limit is reached. `record` is given each new message."""
-        model = await self.model_for(context)
+        model = await self.model_for(context, route)
         opening = await self._prepare(context, system, learn)
         toolbox = context.gate.toolbox
         shown: list[str] = opening["tools"]
-        messages = list(history)
-        repetition = Repetition()
-
-        def add(message: Message) -> None:
-            messages.append(message)
-            if record:
-                record(message)
-
-        add(Message("user", briefing.request_text(context, opening["notes"])))
+        conversation = Conversation(history, briefing.request_text(context, opening["notes"]), record)
+        add, repetition = conversation.add, Repetition()
         while True:
             specs = [offers.spec(toolbox.tools[name]) for name in shown if name in toolbox.tools]
-            reply = await ask_model(context, model, Prompt(messages, opening["system"], specs))
+            prompt = await conversation.prompt(context, model, opening["system"], specs)
+            reply = await ask_model(context, model, prompt)
             if not reply.message.calls:
                 return self._spoken(reply, add)
             add(reply.message)

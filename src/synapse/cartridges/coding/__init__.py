@@ -51,4 +51,5 @@ def load(services: Services) -> list[Cartridge]:
     cartridge.discover = skill_tools
     cartridge.briefing = guidance.briefing
     cartridge.close = sandbox.close
+    services.agent.diff_of_run = changes.diff_of_run
     return [cartridge]

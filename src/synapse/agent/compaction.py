@@ -1,0 +1,101 @@
+"""A conversation that keeps within a model's context, by having its older part summarised."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from synapse.agent import briefing
+from synapse.agent.settings import CompactionSettings
+from synapse.agent.turns import ask_model
+from synapse.kernel import Context
+from synapse.kernel.approvals import show_call
+from synapse.kernel.events import Note
+from synapse.models import fitting
+from synapse.models.history import exchanges
+from synapse.models.messages import Message, Model, Prompt, ToolSpec
+
+_OPENING = "<summary of the conversation so far>\n"
+_MAX_SUMMARY_TOKENS = 4000
+_SHORTEST_PART = 200
+
+
+class Conversation:
+    """The messages of one request, after those of earlier ones. `record` is given each that is new."""
+
+    def __init__(
+        self, history: Sequence[Message], request: str, record: Callable[[Message], None] | None = None
+    ) -> None:
+        summaries = [n for n, message in enumerate(history) if _is_summary(message)]
+        self._messages = list(history[summaries[-1] if summaries else 0 :])
+        self._chars = sum(map(_length, self._messages))
+        self._record = record
+        self._request = request
+        #: Where the request is.
+        self._start = len(self._messages)
+        self.add(Message("user", request))
+
+    def add(self, message: Message) -> None:
+        self._messages.append(message)
+        self._chars += _length(message)
+        if self._record:
+            self._record(message)
+
+    async def prompt(self, context: Context, model: Model, system: str, tools: Sequence[ToolSpec]) -> Prompt:
+        """The next prompt, after compacting if that is due."""
+        limit = context.scope.settings.section(CompactionSettings).tokens
+        limit = min(limit, model.context_window * 3 // 4) if model.context_window else limit
+        budget = context.budget
+        # A token is at least a character, so most turns need no count. The last call is for the answer.
+        if self._chars > limit // 4 and budget.max_calls - budget.started > 1:
+            if fitting.size(Prompt(self._messages, system, tools)) > limit:
+                await self._compact(context, model, limit)
+        return Prompt(list(self._messages), system, tools)
+
+    async def _compact(self, context: Context, model: Model, limit: int) -> None:
+        steps = exchanges(self._messages[self._start + 1 :])
+        recent = steps.pop() if steps else []
+        while steps and fitting.size(Prompt(steps[-1] + recent)) <= limit // 4:
+            recent = steps.pop() + recent
+        older = [*self._messages[: self._start + 1], *(message for step in steps for message in step)]
+        gain = fitting.size(Prompt(older)) - fitting.estimate(self._messages[self._start].text)
+        if gain < limit // 4:
+            return  # It is the tools or the latest step that fill the context, and a summary would not help.
+        asked = Prompt(
+            [Message("user", _transcript(older, limit * 3 // 4))],
+            briefing.prompt("summary"),
+            max_tokens=min(_MAX_SUMMARY_TOKENS, limit // 6),
+        )
+        summary = (await ask_model(context, model, asked, stream=False)).message.text.strip()
+        if not summary:
+            return
+        await context.announce(Note(text=f"Summarised {len(older)} earlier messages to make room."))
+        # The recent steps are recorded again after the summary, which is where a later run starts to read.
+        self._messages, self._chars, self._start = [], 0, 0
+        for message in (Message("user", f"{_OPENING}{summary}\n</summary>\n\n{self._request}"), *recent):
+            self.add(message)
+
+
+def _is_summary(message: Message) -> bool:
+    return message.role == "user" and message.text.startswith(_OPENING)
+
+
+def _length(message: Message) -> int:
+    return len(message.text) + sum(len(str(call.arguments)) for call in message.calls)
+
+
+def _transcript(messages: Sequence[Message], tokens: int) -> str:
+    """The messages as plain text of about so many tokens. The longest are cut first, in the middle."""
+    parts = [
+        "\n".join(
+            [f"[{m.tool or m.role}] {m.text}", *(show_call(call.name, call.arguments) for call in m.calls)]
+        )
+        for m in messages
+    ]
+    most = max(map(len, parts))
+    while True:
+        text = "\n\n".join(
+            p if len(p) <= most else f"{p[: most // 2]}\n[…]\n{p[-most // 2 :]}" for p in parts
+        )
+        if most <= _SHORTEST_PART or fitting.estimate(text) <= tokens:
+            return text
+        most = most * 2 // 3

@@ -1,0 +1,61 @@
+"""A project's test suite: which command runs it, and what that command says."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from synapse.kernel import Context
+
+_RUNS_TESTS = re.compile(
+    r"(\S+=\S* )*((uv|poetry) run |npx )?(\S*/)?(pytest|tox|jest|vitest|ctest|python[\d.]* -m (pytest|unittest)"
+    r"|node --test|(npm|pnpm|yarn|bun)( run)? test|(cargo|go|dotnet|mvn|gradlew?|make) test|make check)\b"
+)
+#: A file, what it must hold, and the command that it then implies. The first that fits wins.
+_MARKS = (
+    ("Makefile", r"^test\s*:", "make test"),
+    ("package.json", r'"test"\s*:\s*"(?!echo )', "npm test"),
+    ("Cargo.toml", "", "cargo test"),
+    ("go.mod", "", "go test ./..."),
+    ("pom.xml", "", "mvn test"),
+)
+_SHOWN_CHARS = 3000
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`passed` is None if the tests could not be run, and `output` then says why."""
+
+    command: str
+    passed: bool | None
+    output: str
+
+
+async def run_tests(context: Context) -> Verdict:
+    """Runs the whole suite now. A specialist's word that the tests pass is not taken for it."""
+    used = [
+        call.arguments
+        for _, call in context.calls
+        if call.tool == "bash" and call.ok and _RUNS_TESTS.match(call.arguments["command"])
+    ]
+    # The shortest command that the team used is the one least likely to pick out a few tests.
+    arguments = (
+        min(used, key=lambda each: len(each["command"])) if used else {"command": await _guess(context)}
+    )
+    if not arguments["command"]:
+        return Verdict("", None, "No test suite was found.")
+    outcome = await context.call("bash", arguments)
+    if not outcome.ok:
+        return Verdict(arguments["command"], None, outcome.error)
+    output = f"{outcome.value['stdout']}{outcome.value['stderr']}".strip()
+    return Verdict(arguments["command"], outcome.value["exit_code"] == 0, output[-_SHOWN_CHARS:])
+
+
+async def _guess(context: Context) -> str:
+    listing = await context.call("list_files", {})
+    for name, mark, command in _MARKS:
+        if listing.ok and name in listing.value:
+            if re.search(mark, (await context.call("read_file", {"path": name})).text, re.MULTILINE):
+                return command
+    tests = await context.call("glob", {"pattern": "{test_*,*_test}.py"})
+    return "python3 -m pytest -q" if tests.ok and tests.value else ""
