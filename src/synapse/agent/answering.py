@@ -59,7 +59,9 @@ async def answer(
     strategy = context.run.strategy
     try:
         if strategy == "loop":
-            return await agent.solve(context, history, record=record)
+            answered = await agent.solve(context, history, record=record)
+            await agent.functions.review(context, answered)
+            return answered
         if strategy not in _STRATEGIES:
             raise RequestError(f"There is no strategy named {strategy}.")
         solved: Answer = await importlib.import_module(_STRATEGIES[strategy]).solve(agent, context, history)

@@ -6,15 +6,16 @@ import json
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from synapse.errors import BadArguments
 from synapse.functions import library, trust
+from synapse.functions.doubts import doubted
 from synapse.functions.linking import Audience
 from synapse.functions.phrases import key, tokenize
-from synapse.functions.records import Version, serves
+from synapse.functions.records import SHIPPED, Version, serves
 from synapse.functions.templates import Template, possible_ends
 from synapse.functions.values import check_arguments
 
@@ -39,48 +40,74 @@ class Match:
         return Match(**{**data, "version": Version.from_json(data["version"])})
 
 
+class _Fit(NamedTuple):
+    row: Any
+    template: Template
+    arguments: dict[str, Any]
+    versions: list[Version]
+
+
 def bind(connection: sa.Connection, request: str, audience: Audience, draws: random.Random) -> Match | None:
-    """The exact or template match for a request. Templates that disagree leave it to the model."""
+    """The exact or template match for a request. Templates that disagree, or are in doubt, give none."""
     tokens = tokenize(request)
     phrase = key([token.word for token in tokens])
-    caller = audience.run.caller
-    fits = []
-    for row in library.examples_by_ends(connection, *possible_ends(tokens)):
-        template = Template.from_json(row.template)
-        if (
-            serves(row.owner, row.role, caller)
-            and (bound := template.bind(request, tokens, row.arguments)) is not None
-        ):
-            fits.append((row, bound, len(template.words)))
-    if not fits:
-        return None
-    usable = [
-        v
-        for v in library.versions_of(connection, {row.function_id for row, _, _ in fits})
-        if audience.may_use(v)
-    ]
-    fits = [fit for fit in fits if any(version.function_id == fit[0].function_id for version in usable)]
-    if exact := [fit for fit in fits if fit[0].phrase == phrase]:
-        row, arguments, _ = max(exact, key=lambda fit: (fit[0].run_id is not None, fit[0].id))
-    else:
-        most = max((literal for _, _, literal in fits), default=0)
-        closest = [fit for fit in fits if fit[2] == most]
-        if len({_call(usable, row.function_id, bound) for row, bound, _ in closest}) != 1:
-            return None
-        row, arguments, _ = closest[-1]
 
-    versions = [version for version in usable if version.function_id == row.function_id]
+    def fitting(rows: list[Any]) -> list[_Fit]:
+        found = []
+        for row in rows:
+            if serves(row.owner, row.role, audience.run.caller):
+                template = Template.from_json(row.template)
+                same = row.phrase == phrase and all(slot.seen in request for slot in template.slots)
+                bound = row.arguments if same else template.bind(request, tokens, row.arguments)
+                found += [] if bound is None else [_Fit(row, template, bound, [])]
+        ids = {fit.row.function_id for fit in found}
+        for version in filter(audience.may_use, library.versions_of(connection, ids) if ids else ()):
+            for fit in found:
+                fit.versions.extend([version] if version.function_id == fit.row.function_id else [])
+        return [fit for fit in found if fit.versions]
+
+    if exact := fitting(library.examples_by_phrase(connection, phrase)):
+        fit = max(exact, key=lambda fit: (not fit.row.owner.startswith(SHIPPED), fit.row.id))
+    else:
+        fits = fitting(library.examples_by_ends(connection, *possible_ends(tokens)))
+        most = max((len(fit.template.words) for fit in fits), default=0)
+        closest = [fit for fit in fits if len(fit.template.words) == most]
+        if len({_call(fit.versions, fit.row.function_id, fit.arguments) for fit in closest}) != 1:
+            return None
+        fit = closest[-1]
+        if all(map(_takes_a_new_name, closest)) and doubted(connection, {fit.row.function_id}):
+            return None
     how = "exact" if exact else "template"
+    return settle_match(connection, phrase, audience, draws, fit.versions, fit.arguments, how, fit.row.id)
+
+
+def _takes_a_new_name(fit: _Fit) -> bool:
+    """A cartridge's author has vouched for its templates, whatever names they take."""
+    changed = (fit.arguments.get(s.name) != fit.row.arguments.get(s.name) for s in fit.template.open_slots)
+    return any(changed) and not fit.row.owner.startswith(SHIPPED)
+
+
+def settle_match(
+    connection: sa.Connection,
+    phrase: int,
+    audience: Audience,
+    draws: random.Random,
+    versions: list[Version],
+    arguments: Mapping[str, Any],
+    how: str,
+    example_id: int | None,
+) -> Match | None:
+    """Chooses among a function's versions, and says whether the call may be made."""
     chosen = trust.choose(versions, draws)
     version = chosen or versions[0]
     try:
-        arguments = check_arguments(version.name, version.parameters, arguments)
+        checked = check_arguments(version.name, version.parameters, arguments)
     except BadArguments:
         return None
-    if is_rejected(connection, phrase, version, arguments, audience):
-        return Match(version, arguments, how, row.id, False, "The user said that its answer was wrong.")
+    if is_rejected(connection, phrase, version, checked, audience):
+        return Match(version, checked, how, example_id, False, "The user said that its answer was wrong.")
     return Match(
-        version, arguments, how, row.id, chosen is not None, "" if chosen else version.last_error or ""
+        version, checked, how, example_id, chosen is not None, "" if chosen else version.last_error or ""
     )
 
 

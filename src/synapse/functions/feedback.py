@@ -14,7 +14,7 @@ from synapse.functions.phrases import phrase_key, tokenize
 from synapse.functions.records import may_change
 from synapse.functions.templates import Template
 from synapse.kernel import Caller
-from synapse.store.tables.functions import examples, executions, rejections, versions
+from synapse.store.tables.functions import executions, rejections, trials, versions
 from synapse.store.tables.runs import runs
 
 
@@ -26,6 +26,8 @@ class Unlearned:
     request: str
     function: str
     arguments: dict[str, Any]
+    #: exact, template or classifier; or model, if a model chose the call.
+    how: str
 
 
 def unlearn(connection: sa.Connection, run_id: str | None, caller: Caller, workspace: str) -> Unlearned:
@@ -68,14 +70,17 @@ def unlearn(connection: sa.Connection, run_id: str | None, caller: Caller, works
         if not may_change(row.owner, row.role, caller):
             continue
         if row.phrase == phrase:
-            connection.execute(examples.delete().where(examples.c.id == row.id))
+            library.remove_example(connection, row)
         elif row.id == execution.example_id:
             # The example was right for its own words; what went wrong was reading others through it.
             literal = Template(tuple(token.word for token in tokenize(row.request)))
-            changes = dict(zip(("head", "tail"), literal.ends, strict=True), template=literal.to_json())
-            connection.execute(examples.update().where(examples.c.id == row.id).values(changes))
+            library.rewrite_example(connection, row, literal)
+    library.add_miss(connection, run.request, caller, workspace)
+    if caller.has("moderator"):  # The error budget is everyone's, so a requester cannot move it.
+        unchecked = trials.update().where(trials.c.run_id == run.id, trials.c.verdict.is_(None))
+        connection.execute(unchecked.values(verdict="function"))
     if execution.how in ("exact", "model") and may_change(version.owner, version.role, caller):
         fault = f"Its answer to {run.request[:200]!r} was marked wrong."
         failed = versions.update().values(failures=versions.c.failures + 1, last_error=fault)
         connection.execute(failed.where(versions.c.id == version.id))
-    return Unlearned(run.id, run.request, version.name, run.arguments or {})
+    return Unlearned(run.id, run.request, version.name, run.arguments or {}, execution.how)

@@ -12,7 +12,21 @@ import sqlalchemy as sa
 from synapse.functions.phrases import phrase_key
 from synapse.functions.records import Example, Version
 from synapse.functions.templates import Template
-from synapse.store.tables.functions import examples, functions, rejections, versions
+from synapse.kernel import Caller
+from synapse.store.tables.functions import (
+    examples,
+    functions,
+    misses,
+    models,
+    profiles,
+    rejections,
+    vectors,
+    versions,
+)
+
+_MOST_MISSES = 1000
+_MOST_TEMPLATES = 500
+_POSTGRES_LOCK = 0x53594F
 
 _CURRENT = sa.select(versions).where(~versions.c.retired).order_by(versions.c.id.desc())
 _OF_FUNCTIONS = _CURRENT.where(versions.c.function_id.in_(sa.bindparam("ids", expanding=True)))
@@ -20,6 +34,16 @@ _BY_ENDS = (
     sa.select(examples)
     .where(examples.c.head.in_(sa.bindparam("heads", expanding=True)))
     .where(examples.c.tail.in_(sa.bindparam("tails", expanding=True)))
+    .order_by(examples.c.id.desc())
+    .limit(_MOST_TEMPLATES)
+)
+_BY_PHRASE = sa.select(examples).where(examples.c.phrase == sa.bindparam("phrase"))
+_ANY = sa.select(versions.c.id).where(~versions.c.retired).limit(1)
+_LAST_REVISION = sa.select(sa.func.max(functions.c.revision))
+_TOUCH = (
+    functions.update()
+    .where(functions.c.id.in_(sa.bindparam("ids", expanding=True)))
+    .values(revision=sa.bindparam("next"))
 )
 _REJECTIONS = sa.select(rejections).where(rejections.c.phrase == sa.bindparam("phrase"))
 
@@ -46,8 +70,30 @@ def version_by_id(connection: sa.Connection, version_id: int) -> Version | None:
 
 
 def examples_by_ends(connection: sa.Connection, heads: list[int], tails: list[int]) -> list[Any]:
-    """The examples whose templates begin and end as a request does."""
-    return list(connection.execute(_BY_ENDS, {"heads": heads, "tails": tails}))
+    """The examples whose templates begin and end as a request does, oldest first."""
+    return list(connection.execute(_BY_ENDS, {"heads": heads, "tails": tails}))[::-1]
+
+
+def examples_by_phrase(connection: sa.Connection, phrase: int) -> list[Any]:
+    """The examples that are a request, word for word."""
+    return list(connection.execute(_BY_PHRASE, {"phrase": phrase}))
+
+
+def has_functions(connection: sa.Connection) -> bool:
+    return connection.scalar(_ANY) is not None
+
+
+def lock(connection: sa.Connection) -> None:
+    """Makes changes to functions take turns until the transaction ends, as on SQLite they always do."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_POSTGRES_LOCK)))
+
+
+def touch(connection: sa.Connection, function_ids: Iterable[int]) -> None:
+    """Tells every process that some functions have changed."""
+    lock(connection)
+    revision = (connection.scalar(_LAST_REVISION) or 0) + 1
+    connection.execute(_TOUCH, {"ids": list(function_ids), "next": revision})
 
 
 def examples_of(connection: sa.Connection, function_ids: Iterable[int]) -> list[Any]:
@@ -63,6 +109,7 @@ def rejections_of(connection: sa.Connection, phrase: int) -> list[Any]:
 
 def add_version(connection: sa.Connection, version: Version, cartridge: str | None = None) -> Version:
     """Stores a version. With no `function_id`, it starts a new function."""
+    lock(connection)
     now = time.time()
     function_id = version.function_id or _insert(
         connection, functions, {"name": version.name, "cartridge": cartridge, "created_at": now}
@@ -70,6 +117,7 @@ def add_version(connection: sa.Connection, version: Version, cartridge: str | No
     last = connection.scalar(sa.select(sa.func.max(versions.c.number)).where(versions.c.name == version.name))
     version = replace(version, function_id=function_id, number=(last or 0) + 1, created_at=now)
     row = {column: value for column, value in version.to_json().items() if column != "id"}
+    touch(connection, [function_id])
     return replace(version, id=_insert(connection, versions, row))
 
 
@@ -84,6 +132,8 @@ def add_example(
 ) -> int:
     """Stores an example in place of the same owner's earlier one of that phrase and function."""
     phrase = phrase_key(example.request)
+    touch(connection, [function_id])
+    connection.execute(misses.delete().where(misses.c.phrase == phrase, misses.c.owner == owner))
     same = {"phrase": phrase, "function_id": function_id, "owner": owner, "role": role}
     connection.execute(examples.delete().where(*(examples.c[k] == v for k, v in same.items())))
     head, tail = template.ends
@@ -91,15 +141,53 @@ def add_example(
     return _insert(connection, examples, {**row, "run_id": run_id, "created_at": time.time()})
 
 
+def rewrite_example(
+    connection: sa.Connection, row: Any, template: Template | None = None, **changes: Any
+) -> None:
+    """Changes an example. It gets a new id, since caches take a row that they know to be unchanged."""
+    remove_example(connection, row)
+    if template:
+        changes |= dict(zip(("head", "tail"), template.ends, strict=True), template=template.to_json())
+    _insert(connection, examples, {k: v for k, v in {**row._mapping, **changes}.items() if k != "id"})
+
+
+def remove_example(connection: sa.Connection, row: Any) -> None:
+    touch(connection, [row.function_id])
+    connection.execute(examples.delete().where(examples.c.id == row.id))
+
+
+def add_miss(
+    connection: sa.Connection,
+    request: str,
+    caller: Caller,
+    workspace: str,
+    record: dict[str, Any] | None = None,
+) -> None:
+    """Stores a request that no function answers, for the classifier to steer clear of."""
+    row = {"phrase": phrase_key(request), "request": request[:2000], "owner": caller.id, "role": caller.role}
+    newest = _insert(connection, misses, {**row, "workspace": workspace, "record": record})
+    old = misses.c.id <= newest - _MOST_MISSES
+    connection.execute(vectors.delete().where(vectors.c.phrase.in_(sa.select(misses.c.phrase).where(old))))
+    connection.execute(misses.delete().where(old))
+
+
 def retire(connection: sa.Connection, retired: Iterable[Version]) -> None:
     """Takes versions out of use, with the examples of any function that then has none."""
     retired = list(retired)
+    touch(connection, {version.function_id for version in retired})
     connection.execute(
         versions.update().where(versions.c.id.in_([v.id for v in retired])).values(retired=True)
     )
     function_ids = {version.function_id for version in retired}
     function_ids -= {version.function_id for version in versions_of(connection, function_ids)}
-    connection.execute(examples.delete().where(examples.c.function_id.in_(function_ids)))
+    theirs = examples.c.function_id.in_(function_ids)
+    connection.execute(
+        vectors.delete().where(vectors.c.phrase.in_(sa.select(examples.c.phrase).where(theirs)))
+    )
+    connection.execute(examples.delete().where(theirs))
+    connection.execute(profiles.delete().where(profiles.c.function_id.in_(function_ids)))
+    for function_id in function_ids:
+        connection.execute(models.delete().where(models.c.name.startswith(f"tagger {function_id} ")))
 
 
 def _insert(connection: sa.Connection, table: sa.Table, row: dict[str, Any]) -> int:

@@ -33,9 +33,9 @@ class Audience:
     def may_use(self, version: Version) -> bool:
         if not serves(version.owner, version.role, self.run.caller):
             return False
-        return version.workspace in (None, self.workspace) and all(map(self._offers, version.tools))
+        return version.workspace in (None, self.workspace) and all(map(self.offers, version.tools))
 
-    def _offers(self, name: str) -> bool:
+    def offers(self, name: str) -> bool:
         if tool := self.toolbox.tools.get(name):
             return may_call(self.run, tool)
         return self.toolbox.may_discover(name)  # The gate checks it once its server has started.

@@ -17,7 +17,7 @@ PRONOUNS = _set("it its they them their that those these this he him his she her
 #: Words that negate, add a task or set a condition.
 CLAUSE_WORDS = _set(
     "not no never without except excluding but unless if when whenever while until and or then also after "
-    "before because instead only , ; & && |"
+    "before because instead only , ; & && | 不 没 别 和 并 或 如 再 除"
 )
 #: Words that are part of a phrasing, and so never a name.
 GRAMMAR_WORDS = _set(
@@ -38,8 +38,11 @@ _ELLIPSIS = re.compile(
     r"^(what|how) about\b|\b(first|second|third|last|other|next|which) one$|(?<!are )(?<!is )there$"
 )
 
+#: Chinese and Japanese put no space between words, so each of their characters stands alone.
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(
-    r"""(?<!\S)(?:"(?P<a>[^"]+)"|“(?P<b>[^”]+)”|`(?P<c>[^`]+)`|['‘](?P<d>[^'‘’]+)['’](?!\w))|\S+"""
+    rf"""(?<![^\s{UNSPACED}])(?:"(?P<a>[^"]+)"|“(?P<b>[^”]+)”|`(?P<c>[^`]+)`|['‘](?P<d>[^'‘’]+)['’](?!\w))"""
+    rf"|(?:~|\.\.?)?/[^\s{UNSPACED}]*(?:(?<=/)\S*)?|[{UNSPACED}]|[^\s{UNSPACED}]+"
 )
 _FIGURE_AND_UNIT = re.compile(r"(\d+(?:\.\d+)?)(%|[A-Za-z]{1,3})")
 _POLITE_OPENERS = (("hey", "synapse"), ("please",), ("can", "you"), ("could", "you"), ("would", "you"))
@@ -81,11 +84,11 @@ def tokenize(request: str) -> list[Token]:
 
 
 def _split(text: str, start: int) -> list[Token]:
-    bare = text.rstrip("?!,;？！。")
+    bare = text.rstrip("?!,;？！。，、；")
     if bare.strip("./") and not bare.endswith("/.."):  # `.` and `..` are paths, not full stops.
         bare = bare.rstrip(".")
     end = start + len(bare)
-    comma = [Token(text[-1], end, end + 1)] if text[-1] in ",;" else []
+    comma = [Token(";" if text[-1] in ";；" else ",", end, end + 1)] if text[-1] in ",;，、；" else []
     if figure := _FIGURE_AND_UNIT.fullmatch(bare):
         middle = start + len(figure[1])
         return [Token(figure[1], start, middle), Token(figure[2].lower(), middle, end), *comma]

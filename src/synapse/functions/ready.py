@@ -12,7 +12,7 @@ from synapse.errors import ConfigError, SynapseError
 from synapse.functions import library
 from synapse.functions.files import read_function
 from synapse.functions.linking import link
-from synapse.functions.records import Version
+from synapse.functions.records import SHIPPED, Version
 from synapse.functions.templates import make_template
 from synapse.functions.values import check_arguments
 from synapse.kernel import Caller
@@ -21,8 +21,6 @@ from synapse.settings.files import read_text
 from synapse.store import Database
 from synapse.store.tables.functions import examples, functions
 from synapse.store.tables.runs import facts
-
-_POSTGRES_LOCK = 0x53594F
 
 
 def install(db: Database, toolbox: Toolbox) -> None:
@@ -38,8 +36,7 @@ def install(db: Database, toolbox: Toolbox) -> None:
         if not _stale(connection, shipped):
             return
     with db.writing() as connection:
-        if db.postgres:
-            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_POSTGRES_LOCK)))
+        library.lock(connection)
         for cartridge, digest in _stale(connection, shipped).items():
             _replace(connection, toolbox, cartridge, shipped[cartridge])
             upsert = db.insert(facts).on_conflict_do_update(index_elements=["name"], set_={"value": digest})
@@ -59,13 +56,14 @@ def _stale(connection: sa.Connection, shipped: dict[str, dict[Path, str]]) -> di
 
 
 def _replace(connection: sa.Connection, toolbox: Toolbox, cartridge: str, files: dict[Path, str]) -> None:
-    author = Caller(f"cartridge:{cartridge}", "admin")
+    author = Caller(f"{SHIPPED}{cartridge}", "admin")
     ids = {
         row.name: row.id
         for row in connection.execute(sa.select(functions).where(functions.c.cartridge == cartridge))
     }
     before = {version.name: version for version in library.current_versions(connection, owner=author.id)}
     connection.execute(examples.delete().where(examples.c.owner == author.id))
+    library.touch(connection, ids.values())
     kept: dict[str, Version] = {}
     for file, text in files.items():
         try:

@@ -10,6 +10,9 @@ from typing import Any
 from synapse.kernel.callers import Caller, Role, rank
 from synapse.kernel.tools import Effect
 
+#: How the owner of what a cartridge ships begins.
+SHIPPED = "cartridge:"
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -58,6 +61,10 @@ class Version:
     last_error: str | None = None
 
     @property
+    def ready_made(self) -> bool:
+        return self.owner.startswith(SHIPPED)
+
+    @property
     def signature(self) -> str:
         return f"{self.name}({', '.join(map(str, self.parameters))})"
 
@@ -75,6 +82,38 @@ class Example:
 
     request: str
     arguments: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Function:
+    """A function with its versions, newest first, and its examples."""
+
+    name: str
+    versions: list[Version]
+    examples: list[Example]
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """A function that might fit a request. The `contributions` add up to its score."""
+
+    name: str
+    score: float
+    signature: str
+    description: str
+    ranker: str
+    features: dict[str, float]
+    contributions: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Training:
+    """What was trained. `ndcg` is each ranker's NDCG@5 on the newest of the logged `queries`."""
+
+    taggers: int
+    queries: int
+    ndcg: dict[str, float]
+    lambdamart: str
 
 
 def serves(owner: str, role: str, caller: Caller) -> bool:

@@ -3,57 +3,39 @@
 from __future__ import annotations
 
 import builtins
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from synapse.errors import Denied, NotFound
+from synapse.errors import Denied, NotFound, RequestError
 from synapse.functions import feedback, library, ready
-from synapse.functions.binding import Match, bind
+from synapse.functions.files import write_function
 from synapse.functions.linking import Audience
-from synapse.functions.records import Example, Version, may_change, serves
-from synapse.functions.replay import replay
-from synapse.functions.running import Runner
-from synapse.functions.teaching import Teacher, audience_of
-from synapse.kernel import LOCAL, Caller, Cartridge, Context, Run
-from synapse.kernel.runs import Answer
+from synapse.functions.records import Example, Function, Ranked, Training, Version, may_change, serves
+from synapse.functions.reuse import Reuse
+from synapse.functions.stats import Stats, tally
+from synapse.functions.teaching import Teacher
+from synapse.kernel import LOCAL, Caller, Cartridge, Run
 from synapse.kernel.threads import in_thread
 from synapse.kernel.toolbox import Toolbox
-from synapse.search.bm25 import Bm25
 from synapse.settings import Settings
 from synapse.store.journal import Journal
 
+if TYPE_CHECKING:
+    from synapse.functions.engine import Engine
 
-@dataclass(frozen=True)
-class Ranked:
-    """A function that might fit a request."""
-
-    name: str
-    score: float
-    signature: str
-    description: str
+RANKERS = ("auto", "hybrid", "linear", "lambdamart")
+MAX_RESULTS = 500
 
 
-@dataclass(frozen=True)
-class Function:
-    """A function with its versions, newest first, and its examples."""
-
-    name: str
-    versions: list[Version]
-    examples: list[Example]
-
-
-class Functions:
+class Functions(Reuse):
     """Reuse for the application, and list, search and upkeep for its users."""
 
     def __init__(self, settings: Settings, journal: Journal, toolbox: Toolbox, workspace: str) -> None:
-        self._settings = settings
-        self._journal = journal
-        self._db = journal.db
+        super().__init__(settings, journal)
         self._toolbox = toolbox
         self._workspace = workspace
-        self.runner = Runner(journal)
         self.teacher = Teacher(self._db, self.runner)
 
     def add_tools(self, core: Cartridge) -> None:
@@ -64,47 +46,26 @@ class Functions:
     async def open(self) -> None:
         await in_thread(ready.install, self._db, self._toolbox)
 
-    async def close(self) -> None:
-        await self.runner.sandbox.close()
+    def _audience(self, caller: Caller) -> Audience:
+        return Audience(Run("functions", caller), self._toolbox, self._workspace)
 
-    async def match(self, context: Context) -> Match | None:
-        """The function that accounts for the context's whole request. The decision is a step."""
-        audience = audience_of(context)
-
-        async def decide() -> dict[str, Any] | None:
-            match = await self._db.read(lambda c: bind(c, context.run.request, audience, self.runner.draws))
-            return match.to_json() if match else None
-
-        decided = await context.step("match", decide)
-        return Match.from_json(decided) if decided else None
-
-    async def replay(self, context: Context, match: Match) -> Answer | Match:
-        """Runs a trusted match. It comes back, with its trouble, if a model should take over."""
-        return await replay(context, self.runner, match)
-
-    async def shortlist(self, context: Context, limit: int = 5) -> builtins.list[Ranked]:
-        """The functions to show a model with the context's request."""
-        return await self._rank(context.run.request, audience_of(context), limit)
-
-    async def search(self, query: str, limit: int = 5, caller: Caller = LOCAL) -> builtins.list[Ranked]:
+    async def search(
+        self, query: str, limit: int = 5, caller: Caller = LOCAL, ranker: str | None = None
+    ) -> builtins.list[Ranked]:
         """The functions that best fit a query, of those that would run for the caller."""
-        return await self._rank(query, Audience(Run(query, caller), self._toolbox, self._workspace), limit)
+        if not query.strip():
+            raise RequestError("The query is empty. Say what the function should do.")
+        if not 1 <= limit <= MAX_RESULTS:
+            raise RequestError(f"Give a limit from 1 to {MAX_RESULTS}.")
+        if ranker not in (None, *RANKERS):
+            raise RequestError(f"There is no ranker named {ranker}. Use one of {', '.join(RANKERS)}.")
+        await self._journal.flush()
 
-    async def _rank(self, query: str, audience: Audience, limit: int) -> builtins.list[Ranked]:
-        def rank(connection: sa.Connection) -> builtins.list[Ranked]:
-            newest = {
-                v.name: v for v in reversed(library.current_versions(connection)) if audience.may_use(v)
-            }
-            texts = {v.function_id: f"{v.name} {v.description}" for v in newest.values()}
-            for row in library.examples_of(connection, texts):
-                if serves(row.owner, row.role, audience.run.caller):
-                    texts[row.function_id] += f" {row.request}"
-            scores = Bm25(texts).scores(query)
-            found = [v for v in newest.values() if v.function_id in scores]
-            found.sort(key=lambda version: -scores[version.function_id])
-            return [Ranked(v.name, scores[v.function_id], v.signature, v.description) for v in found[:limit]]
+        def search(engine: Engine) -> builtins.list[Ranked]:
+            engine.catch_up(lambda: True)
+            return engine.rank(query, self._audience(caller), limit, ranker).best
 
-        return await self._db.read(rank)
+        return await self._with_engine(search)
 
     async def list(self, caller: Caller = LOCAL) -> builtins.list[Version]:
         """The newest version of each function that the caller may see, by name."""
@@ -117,13 +78,7 @@ class Functions:
         """One function, or `NotFound`."""
 
         def get(connection: sa.Connection) -> Function:
-            found = [
-                v
-                for v in library.current_versions(connection, name=name)
-                if _visible(v.owner, v.role, caller)
-            ]
-            if not found:
-                raise NotFound(f"There is no function named {name}. See `synapse functions list`.")
+            found = _versions(connection, name, caller)
             rows = library.examples_of(connection, {version.function_id for version in found})
             shown = [
                 Example(row.request, row.arguments) for row in rows if _visible(row.owner, row.role, caller)
@@ -133,17 +88,99 @@ class Functions:
         await self._journal.flush()
         return await self._db.read(get)
 
+    async def _own(self, name: str, caller: Caller) -> builtins.list[Version]:
+        found = await self._db.read(lambda connection: _versions(connection, name, caller))
+        if own := [version for version in found if may_change(version.owner, version.role, caller)]:
+            return own
+        raise Denied(f"{name} belongs to a higher role.")
+
     async def forget(self, name: str, caller: Caller = LOCAL) -> None:
         """Takes a function out of use. Functions that call it keep the version they were written against."""
-        own = [v for v in (await self.get(name, caller)).versions if may_change(v.owner, v.role, caller)]
-        if not own:
-            raise Denied(f"{name} belongs to a higher role.")
+        own = await self._own(name, caller)
         await self._db.write(lambda connection: library.retire(connection, own))
 
     async def wrong(self, run_id: str | None = None, caller: Caller = LOCAL) -> feedback.Unlearned:
         """Unlearns a run's answer; by default, that of the caller's last run here."""
         await self._journal.flush()
-        return await self._db.write(lambda c: feedback.unlearn(c, run_id, caller, self._workspace))
+        undone = await self._db.write(lambda c: feedback.unlearn(c, run_id, caller, self._workspace))
+        if undone.how == "classifier":
+            await self._with_engine(lambda engine: engine.calibrate())
+        return undone
+
+    async def edit(self, name: str, code: str, caller: Caller = LOCAL) -> Version:
+        """Replaces a function's code. If `code` has example comments, as `export` writes, they replace its own."""
+        from synapse.functions.editing import store_files
+
+        edited = (await self._own(name, caller))[0]
+        audience = self._audience(caller)
+        return (await store_files(self._db, self.runner.sandbox, audience, {name: code}, edited=edited))[0]
+
+    async def promote(self, name: str, caller: Caller = LOCAL) -> Version:
+        """Lets a function that a lower role taught, and its examples, serve everyone up to the caller's role."""
+        from synapse.functions.editing import promote
+
+        return await self._db.write(lambda c: promote(c, _versions(c, name, caller)[0], caller))
+
+    async def export(self, names: Iterable[str] = (), caller: Caller = LOCAL) -> dict[str, str]:
+        """A file's name and text for each function, and for those it calls. By default, all but ready-made ones."""
+        wanted = builtins.list(names) or [v.name for v in await self.list(caller) if not v.ready_made]
+
+        def export(connection: sa.Connection) -> dict[str, str]:
+            files: dict[str, str] = {}
+            versions = [_versions(connection, name, caller)[0] for name in wanted]
+            for version in versions:
+                if f"{version.name}.py" in files:
+                    continue
+                rows = library.examples_of(connection, [version.function_id])
+                # Other requesters' examples are left out: importing them would make them the importer's.
+                shown = [
+                    Example(row.request, row.arguments)
+                    for row in rows
+                    if _visible(row.owner, row.role, caller)
+                    and (row.role != "requester" or row.owner in (caller.id, version.owner))
+                ]
+                files[f"{version.name}.py"] = write_function(version.code, shown)
+                callees = (library.version_by_id(connection, pin) for pin in version.pins.values())
+                versions += [callee for callee in callees if callee and not callee.ready_made]
+            return files
+
+        return await self._db.read(export)
+
+    async def import_files(self, files: Mapping[str, str], caller: Caller = LOCAL) -> builtins.list[Version]:
+        """Checks functions in `export`'s form and stores them as the caller's: all of them, or none."""
+        from synapse.functions.editing import store_files
+
+        return await store_files(self._db, self.runner.sandbox, self._audience(caller), files)
+
+    async def train(self, caller: Caller = LOCAL, *, rollback: bool = False) -> Training:
+        """Trains the taggers, the error budget and the rankers now. `rollback` takes LambdaMART out of use."""
+        if not caller.has("admin"):
+            raise Denied("Training takes an admin.")
+        await self._journal.flush()
+        await self.settle()
+        return await self._with_engine(lambda engine: engine.train(caller, rollback=rollback))
+
+    async def stats(self, days: int = 30, caller: Caller = LOCAL) -> Stats:
+        """How much was reused and saved in the last `days`, today included."""
+        count = len(await self.list(caller))
+        totals = await self._db.read(lambda connection: tally(connection, days, caller))
+        error, checks, ranker = await self._with_engine(lambda engine: engine.state())
+        budget = self._settings.reuse.error_budget
+        return Stats(
+            **totals,
+            estimated_error=error,
+            error_budget=budget,
+            checks=checks,
+            functions=count,
+            ranker=ranker,
+        )
+
+
+def _versions(connection: sa.Connection, name: str, caller: Caller) -> list[Version]:
+    found = [v for v in library.current_versions(connection, name=name) if _visible(v.owner, v.role, caller)]
+    if not found:
+        raise NotFound(f"There is no function named {name}. See `synapse functions list`.")
+    return found
 
 
 def _visible(owner: str, role: str, caller: Caller) -> bool:

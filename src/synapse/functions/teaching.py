@@ -12,6 +12,7 @@ from synapse.functions import library
 from synapse.functions.baking import baked_in
 from synapse.functions.binding import Match, bind, is_rejected
 from synapse.functions.definition import Definition, parse
+from synapse.functions.doubts import examine
 from synapse.functions.linking import Audience, link, refuse_faults, stubs, with_observed_effect
 from synapse.functions.phrases import phrase_key
 from synapse.functions.records import Example, Version
@@ -212,9 +213,10 @@ class Teacher:
                 connection, phrase_key(lesson.request), version, example.arguments, audience_of(context)
             ):
                 return "this answer was marked wrong"
-            library.add_example(
+            row_id = library.add_example(
                 connection, version.function_id, example, template, caller.id, caller.role, context.run.id
             )
+            examine(connection, version, example, template, caller, row_id)
             return ""
 
         return await self._db.write(add)

@@ -5,16 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
+from synapse.functions.forms import MOST_NUMBER_WORDS, is_measure, read, trace
 from synapse.functions.phrases import CLAUSE_WORDS, GRAMMAR_WORDS, PRONOUNS, Token, is_path, key, tokenize
+from synapse.functions.quantities import number
 from synapse.functions.records import Parameter
-from synapse.functions.values import convert, number
 
 #: Longer requests are replayed only word for word.
 MAX_TEMPLATE_WORDS = 48
 
-_CASES = {"lower": str.lower, "upper": str.upper}
+_DETERMINERS = ("this", "that", "these", "those")
 
 
 class NotReplayable(Exception):
@@ -23,7 +25,7 @@ class NotReplayable(Exception):
 
 @dataclass(frozen=True)
 class Slot:
-    """Takes a value of the kind that it has seen: number, path, url, quoted, name or words."""
+    """Takes a value of the kind that it has seen: number, measure, path, url, quoted, name or words."""
 
     name: str
     type: str
@@ -31,8 +33,8 @@ class Slot:
     width: int
     #: The example's own words here.
     seen: str
-    #: What the model did to the case of the words, if anything.
-    case: str = ""
+    #: What the model did to the words, if anything.
+    form: str = ""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,15 @@ class Template:
     def words(self) -> list[str]:
         """The literal words."""
         return [part for part in self.parts if isinstance(part, str)]
+
+    @property
+    def slots(self) -> list[Slot]:
+        return [part for part in self.parts if isinstance(part, Slot)]
+
+    @property
+    def open_slots(self) -> list[Slot]:
+        """The slots that take any name, and so could take words that mean something else."""
+        return [slot for slot in self.slots if slot.kind in ("name", "words")]
 
     @property
     def ends(self) -> tuple[int, int]:
@@ -85,28 +96,24 @@ def make_template(
 ) -> Template:
     """The template of an example, or `NotReplayable`. A person who `vouched` may fix any argument."""
     tokens = tokenize(request)
+    bounds = [(token.start, token.end) for token in tokens]
     slots: dict[tuple[int, int], list[Slot]] = {}
     for parameter in parameters:
         value = arguments.get(parameter.name, parameter.default)
         if value is None or parameter.type == "bool" or parameter.choices is not None:
             continue
-        if (
-            isinstance(value, str)
-            and value.casefold() in PRONOUNS
-            and value != parameter.default
-            and not vouched
-        ):
+        if _is_pronoun(value, tokens) and value != parameter.default and not vouched:
             raise NotReplayable(f"{parameter.name} is a pronoun")
-        kind = parameter.item or parameter.type
         found = [
-            _spans(request, tokens, kind, item) for item in (value if isinstance(value, list) else [value])
+            trace(request, bounds, parameter, item)
+            for item in (value if isinstance(value, list) else [value])
         ]
         if not all(found) and value != parameter.default and not vouched:
             raise NotReplayable(f"{parameter.name}={value!r} is not in the request's words")
         # A value that stands twice could change in one place only, so it stays fixed.
         if not isinstance(value, list) and len(found[0]) == 1:
-            start, end = found[0][0]
-            if slot := _slot(parameter, value, request, tokens[start:end]):
+            start, end, form = found[0][0]
+            if slot := _slot(parameter, form, request, tokens[start:end]):
                 slots.setdefault((start, end), []).append(slot)
 
     parts: list[str | Slot] = [token.word for token in tokens]
@@ -127,25 +134,22 @@ def _text(request: str, tokens: Sequence[Token]) -> str:
     return request[tokens[0].start : tokens[-1].end]
 
 
-def _spans(request: str, tokens: Sequence[Token], kind: str, value: Any) -> list[tuple[int, int]]:
-    if kind in ("int", "float"):
-        return [(i, i + 1) for i, token in enumerate(tokens) if number(token.word) == value]
-    if not isinstance(value, str):
-        return []
-    wanted = value.casefold().rstrip(".?!") or value
-    widest = 2 * len(value.split()) + 1
-    return [
-        (start, end)
-        for start in range(len(tokens))
-        for end in range(start + 1, min(start + widest, len(tokens)) + 1)
-        if _text(request, tokens[start:end]).casefold() in (wanted, value.casefold())
-    ]
+def _is_pronoun(value: Any, tokens: Sequence[Token]) -> bool:
+    """Whether a value stands for something said earlier. The "this" of "this book" does not."""
+    if not isinstance(value, str) or value.casefold() not in PRONOUNS:
+        return False
+    nouns = (after.word for before, after in pairwise(tokens) if before.word == value.casefold())
+    return value.casefold() not in _DETERMINERS or not any(
+        noun.isalpha() and noun not in GRAMMAR_WORDS | CLAUSE_WORDS | {"one"} for noun in nouns
+    )
 
 
 def _kind(text: str, tokens: Sequence[Token]) -> str | None:
     """What sort of value some words are; None for a clause, a pronoun or a part of the phrasing."""
     if any(token.quoted for token in tokens):
         return "quoted" if len(tokens) == 1 else None
+    if number(text) is not None:
+        return "number"
     words = {token.word for token in tokens}
     if words & CLAUSE_WORDS or any(word.endswith("n't") for word in words):
         return None
@@ -153,29 +157,19 @@ def _kind(text: str, tokens: Sequence[Token]) -> str | None:
         return None
     if re.search(r"\s", text):
         return "words"
-    return (
-        "url"
-        if "://" in text
-        else "number"
-        if number(text) is not None
-        else "path"
-        if is_path(text)
-        else "name"
-    )
+    return "url" if "://" in text else "path" if is_path(text) else "name"
 
 
-def _slot(parameter: Parameter, value: Any, request: str, tokens: Sequence[Token]) -> Slot | None:
+def _slot(parameter: Parameter, form: str, request: str, tokens: Sequence[Token]) -> Slot | None:
     text = _text(request, tokens)
-    kind = _kind(text, tokens)
-    if kind is None:
-        return None
-    changed = isinstance(value, str) and value != text
-    case = next((name for name, change in _CASES.items() if changed and change(text) == value), "")
-    return Slot(parameter.name, parameter.type, kind, len(tokens), text, case)
+    kind = "measure" if is_measure(form) else _kind(text, tokens)
+    return Slot(parameter.name, parameter.type, kind, len(tokens), text, form) if kind else None
 
 
 def _value(slot: Slot, request: str, tokens: Sequence[Token]) -> Any:
     text = _text(request, tokens)
+    if slot.kind == "measure":
+        return read(text, slot.type, slot.form)
     kind = _kind(text, tokens)
     alike = kind == slot.kind or (kind, slot.kind) in (("name", "words"), ("path", "quoted"))
     if not alike and not (kind == "quoted" and slot.type == "str" and slot.kind != "number"):
@@ -183,7 +177,7 @@ def _value(slot: Slot, request: str, tokens: Sequence[Token]) -> Any:
     # Longer than what the slot has seen, and with a word such as "in" or "by", it may be two things.
     if kind == "words" and len(tokens) > slot.width and any(token.word in GRAMMAR_WORDS for token in tokens):
         return None
-    return convert(slot.type, _CASES[slot.case](text) if slot.case else text)
+    return read(text, slot.type, slot.form)
 
 
 def _bindings(
@@ -198,7 +192,9 @@ def _bindings(
         if tokens[0].word == part:
             yield from _bindings(rest, request, tokens[1:], bound)
         return
-    for width in range(1, min(part.width + 1, len(tokens) - len(rest)) + 1):
+    # A number can take several words, and a name in an unspaced script several characters.
+    widest = MOST_NUMBER_WORDS if part.kind in ("number", "measure", "name") else 0
+    for width in range(1, min(max(widest, part.width + 1), len(tokens) - len(rest)) + 1):
         if _text(request, tokens[:width]) == part.seen:
             yield from _bindings(rest, request, tokens[width:], bound)
         elif (value := _value(part, request, tokens[:width])) is not None:

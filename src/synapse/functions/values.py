@@ -4,32 +4,12 @@ from __future__ import annotations
 
 import json
 import math
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from synapse.errors import BadArguments
+from synapse.functions.quantities import number
 from synapse.functions.records import Parameter
-
-_UNITS = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-)
-_NUMBER_WORDS = {
-    **{word: n for n, word in enumerate(f"{_UNITS} seventeen eighteen nineteen twenty".split())},
-    **{
-        word: 30 + 10 * n for n, word in enumerate(["thirty", "forty", "fifty", "sixty", "seventy", "eighty"])
-    },
-    "ninety": 90,
-}
-_NUMBER = re.compile(r"-?(\d{1,3}(,\d{3})+|\d{1,18})(\.\d{1,18})?")
-
-
-def number(text: str) -> int | float | None:
-    """The number that a word or figure stands for."""
-    if _NUMBER.fullmatch(text):
-        digits = text.replace(",", "")
-        return float(digits) if "." in digits else int(digits)
-    return _NUMBER_WORDS.get(text.casefold())
 
 
 def convert(kind: str, value: Any) -> Any:
@@ -70,6 +50,16 @@ def check_arguments(name: str, parameters: Sequence[Parameter], given: Mapping[s
             )
         checked[parameter.name] = value
     return checked
+
+
+def same_arguments(parameters: Sequence[Parameter], one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Whether two calls agree, with defaults filled in and but for case. An empty text is no value."""
+
+    def plain(given: Mapping[str, Any], parameter: Parameter) -> Any:
+        value = parameter.default if given.get(parameter.name) is None else given[parameter.name]
+        return (value.casefold() or None) if isinstance(value, str) else value
+
+    return all(plain(one, parameter) == plain(other, parameter) for parameter in parameters)
 
 
 def render(value: Any) -> str:

@@ -5,13 +5,16 @@ import sqlalchemy as sa
 from synapse.store.columns import Serial, Words, metadata
 
 #: Versions of one function are interchangeable for its examples. A name can recur: for another owner or
-#: workspace, or when a model gives an old name a new meaning.
+#: workspace, or when a model gives an old name a new meaning. `revision` rises, across the table, with each
+#: change to a function's versions or examples. `doubts` counts the signs that its templates misread names.
 functions = sa.Table(
     "functions",
     metadata,
     sa.Column("id", Serial, primary_key=True),
     sa.Column("name", Words, nullable=False, index=True),
     sa.Column("cartridge", Words),
+    sa.Column("revision", sa.BigInteger, nullable=False, default=0, index=True),
+    sa.Column("doubts", sa.Integer, nullable=False, default=0),
     sa.Column("created_at", sa.Double, nullable=False),
     sqlite_autoincrement=True,
 )
@@ -93,4 +96,73 @@ rejections = sa.Table(
     sa.Column("owner", Words, nullable=False),
     sa.Column("role", sa.Text, nullable=False),
     sa.Column("at", sa.Double, nullable=False),
+)
+
+#: Recent requests that became no example. `record` holds the calls and answer of a run that only looked.
+misses = sa.Table(
+    "function_misses",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("phrase", sa.BigInteger, nullable=False, index=True),
+    sa.Column("request", Words, nullable=False),
+    sa.Column("owner", Words, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("workspace", Words, nullable=False),
+    sa.Column("record", sa.JSON),
+    sa.Column("distilled", sa.Boolean, nullable=False, default=False),
+    sqlite_autoincrement=True,
+)
+
+#: The classifier's guesses. Where the model or a caller checked one, `verdict` is right, function or arguments.
+trials = sa.Table(
+    "function_trials",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("run_id", sa.Text, nullable=False, unique=True),
+    sa.Column("embedder", Words, nullable=False),
+    sa.Column("evidence", sa.JSON, nullable=False),
+    sa.Column("accepted", sa.Boolean, nullable=False),
+    sa.Column("verdict", sa.Text),
+    sqlite_autoincrement=True,
+)
+
+#: The candidates' features for a request, and the row of the function that the model chose.
+rankings = sa.Table(
+    "function_rankings",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("run_id", sa.Text, nullable=False, unique=True),
+    sa.Column("features", sa.LargeBinary, nullable=False),
+    sa.Column("chosen", sa.Integer, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# The tables below are made from those above, and are made again if their rows are deleted.
+
+vectors = sa.Table(
+    "function_vectors",
+    metadata,
+    sa.Column("phrase", sa.BigInteger, primary_key=True),
+    sa.Column("embedder", Words, primary_key=True),
+    sa.Column("vector", sa.LargeBinary, nullable=False),
+)
+
+#: A function as of a revision: the mean of its vectors, and the text that keywords are sought in.
+profiles = sa.Table(
+    "function_profiles",
+    metadata,
+    sa.Column("function_id", sa.BigInteger, primary_key=True),
+    sa.Column("embedder", Words, primary_key=True),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("centre", sa.LargeBinary),
+    sa.Column("text", Words, nullable=False),
+)
+
+#: Taggers, calibrations and rankers, as arrays and JSON.
+models = sa.Table(
+    "function_models",
+    metadata,
+    sa.Column("name", Words, primary_key=True),
+    sa.Column("at", sa.Double, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),
 )

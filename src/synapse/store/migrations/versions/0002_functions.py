@@ -50,6 +50,46 @@ def upgrade() -> None:
         op.f("ix_function_executions_version_id"), "function_executions", ["version_id"], unique=False
     )
     op.create_table(
+        "function_misses",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("phrase", sa.BigInteger(), nullable=False),
+        sa.Column("request", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("workspace", sa.Text(), nullable=False),
+        sa.Column("record", sa.JSON(), nullable=True),
+        sa.Column("distilled", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_function_misses")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_function_misses_phrase"), "function_misses", ["phrase"], unique=False)
+    op.create_table(
+        "function_models",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_function_models")),
+    )
+    op.create_table(
+        "function_profiles",
+        sa.Column("function_id", sa.BigInteger(), nullable=False),
+        sa.Column("embedder", sa.Text(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("centre", sa.LargeBinary(), nullable=True),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("function_id", "embedder", name=op.f("pk_function_profiles")),
+    )
+    op.create_table(
+        "function_rankings",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("features", sa.LargeBinary(), nullable=False),
+        sa.Column("chosen", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_function_rankings")),
+        sa.UniqueConstraint("run_id", name=op.f("uq_function_rankings_run_id")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "function_rejections",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("phrase", sa.BigInteger(), nullable=False),
@@ -63,6 +103,25 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_function_rejections")),
     )
     op.create_index(op.f("ix_function_rejections_phrase"), "function_rejections", ["phrase"], unique=False)
+    op.create_table(
+        "function_trials",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("embedder", sa.Text(), nullable=False),
+        sa.Column("evidence", sa.JSON(), nullable=False),
+        sa.Column("accepted", sa.Boolean(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_function_trials")),
+        sa.UniqueConstraint("run_id", name=op.f("uq_function_trials_run_id")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "function_vectors",
+        sa.Column("phrase", sa.BigInteger(), nullable=False),
+        sa.Column("embedder", sa.Text(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("phrase", "embedder", name=op.f("pk_function_vectors")),
+    )
     op.create_table(
         "function_versions",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -99,8 +158,11 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("cartridge", sa.Text(), nullable=True),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("doubts", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_functions")),
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_functions_name"), "functions", ["name"], unique=False)
+    op.create_index(op.f("ix_functions_revision"), "functions", ["revision"], unique=False)

@@ -1,0 +1,174 @@
+"""Changes that people make to functions: editing, importing and promoting."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+
+import sqlalchemy as sa
+
+from synapse.errors import BadArguments, Denied, FunctionError
+from synapse.functions import library
+from synapse.functions.definition import Definition
+from synapse.functions.doubts import examine
+from synapse.functions.files import read_function
+from synapse.functions.linking import Audience, link, refuse_faults, stubs
+from synapse.functions.records import Example, Version, may_change
+from synapse.functions.sandbox import Sandbox
+from synapse.functions.templates import make_template
+from synapse.functions.values import check_arguments
+from synapse.kernel import Caller
+from synapse.kernel.callers import rank
+from synapse.store import Database
+from synapse.store.tables.functions import versions
+
+MAX_FILES = 2000
+
+
+async def store_files(
+    db: Database,
+    sandbox: Sandbox,
+    audience: Audience,
+    files: Mapping[str, str],
+    *,
+    edited: Version | None = None,
+) -> list[Version]:
+    """Checks every file, then stores them all or none. Examples in the file of `edited` replace its own."""
+    if len(files) > MAX_FILES:
+        raise FunctionError(f"There are more files than the limit of {MAX_FILES:,}.")
+    caller, toolbox = audience.run.caller, audience.toolbox
+    read = _in_order(files)
+    names = {name for _, definition, _ in read for name in (definition.name, *definition.calls)}
+    stored = await db.read(lambda connection: _named(connection, audience, names))
+    known = dict(stored)
+    for file, definition, shown in read:
+        try:
+            if edited and definition.name != edited.name:
+                raise FunctionError(
+                    f"Keep the name {edited.name}. To rename it, export, import and forget it."
+                )
+            for name in definition.calls:
+                if name not in known:
+                    await toolbox.find(name)
+            version = known[definition.name] = link(definition, toolbox, known, caller, audience.workspace)
+            if barred := [name for name in version.tools if not audience.offers(name)]:
+                raise FunctionError(f"A {caller.role} cannot call {barred[0]}.")
+            refuse_faults(await sandbox.check(version.code, stubs(definition, toolbox.tools, known)))
+            for example in shown:
+                _checked(version, example)
+        except (FunctionError, BadArguments) as error:
+            raise FunctionError(f"{file}: {error}") from None
+
+    def store(connection: sa.Connection) -> list[Version]:
+        for _, definition, shown in read:
+            version = link(definition, toolbox, stored, caller, audience.workspace)
+            old = edited or stored.get(version.name)
+            own = old if old and may_change(old.owner, old.role, caller) else None
+            stored[version.name] = _store(
+                connection, version, own, shown, caller, whole=bool(edited and shown)
+            )
+        return [stored[definition.name] for _, definition, _ in read]
+
+    return await db.write(store)
+
+
+def _in_order(files: Mapping[str, str]) -> list[tuple[str, Definition, list[Example]]]:
+    """The files' contents, each after those that it calls."""
+    read: dict[str, tuple[str, Definition, list[Example]]] = {}
+    for file, text in files.items():
+        try:
+            definition, shown = read_function(text)
+        except FunctionError as error:
+            raise FunctionError(f"{file}: {error}") from None
+        if definition.name in read:
+            raise FunctionError(f"{file} and {read[definition.name][0]} both define {definition.name}.")
+        read[definition.name] = (file, definition, shown)
+    calls = {name: [call for call in each[1].calls if call in read] for name, each in read.items()}
+    try:
+        return [read[name] for name in TopologicalSorter(calls).static_order()]
+    except CycleError as error:
+        raise FunctionError(
+            f"These functions call one another in a ring: {', '.join(error.args[1])}."
+        ) from None
+
+
+def _named(connection: sa.Connection, audience: Audience, names: set[str]) -> dict[str, Version]:
+    found = (
+        version for name in names for version in reversed(library.current_versions(connection, name=name))
+    )
+    return {version.name: version for version in found if audience.may_use(version)}
+
+
+def _checked(version: Version, example: Example) -> Example:
+    try:
+        return replace(
+            example, arguments=check_arguments(version.name, version.parameters, example.arguments)
+        )
+    except BadArguments as error:
+        raise BadArguments(f"In the example {example.request[:80]!r}: {error}") from None
+
+
+def _store(
+    connection: sa.Connection,
+    version: Version,
+    old: Version | None,
+    shown: Sequence[Example],
+    caller: Caller,
+    *,
+    whole: bool,
+) -> Version:
+    before = library.versions_of(connection, [old.function_id]) if old else []
+    if old and (old.code, old.pins) == (version.code, version.pins):
+        version = old
+    else:
+        version = library.add_version(connection, replace(version, function_id=old.function_id if old else 0))
+        library.retire(connection, [each for each in before if may_change(each.owner, each.role, caller)])
+    # A request is one line in a file.
+    wanted = {" ".join(example.request.split()): _checked(version, example) for example in shown}
+    changed = old is not None and old.parameters != version.parameters
+    for row in library.examples_of(connection, [version.function_id]):
+        listed = wanted.get(line := " ".join(row.request.split()))
+        visible = may_change(row.owner, row.role, caller) and (
+            row.role != "requester" or row.owner == caller.id
+        )
+        if listed and listed.arguments == row.arguments and visible and not changed:
+            del wanted[line]
+        elif (visible and (whole or listed)) or (changed and not _fits(version, row.arguments)):
+            library.remove_example(connection, row)
+        elif changed:
+            template = make_template(row.request, version.parameters, row.arguments, vouched=True)
+            library.rewrite_example(connection, row, template)
+    for example in wanted.values():
+        template = make_template(example.request, version.parameters, example.arguments, vouched=True)
+        row_id = library.add_example(
+            connection, version.function_id, example, template, caller.id, caller.role
+        )
+        examine(connection, version, example, template, caller, row_id)
+    return version
+
+
+def _fits(version: Version, arguments: Mapping[str, object]) -> bool:
+    try:
+        return check_arguments(version.name, version.parameters, arguments) == arguments
+    except BadArguments:
+        return False
+
+
+def promote(connection: sa.Connection, version: Version, caller: Caller) -> Version:
+    """Raises a version and its function's examples to the caller's role. What it calls must be as high."""
+    if not caller.has("moderator"):
+        raise Denied("Promoting a function takes a moderator or an admin.")
+    for name, pin in version.pins.items():
+        callee = library.version_by_id(connection, pin)
+        if callee and rank(callee.role) < rank(caller.role):
+            raise FunctionError(
+                f"{version.name} calls {name}, a {callee.role}'s function. Promote that first."
+            )
+    role = max(version.role, caller.role, key=rank)
+    connection.execute(versions.update().where(versions.c.id == version.id).values(role=role))
+    for row in library.examples_of(connection, [version.function_id]):
+        if rank(row.role) < rank(caller.role):
+            library.rewrite_example(connection, row, role=caller.role)
+    library.touch(connection, [version.function_id])
+    return replace(version, role=role)

@@ -1,0 +1,1 @@
+"""Which functions might fit a request."""
