@@ -14,7 +14,12 @@ _ASSIGNMENT = re.compile(r"-{0,2}([A-Za-z_][\w.-]*)=(.+)", re.DOTALL)
 def masked(data: Any) -> Any:
     """The data with a Secret's values, and variables and options that look secret, masked."""
     if isinstance(data, list):
-        return [masked(item) for item in data]
+        return [
+            MASK
+            if _is_option(before) and not _is_option(item) and _looks_secret(before, item)
+            else masked(item)
+            for before, item in zip(["", *data], data, strict=False)
+        ]
     if isinstance(data, str):
         found = _ASSIGNMENT.fullmatch(data)
         return f"{data[: found.start(2)]}{MASK}" if found and _looks_secret(found[1], found[2]) else data
@@ -31,6 +36,10 @@ def masked(data: Any) -> Any:
             if holder.get(part):
                 holder[part] = dict.fromkeys(holder[part], MASK)
     return shown
+
+
+def _is_option(word: Any) -> bool:
+    return isinstance(word, str) and bool(re.fullmatch(r"--[\w.-]+", word))
 
 
 def _looks_secret(name: Any, value: Any) -> bool:

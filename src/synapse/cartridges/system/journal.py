@@ -5,7 +5,7 @@ import time
 from typing import Any, Literal, TypedDict
 
 from synapse.cartridges.system.figures import check_count, moment
-from synapse.cartridges.system.logfiles import shorten
+from synapse.cartridges.system.logfiles import shorten, uncoloured
 from synapse.cartridges.system.settings import SystemSettings
 from synapse.cartridges.system.units import check_unit
 from synapse.errors import BadArguments, Unavailable
@@ -77,4 +77,4 @@ def _line(entry: dict[str, Any]) -> str:
     if isinstance(message, list):  # Bytes where it is not plain text; strings where the field is repeated.
         message = bytes(message).decode(errors="replace") if isinstance(message[0], int) else str(message[0])
     program = entry.get("SYSLOG_IDENTIFIER") or entry.get("_COMM") or "?"
-    return shorten(f"{moment(_time(entry))} {program}: {' '.join(message.splitlines())}")
+    return shorten(f"{moment(_time(entry))} {program}: {' '.join(uncoloured(message).splitlines())}")

@@ -1,6 +1,7 @@
 """Reads a log from its end, and on into its rotated files."""
 
 import importlib
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -45,7 +46,8 @@ def newest_first(file: Path) -> Iterator[str]:
             # Of a line longer than a block, only the start is kept.
             block = (stream.read(length) + rest[:_BLOCK]).replace(b"\0", b"")
             rest, _, whole = block.partition(b"\n") if position else (b"", b"", block)
-            for line in reversed(whole.decode("utf-8-sig", "replace").split("\n")):
+            text = whole.decode("utf-8-sig", "replace")
+            for line in reversed(uncoloured(text).split("\n")):
                 if line := line.rstrip():
                     yield line
 
@@ -53,8 +55,6 @@ def newest_first(file: Path) -> Iterator[str]:
 def _open(file: Path) -> IO[bytes]:
     if file.suffix not in _PACKERS:
         return file.open("rb")
-    import io
-
     try:
         with importlib.import_module(_PACKERS[file.suffix]).open(file) as packed:
             data = packed.read(MAX_UNPACKED_BYTES + 1)
@@ -67,7 +67,11 @@ def _open(file: Path) -> IO[bytes]:
     return io.BytesIO(data)
 
 
+def uncoloured(text: str) -> str:
+    """Text without a terminal's colours."""
+    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text)
+
+
 def shorten(line: str) -> str:
-    """A line without terminal colours, and cut to the limit."""
-    line = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", line) if "\x1b" in line else line
+    """A line, cut to the limit."""
     return line if len(line) <= MAX_LINE_CHARS else f"{line[:MAX_LINE_CHARS]}…"

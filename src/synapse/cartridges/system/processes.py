@@ -22,7 +22,7 @@ _STOP_SECONDS = 10
 
 #: Other programs' passwords, which Synapse does not know and so could not mask by value.
 _PASSWORDS = (
-    r"(?i)((?:pass(?:word|wd|phrase)?|secret|token|api[-_]?key|access[-_]?key)[\w-]{0,20}[=\0])[^\0]+",
+    r"(?i)((?:pass(?:word|wd|phrase)?|secret|token|api[-_]?key|access[-_]?key)[\w-]{0,20}(?:[=\0 ]|\": ?\"))[^\0]+",
     r"(://[^/\s:@\0]*:)[^/\s@\0]+(?=@)",
     r"(?i)(\b(?:bearer|basic) )[^\0]+",
     r"(\A[^\0]*(?:mysql|mariadb)[^\0]*(?:\0[^\0]*)*?\0-p)[^\0]+",

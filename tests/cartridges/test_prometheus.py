@@ -1,0 +1,188 @@
+"""Against real Prometheus, Alertmanager and node exporter."""
+
+import datetime
+import json
+import random
+import types
+import urllib.request
+
+import pytest
+
+from synapse.cartridges.prometheus import promql
+from synapse.cartridges.prometheus.metrics import summarise
+from synapse.errors import BadArguments
+from tests.fakes.calls import open_tools
+from tests.fakes.monitoring import Alertmanager, NodeExporter, Prometheus
+from tests.fakes.runtimes import until
+from tests.needs import free_port
+
+ODD = ['a"} or up{a="', "C:\\temp\\", "it's", "(x|y).*", "$other", "line\nbreak", "é日本"]
+RULE = {"alert": "QueueLong", "expr": "queue_length > 28", "annotations": {"summary": "A queue is long."}}
+
+
+@pytest.fixture(scope="module")
+def servers():
+    with NodeExporter() as node, Alertmanager() as alertmanager:
+        odd = (f"odd{{text={json.dumps(text, ensure_ascii=False)}}} {n}" for n, text in enumerate(ODD))
+        node.report(*(f'queue_length{{queue="q{n}"}} {n}' for n in range(30)), *odd)
+        targets = {"web1": node.address, "web2": f"127.0.0.1:{free_port()}"}
+        with Prometheus(targets, [RULE], alertmanager) as prometheus:
+            yield types.SimpleNamespace(prometheus=prometheus, alertmanager=alertmanager)
+
+
+@pytest.fixture
+async def tools(servers, monkeypatch):
+    monkeypatch.setenv("PROMETHEUS_URL", f"{servers.prometheus.url}/graph?g0.expr=up")
+    monkeypatch.setenv("ALERTMANAGER_URL", f"{servers.alertmanager.address}/#/alerts")
+    async with open_tools("prometheus") as opened:
+
+        async def settled():
+            scraped = await opened.value("prometheus_query", query="up")
+            return (
+                scraped["total"] == 2
+                and (await opened.value("alertmanager_alerts", name="QueueLong"))["total"]
+            )
+
+        await until(settled)
+        yield opened
+
+
+async def test_a_query_gives_its_highest_series_and_counts_the_rest(tools):
+    found = await tools.value("prometheus_query", query="queue_length", limit=2)
+    assert (found["total"], [(r["labels"]["queue"], r["value"]) for r in found["results"]]) == (
+        30,
+        [("q29", 29), ("q28", 28)],
+    )
+    for query, value in {"1/3": 0.333333, "0/0": None, "123456789012": 123456789012}.items():
+        assert (await tools.value("prometheus_query", query=query))["results"] == [
+            {"labels": {}, "value": value}
+        ]
+    assert (await tools.value("prometheus_query", query="up", ago="2 days"))["total"] == 0
+    assert "parse error" in await tools.error("invalid", "prometheus_query", query="up{")
+    assert "prometheus_query_range" in await tools.error("invalid", "prometheus_query", query="up[5m]")
+
+
+async def test_a_variable_is_only_ever_text(tools):
+    for query in ('odd{text="$v"}', "odd{text='${v}'}", 'odd{text=~"$v"}'):
+        for number, text in enumerate(ODD):
+            found = await tools.value("prometheus_query", query=query, variables={"v": text, "other": "x"})
+            assert [(r["labels"]["text"], r["value"]) for r in found["results"]] == [(text, number)]
+    bare = await tools.value("prometheus_query", query="$name > $n", variables={"name": "odd", "n": 5})
+    assert bare["total"] == 1
+    assert "quotes" in await tools.error("invalid", "prometheus_query", query="$v", variables={"v": "a or b"})
+
+
+async def test_a_range_fits_a_prompt_however_long_it_is(tools):
+    found = await tools.value("prometheus_query_range", query="vector(time() % 86400)", since="30d")
+    [series] = found["series"]
+    assert (found["kind"], found["end"] - found["start"]) == ("series", 30 * 86400)
+    assert 20 < len(series["points"]) <= 60
+    assert series["points"][-1] == [found["end"], series["last"]] == [found["end"], found["end"] % 86400]
+    many = await tools.value("prometheus_query_range", query="queue_length", since="5m", limit=3)
+    assert (many["total"], [each["max"] for each in many["series"]]) == (30, [29, 28, 27])
+    assert many["series"][0]["name"] == 'queue_length{instance="web1",job="node",queue="q29"}'
+    assert "duration" in await tools.error("invalid", "prometheus_query_range", query="up", since="lately")
+
+
+async def test_metrics_labels_targets_and_rules_can_be_discovered(tools):
+    found = await tools.value("prometheus_metrics", search="5m load average")
+    assert {"name": "node_load5", "type": "gauge", "help": "5m load average."} in found["metrics"]
+    assert (await tools.value("prometheus_labels", metric="queue_length"))["values"] == [
+        "instance",
+        "job",
+        "queue",
+    ]
+    assert (await tools.value("prometheus_labels", metric="up", label="instance"))["values"] == [
+        "web1",
+        "web2",
+    ]
+    await tools.error("invalid", "prometheus_labels", label="../status")
+    [rule] = (await tools.value("prometheus_rules", name="queue"))["rules"]
+    assert (rule["query"], rule["state"]) == ("queue_length > 28", "firing")
+
+
+async def test_ready_made_functions_answer(tools):
+    await tools.check_ready("prometheus")
+    await tools.check_ready("alertmanager")
+    down = await tools.answer("which targets are down?")
+    assert "**1** of 2" in down
+    assert "- web2 (node): " in down
+    assert "**QueueLong** (instance=web1, job=node, queue=q29)" in await tools.answer("what's firing?")
+    assert "435" in await tools.answer('promql "sum(queue_length)"')
+    assert "from 29 to 29, now 29" in await tools.answer("graph queue_length over the last 0.05 hours")
+
+
+async def test_a_silence_waits_for_approval_and_can_be_ended(tools, servers):
+    alerts = json.dumps([{"labels": {"alertname": "Noisy", "instance": name}} for name in ("a", "b")])
+    headers = {"Content-Type": "application/json"}
+    urllib.request.urlopen(
+        urllib.request.Request(f"{servers.alertmanager.url}/api/v2/alerts", alerts.encode(), headers)
+    )
+    await tools.error("declined", "alertmanager_silence", alert="Noisy")
+    assert tools.asked[0].reason.endswith("would mute: 2.")
+    assert await tools.answer("what is silenced?") == "Nothing is silenced."
+
+    tools.approves = True
+    made = await tools.value("alertmanager_silence", alert="Noisy", duration="90m", labels={"instance": "a"})
+    left = datetime.datetime.fromisoformat(made["ends"]) - datetime.datetime.now(datetime.UTC)
+    assert 80 * 60 < left.total_seconds() <= 90 * 60
+    held = (await tools.value("alertmanager_alerts", name="Noisy"))["alerts"]
+    assert {alert["labels"]["instance"]: alert["silenced"] for alert in held} == {"a": True, "b": False}
+    await tools.value("alertmanager_end_silence", silence_id=made["id"])
+    assert await tools.value("alertmanager_silences") == []
+    assert 'alertname="Noisy"' in await tools.answer("silence Noisy for 1h")
+    assert "30 days" in await tools.error("invalid", "alertmanager_silence", alert="Noisy", duration="1y")
+
+
+async def test_a_wrong_address_is_an_error_that_names_the_setting(servers, monkeypatch):
+    for url in (
+        f"http://me:a-long-password@127.0.0.1:{free_port()}",
+        servers.alertmanager.url,
+        "http://[bad",
+    ):
+        monkeypatch.setenv("PROMETHEUS_URL", url)
+        async with open_tools("prometheus") as tools:
+            error = await tools.error("unavailable", "prometheus_query", query="up")
+        assert "PROMETHEUS_URL" in error
+        assert "a-long-password" not in error
+
+
+def test_thinning_keeps_the_extremes_the_last_value_and_the_order():
+    draws = random.Random(3)
+    for _ in range(300):
+        present = draws.choice([1, 0.9, 0.1])
+        samples = [
+            (n * 15, draws.randint(-999, 999))
+            for n in range(draws.randint(1, 301))
+            if draws.random() < present
+        ]
+        most = draws.randint(10, 60)
+        series = summarise({}, samples, 15, most)
+        kept = [tuple(point) for point in series["points"] if point[1] is not None]
+        times = [at for at, _ in series["points"]]
+        assert len(times) <= most
+        assert times == sorted(set(times))
+        assert set(kept) <= set(samples)
+        assert kept[-1:] == samples[-1:]
+        assert {series["min"], series["max"]} - {None} <= {value for _, value in kept}
+
+
+def test_a_gap_in_a_series_is_marked():
+    assert summarise({}, [(0, 1), (15, 2), (90, 3)], 15, 60)["points"] == [
+        [0, 1],
+        [15, 2],
+        [75, None],
+        [90, 3],
+    ]
+
+
+def test_durations_are_read_as_people_write_them():
+    assert [promql.seconds(text) for text in ("90s", "1h30m", "2 Days", "1.5 hours")] == [
+        90,
+        5400,
+        172800,
+        5400,
+    ]
+    for text in ("", "5", "0m", "-1h", "3 months", "100ms", "99y"):
+        with pytest.raises(BadArguments):
+            promql.seconds(text)
