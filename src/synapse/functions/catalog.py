@@ -30,6 +30,7 @@ from synapse.store.tables.functions import functions, misses, profiles, vectors
 AT_ONCE = 128
 _DESCRIPTION_WEIGHT = 2
 _KEYWORD_EXAMPLES = 60
+_MOST_VERSIONS = 12_000
 
 _CHANGED = (
     sa.select(functions.c.id, functions.c.revision, profiles.c.centre, profiles.c.text)
@@ -59,6 +60,7 @@ class Catalog:
         self._revisions: dict[int, int] = {}
         #: Functions whose profiles are out of date, oldest change first.
         self._backlog: dict[int, None] = {}
+        self._versions: dict[int, list[Version]] = {}
         self._places: dict[int, int] = {}
         self._ids: list[int] = []
         self._centres: Floats = np.zeros((0, 0), np.float32)
@@ -81,6 +83,7 @@ class Catalog:
         for row in connection.execute(_CHANGED, {"embedder": self.embedder, "seen": self._seen}).all():
             self._seen = self._revisions[row.id] = row.revision
             self._backlog.pop(row.id, None)
+            self._versions.pop(row.id, None)
             if row.text is None:
                 self._backlog[row.id] = None
             else:
@@ -105,6 +108,27 @@ class Catalog:
             if function_id not in self._backlog:  # One that left memory before its vectors were saved.
                 self._embed(shelf, AT_ONCE)
         return found
+
+    def usable(
+        self, connection: sa.Connection, function_ids: Iterator[int], audience: Audience, most: int
+    ) -> dict[int, list[Version]]:
+        """The first `most` functions that may run for the audience, with those versions, newest first.
+
+        The versions' counts of runs may be out of date.
+        """
+        found: dict[int, list[Version]] = {}
+        size = most
+        while len(found) < most and (batch := list(islice(function_ids, size))):
+            if len(self._versions) > _MOST_VERSIONS:
+                self._versions.clear()
+            if lacking := [function_id for function_id in batch if function_id not in self._versions]:
+                read = library.versions_of(connection, lacking)
+                self._versions |= {key: [v for v in read if v.function_id == key] for key in lacking}
+            for function_id in batch:
+                if versions := list(filter(audience.may_use, self._versions[function_id])):
+                    found[function_id] = versions
+            size = min(2 * size, 200)
+        return dict(islice(found.items(), most))
 
     def by_meaning(self, vector: Floats) -> Iterator[int]:
         """Every function, nearest first."""
@@ -214,18 +238,3 @@ class Catalog:
             self._places[function_id] = size
             self._ids.append(function_id)
         self._centres[self._places[function_id]] = centre
-
-
-def usable(
-    connection: sa.Connection, function_ids: Iterator[int], audience: Audience, most: int
-) -> dict[int, list[Version]]:
-    """The first `most` functions that may run for the audience, each with those versions, newest first."""
-    found: dict[int, list[Version]] = {}
-    size = most
-    while len(found) < most and (batch := list(islice(function_ids, size))):
-        versions: dict[int, list[Version]] = {}
-        for version in filter(audience.may_use, library.versions_of(connection, batch)):
-            versions.setdefault(version.function_id, []).append(version)
-        found |= {function_id: versions[function_id] for function_id in batch if function_id in versions}
-        size = min(2 * size, 500)
-    return dict(islice(found.items(), most))

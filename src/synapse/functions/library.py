@@ -30,6 +30,10 @@ _POSTGRES_LOCK = 0x53594F
 
 _CURRENT = sa.select(versions).where(~versions.c.retired).order_by(versions.c.id.desc())
 _OF_FUNCTIONS = _CURRENT.where(versions.c.function_id.in_(sa.bindparam("ids", expanding=True)))
+_RECORD = ("successes", "failures", "total_ms", "last_run_at", "last_error")
+_RECORDS = sa.select(*versions.c["id", *_RECORD]).where(
+    versions.c.id.in_(sa.bindparam("ids", expanding=True))
+)
 _BY_ENDS = (
     sa.select(examples)
     .where(examples.c.head.in_(sa.bindparam("heads", expanding=True)))
@@ -60,6 +64,13 @@ def current_versions(connection: sa.Connection, **equal: Any) -> list[Version]:
 def versions_of(connection: sa.Connection, function_ids: Iterable[int]) -> list[Version]:
     """The current versions of some functions, newest first."""
     return _versions(connection.execute(_OF_FUNCTIONS, {"ids": list(function_ids)}))
+
+
+def with_records(connection: sa.Connection, known: list[Version]) -> list[Version]:
+    """The same versions, with their counts of runs as they now stand."""
+    rows = connection.execute(_RECORDS, {"ids": [version.id for version in known]}).all()
+    records = {row[0]: dict(zip(_RECORD, row[1:], strict=True)) for row in rows}
+    return [Version(**{**vars(version), **records[version.id]}) for version in known]
 
 
 def version_by_id(connection: sa.Connection, version_id: int) -> Version | None:

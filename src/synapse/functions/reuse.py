@@ -105,7 +105,7 @@ class Reuse:
             if not guess or not notes.accepted or review.lot(context, "check") < CHECKED_SHARE:
                 return None
             with self._db.reading() as connection:
-                call = (guess.versions, guess.arguments, "classifier", None)
+                call = (library.with_records(connection, guess.versions), guess.arguments, "classifier", None)
                 return settle_match(connection, phrase_key(request), audience, self.runner.draws, *call)
 
         return await self._with_engine(classify) if await self._db.read(library.has_functions) else None

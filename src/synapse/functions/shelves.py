@@ -86,7 +86,7 @@ class Shelf:
     def view(self, caller: Caller) -> View:
         """What may serve the caller. Callers whom the same entries serve share a view."""
         served = frozenset(pair for pair in self.audiences if serves(pair[1], pair[0], caller))
-        view = self.views.setdefault(served, View(served))
+        view = self.views[served] = self.views.get(served) or View(served)
         last = view.entries[-1].id if view.entries else -1
         if self.entries and self.entries[-1].id > last:
             view.extend([entry for entry in self.entries if entry.id > last and entry.audience in served])

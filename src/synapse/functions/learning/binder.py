@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from synapse.errors import BadArguments
 from synapse.functions import forms
-from synapse.functions.catalog import Catalog, usable
+from synapse.functions.catalog import Catalog
 from synapse.functions.embedding import Embedding
 from synapse.functions.learning.budget import Calibration
 from synapse.functions.learning.classifier import NEIGHBOURS, Vote, classify
@@ -74,7 +74,7 @@ class Binder:
         if not 0 < len(phrasing.words) <= MAX_WORDS or self._catalog.behind:
             return None
         vector = self._embedding.vector(request)
-        versions = usable(connection, self._catalog.by_meaning(vector), audience, _CANDIDATES)
+        versions = self._catalog.usable(connection, self._catalog.by_meaning(vector), audience, _CANDIDATES)
         shelves = self._catalog.shelves(connection, [*versions, NO_FUNCTION])
         views = {function_id: shelf.view(audience.run.caller) for function_id, shelf in shelves.items()}
         vote = _vote(phrasing, vector, views, versions)

@@ -18,7 +18,7 @@ from synapse.store.tables.functions import trials
 
 _FEWEST_EXAMPLES = 3
 #: A tagger is trained again when this share of its examples has come or gone.
-_DRIFT = 0.1
+_DRIFT = 0.12
 _MOST_CHECKS = 2000
 _MOST_UNHEEDED_CHECKS = 40
 
@@ -45,7 +45,7 @@ class Upkeep:
         changes = len(entries) - kept + (last.examples - kept if last else 0)
         # An example that was unlearned must not linger, but one that fell off the end of a full shelf may.
         unlearned = last is not None and kept < last.examples and len(entries) == kept
-        if not changes or not (force or unlearned or changes > _DRIFT * kept):
+        if not changes or not (force or unlearned or changes > _DRIFT * kept + (kept > 5)):
             return False
         labelled = (entry.labelled(versions[0].parameters) for entry in entries)
         examples = [each for each in labelled if each and 0 < len(each.phrasing.words) <= MAX_WORDS]

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 
 import numpy as np
 import sqlalchemy as sa
 
-from synapse.functions.catalog import Catalog, usable
+from synapse.functions import library
+from synapse.functions.catalog import Catalog
 from synapse.functions.learning.lbfgs import Floats
 from synapse.functions.linking import Audience
 from synapse.functions.ranking.features import FEATURES, Candidate, describe, pagerank
@@ -74,9 +76,9 @@ class Search:
         vector = catalog.embedding.vector(query) if catalog.embedding else None
         bm25 = catalog.by_keywords(query)
         by_keywords = iter(sorted(bm25, key=bm25.__getitem__, reverse=True))
-        found = usable(connection, by_keywords, audience, limit + _BY_KEYWORDS)
+        found = catalog.usable(connection, by_keywords, audience, limit + _BY_KEYWORDS)
         if vector is not None:
-            found |= usable(connection, catalog.by_meaning(vector), audience, limit + _BY_MEANING)
+            found |= catalog.usable(connection, catalog.by_meaning(vector), audience, limit + _BY_MEANING)
         # `run_function` takes a name, which means its newest version.
         newest: dict[str, Version] = {}
         for version in sorted(chain.from_iterable(found.values()), key=lambda version: version.id):
@@ -84,9 +86,9 @@ class Search:
         shelves = catalog.shelves(connection, [version.function_id for version in newest.values()])
         ranks, asked = self._ranks(connection), set(words(query))
         candidates = []
-        for version in newest.values():
+        for version in library.with_records(connection, list(newest.values())):
             key = version.function_id
-            own = set(words(f"{version.name} {version.description}"))
+            own = _terms(f"{version.name} {version.description}")
             overlap = len(asked & own) / max(len(asked | own), 1)
             cosines = _cosines(vector, catalog.centre(key), shelves[key].view(audience.run.caller))
             candidates.append(Candidate(version, bm25.get(key, 0.0), overlap, ranks.get(key, 0.0), cosines))
@@ -105,6 +107,11 @@ class Search:
             calls = {caller: {owners[pin] for pin in each.values()} for caller, each in pins.items()}
             self._pagerank = (last, pagerank(calls))
         return self._pagerank[1]
+
+
+@lru_cache(4096)
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(words(text))
 
 
 def _cosines(vector: Floats | None, centre: Floats | None, view: View) -> tuple[float, float] | None:

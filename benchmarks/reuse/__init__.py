@@ -1,0 +1,1 @@
+"""Reuse through the public `ask()`: answered and wrong, repeats, ranking and scale."""

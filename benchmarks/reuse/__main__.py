@@ -1,0 +1,61 @@
+"""python -m benchmarks.reuse DATA [PART ...]: measures reuse, with default settings unless told otherwise.
+
+DATA holds requests/{snips,clinc,toole}.jsonl and requests/toole-tools.json. Each line printed is JSON.
+"""
+
+import argparse
+import asyncio
+import json
+import time
+from pathlib import Path
+
+from benchmarks.reuse import parts
+
+PARTS = ("snips", "clinc", "repeats", "ranking", "scale")
+
+
+def measure(part, options):
+    if part == "scale":
+        from benchmarks.reuse.scale import scale
+
+        return scale(options.data)
+    if part == "repeats":
+        return parts.repeats(options.data, options.seed)
+    if part == "ranking":
+        return parts.ranking(options.data)
+    return parts.stream(options.data, part, options.budget, options.noise, options.seed)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.reuse", description=__doc__)
+    parser.add_argument("data", type=lambda text: Path(text).resolve())
+    parser.add_argument(
+        "parts", nargs="*", help=f"of {', '.join(PARTS)}, or another set's name; by default all"
+    )
+    parser.add_argument("--budget", type=float, help="SYNAPSE_ERROR_BUDGET for the replays")
+    parser.add_argument("--noise", type=float, default=0.0, help="the share of rows to give a wrong label")
+    parser.add_argument("--seed", type=int, default=0, help="shuffles the rows")
+    parser.add_argument(
+        "--plot", type=Path, help="draws answered against wrong, with matplotlib, in this file"
+    )
+    parser.add_argument("--earlier", type=Path, help="lines that earlier runs printed, to plot as well")
+    options = parser.parse_args()
+    results = (
+        [json.loads(line) for line in options.earlier.read_text().splitlines()] if options.earlier else []
+    )
+    for part in options.parts or (() if options.earlier else PARTS):
+        started = time.process_time()
+        figures = asyncio.run(measure(part, options))
+        chosen = {name: value for name in ("budget", "noise", "seed") if (value := getattr(options, name))}
+        results.append(
+            {"part": part, **chosen, **figures, "cpu seconds": round(time.process_time() - started)}
+        )
+        print(json.dumps(results[-1]), flush=True)
+    if options.plot:
+        from benchmarks.reuse.plot import draw
+
+        draw(results, options.plot)
+
+
+if __name__ == "__main__":
+    main()
