@@ -73,6 +73,10 @@ def test_several_calls_and_the_prose_around_them():
     assert found(text) == ("First this.\n\n Wait.", [("read_file", {"path": "a.txt"})] * 2)
 
 
+def test_broken_json_in_the_prose_does_not_hide_a_call():
+    assert found(f'It should hold {{"a": ...}}.\n{BARE}')[1] == [("read_file", {"path": "a.txt"})]
+
+
 def test_markup_is_typed_by_the_schema():
     text = "<function=read_file><parameter=path>5</parameter><parameter=limit>5</parameter></function>"
     assert found(text)[1] == [("read_file", {"path": "5", "limit": 5})]

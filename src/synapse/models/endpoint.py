@@ -85,14 +85,12 @@ class Endpoint:
     async def _request(
         self, messages: list[ai.ModelMessage], prompt: Prompt, on_text: OnText
     ) -> ai.ModelResponse:
-        # The local model's speed depends on the machine, so it may take as long as it keeps writing.
-        deadline = None if self.target.provider.name == "local" else self.config.timeout
         options: dict[str, Any] = {
             "model_settings": self._settings(prompt),
             "model_request_parameters": self._parameters(prompt),
             "instrument": False,
         }
-        async with asyncio.timeout(deadline):
+        async with asyncio.timeout(self.config.timeout):
             if self._streams:
                 try:
                     return await self._stream(messages, options, on_text)

@@ -18,6 +18,8 @@ from synapse.models.targets import Target
 
 #: Memory grows with the context, so a model gets no more than this unless LLM_CONTEXT_WINDOW says so.
 DEFAULT_CONTEXT = 32768
+#: Seconds for a reply unless LLM_TIMEOUT is set. A CPU may need minutes just to read the prompt.
+DEFAULT_TIMEOUT = 3600.0
 
 
 def is_installed() -> bool:
@@ -66,6 +68,8 @@ def _load(path: Path, key: str, config: ModelSettings) -> Any:
     parameters.hostnames, parameters.port, parameters.api_keys = ["127.0.0.1"], 0, [key]
     parameters.ui = parameters.warmup = False
     parameters.verbosity = -1
+    # It can stop only between batches, and Ctrl-C waits for that.
+    parameters.n_batch = parameters.n_ubatch = 64
     # Its default keeps 8 GB of old prompts.
     parameters.cache_ram_mib = 1024
     # On a CPU, thinking aloud before each step takes minutes.

@@ -44,6 +44,8 @@ async def open_model(
             from synapse.models import local
 
             target = await local.start(target, config, settings.cwd, confirm_download, opened)
+            if not settings.get("LLM_TIMEOUT"):
+                config = replace(config, timeout=local.DEFAULT_TIMEOUT)
 
         from synapse.models.calling import ServedModel
         from synapse.models.clients import sdk_model

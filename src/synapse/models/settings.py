@@ -35,7 +35,10 @@ class ModelSettings(Section):
     ollama_url: str | None = setting("OLLAMA_URL", doc="Ollama's URL, with or without /v1.")
     max_tokens: int = setting("LLM_MAX_TOKENS", default=8000, minimum=1, doc="Tokens in one reply.")
     timeout: float = setting(
-        "LLM_TIMEOUT", default=300, minimum=0.001, doc="Seconds that one reply may take."
+        "LLM_TIMEOUT",
+        default=300,
+        minimum=0.001,
+        doc="Seconds that one reply may take. Unset, `local` gets an hour.",
     )
     retries: int = setting(
         "LLM_RETRIES", default=3, minimum=0, maximum=20, doc="Further tries when the server is busy or down."

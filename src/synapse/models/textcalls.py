@@ -67,15 +67,18 @@ def _candidates(
         if value is None:
             named = _NAMED.match(text, match.start())
             if named and named["name"] in tools:
-                yield match.start(), position, [_call(named["name"], None)]
+                yield match.start(), len(text), [_call(named["name"], None)]
+                return
         elif found := _calls_of(value, tools, proxy):
             yield match.start(), position, found
 
 
 def _decode(text: str, start: int) -> tuple[Any, int]:
-    """The JSON value that starts here and where it ends; None and the text's end if it is broken."""
+    """The JSON value that starts here and where it ends; None and where it breaks, if it does."""
     try:
         return _DECODER.raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        return None, max(error.pos, start + 1)
     except (ValueError, RecursionError):
         return None, len(text)
 
@@ -108,7 +111,8 @@ def _markup(text: str, position: int, tool: ToolSpec | None) -> tuple[dict[str, 
     """The arguments after `<function=name>`: one JSON object, or `<parameter=key>` elements."""
     body = text[position:].lstrip()
     if body.startswith("{"):
-        return _decode(text, len(text) - len(body))
+        value, end = _decode(text, len(text) - len(body))
+        return value, len(text) if value is None else end
     arguments = {}
     properties = tool.schema.get("properties", {}) if tool else {}
     while match := _PARAMETER.match(text, position):
