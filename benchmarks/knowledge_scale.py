@@ -44,6 +44,8 @@ async def grow(base, sentences, vectors, start, end):
         await base.stage("default", "/pages", batch, embedded)
         sources = [document.source for document in batch]
         await base.db.write(lambda c, sources=sources: documents.publish(base.db, c, "default", sources))
+    if base.db.postgres:
+        await base.db.write(documents.analyze)
     await base.catch_up()
 
 

@@ -39,8 +39,9 @@ def pdf(*pages, bookmarks=(), password=None):
         PAGE.replace("\n", "\r").encode(),
         PAGE.replace("\n", "\r\n").encode("utf-16"),
         f"\ufeff{PAGE}".encode("utf-16-be"),
+        PAGE.replace("The", "\x1b[1;32mThe\x1b[0m\0").encode(),
     ],
-    ids=["bom", "crlf", "cr", "utf-16", "utf-16-be"],
+    ids=["bom", "crlf", "cr", "utf-16", "utf-16-be", "from-a-terminal"],
 )
 async def test_a_saved_file_gives_the_same_passage_as_a_clean_one(base, write, saved):
     await base.ingest(write({"Menú.MD": saved}))

@@ -80,6 +80,14 @@ async def test_secrets_are_never_stored(reopen, write, names):
     assert (await base.ingest(folder / ".env")).skipped[0].reason == "is a secret file"
 
 
+async def test_synapses_own_folder_is_left_out_unless_something_in_it_is_named(reopen, write):
+    folder = write({"a.md": "apples", "home/notes/b.md": "berries"})
+    base = await reopen(SYNAPSE_HOME=str(folder / "home"))
+    report = await base.ingest(folder)
+    assert (report.added, report.skipped[0].reason) == (1, "is Synapse's own data")
+    assert (await base.ingest(folder / "home/notes")).added == 1
+
+
 async def test_ignored_files_clutter_links_and_pipes_are_left_out(base, write, names):
     files = {".gitignore": "*.log\nbuild/\n", "sub/.gitignore": "!keep.log\n"}
     hidden = ["a.log", "build/a.md", "node_modules/a.js", ".git/config", "._a.md", "yarn.lock"]

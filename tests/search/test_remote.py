@@ -68,6 +68,17 @@ async def test_a_repository_follows_its_commits_and_branches(base, commit, names
         await base.ingest(f"{url}#nowhere")
 
 
+async def test_a_bare_repository_is_cloned_from_its_path_or_from_a_plain_file_server(base, commit, workspace):
+    bare = workspace / "bare.git"
+    subprocess.run(["git", "clone", "-q", "--bare", commit({"a.md": "apples"}), bare], check=True)
+    subprocess.run(["git", "update-server-info"], cwd=bare, check=True)
+    files = {
+        f"/{file.relative_to(workspace)}": file.read_bytes() for file in bare.glob("**/*") if file.is_file()
+    }
+    with Site(files) as site:
+        assert [(await base.ingest(source)).added for source in (bare, f"{site.url}/bare.git")] == [1, 1]
+
+
 async def test_a_clone_sends_its_password_and_stores_none(base, commit):
     serve = git_host(commit({"a.md": "apples"}).parent)
     wanted = f"Basic {base64.b64encode(b'me:open/sesame').decode()}"

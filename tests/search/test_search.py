@@ -25,6 +25,17 @@ async def test_keywords_are_stemmed_split_and_weighed_by_rarity(either_database,
         assert await names(base, query, 1) == ["rare.md"]
 
 
+async def test_common_words_still_rank_and_fill_a_small_collection(either_database, base, write, names):
+    logs = "".join(
+        f"# {n}\n{'disk' if n % 2 else 'node'} server{' quota' * (n < 150)}\n" for n in range(4400)
+    )
+    await base.ingest(write({"logs.md": logs, "both.md": "disk node", "best.md": "disk node quota"}))
+    await base.ingest(write({"small.md": "server"}, "more"), "small")
+    assert await names(base, "disk node", 1) == ["both.md"]
+    assert await names(base, "quota disk node", 1) == ["best.md"]
+    assert await names(base, "quota server", collection="small") == ["small.md"]
+
+
 async def test_a_query_is_only_text(either_database, embedder, base, write, names):
     await base.ingest(write(PAGES))
     for query in (

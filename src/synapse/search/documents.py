@@ -233,6 +233,11 @@ def publish(
         connection.execute(documents.update().where(ready).values(staged=False))
 
 
+def analyze(connection: sa.Connection) -> None:
+    """Renews Postgres's statistics, which searches rely on, without waiting for autovacuum."""
+    connection.exec_driver_sql("ANALYZE knowledge_documents, knowledge_chunks, knowledge_vectors")
+
+
 def discard(connection: sa.Connection, collection: str, sources: Sequence[str]) -> None:
     """Drops what an interrupted ingest staged and is no longer wanted."""
     _delete(connection, collection, sources, staged=True)

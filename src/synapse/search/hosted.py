@@ -84,7 +84,10 @@ class HostedEmbedder:
             raise Unavailable(
                 f"The embedder {self.name} did not reply with a vector for each text."
             ) from None
-        return (vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)).astype(np.float32)
+        units: Vectors = (vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)).astype(
+            np.float32
+        )
+        return units
 
     async def _rows(self, texts: list[str], query: bool) -> list[Any]:
         if self._provider == "gemini":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,7 +11,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from synapse.errors import StoreError
-from synapse.search.documents import Selection, digest_of
+from synapse.search.documents import Selection, batched, digest_of
 from synapse.store import Database
 from synapse.store.tables.knowledge import vectors
 
@@ -143,15 +144,21 @@ class PgvectorIndex:
                 f"CREATE TABLE IF NOT EXISTS {name} (chunk_id bigint PRIMARY KEY "
                 f"REFERENCES knowledge_chunks ON DELETE CASCADE, embedding vector({dimensions}) NOT NULL)"
             )
-            for page in connection.execute(lacking.with_for_update(read=True, key_share=True)).partitions(
-                _PAGE
-            ):
+            new: Sequence[Any] = connection.execute(lacking.with_for_update(read=True, key_share=True)).all()
+            held = connection.scalar(sa.select(sa.func.count()).select_from(self._table)) or 0
+            if len(new) > max(held // 2, _PAGE):  # Building the graph anew is much faster than adding to it.
+                connection.exec_driver_sql(f"DROP INDEX IF EXISTS {name}_hnsw")
+            for page in batched(new, _PAGE):
                 rows = [{"id": key, "vector": _literal(np.frombuffer(blob, _STORED))} for key, blob in page]
                 connection.execute(insert, rows)
-            if dimensions <= _MAX_HNSW_DIMENSIONS:
+            if new and dimensions <= _MAX_HNSW_DIMENSIONS:
+                # A parallel build would need that much shared memory, which a container seldom has.
                 connection.exec_driver_sql(
+                    "SET LOCAL maintenance_work_mem = '512MB'; SET LOCAL max_parallel_maintenance_workers = 0; "
                     f"CREATE INDEX IF NOT EXISTS {name}_hnsw ON {name} USING hnsw (embedding vector_ip_ops)"
                 )
+            if len(new) > held // 10:
+                connection.exec_driver_sql(f"ANALYZE {name}")
 
     def nearest(self, query: NDArray[np.float32], selection: Selection, limit: int) -> dict[int, float]:
         asked = sa.text("CAST(:asked AS vector)").bindparams(asked=_literal(query))

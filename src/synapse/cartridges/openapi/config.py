@@ -19,7 +19,7 @@ _KINDS: dict[str, type] = {
     **dict.fromkeys(("headers", "query"), dict),
     **dict.fromkeys(("include", "exclude"), list),
 }
-_KIND_NAMES = {str: "text", dict: "an object of texts", list: "a list of texts"}
+_KIND_NAMES: dict[type, str] = {str: "text", dict: "an object of texts", list: "a list of texts"}
 _MAX_PREFIX = 24
 
 

@@ -42,6 +42,7 @@ _HEADINGS: dict[str, Callable[[list[Line]], list[Line]]] = {
     "asciidoc": headings.asciidoc,
     "code": headings.code,
 }
+_NOT_TEXT = re.compile(r"\x1b\[[0-9;]*[mK]|\x00")
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY( BLOCK)?-----(\s|\\[rn]|[\w-]+: .*\n){1,40}?[A-Za-z0-9+/]{40}")
 
 
@@ -87,8 +88,9 @@ def _text(data: bytes, encoding: str, *, surely_text: bool) -> str:
     for each in dict.fromkeys(("utf-8", encoding)):
         with contextlib.suppress(UnicodeDecodeError, LookupError):
             text: str = webencodings.decode(data, each, errors="strict")[0]
-            if "\0" not in text:
-                return text
+            # Logs have colour codes, and stray NULs after a crash.
+            if text.count("\0") * 20 <= len(text) and (surely_text or "\0" not in text[:1000]):
+                return _NOT_TEXT.sub("", text)
     if b"\0" in data and not surely_text:
         raise Unwanted("is a binary file")
     other = "utf-16le" if b"\0" in data else "windows-1252"

@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 _READER_VERSION = 1
 _BATCH_CHUNKS = 256
 _BATCH_SECONDS = 0.5
+_ANALYZE_CHUNKS = 500
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,8 @@ class Ingestion:
         report.replaced = sum(source in self._stored for source in self._fresh)
         report.added = len(self._fresh) - report.replaced
         report.unchanged, report.removed = len(self._unchanged), len(gone)
+        if self._base.db.postgres and report.chunks >= _ANALYZE_CHUNKS:
+            await self._base.db.write(documents.analyze)
         report.notes = report.notes or await self._base.catch_up()
         return report
 

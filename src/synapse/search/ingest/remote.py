@@ -110,11 +110,18 @@ async def clone(url: str, folder: Path, allow: Sequence[str], *, local: bool) ->
         # None of this machine's own credentials, from git's config or from ~/.netrc.
         env |= {"HOME": str(folder), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
         env |= {"GIT_ALLOW_PROTOCOL": "http:https", "GIT_ASKPASS": "", "SSH_ASKPASS": ""}
-    env["GIT_CONFIG_COUNT"] = str(len(options))
+    env |= {"LC_ALL": "C", "GIT_CONFIG_COUNT": str(len(options))}
     for index, (key, value) in enumerate(options.items()):
         env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-    command = ["git", "clone", "--quiet", "--depth=1", *[f"--branch={branch}"] * bool(branch)]
-    done = await run_program([*command, "--", address, str(folder)], env=env, timeout=CLONE_SECONDS)
+    command = ["git", "clone", "--quiet", *[f"--branch={branch}"] * bool(branch)]
+    for depth in (["--depth=1"], []):
+        done = await run_program(
+            [*command, *depth, "--", address, str(folder)], env=env, timeout=CLONE_SECONDS
+        )
+        if (
+            "support shallow" not in done.stderr
+        ):  # A repository served as plain files can only be cloned whole.
+            break
     if done.timed_out:
         raise Unavailable(
             f"{origin_of(url)} was not cloned within {CLONE_SECONDS} s. Ingest a checkout of it."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import os
 import re
 import tempfile
@@ -60,6 +61,9 @@ async def opened(source: Source, scope: Scope, *, local: bool) -> AsyncIterator[
 
 async def _local(stack: contextlib.AsyncExitStack, scope: Scope, source: str | Path, origin: str) -> Listing:
     path = scope.absolute(source)
+    # Documents may be kept beside Synapse's own data, as on a container's one volume, and named there.
+    scope = copy.copy(scope)
+    scope.hidden = tuple(hidden for hidden in scope.hidden if hidden not in path.parents)
 
     def refusal(real: Path) -> str | None:
         return scope.refusal(real, also=[path])
@@ -68,6 +72,8 @@ async def _local(stack: contextlib.AsyncExitStack, scope: Scope, source: str | P
         raise NotFound(f"{source} does not exist. A web page or repository needs its whole URL.")
     if reason := await in_thread(refusal, path):
         return Listing(origin, skipped=[Problem(origin, reason)])
+    if await in_thread(_is_bare_repository, path):
+        return await _remote(stack, scope, path.as_uri(), origin, local=True)
     if await in_thread(os.path.isdir, path):
         return await in_thread(folders.list_folder, path, origin, refusal)
     return await _file(stack, path, origin, storable(path.name))
@@ -97,6 +103,10 @@ async def _file(stack: contextlib.AsyncExitStack, file: Path, origin: str, name:
         return await in_thread(folders.list_file, file, origin, name)
     archive = stack.enter_context(await in_thread(archives.open_archive, file, origin))
     return await in_thread(archives.list_archive, archive, origin)
+
+
+def _is_bare_repository(path: Path) -> bool:
+    return all(os.path.exists(path / name) for name in ("HEAD", "objects", "refs"))
 
 
 def _upload_name(upload: Upload) -> str:
