@@ -8,8 +8,9 @@ from graphlib import CycleError, TopologicalSorter
 
 import sqlalchemy as sa
 
-from synapse.errors import BadArguments, Denied, FunctionError
+from synapse.errors import BadArguments, Denied, FunctionError, NotFound
 from synapse.functions import library
+from synapse.functions.browsing import in_file
 from synapse.functions.definition import Definition
 from synapse.functions.doubts import examine
 from synapse.functions.files import read_function
@@ -129,12 +130,11 @@ def _store(
     changed = old is not None and old.parameters != version.parameters
     for row in library.examples_of(connection, [version.function_id]):
         listed = wanted.get(line := " ".join(row.request.split()))
-        visible = may_change(row.owner, row.role, caller) and (
-            row.role != "requester" or row.owner == caller.id
-        )
+        visible = in_file(row, caller)
+        own = visible and may_change(row.owner, row.role, caller)
         if listed and listed.arguments == row.arguments and visible and not changed:
             del wanted[line]
-        elif (visible and (whole or listed)) or (changed and not _fits(version, row.arguments)):
+        elif (own and (whole or listed)) or (changed and not _fits(version, row.arguments)):
             library.remove_example(connection, row)
         elif changed:
             template = make_template(row.request, version.parameters, row.arguments, vouched=True)
@@ -155,10 +155,17 @@ def _fits(version: Version, arguments: Mapping[str, object]) -> bool:
         return False
 
 
-def promote(connection: sa.Connection, version: Version, caller: Caller) -> Version:
+def promote(
+    connection: sa.Connection, named: Sequence[Version], number: int | None, audience: Audience
+) -> Version:
     """Raises a version and its function's examples to the caller's role. What it calls must be as high."""
+    caller = audience.run.caller
     if not caller.has("moderator"):
         raise Denied("Promoting a function takes a moderator or an admin.")
+    wanted = [version for version in named if number in (None, version.number)]
+    if not wanted:
+        raise NotFound(f"{named[0].name} has no version {number} in use.")
+    version = next((each for each in wanted if rank(each.role) < rank(caller.role)), wanted[0])
     for name, pin in version.pins.items():
         callee = library.version_by_id(connection, pin)
         if callee and rank(callee.role) < rank(caller.role):

@@ -85,12 +85,27 @@ class Example:
 
 
 @dataclass(frozen=True)
+class Use:
+    """One execution. `how` is exact, template or classifier for reuse, or model."""
+
+    version: int
+    run_id: str
+    at: float
+    how: str
+    arguments: dict[str, Any]
+    status: str
+    error: str | None
+    elapsed_ms: float
+
+
+@dataclass(frozen=True)
 class Function:
-    """A function with its versions, newest first, and its examples."""
+    """A function with its versions, its examples and its latest executions."""
 
     name: str
     versions: list[Version]
     examples: list[Example]
+    executions: list[Use]
 
 
 @dataclass(frozen=True)

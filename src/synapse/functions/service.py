@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, TypeVar
 
 import sqlalchemy as sa
 
-from synapse.errors import Denied, NotFound, RequestError
-from synapse.functions import feedback, library, ready
-from synapse.functions.files import write_function
+from synapse.errors import Denied, RequestError
+from synapse.functions import browsing, feedback, library, ready
 from synapse.functions.linking import Audience
-from synapse.functions.records import Example, Function, Ranked, Training, Version, may_change, serves
+from synapse.functions.records import Function, Ranked, Training, Version, may_change
 from synapse.functions.reuse import Reuse
 from synapse.functions.stats import Stats, tally
 from synapse.functions.teaching import Teacher
@@ -24,6 +23,8 @@ from synapse.store.journal import Journal
 
 if TYPE_CHECKING:
     from synapse.functions.engine import Engine
+
+T = TypeVar("T")
 
 RANKERS = ("auto", "hybrid", "linear", "lambdamart")
 MAX_RESULTS = 500
@@ -67,29 +68,26 @@ class Functions(Reuse):
 
         return await self._with_engine(search)
 
+    async def _browse(self, look: Callable[[sa.Connection, Audience], T], caller: Caller) -> T:
+        await self._journal.flush()
+        return await self._db.read(lambda connection: look(connection, self._audience(caller)))
+
     async def list(self, caller: Caller = LOCAL) -> builtins.list[Version]:
         """The newest version of each function that the caller may see, by name."""
-        await self._journal.flush()
-        found = await self._db.read(library.current_versions)
-        newest = {v.name: v for v in reversed(found) if _visible(v.owner, v.role, caller)}
-        return sorted(newest.values(), key=lambda version: version.name)
+        return await self._browse(browsing.newest, caller)
 
     async def get(self, name: str, caller: Caller = LOCAL) -> Function:
         """One function, or `NotFound`."""
+        return await self._browse(lambda c, audience: browsing.describe(c, name, audience), caller)
 
-        def get(connection: sa.Connection) -> Function:
-            found = _versions(connection, name, caller)
-            rows = library.examples_of(connection, {version.function_id for version in found})
-            shown = [
-                Example(row.request, row.arguments) for row in rows if _visible(row.owner, row.role, caller)
-            ]
-            return Function(name, found, shown)
-
-        await self._journal.flush()
-        return await self._db.read(get)
+    async def source(self, name: str, caller: Caller = LOCAL) -> str:
+        """A function's file, as `edit` takes it back: its examples in comments, then its code."""
+        return await self._browse(
+            lambda c, audience: browsing.file_of(c, browsing.named(c, name, audience)[0], caller), caller
+        )
 
     async def _own(self, name: str, caller: Caller) -> builtins.list[Version]:
-        found = await self._db.read(lambda connection: _versions(connection, name, caller))
+        found = await self._browse(lambda c, audience: browsing.named(c, name, audience), caller)
         if own := [version for version in found if may_change(version.owner, version.role, caller)]:
             return own
         raise Denied(f"{name} belongs to a higher role.")
@@ -115,36 +113,18 @@ class Functions(Reuse):
         audience = self._audience(caller)
         return (await store_files(self._db, self.runner.sandbox, audience, {name: code}, edited=edited))[0]
 
-    async def promote(self, name: str, caller: Caller = LOCAL) -> Version:
-        """Lets a function that a lower role taught, and its examples, serve everyone up to the caller's role."""
+    async def promote(self, name: str, caller: Caller = LOCAL, *, version: int | None = None) -> Version:
+        """Lets what a lower role taught serve everyone up to the caller's role. `version` is the one read."""
         from synapse.functions.editing import promote
 
-        return await self._db.write(lambda c: promote(c, _versions(c, name, caller)[0], caller))
+        audience = self._audience(caller)
+        return await self._db.write(
+            lambda c: promote(c, browsing.named(c, name, audience), version, audience)
+        )
 
     async def export(self, names: Iterable[str] = (), caller: Caller = LOCAL) -> dict[str, str]:
-        """A file's name and text for each function, and for those it calls. By default, all but ready-made ones."""
-        wanted = builtins.list(names) or [v.name for v in await self.list(caller) if not v.ready_made]
-
-        def export(connection: sa.Connection) -> dict[str, str]:
-            files: dict[str, str] = {}
-            versions = [_versions(connection, name, caller)[0] for name in wanted]
-            for version in versions:
-                if f"{version.name}.py" in files:
-                    continue
-                rows = library.examples_of(connection, [version.function_id])
-                # Other requesters' examples are left out: importing them would make them the importer's.
-                shown = [
-                    Example(row.request, row.arguments)
-                    for row in rows
-                    if _visible(row.owner, row.role, caller)
-                    and (row.role != "requester" or row.owner in (caller.id, version.owner))
-                ]
-                files[f"{version.name}.py"] = write_function(version.code, shown)
-                callees = (library.version_by_id(connection, pin) for pin in version.pins.values())
-                versions += [callee for callee in callees if callee and not callee.ready_made]
-            return files
-
-        return await self._db.read(export)
+        """A file's name and text for each function, and for those it calls. By default, the learned ones."""
+        return await self._browse(lambda c, audience: browsing.export(c, [*names], audience), caller)
 
     async def import_files(self, files: Mapping[str, str], caller: Caller = LOCAL) -> builtins.list[Version]:
         """Checks functions in `export`'s form and stores them as the caller's: all of them, or none."""
@@ -174,14 +154,3 @@ class Functions(Reuse):
             functions=count,
             ranker=ranker,
         )
-
-
-def _versions(connection: sa.Connection, name: str, caller: Caller) -> list[Version]:
-    found = [v for v in library.current_versions(connection, name=name) if _visible(v.owner, v.role, caller)]
-    if not found:
-        raise NotFound(f"There is no function named {name}. See `synapse functions list`.")
-    return found
-
-
-def _visible(owner: str, role: str, caller: Caller) -> bool:
-    return serves(owner, role, caller) or may_change(owner, role, caller)

@@ -1,0 +1,157 @@
+"""Stored functions. A caller sees those that run for them, and changes those of their own role or below.
+
+No function's name begins with an underscore, so the routes that are about all of them do.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Body, Query
+
+from synapse.frontends.web.access import Admin, App, Moderator, Who
+from synapse.functions.feedback import Unlearned
+from synapse.functions.records import Example, Ranked, Training, Use, Version, may_change
+from synapse.functions.service import MAX_RESULTS
+from synapse.functions.stats import MAX_DAYS, Stats
+from synapse.kernel import Caller
+from synapse.kernel.callers import rank
+from synapse.kernel.runs import MAX_REQUEST_CHARS
+
+router = APIRouter(tags=["functions"])
+
+
+@dataclass(frozen=True)
+class FunctionSummary:
+    """A version and its record. `may_change` and `may_promote` are the caller's rights."""
+
+    name: str
+    version: int
+    signature: str
+    description: str
+    effect: str
+    tools: list[str]
+    calls: list[str]
+    owner: str
+    role: str
+    ready_made: bool
+    workspace: str | None
+    created_at: float
+    successes: int
+    failures: int
+    mean_ms: float | None
+    last_run_at: float | None
+    last_error: str | None
+    may_change: bool
+    may_promote: bool
+
+
+@dataclass(frozen=True)
+class FunctionVersion(FunctionSummary):
+    """A version with its code."""
+
+    code: str
+
+
+@dataclass(frozen=True)
+class FunctionDetail(FunctionVersion):
+    """`source` is the file to edit: the examples in comments, then the code."""
+
+    source: str
+    versions: list[FunctionVersion]
+    examples: list[Example]
+    executions: list[Use]
+
+
+def _summary(version: Version, caller: Caller) -> dict[str, Any]:
+    own = {
+        "version": version.number,
+        "calls": sorted(version.pins),
+        "mean_ms": round(version.total_ms / version.successes, 2) if version.successes else None,
+        "may_change": may_change(version.owner, version.role, caller),
+        "may_promote": rank(version.role) < rank(caller.role),
+    }
+    return {name: getattr(version, name) for name in FunctionSummary.__annotations__ if name not in own} | own
+
+
+@router.get("/functions")
+async def list_functions(synapse: App, caller: Who) -> list[FunctionSummary]:
+    """The functions, by name."""
+    return [FunctionSummary(**_summary(each, caller)) for each in await synapse.functions.list(caller)]
+
+
+@router.get("/functions/_search")
+async def search_functions(
+    synapse: App,
+    caller: Who,
+    query: Annotated[str, Query(max_length=MAX_REQUEST_CHARS)],
+    limit: Annotated[int, Query(ge=1, le=MAX_RESULTS)] = 5,
+    ranker: Literal["auto", "hybrid", "linear", "lambdamart"] | None = None,
+) -> list[Ranked]:
+    """The functions that best fit a request, each with the contributions that add up to its score."""
+    return await synapse.functions.search(query, limit, caller, ranker)
+
+
+@router.get("/functions/_stats")
+async def function_stats(
+    synapse: App, caller: Who, days: Annotated[int, Query(ge=1, le=MAX_DAYS)] = 30
+) -> Stats:
+    """Reuse and savings, in all and by day. Only an admin's count other callers' runs."""
+    return await synapse.functions.stats(days, caller)
+
+
+@router.post("/functions/_train")
+async def train_functions(
+    synapse: App, caller: Admin, rollback: Annotated[bool, Body(embed=True)] = False
+) -> Training:
+    """Trains now, or with `rollback` takes LambdaMART out of use. For admins."""
+    return await synapse.functions.train(caller, rollback=rollback)
+
+
+@router.get("/functions/{name}")
+async def get_function(name: str, synapse: App, caller: Who) -> FunctionDetail:
+    """A function with its versions, examples and latest executions."""
+    found = await synapse.functions.get(name, caller)
+    versions = [FunctionVersion(**_summary(each, caller), code=each.code) for each in found.versions]
+    source = await synapse.functions.source(name, caller)
+    return FunctionDetail(
+        **vars(versions[0]),
+        source=source,
+        versions=versions,
+        examples=found.examples,
+        executions=found.executions,
+    )
+
+
+@router.put("/functions/{name}")
+async def edit_function(
+    name: str, code: Annotated[str, Body(embed=True)], synapse: App, caller: Who
+) -> FunctionDetail:
+    """Checks the code and stores it as a new version. Example comments in it replace the function's examples."""
+    await synapse.functions.edit(name, code, caller)
+    return await get_function(name, synapse, caller)
+
+
+@router.post("/functions/{name}/promote")
+async def promote_function(
+    name: str,
+    synapse: App,
+    caller: Moderator,
+    version: Annotated[int | None, Body(embed=True, description="The version that you have read.")] = None,
+) -> FunctionDetail:
+    """Lets a function that a lower role taught serve everyone up to the caller's role."""
+    await synapse.functions.promote(name, caller, version=version)
+    return await get_function(name, synapse, caller)
+
+
+@router.delete("/functions/{name}", status_code=204)
+async def forget_function(name: str, synapse: App, caller: Who) -> None:
+    """Takes a function and its examples out of use."""
+    await synapse.functions.forget(name, caller)
+
+
+@router.post("/runs/{run_id}/wrong")
+async def mark_wrong(run_id: str, synapse: App, caller: Who) -> Unlearned:
+    """Unlearns a run's answer, so that its request goes to the model next time."""
+    return await synapse.functions.wrong(run_id, caller)
