@@ -166,7 +166,8 @@ async def test_a_server_gets_its_own_secrets_and_no_others(monkeypatch):
 @pytest.mark.parametrize("ending", ["normally", "killed"])
 def test_nothing_that_a_wrapper_script_started_outlives_synapse(ending, model):
     Path("wrap.sh").write_text(
-        f"#!/bin/sh\n(trap '' TERM; exec sleep 600) &\necho $! $$ >> mail.pids\n{sys.executable} {SCRIPT} mail \"$@\"\n"
+        f"#!/bin/sh\n(trap '' TERM; exec sleep 600) &\necho $! $$ >> mail.pids\n"
+        f'{sys.executable} {SCRIPT} mail "$@"\n'
     )
     Path("wrap.sh").chmod(0o755)
     configure(mail={"command": "./wrap.sh", "args": ["stubborn"] * (ending == "killed")})

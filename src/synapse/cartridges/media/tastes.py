@@ -87,7 +87,9 @@ class Tastes:
             others = sa.select(sa.func.count()).where(tastes.c.caller == caller, tastes.c.key != key)
             if (connection.scalar(others) or 0) >= MAX_TASTES:
                 raise BadArguments(f"The limit is {MAX_TASTES:,} ratings and preferences. Forget some first.")
-            upsert = self._db.insert(tastes).on_conflict_do_update(["caller", "key"], set_=values)
+            upsert = self._db.insert(tastes).on_conflict_do_update(
+                index_elements=["caller", "key"], set_=values
+            )
             connection.execute(upsert, {"caller": caller, "key": key, **values})
 
         await self._db.write(keep)

@@ -55,7 +55,9 @@ class Watchdog:
             alerts = [] if before.get("down") else [f"{service.name} is down. {error}"]
 
         def store(connection: sa.Connection) -> None:
-            upsert = self._db.insert(watch).on_conflict_do_update(["name"], set_={"value": now})
+            upsert = self._db.insert(watch).on_conflict_do_update(
+                index_elements=["name"], set_={"value": now}
+            )
             connection.execute(upsert, {"name": service.name, "value": now})
             for number, text in enumerate(alerts):
                 self._say(connection, Announcement(f"{service.name}:{time.time()}:{number}", "audit", text))

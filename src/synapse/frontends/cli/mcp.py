@@ -1,0 +1,52 @@
+"""`synapse mcp serve`."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import Annotated, Literal
+
+from typer import Argument, Option, Typer
+
+from synapse.errors import ConfigError
+from synapse.frontends.cli.options import Cartridges, Config, Trust, Verbose, open_synapse
+from synapse.kernel import Caller, Role
+
+mcp = Typer(help="Offer tools to other agents over MCP.", rich_markup_mode=None)
+
+
+@mcp.command()
+def serve(
+    name: Annotated[
+        Literal["plex", "radarr", "sonarr", "sabnzbd", "functions"],
+        Argument(metavar="NAME", help="plex, radarr, sonarr, sabnzbd or functions."),
+    ],
+    role: Annotated[Role, Option(help="The role that the client has.")] = "admin",
+    read_only: Annotated[bool, Option("--read-only", help="Leave out a service's tools that write.")] = False,
+    yes: Annotated[
+        bool, Option("--yes", "-y", help="Also offer functions that write, and approve what they do.")
+    ] = False,
+    ready_made: Annotated[bool, Option("--ready-made", help="Also offer ready-made functions.")] = False,
+    config: Config = None,
+    cartridges: Cartridges = None,
+    trust: Trust = False,
+    verbose: Verbose = False,
+) -> None:
+    """Serve a media service's tools, or the learned functions, on standard input and output."""
+    from synapse.frontends.mcp_server import serving
+    from synapse.frontends.mcp_server.functions import FunctionOffer
+    from synapse.frontends.mcp_server.services import ServiceOffer
+
+    if yes and read_only:
+        raise ConfigError("Give --yes or --read-only, not both.")
+    caller, functions = Caller("mcp", role), name == "functions"
+    wanted = [*(cartridges or ()), *(() if functions else ["media"])]
+
+    async def main() -> None:
+        async with open_synapse(config, wanted, trust, verbose, builtins=functions) as synapse:
+            await serving.serve(
+                FunctionOffer(synapse, caller, writes=yes, ready_made=ready_made)
+                if functions
+                else ServiceOffer(synapse, name, caller, writes=not read_only)
+            )
+
+    asyncio.run(main())

@@ -1,0 +1,1 @@
+"""The Discord bot. Only `settings` may be imported without the `media` extra."""

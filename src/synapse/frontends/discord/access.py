@@ -1,0 +1,128 @@
+"""Who a Discord user is to Synapse. It is worked out anew for each message and press."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from typing import Any
+
+import discord
+import sqlalchemy as sa
+
+from synapse.app import Synapse
+from synapse.cartridges.mcp.config import read_entries
+from synapse.cartridges.media import SERVICES
+from synapse.errors import ConfigError, Denied, RequestError
+from synapse.frontends.discord.client import PREFIX, Client
+from synapse.frontends.discord.settings import same_role
+from synapse.kernel import Caller, Effect, Role
+from synapse.kernel.audit import AuditEntry
+from synapse.kernel.runs import new_id
+from synapse.store.tables.media import whitelist
+
+User = discord.User | discord.Member
+
+_MINUTE = 60
+
+
+class TooFast(RequestError):
+    """`again` says that the user has been told so already."""
+
+    def __init__(self, *, again: bool) -> None:
+        super().__init__("That is too many at once. Try again in a minute.")
+        self.again = again
+
+
+class Access:
+    def __init__(self, client: Client, synapse: Synapse) -> None:
+        self._client = client
+        self._options = client.options
+        self._synapse = synapse
+        self._recent: dict[int, deque[float]] = {}
+        self._warned: set[int] = set()
+        # An MCP server may well offer files or a shell, so it too is left out until its entry gives a role.
+        given = [glob for entry in read_entries(synapse.settings) for glob in entry.given_roles()]
+        #: For `Run.tools`.
+        self.tools = (*SERVICES, "media", *given, *self._options.tools)
+
+    def home(self) -> discord.Guild:
+        """The one server whose roles count: anyone can make a "synapse admin" role in a server of their own."""
+        client, options = self._client, self._options
+        if options.guild:
+            guilds = [client.get_guild(options.guild)]
+        elif configured := list(filter(None, options.channels.values())):
+            guilds = [getattr(client.get_channel(channel), "guild", None) for channel in configured]
+        else:
+            guilds = list(client.guilds) if len(client.guilds) == 1 else []
+        for guild in guilds:
+            if guild and not guild.unavailable:
+                return guild
+        raise ConfigError("The bot cannot see its server. Its owner can run `synapse doctor` to see why.")
+
+    async def identify(self, user: User) -> Caller | None:
+        """The caller, or None for someone with no role who is not on the whitelist."""
+        await self._client.wait_until_ready()
+        home = self.home()
+        if isinstance(user, discord.Member) and user.guild.id == home.id:
+            held = user.roles
+        else:
+            try:
+                held = (await home.fetch_member(user.id)).roles
+            except discord.NotFound:
+                held = []
+        for role, name in self._options.roles.items():
+            if any(same_role(given.name, name) for given in held):
+                return Caller(f"{PREFIX}{user.id}", role, user.name)
+        listed = await self._synapse.db.rows(sa.select(whitelist).where(whitelist.c.user_id == str(user.id)))
+        return Caller(f"{PREFIX}{user.id}", "requester", user.name) if listed else None
+
+    async def admit(self, user: User, role: Role, attempt: str, **details: Any) -> Caller:
+        """The caller, if they have the role. Otherwise the attempt is flagged, and `Denied`."""
+        caller = await self.identify(user)
+        if not (caller and caller.has("moderator")):
+            self._pace(user.id)
+        if caller and caller.has(role):
+            return caller
+        raise self.refuse(
+            user, caller, f'That needs the "{self._options.roles[role]}" role.', attempt, **details
+        )
+
+    def refuse(self, user: User, caller: Caller | None, reason: str, attempt: str, **details: Any) -> Denied:
+        """Flags an attempt, and gives the error to raise."""
+        who = caller or Caller(f"{PREFIX}{user.id}")
+        self.record(
+            who, "refusal", attempt, details, "denied", reason, role=caller.role if caller else "none"
+        )
+        return Denied(reason)
+
+    def record(
+        self,
+        caller: Caller,
+        phase: str,
+        action: str,
+        details: dict[str, Any],
+        status: str,
+        error: str = "",
+        *,
+        role: str | None = None,
+    ) -> None:
+        """Puts something that is no tool call in the audit log."""
+        synapse = self._synapse
+        effect: Effect = "read" if phase == "refusal" else "write"
+        who = (caller.id, role or caller.role, synapse.settings.host)
+        what = (action, synapse.gate.plain(details), effect, status, {"error": error} if error else None)
+        synapse.audit.add(AuditEntry(time.time(), new_id(), "discord", phase, *who, *what))
+
+    def _pace(self, user: int) -> None:
+        if not (limit := self._options.rate_limit):
+            return
+        now = time.monotonic()
+        self._recent = {other: times for other, times in self._recent.items() if now - times[-1] < _MINUTE}
+        self._warned &= self._recent.keys()
+        times = self._recent.setdefault(user, deque(maxlen=limit))
+        if len(times) == limit and now - times[0] < _MINUTE:
+            error = TooFast(again=user in self._warned)
+            self._warned.add(user)
+            raise error
+        self._warned.discard(user)
+        times.append(now)

@@ -1,0 +1,1 @@
+"""Synapse as an MCP server: a media service's tools, or the learned functions."""
