@@ -1,0 +1,80 @@
+"""Markdown and code as HTML that is safe to put in the page."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+import nh3
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.util import ClassNotFound
+
+#: Longer texts are shown whole, but plain.
+MAX_MARKDOWN_CHARS = 200_000
+MAX_COLOURED_CHARS = 50_000
+
+_FORMATTER = HtmlFormatter(nowrap=True, classprefix="t-")
+_CLEANER = nh3.Cleaner(
+    tags={
+        *("p", "br", "hr", "em", "strong", "s", "a", "code", "pre", "span", "blockquote", "ul", "ol", "li"),
+        *("h1", "h2", "h3", "h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"),
+    },
+    attributes={
+        "a": {"href"},
+        "ol": {"start"},
+        **{tag: {"class"} for tag in ("code", "span", "th", "td")},
+    },
+    set_tag_attribute_values={"a": {"target": "_blank"}},
+    url_schemes={"http", "https", "mailto"},
+    url_relative="deny",
+)
+
+
+def code(text: str, language: str) -> str:
+    """The inside of a `<code>` element, with a class on each token."""
+    lexer = _lexer(language.lower()[:40]) if len(text) <= MAX_COLOURED_CHARS else None
+    if lexer is None:
+        return escape(text)
+    html: str = highlight(text, lexer, _FORMATTER)
+    return html if text.endswith("\n") else html.removesuffix("\n")
+
+
+def markdown(text: str) -> str:
+    """HTML in the text stays text, and an image becomes a link to it."""
+    if len(text) > MAX_MARKDOWN_CHARS:
+        return f"<pre><code>{escape(text)}</code></pre>"
+    return _CLEANER.clean(_PARSER.render(text))
+
+
+@functools.lru_cache(256)
+def _lexer(language: str) -> Lexer | None:
+    try:
+        return get_lexer_by_name(language, stripnl=False)
+    except ClassNotFound:
+        return None
+
+
+def _image(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    address = str(tokens[index].attrs["src"])
+    return f'<a href="{escape(address)}">[image: {escape(tokens[index].content or address)}]</a>'
+
+
+def _cell(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    """The page's policy forbids the `style` that would align it."""
+    side = str(tokens[index].attrs.get("style", "left")).removeprefix("text-align:")
+    return f'<{tokens[index].tag} class="{side}">'
+
+
+_PARSER = MarkdownIt(
+    "commonmark", {"html": False, "breaks": True, "highlight": lambda text, name, _: code(text, name)}
+).enable(["strikethrough", "table"])
+_PARSER.add_render_rule("image", _image)
+_PARSER.add_render_rule("th_open", _cell)
+_PARSER.add_render_rule("td_open", _cell)

@@ -1,0 +1,136 @@
+"""The web terminal: its files, and the few routes that only it uses."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import psutil
+from fastapi import APIRouter, Body, Depends, HTTPException, Request, Response
+from pydantic import BaseModel
+from starlette.staticfiles import StaticFiles
+
+from synapse.frontends.web import markup
+from synapse.frontends.web.access import COOKIE, Durable, RateLimit, check_token
+from synapse.kernel import Caller
+from synapse.kernel.threads import in_thread
+
+router = APIRouter(include_in_schema=False)
+
+MAX_PIECES = 100
+MAX_RENDERED_CHARS = 2_000_000
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'; trusted-types markup"
+)
+
+_FILES = StaticFiles(directory=Path(__file__).parent / "static")
+# Apart from the API's limit: a streaming reply is rendered several times a second.
+_RATE_LIMIT = RateLimit(1200)
+
+
+class Piece(BaseModel):
+    """Code in a language, or with none, Markdown."""
+
+    text: str
+    language: str | None = None
+
+
+@dataclass(frozen=True)
+class Greeting:
+    """Only someone who is logged in learns the rest."""
+
+    caller: Caller | None = None
+    host: str = ""
+    version: str = ""
+
+
+@dataclass(frozen=True)
+class Vitals:
+    """The server's machine. `cpu`, `memory` and `disk` are percentages."""
+
+    cpu: float
+    cores: int
+    load: float
+    memory: float
+    memory_free: int
+    disk: float
+    disk_free: int
+    uptime: float
+
+
+@dataclass(frozen=True)
+class Pulse:
+    """`waiting` has the run of each pending approval that the caller may see."""
+
+    vitals: Vitals
+    waiting: list[str]
+
+
+async def _viewer(request: Request) -> Caller:
+    caller = await check_token(request, request.cookies.get(COOKIE))
+    if not caller.has("admin"):
+        _RATE_LIMIT.take(caller.id)
+    return caller
+
+
+Viewer = Annotated[Caller, Depends(_viewer)]
+
+
+@router.get("/")
+async def page(request: Request) -> Response:
+    return await static_file("index.html", request)
+
+
+@router.get("/static/{path:path}")
+async def static_file(path: str, request: Request) -> Response:
+    response = await _FILES.get_response(path, request.scope)
+    response.headers.update({"Content-Security-Policy": POLICY, "Cache-Control": "no-cache"})
+    return response
+
+
+@router.get("/terminal/greeting")
+async def greeting(request: Request, response: Response, runtime: Durable) -> Greeting:
+    """Who is logged in. Nobody is an answer, not an error."""
+    response.headers["Cache-Control"] = "no-store"
+    token = request.cookies.get(COOKIE)
+    caller = await runtime.tokens.holder(token) if token else None
+    return Greeting(caller, runtime.synapse.settings.host, request.app.version) if caller else Greeting()
+
+
+@router.get("/terminal/pulse")
+async def pulse(runtime: Durable, caller: Viewer) -> Pulse:
+    vitals = await in_thread(_measure)
+    return Pulse(
+        vitals, [approval.run_id for approval in await runtime.approvals.pending(caller, limit=1000)]
+    )
+
+
+@router.post("/terminal/render")
+async def render(pieces: Annotated[list[Piece], Body(max_length=MAX_PIECES)], _: Viewer) -> list[str]:
+    """The HTML of each piece."""
+    if sum(len(piece.text) for piece in pieces) > MAX_RENDERED_CHARS:
+        raise HTTPException(413, f"The limit is {MAX_RENDERED_CHARS:,} characters at a time.")
+    return await in_thread(lambda: list(map(_html, pieces)))
+
+
+def _html(piece: Piece) -> str:
+    return markup.markdown(piece.text) if piece.language is None else markup.code(piece.text, piece.language)
+
+
+def _measure() -> Vitals:
+    memory, disk = psutil.virtual_memory(), psutil.disk_usage("/")
+    return Vitals(
+        cpu=psutil.cpu_percent(0.2),
+        cores=os.cpu_count() or 1,
+        load=os.getloadavg()[0],
+        memory=memory.percent,
+        memory_free=memory.available,
+        disk=disk.percent,
+        disk_free=disk.free,
+        uptime=time.time() - psutil.boot_time(),
+    )

@@ -1,0 +1,48 @@
+// The slash commands. Each `run` gets the conversation, and the rest of the line.
+import { h } from "./dom.js";
+import { logOut } from "./login.js";
+import { toast } from "./notices.js";
+import { facts } from "./parts.js";
+import { go, screenNames } from "./router.js";
+import { flip } from "./switches.js";
+import { chooseFiles, sendAddress } from "./uplink.js";
+
+const KEYS = {
+  Enter: "Send. With Shift, a new line",
+  "↑ ↓": "Earlier requests",
+  Tab: "Complete a command",
+  Esc: "Cancel the run",
+};
+
+function help(chat) {
+  const rows = commands().map(({ name, takes, about }) => [`/${name} ${takes ?? ""}`, about]);
+  chat.add(h("div.help", facts({ ...Object.fromEntries(rows), ...KEYS }, "pairs")));
+}
+
+const flipper = (name) => () => toast(`${name === "voice" ? "The idle voice is" : "Effects are"} ${flip(name) ? "on" : "off"}.`);
+
+export const commands = () => [
+  { name: "help", about: "List commands and keys", run: help },
+  { name: "new", about: "Start a new session", run: () => go("#/chat/new") },
+  { name: "sessions", about: "Pick an earlier session", run: (chat) => chat.showSessions() },
+  { name: "fresh", takes: "[request]", about: "Ask the model, with no reuse", run: (chat, rest) => chat.askAgain(rest) },
+  { name: "plan", takes: "request", about: "Plan first, then run the plan", run: (chat, rest) => chat.ask(rest, { plan: true }) },
+  { name: "wrong", about: "Unlearn the last answer", run: (chat) => chat.markWrong() },
+  { name: "cancel", about: "Cancel the run", run: (chat) => chat.cancel() },
+  { name: "clone", takes: "URL", about: "Ingest a git repository or a page", run: (_, rest) => sendAddress(rest) },
+  { name: "upload", about: "Ingest ZIPs or text files", run: chooseFiles },
+  { name: "effects", about: "Turn glow and scanlines on or off", run: flipper("effects") },
+  { name: "mute", about: "Turn the idle voice off or on", run: flipper("voice") },
+  ...screenNames().slice(1).map((name) => ({ name, about: `Open ${name}`, run: () => go(`#/${name}`) })),
+  { name: "logout", about: "Log out", run: logOut },
+];
+
+/** Runs a command, or asks. "/var is full" is a request, since no command has that name. */
+export function obey(chat, line) {
+  const [, name, rest] = line.match(/^\/([a-z]+)(?:\s+(.*))?$/is) ?? [];
+  const command = commands().find((each) => each.name === name?.toLowerCase());
+  if (!command && name && !rest) throw new Error(`There is no command /${name}. /help lists them.`);
+  if (!command) return chat.ask(line);
+  if (!rest && /^\w/.test(command.takes ?? "")) throw new Error(`Write it as /${command.name} ${command.takes}.`);
+  return command.run(chat, rest);
+}

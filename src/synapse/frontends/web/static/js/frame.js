@@ -1,0 +1,65 @@
+// What surrounds every screen: the gauges, the tabs and the switches.
+import { fill, h } from "./dom.js";
+import { duration } from "./format.js";
+import { logOut, wordmark } from "./login.js";
+import { button, link } from "./parts.js";
+import { pulse } from "./pulse.js";
+import { currentScreen, screenNames, titleOf } from "./router.js";
+import { flip, isOn } from "./switches.js";
+import { viewer } from "./viewer.js";
+
+function gauge(label, percent) {
+  const bar = h("span.meter");
+  bar.style.setProperty("--share", Math.ceil(percent / 10) / 10);
+  return h(percent >= 90 ? "span.gauge.warn" : "span.gauge", h("span.dim", label), bar, h("b", `${Math.round(percent)}%`));
+}
+
+function gauges() {
+  const element = h("div.gauges");
+  addEventListener("pulse", () => {
+    if (!pulse.online) return fill(element, h("span.bad", "NO SIGNAL"));
+    const { cpu, memory, disk, uptime } = pulse.vitals;
+    const up = h("span.gauge.uptime", h("span.dim", "UP"), duration(uptime * 1000));
+    fill(element, gauge("CPU", cpu), gauge("MEM", memory), gauge("DSK", disk), up);
+  });
+  return element;
+}
+
+function tabs() {
+  const waiting = h("span.count");
+  const links = new Map(screenNames().map((name) => [name, link(`#/${name}`, titleOf(name))]));
+  links.get("approvals").append(waiting);
+  function mark() {
+    for (const [name, tab] of links) tab.ariaCurrent = name === currentScreen() ? "page" : null;
+    requestAnimationFrame(() => {
+      const tab = links.get(currentScreen());
+      if (tab) element.scrollLeft = tab.offsetLeft - (element.clientWidth - tab.clientWidth) / 2;
+    });
+  }
+  addEventListener("hashchange", mark);
+  addEventListener("pulse", () => fill(waiting, pulse.waiting.length || ""));
+  const element = h("nav.tabs", { "aria-label": "Screens" }, [...links.values()]);
+  mark();
+  return element;
+}
+
+function toggle(name) {
+  const element = button(titleOf(name), () => flip(name), "switch");
+  const show = () => (element.ariaPressed = isOn(name));
+  addEventListener("switched", show);
+  show();
+  return element;
+}
+
+export function frame() {
+  const { caller, host } = viewer;
+  const main = h("main", { tabindex: 0 });
+  const voice = h("p.voice");
+  const who = h("span.who.dim", `${caller.name || caller.id}@${host} · ${caller.role}`);
+  const parts = [
+    h("header.top", button("Skip to the screen", () => main.focus(), "skip"), wordmark(), gauges(), tabs()),
+    main,
+    h("footer.bottom", voice, who, toggle("effects"), toggle("voice"), button("Log out", logOut, "quiet")),
+  ];
+  return { parts, main, voice };
+}

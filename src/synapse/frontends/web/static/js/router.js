@@ -1,0 +1,61 @@
+// Shows the screen that the address names: #/runs/ID is `screens/runs.js`, called with the id.
+import { fill, h } from "./dom.js";
+import { complain } from "./notices.js";
+import { heading } from "./parts.js";
+import { has } from "./viewer.js";
+
+/** Each screen, with the least role that is offered it. */
+const SCREENS = {
+  chat: "requester",
+  functions: "requester",
+  runs: "requester",
+  alerts: "admin",
+  approvals: "requester",
+  schedules: "requester",
+  knowledge: "moderator",
+  synths: "requester",
+  audit: "admin",
+};
+
+let main;
+let leaving = new AbortController();
+
+export const screenNames = () => Object.keys(SCREENS).filter((name) => has(SCREENS[name]));
+export const titleOf = (name) => name[0].toUpperCase() + name.slice(1);
+
+export function currentScreen() {
+  const name = location.hash.split("/")[1];
+  return Object.hasOwn(SCREENS, name) ? name : "chat";
+}
+
+export function go(address) {
+  if (location.hash === address) return refresh();
+  location.hash = address;
+}
+
+/** Draws the present screen again. A screen gets a signal that aborts when it is replaced. */
+export async function refresh() {
+  leaving.abort();
+  const { signal } = (leaving = new AbortController());
+  const name = currentScreen();
+  let content;
+  try {
+    const { show } = await import(`./screens/${name}.js`);
+    const parts = location.hash.startsWith(`#/${name}/`) ? location.hash.split("/").slice(2) : [];
+    content = await show(signal, ...parts.map(decodeURIComponent));
+  } catch (error) {
+    content = [heading(titleOf(name)), h("p.fault", { role: "alert" }, error.message)];
+  }
+  if (signal.aborted) return;
+  document.title = `${titleOf(name)} · Synapse`;
+  fill(main, name === "chat" ? content : h("div.screen", content));
+  // On a phone, focusing a field would cover the screen with the keyboard.
+  const first = matchMedia("(hover: hover)").matches && main.querySelector("[data-first]");
+  (first || main).focus({ preventScroll: true });
+}
+
+export function startRouter(element) {
+  main = element;
+  addEventListener("hashchange", () => refresh().then(() => main.scrollTo(0, 0), complain));
+  refresh();
+}

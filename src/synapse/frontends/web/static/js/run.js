@@ -1,0 +1,137 @@
+// One run on the screen, drawn from its events.
+import { path } from "./api.js";
+import { approvalCard } from "./approval.js";
+import { seriesChart } from "./chart.js";
+import { fill, h } from "./dom.js";
+import { argumentList, count, dollars, duration } from "./format.js";
+import { codePanel, markdown } from "./markup.js";
+import { badge, link } from "./parts.js";
+import { passagesIn, passageView } from "./passages.js";
+import { callStep, planView } from "./steps.js";
+
+export const functionLink = (name) => link(path`#/functions/${name}`, name);
+
+function origin(result, how) {
+  const time = result.elapsed_ms != null && h("span", duration(result.elapsed_ms));
+  if (result.source === "function" && result.function) {
+    const call = h("span.call", functionLink(result.function), argumentList(result.arguments));
+    return [h("span.badge.lit", { title: how && `Matched by: ${how}` }, "reused"), call, time, h("span", "no model call")];
+  }
+  const cost = result.cost_usd > 0 && h("span", dollars(result.cost_usd));
+  return [result.status !== "done" && badge(result.status), h("span", count(result.model_calls ?? 0, "model call")), cost, time];
+}
+
+export class RunView {
+  #flow = h("div.flow");
+  #sources = h("div.sources");
+  #status = h("div.status");
+  #steps = new Map();
+  #cards = new Map();
+  #cited = new Set();
+  #plan;
+  #how;
+  /** The model's latest words, and their element until something else follows them. */
+  #text = "";
+  #speech;
+
+  element = h("div.run", this.#flow, this.#sources, this.#status);
+
+  /** `actions(result)` gives the controls beside a result, or for no result, those of a run under way. */
+  constructor(actions, { answers = true } = {}) {
+    this.actions = actions;
+    this.answers = answers;
+  }
+
+  /** Shows that the run goes on. */
+  working(text = "Working") {
+    this.element.classList.add("running");
+    fill(this.#status, h("span.working", text), this.actions());
+    for (const card of this.#cards.values()) card.refresh();
+  }
+
+  /** An event's type names the method that draws it. */
+  take(event) {
+    this[`on_${event.type}`]?.(event);
+  }
+
+  #add(element) {
+    this.#speech?.classList.add("aside");
+    this.#speech = undefined;
+    this.#flow.append(element);
+    return element;
+  }
+
+  #say(text) {
+    this.#speech ??= this.#flow.appendChild(h("div.prose"));
+    return markdown(text, this.#speech);
+  }
+
+  on_text({ text }) {
+    this.#say((this.#text += text));
+  }
+
+  on_model_replied({ text }) {
+    this.#text = "";
+    if (this.answers && (text.trim() || this.#speech)) this.#say(text);
+  }
+
+  on_tool_started(event) {
+    if (this.#steps.has(event.call_id)) return;
+    const step = callStep(event);
+    const parent = [...this.#steps].findLast(([id]) => event.call_id.startsWith(`${id}/`));
+    this.#steps.set(event.call_id, step);
+    if (parent) parent[1].inner.append(step.element);
+    else this.#add(step.element);
+  }
+
+  on_tool_finished(event) {
+    this.on_tool_started(event);
+    this.#steps.get(event.call_id).finish(event);
+    for (const card of this.#cards.values()) if (card.tool === event.tool) card.refresh();
+    const chart = seriesChart(event.output);
+    if (chart) this.#add(chart);
+    for (const passage of passagesIn(event.output)) {
+      if (this.#cited.has(passage.citation)) continue;
+      if (!this.#cited.size) this.#sources.append(h("p.label", "Passages read"));
+      this.#cited.add(passage.citation);
+      this.#sources.append(passageView(passage));
+    }
+  }
+
+  on_approval(event) {
+    if (this.#cards.has(event.id)) return;
+    this.#cards.set(event.id, approvalCard(event));
+    this.#add(this.#cards.get(event.id).element);
+  }
+
+  on_function_matched({ how }) {
+    this.#how = how;
+  }
+
+  on_function_learned({ function: name, version, example }) {
+    const promise = example ? " Next time this needs no model." : "";
+    this.#add(h("p.note.learned", "Learned ", functionLink(name), ` v${version}.${promise}`));
+  }
+
+  on_diff({ path: file, diff }) {
+    this.#add(codePanel(diff, "diff", file));
+  }
+
+  on_plan(event) {
+    fill((this.#plan ??= this.#add(h("div.plan"))), planView(event));
+  }
+
+  on_note({ text }) {
+    this.#add(h("p.note", text));
+  }
+
+  on_result(result) {
+    this.element.classList.remove("running");
+    this.element.dataset.status = result.status;
+    for (const card of this.#cards.values()) card.refresh();
+    if (result.status === "waiting") return fill(this.#status, badge("waiting"), this.actions());
+    if (result.answer && this.answers) this.#say(result.answer).classList.add("answer");
+    if (result.error && result.error !== result.answer) this.#flow.append(h("p.fault", result.error));
+    fill(this.#status, origin(result, this.#how), h("span.actions", this.actions(result)));
+  }
+}

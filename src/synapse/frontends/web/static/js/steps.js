@@ -1,0 +1,37 @@
+// Tool calls and plans, as they unfold.
+import { argumentViews } from "./approval.js";
+import { fill, fold, h } from "./dom.js";
+import { argumentList, clip, duration } from "./format.js";
+import { codePanel, valuePanel } from "./markup.js";
+import { badge } from "./parts.js";
+
+/** One call. The calls that it makes go in `inner`. */
+export function callStep({ tool, arguments: values = {} }) {
+  const outcome = h("span.outcome");
+  const output = h("div");
+  let finished;
+  let opened = false;
+  const showOutput = () => opened && finished && fill(output, valuePanel(finished.output, "result"));
+  const summary = [h("span.call", h("b", tool), clip(argumentList(values), 300)), outcome];
+  const inner = h("div.inner");
+  const details = fold(summary, () => {
+    opened = true;
+    showOutput();
+    return [argumentViews(values), output];
+  });
+  const element = h("div.step", { "data-status": "running" }, details, inner);
+  function finish(event) {
+    finished = event;
+    element.dataset.status = event.status;
+    fill(outcome, event.status !== "ok" && badge(event.status), duration(event.elapsed_ms));
+    showOutput();
+  }
+  return { element, inner, finish };
+}
+
+export function planView({ steps, code }) {
+  const items = steps.map(({ text, status }) =>
+    h("li", { "data-status": status }, text, h("span.unseen", ` (${status})`)),
+  );
+  return [h("p.label", "Plan"), h("ol", items), code && fold("Its code", () => codePanel(code, "python"))];
+}
