@@ -2,7 +2,7 @@
 import { events, get, path, post } from "./api.js";
 import { fill, h } from "./dom.js";
 import { cancel, cancelButton, follow } from "./following.js";
-import { announce, complain, toast } from "./notices.js";
+import { announce, toast } from "./notices.js";
 import { button, link } from "./parts.js";
 import { RunView } from "./run.js";
 
@@ -10,7 +10,7 @@ const PAGE = 30;
 /** How many of the latest turns come back with their steps, charts and diffs. Older ones link to them. */
 const REPLAYED = 6;
 
-export const isOpen = (status) => status === "running" || status === "waiting";
+const isOpen = (status) => status === "running" || status === "waiting";
 
 export class Conversation {
   #turns = [];
@@ -45,8 +45,8 @@ export class Conversation {
     const runs = await get("api/runs", { session: this.session, limit: PAGE, before });
     const turns = runs.map((run, age) => {
       const turn = this.#turn(run.request, run.id, run.status);
-      if (isOpen(run.status) || (!before && age < REPLAYED)) this.#follow(turn, run.id).catch(complain);
-      else turn.view.take((turn.result = { ...run, type: "result", run_id: run.id }));
+      if (isOpen(run.status) || (!before && age < REPLAYED)) this.#follow(turn, run.id);
+      else turn.view.take({ ...run, type: "result" });
       return turn;
     });
     this.#turns.unshift(...turns.reverse());
@@ -86,8 +86,8 @@ export class Conversation {
       });
     } catch (error) {
       turn.status = "error";
-      if (turn.id && !this.signal.aborted) turn.view.take({ type: "result", status: "error", error: error.message });
-      throw error;
+      if (!turn.id) throw error;
+      turn.view.fail(error);
     }
   }
 
@@ -100,7 +100,6 @@ export class Conversation {
     this.add(turn.element);
     return new Promise((started, refused) => {
       this.#follow(turn, stream, started).catch((error) => {
-        if (turn.id) return;
         this.#turns.splice(this.#turns.indexOf(turn), 1);
         turn.element.remove();
         refused(error);
@@ -115,7 +114,7 @@ export class Conversation {
 
   async markWrong(turn = this.#turns.at(-1)) {
     if (!turn?.id) throw new Error("There is no answer to mark.");
-    const undone = await post("api/functions/wrong", { run_id: turn.id });
+    const undone = await post(path`api/runs/${turn.id}/wrong`);
     if (turn.verdict) fill(turn.verdict, h("span.warn", "Marked wrong"));
     toast(`Unlearned: ${undone.function} will not answer that again.`);
   }

@@ -2,15 +2,14 @@
 import { fill, h } from "./dom.js";
 import { duration } from "./format.js";
 import { logOut, wordmark } from "./login.js";
-import { button, link } from "./parts.js";
+import { button, link, meter } from "./parts.js";
 import { pulse } from "./pulse.js";
 import { currentScreen, screenNames, titleOf } from "./router.js";
 import { flip, isOn } from "./switches.js";
 import { viewer } from "./viewer.js";
 
 function gauge(label, percent) {
-  const bar = h("span.meter");
-  bar.style.setProperty("--share", Math.ceil(percent / 10) / 10);
+  const bar = meter(Math.ceil(percent / 10) / 10);
   return h(percent >= 90 ? "span.gauge.warn" : "span.gauge", h("span.dim", label), bar, h("b", `${Math.round(percent)}%`));
 }
 

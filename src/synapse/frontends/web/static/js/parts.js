@@ -87,25 +87,16 @@ export function facts(values, kind = "facts") {
   return h(`dl.${kind}`, given.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
 }
 
-/** `columns` maps each title to a function of a row. On a phone each row is a card, led by its first column. */
-export function table(rows, columns) {
-  const cells = (row) => Object.entries(columns).map(([title, cell]) => h("td", { "data-title": title }, cell(row)));
-  return h(
-    "table.list",
-    h("thead", h("tr", Object.keys(columns).map((title) => h("th", { scope: "col" }, title)))),
-    h("tbody", rows.map((row) => h("tr", cells(row)))),
-  );
+/** A form of one field, with its button beside it. */
+export function inlineForm(...rest) {
+  const element = form(...rest);
+  element.classList.add("inline");
+  return element;
 }
 
-/** A table that grows a page at a time. `load(lastRow, limit)` gives the rows after that one. */
-export async function pagedTable(load, columns, nothing, limit = 50) {
-  const element = h("div");
-  const rows = [];
-  async function more() {
-    const page = await load(rows.at(-1), limit);
-    rows.push(...page);
-    fill(element, rows.length ? table(rows, columns) : empty(nothing), page.length === limit && button("Older", more));
-  }
-  await more();
+/** A row of lamps, lit up to `share` of the way. */
+export function meter(share) {
+  const element = h("span.meter");
+  element.style.setProperty("--share", share);
   return element;
 }

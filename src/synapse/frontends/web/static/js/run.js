@@ -7,7 +7,7 @@ import { argumentList, count, dollars, duration } from "./format.js";
 import { codePanel, markdown } from "./markup.js";
 import { badge, link } from "./parts.js";
 import { passagesIn, passageView } from "./passages.js";
-import { callStep, planView } from "./steps.js";
+import { callStep, outputStep, planView } from "./steps.js";
 
 export const functionLink = (name) => link(path`#/functions/${name}`, name);
 
@@ -29,6 +29,10 @@ export class RunView {
   #cards = new Map();
   #cited = new Set();
   #plan;
+  #planCode;
+  #output;
+  /** A synth's outputs are its steps, so neither its replies nor its answer are shown again. */
+  #isSynth = false;
   #how;
   /** The model's latest words, and their element until something else follows them. */
   #text = "";
@@ -37,9 +41,8 @@ export class RunView {
   element = h("div.run", this.#flow, this.#sources, this.#status);
 
   /** `actions(result)` gives the controls beside a result, or for no result, those of a run under way. */
-  constructor(actions, { answers = true } = {}) {
+  constructor(actions) {
     this.actions = actions;
-    this.answers = answers;
   }
 
   /** Shows that the run goes on. */
@@ -47,6 +50,12 @@ export class RunView {
     this.element.classList.add("running");
     fill(this.#status, h("span.working", text), this.actions());
     for (const card of this.#cards.values()) card.refresh();
+  }
+
+  /** Shows why the run cannot be followed. */
+  fail(error) {
+    this.element.classList.remove("running");
+    fill(this.#status, h("p.fault", { role: "alert" }, error.message));
   }
 
   /** An event's type names the method that draws it. */
@@ -72,7 +81,18 @@ export class RunView {
 
   on_model_replied({ text }) {
     this.#text = "";
-    if (this.answers && (text.trim() || this.#speech)) this.#say(text);
+    if (!this.#isSynth && (text.trim() || this.#speech)) this.#say(text);
+  }
+
+  on_synth({ event: [kind, key, value] }) {
+    this.#isSynth = true;
+    if (kind === "SET_ACTIVE_OUTPUT") this.#add((this.#output = outputStep(key)).element);
+    if (kind === "SET_MEMORY") this.#output?.finish(value);
+    if (kind === "TRANSITION_COMPLETED") this.#add(h("p.note", `${key} is complete.`));
+  }
+
+  on_synth_text({ text }) {
+    this.#output?.write(text);
   }
 
   on_tool_started(event) {
@@ -118,7 +138,8 @@ export class RunView {
   }
 
   on_plan(event) {
-    fill((this.#plan ??= this.#add(h("div.plan"))), planView(event));
+    this.#planCode = event.code || this.#planCode;
+    fill((this.#plan ??= this.#add(h("div.plan"))), planView(event.steps, this.#planCode));
   }
 
   on_note({ text }) {
@@ -130,7 +151,7 @@ export class RunView {
     this.element.dataset.status = result.status;
     for (const card of this.#cards.values()) card.refresh();
     if (result.status === "waiting") return fill(this.#status, badge("waiting"), this.actions());
-    if (result.answer && this.answers) this.#say(result.answer).classList.add("answer");
+    if (result.answer && !this.#isSynth) this.#say(result.answer).classList.add("answer");
     if (result.error && result.error !== result.answer) this.#flow.append(h("p.fault", result.error));
     fill(this.#status, origin(result, this.#how), h("span.actions", this.actions(result)));
   }

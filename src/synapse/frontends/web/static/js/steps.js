@@ -29,7 +29,25 @@ export function callStep({ tool, arguments: values = {} }) {
   return { element, inner, finish };
 }
 
-export function planView({ steps, code }) {
+/** One output of a synth's transition. Its text shows while it streams, and then folds away. */
+export function outputStep(key) {
+  const streamed = h("p.passage", { hidden: true });
+  const summary = () => [h("span.call", h("b", key)), h("span.outcome")];
+  const element = h("div.step", { "data-status": "running" }, fold(summary(), () => null), streamed);
+  return {
+    element,
+    write(text) {
+      streamed.append(text);
+      streamed.hidden = !streamed.textContent;
+    },
+    finish(value) {
+      element.dataset.status = "ok";
+      fill(element, fold(summary(), () => valuePanel(value, key)));
+    },
+  };
+}
+
+export function planView(steps, code) {
   const items = steps.map(({ text, status }) =>
     h("li", { "data-status": status }, text, h("span.unseen", ` (${status})`)),
   );

@@ -1,0 +1,70 @@
+// The investigations of alerts.
+import { get, path } from "../api.js";
+import { fill, fold, h } from "../dom.js";
+import { argumentList, clip } from "../format.js";
+import { markdown, valuePanel } from "../markup.js";
+import { complain } from "../notices.js";
+import { badge, facts, heading, link, section, when } from "../parts.js";
+import { liveTable } from "../tables.js";
+import { trace } from "./runs.js";
+
+function title({ name, labels, host }) {
+  const place = labels.pod ?? labels.instance ?? host;
+  return place ? `${name} on ${place}` : name;
+}
+
+const alertState = (alert) => badge(alert.resolved_at ? "resolved" : "firing");
+
+const COLUMNS = {
+  Investigation: (alert) => [
+    link(path`#/alerts/${alert.id}`, title(alert)),
+    h("small", clip(alert.finding || alert.error || alert.annotations.summary || "", 160)),
+  ],
+  Status: (alert) => badge(alert.status),
+  Alert: alertState,
+  Severity: (alert) => alert.labels.severity,
+  When: (alert) => when(alert.created_at),
+};
+
+function report(alert) {
+  const { finding, runbook, action, evidence, error } = alert;
+  const proof = ({ tool, arguments: values, value }) => fold(tool + argumentList(values), () => valuePanel(value, "result"));
+  return [
+    facts({ Status: badge(alert.status), Alert: alertState(alert), When: when(alert.created_at) }),
+    h("div.actions", Object.entries(alert.labels).map(([name, value]) => h("code", `${name}=${value}`))),
+    error && h("p.fault", error),
+    finding && section("Finding", markdown(finding)),
+    runbook && section(runbook.exact ? "Runbook" : "Nearest runbook", h("cite", runbook.citation)),
+    action &&
+      section(
+        "Action",
+        h("p.title", badge(action.status), h("strong", action.tool + argumentList(action.arguments))),
+        [action.reason, action.result].map((text) => text && h("p.dim", text)),
+      ),
+    evidence.length > 0 && section("Evidence", h("div", evidence.map(proof))),
+  ];
+}
+
+async function showInvestigation(signal, id) {
+  const alert = await get(path`api/alerts/${id}`);
+  const body = h("div.stack", report(alert));
+  const steps = h("div");
+  let shown;
+  function draw(now) {
+    if (shown && JSON.stringify(now) !== JSON.stringify(shown)) fill(body, report(now));
+    shown = now;
+    const hasRun = !["queued", "skipped"].includes(now.status);
+    if (hasRun && !steps.firstChild) fill(steps, section("Trace", trace(id, signal)));
+  }
+  draw(alert);
+  const isOpen = () => ["queued", "running", "waiting"].includes(shown.status);
+  addEventListener("pulse", () => isOpen() && get(path`api/alerts/${id}`).then(draw, complain), { signal });
+  return [heading(title(alert), alert.annotations.summary, link("#/alerts", "All alerts")), body, steps];
+}
+
+export async function show(signal, id) {
+  if (id) return showInvestigation(signal, id);
+  const nothing = "No alert has come in. Point an Alertmanager webhook at /api/alerts.";
+  const alerts = await liveTable(() => get("api/alerts", { limit: 200 }), COLUMNS, nothing, signal);
+  return [heading("Alerts", "Each firing alert is investigated once, and reported here."), alerts.element];
+}
