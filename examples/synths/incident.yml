@@ -68,7 +68,7 @@ transitions:
     approval:
       role: admin
       reason: "{{ assessment.cause }}"
-    inputs: [{key: service}, {key: assessment}]
+    inputs: [service, assessment]
     outputs:
       - key: status
         tool: restart_service
@@ -80,7 +80,7 @@ transitions:
     source: restarted
     dest: resolved
     when: status.running
-    inputs: [{key: service}, {key: status}, {key: assessment}]
+    inputs: [service, status, assessment]
     outputs:
       - key: note
         jinja: "Resolved: {{ service }} runs again after a restart. {{ assessment.cause }}"
@@ -88,7 +88,7 @@ transitions:
   - trigger: close
     source: restarted
     dest: escalated
-    inputs: [{key: service}, {key: status}, {key: assessment}]
+    inputs: [service, status, assessment]
     outputs:
       - key: note
         jinja: "Escalated: a restart left {{ service }} {{ status.state }}. {{ assessment.cause }}"
@@ -96,7 +96,7 @@ transitions:
   - trigger: escalate
     source: assessed
     dest: escalated
-    inputs: [{key: service}, {key: assessment}]
+    inputs: [service, assessment]
     outputs:
       - key: note
         jinja: "Escalated: {{ service }} was not restarted. {{ assessment.cause }}"

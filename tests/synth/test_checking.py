@@ -56,7 +56,14 @@ def saved(workspace, content, name="s.yml"):
         ("jinja:", "jq:", "error", 13, "jq program is not valid"),
         ("jinja:", "jinga:", "warning", 13, "unknown, and ignored. Did you mean jinja?"),
         ("jinja:", "schema: {type: text}\n        prompt:", "error", 13, "Not valid: schema.type"),
-        ("      - key: animal", "      - animal", "error", 10, "must be a mapping"),
+        ("jinja:", "schema: {type: string, enum: [yes, no]}\n        prompt:", "error", 13, "needs quotes"),
+        ("jinja:", "jq: .x\n        jinja:", "warning", 13, "one operation, and jinja comes first"),
+        ("jinja:", "route: /x\n        jinja:", "warning", 13, "ignored without a tool"),
+        ("dest: b", "dest: b\n    model_config: {executor: opnai}", "warning", 9, "no provider named"),
+        ("key: animal", "{key: animal, ui_type: textfield}", "warning", 10, "Did you mean text-field?"),
+        ("name: b", "{name: b, interface: [{key: oot}]}", "warning", 4, "named oot. Did you mean out?"),
+        ("name: b", "{name: b, interface: [{componentName: Pie}]}", "warning", 4, "Use one of Markdown"),
+        ("      - key: animal", "      - [animal]", "error", 10, "must be a mapping"),
         ("    source", "\tsource", "error", 7, "Indent with spaces"),
         ("|\n          Hi {{ animal }} é", "{{ animal }}", "error", 13, "Quote a value"),
     ],
@@ -71,9 +78,10 @@ def test_a_fault_is_named_with_its_file_line_and_cause(workspace, old, new, seve
     [
         ("s.yml", "\ufeff" + GOOD.replace("\n", "\r\n")),
         ("s.YAML", f"---\n{GOOD}...\n"),
+        ("s.yml", GOOD.replace("- name: ", "- ").replace("- key: animal", "- animal")),
         ("s.json", "\ufeff" + json.dumps(yaml.safe_load(GOOD), indent="\t")),
     ],
-    ids=["windows", "markers", "json"],
+    ids=["windows", "markers", "bare names", "json"],
 )
 async def test_a_file_as_people_save_it_gives_the_same_result(workspace, name, content):
     assert check(saved(workspace, content, name)) == []
@@ -81,7 +89,7 @@ async def test_a_file_as_people_save_it_gives_the_same_result(workspace, name, c
 
 
 async def test_names_that_yaml_reads_as_other_things_stay_as_typed(workspace):
-    text = "initial_state: off\nstates: [{name: off}, {name: 1.10}]\n"
+    text = "initial_state: off\nstates: [off, {name: 1.10}]\n"
     text += "transitions: [{trigger: yes, source: off, dest: 1.10}]"
     synth = Synth(saved(workspace, text))
     await synth.trigger("yes")
@@ -163,5 +171,5 @@ def test_the_schema_takes_real_definitions_and_refuses_faulty_ones():
     validator = jsonschema.Draft7Validator(definition_schema())
     for file in (*(ROOT / "examples/synths").glob("*.yml"), *need_data("synths").glob("*.yml")):
         validator.validate(yaml.safe_load(file.read_text()))
-    for old, new in (("    dest: b\n", ""), ("jinja", "prompt"), ("- key: animal", "- animal")):
+    for old, new in (("    dest: b\n", ""), ("jinja", "prompt"), ("- key: animal", "- [animal]")):
         assert not validator.is_valid(yaml.safe_load(GOOD.replace(old, new)))

@@ -62,6 +62,17 @@ def test_run_needs_yes_for_an_approval_and_reports_a_failure(cli, workspace):
     assert (failed.returncode, json.loads(failed.stdout.splitlines()[-1])[:2]) == (1, ["FAILED", "out"])
 
 
+def test_run_passes_over_a_trigger_whose_guard_fails_and_names_what_is_lacking(cli, workspace):
+    days = {"key": "days", "ui_type": "text-field"}
+    grant = step("grant", "a", "b", {"key": "x", "udf": "book"}, inputs=[days], when="days < 5", default=True)
+    file = saved(workspace, machine(grant, step("refuse", "a", "c")))
+    done = cli("synth", "run", file, "--inputs", '{"days": 9}')
+    assert (done.returncode, done.stderr) == (
+        0,
+        "grant needs the UDF book, which was not given.\nrefuse -> c\n",
+    )
+
+
 def test_run_asks_a_terminal_for_triggers_and_inputs():
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "synapse", "synth", "run", QUIZ, "--executor", "lorem"]

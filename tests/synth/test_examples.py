@@ -67,3 +67,16 @@ async def test_a_quiz_goes_on_until_the_answer_is_right(model):
     for attempt, ending in (("3", ("answering", "Lower.")), ("2", ("passed", "Yes."))):
         await synth.trigger("answer", {"attempt": attempt})
         assert (synth.current_state(), synth.memory["shown"]) == ending
+
+
+async def test_the_manuals_first_synth_needs_an_approval_only_for_a_large_refund(workspace, model):
+    manual = (ROOT / "docs/synths.md").read_text()
+    (workspace / "refund.yml").write_text(manual.partition("```yaml\n")[2].partition("```")[0])
+    assert check("refund.yml") == []
+    model.script(*(json.dumps({"amount": amount, "reason": "It leaks."}) for amount in (40, 400)))
+    asked = []
+    for reply in ("We have refunded 40.", "We have looked into it, and refunded 400."):
+        synth = Synth("refund.yml", approve=lambda approval: asked.append(approval.reason) or True)
+        await synth.trigger("read", {"email": "The kettle leaks."})
+        assert synth.memory["reply"] == reply
+    assert asked == ["Refund 400: It leaks."]

@@ -9,7 +9,8 @@ import pytest
 
 from synapse import Caller, Synapse
 from synapse.errors import ConfigError, Denied, NotFound
-from synapse.synth import TransitionError
+from synapse.settings import Settings
+from synapse.synth import TransitionError, doctor
 from tests.fakes.model import call
 from tests.fakes.servers import eventually
 from tests.synth.machines import TEXT, configure, machine, step
@@ -95,6 +96,55 @@ async def test_a_lower_role_has_only_its_own_instances_and_forms(workspace, monk
         assert "no instance" in (await fire(synapse, instance, "greet", caller=bo)).error
         assert await synths.instances.newest("open", bo, 9, None) == []
         assert (await fire(synapse, instance, "greet", {"name": "Ann"}, caller=ann)).status == "done"
+
+
+async def test_a_form_serves_every_transition_of_its_trigger_and_a_closed_one_is_not_offered(
+    workspace, monkeypatch
+):
+    config = machine(
+        step("greet", "a", "b", inputs=[NAME], when="name == 'Bo'"),
+        step("greet", "a", "c"),
+        step("skip", "a", "c", inputs=["vip"], when="vip"),
+    )
+    configure(workspace, monkeypatch, s=(config, {"role": "requester"}))
+    async with Synapse(builtins=False) as synapse:
+        instance = await synapse.synths.create("s", caller=(ann := Caller("ann")))
+        offered = (await synapse.synths.describe(instance))["transitions"]
+        assert [transition["trigger"] for transition in offered] == ["greet", "greet"]
+        result = await fire(synapse, instance, "greet", {"name": "Ann"}, caller=ann)
+        assert json.loads(result.answer)["state"] == "c"
+
+
+async def test_an_entry_gives_its_own_search_and_limits(workspace, monkeypatch):
+    (workspace / "mine.py").write_text(
+        "from synapse.synth import RAG\n"
+        "class Mine(RAG):\n    async def query(self, prompt, rag_config):\n        return [prompt]\n"
+        "rag = Mine()\n"
+    )
+    config = machine(step("go", "a", "a", {"key": "found", "rag": "anvils"}, after="go"))
+    configure(workspace, monkeypatch, s=(config, {"rag": "mine.py", "max_transitions": 3}))
+    async with Synapse(builtins=False) as synapse:
+        instance = await synapse.synths.create("s")
+        assert "limit of 3 transitions" in (await fire(synapse, instance, "go")).error
+        stored = await synapse.synths.instances.get(instance.id, Caller("local"))
+        assert (stored.version, stored.memory) == (3, {"found": ["anvils"]})
+
+
+async def test_the_doctor_names_what_each_synth_lacks(workspace, monkeypatch, service):
+    (workspace / "api.json").write_text(json.dumps(service.app.openapi()))
+    tools = {"tools": {"svc": {"openapi": "api.json", "base_url": service.url}}}
+    good, typo = (
+        machine(step("go", "a", "b", {"key": "x", "tool": "svc", "route": route}))
+        for route in ("/api/echo", "/api/eco")
+    )
+    odd = machine(step(colour="red"))
+    configure(workspace, monkeypatch, good=(good, tools), typo=(typo, tools), bare=good, odd=odd, broken={})
+    checks = await doctor.check(Settings())
+    assert [each.status for each in checks] == ["ok", "fail", "fail", "warn", "fail"]
+    assert [each.detail for each in checks[1:3]] == [
+        "go needs POST /api/eco, which is not in the spec of svc.",
+        "go needs the tool svc, which was not given.",
+    ]
 
 
 async def test_a_synth_is_a_tool_of_the_agent(workspace, monkeypatch, model):

@@ -12,7 +12,7 @@ from synapse.synth.errors import TransitionFailed
 
 if TYPE_CHECKING:
     from synapse.synth.catalog import Configured
-    from synapse.synth.definition import Transition
+    from synapse.synth.definition import Input, State
     from synapse.synth.service import Synths
 
 log = logging.getLogger(__name__)
@@ -60,10 +60,9 @@ def _tool(synths: Synths, configured: Configured) -> Tool:
             if isinstance(error.__cause__, RunStopped):
                 raise error.__cause__ from None
             raise ToolError(f"{error} (instance {instance_id})") from None
-        leaving = definition.states[fired["state"]].leaving
-        return {"instance": instance_id, **fired, "next": [_signature(transition) for transition in leaving]}
+        return {"instance": instance_id, **fired, "next": _forms(definition.states[fired["state"]])}
 
-    first = "; ".join(map(_signature, definition.states[definition.initial_state].leaving))
+    first = "; ".join(_forms(definition.states[definition.initial_state]))
     doc = (
         f"{definition.description or f'The {configured.name} workflow.'}\n"
         f"Fires a trigger, with its inputs in params. Leave out instance to start anew, with one of: {first}. "
@@ -84,7 +83,13 @@ def _tool(synths: Synths, configured: Configured) -> Tool:
     )
 
 
-def _signature(transition: Transition) -> str:
-    asked = [item for item in transition.inputs if item.ui_type]
-    inputs = (f"{item.key}: {item.description}" if item.description else item.key for item in asked)
-    return f"{transition.trigger}({', '.join(inputs)})"
+def _forms(state: State) -> list[str]:
+    """Each trigger that leaves a state, with what it asks for."""
+    triggers = dict.fromkeys(transition.trigger for transition in state.leaving)
+    return [f"{trigger}({', '.join(map(_field, state.asked(trigger)))})" for trigger in triggers]
+
+
+def _field(item: Input) -> str:
+    kind = f"a list of items from {item.choices_key}" if item.choices_key else (item.schema or {}).get("type")
+    name = item.key if kind in (None, "string") else f"{item.key} ({kind})"
+    return f"{name}: {item.description}" if item.description else name

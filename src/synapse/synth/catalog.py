@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from synapse.errors import ConfigError
@@ -13,18 +14,21 @@ from synapse.settings import Entry, Settings
 from synapse.synth.definition import Definition
 from synapse.synth.graph import mermaid
 from synapse.synth.objects import MEMORY, ObjectStore
+from synapse.synth.rag import load_rag
 from synapse.synth.reading import load_definition
 from synapse.synth.tools import Tool, tool_from
 from synapse.synth.udfs import Udf, load_udfs
 
 _KEYS: dict[str, Any] = {
-    **dict.fromkeys(("file", "store", "role"), str),
+    **dict.fromkeys(("file", "store", "role", "rag"), str),
     **dict.fromkeys(("tools", "model_config"), dict),
     "udfs": str | list,
-    "agent": bool,
+    **dict.fromkeys(("agent", "strict"), bool),
+    **dict.fromkeys(("max_transitions", "max_model_calls"), int),
 }
 _TOOL_KEYS: dict[str, Any] = {"openapi": str, "base_url": str, "headers": dict}
-_KIND_NAMES = {str: "text", dict: "an object", bool: "true or false", str | list: "a file or a list of files"}
+_KIND_NAMES: dict[Any, str] = {str: "text", dict: "an object", bool: "true or false", int: "a whole number"}
+_KIND_NAMES |= {str | list: "a file or a list of files"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Configured:
     """A definition with all that its instances share."""
 
     name: str
+    file: Path
     definition: Definition
     tools: list[Tool]
     udfs: Mapping[str, Udf]
@@ -40,6 +45,8 @@ class Configured:
     role: Role
     #: Whether the agent is offered it as a tool.
     agent: bool
+    #: Further arguments of `Synth`.
+    options: Mapping[str, Any]
 
     def to_json(self) -> dict[str, Any]:
         return {"name": self.name, **self.definition.to_json(), "mermaid": mermaid(self.definition)}
@@ -65,14 +72,19 @@ def load_entry(name: str, entry: Entry, settings: Settings) -> Configured:
     store = settings.expand(value.get("store", ""), where)
     if store and store != MEMORY and "://" not in store:
         store = str(entry.path(store))
+    options = {key: value[key] for key in ("strict", "max_transitions", "max_model_calls") if key in value}
+    if "rag" in value:
+        options["rag_runner"] = load_rag(entry.path(value["rag"]))
     return Configured(
         name,
-        load_definition(entry.path(value["file"]), value.get("model_config")),
+        path := entry.path(value["file"]),
+        load_definition(path, value.get("model_config")),
         [_tool(tool, given, entry, settings, where) for tool, given in value.get("tools", {}).items()],
         {udf: function for file in files for udf, function in load_udfs(entry.path(str(file))).items()},
         ObjectStore(store or settings.home / "synths" / name),
         role_of(entry),
         value.get("agent", True),
+        options,
     )
 
 

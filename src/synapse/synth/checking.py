@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from synapse.synth.definition import AFTER_MEMORY_KEY, Definition, Output, Transition
 from synapse.synth.errors import OutputError
@@ -10,6 +10,7 @@ from synapse.synth.queries import program
 from synapse.synth.reading import read_definition, suggest
 from synapse.synth.source import Config, Place, Problem, Source, Unreadable, read_source
 from synapse.synth.templates import guard, template
+from synapse.synth.tools import Tool
 
 
 def check(config: Config) -> list[Problem]:
@@ -21,6 +22,22 @@ def check(config: Config) -> list[Problem]:
     definition, problems = read_definition(source)
     problems += (*source.repeated_keys(), *_Checks(source, definition).all())
     return sorted(problems, key=lambda problem: problem.line or 0)
+
+
+def lacking(definition: Definition, tools: Iterable[Tool], udfs: Collection[str]) -> list[str]:
+    """The services, routes and UDFs that a definition uses and was not given."""
+    given = {tool.name: tool for tool in tools}
+    found: dict[str, str] = {}
+    for transition in definition.transitions:
+        for output in transition.outputs:
+            name, route = output.argument, output.route
+            if output.operation == "udf" and name not in udfs:
+                found.setdefault(f"the UDF {name}, which was not given", transition.trigger)
+            elif output.operation == "tool" and route and name not in given:
+                found.setdefault(f"the tool {name}, which was not given", transition.trigger)
+            elif output.operation == "tool" and route and given[name].lacks(route):
+                found.setdefault(f"POST {route}, which is not in the spec of {name}", transition.trigger)
+    return [f"{trigger} needs {what}." for what, trigger in found.items()]
 
 
 class _Checks:
@@ -39,6 +56,10 @@ class _Checks:
 
     def all(self) -> Iterator[Problem]:
         yield from self._unreachable()
+        for state in self._states.values():
+            for index, shown in enumerate(state.interface):
+                if shown.key:
+                    yield from self._known((*state.place, "interface", index, "key"), shown.key)
         for transition in self._definition.transitions:
             yield from self._route(transition)
             yield from self._transition(transition)
@@ -104,11 +125,14 @@ class _Checks:
         if transition.when is not None:
             yield from self._template((*transition.place, "when"), transition.when, names, is_guard=True)
         if transition.approval:
-            place = (*transition.place, "approval", "reason")
+            place: Place = (*transition.place, "approval", "reason")
             yield from self._template(place, transition.approval.reason, names)
         for index, item in enumerate(transition.inputs):
+            place = (*transition.place, "inputs", index)
             if item.schema and (defect := item.schema.defect()):
-                yield self._warning((*transition.place, "inputs", index, "schema"), f"Not valid: {defect}")
+                yield self._warning((*place, "schema"), f"Not valid: {defect}")
+            if item.choices_key:
+                yield from self._known((*place, "ui_params", "values"), item.choices_key)
 
     def _output(self, transition: Transition, output: Output) -> Iterator[Problem]:
         place, operation = output.place, output.operation
@@ -122,6 +146,8 @@ class _Checks:
             yield from self._template((*place, operation), output.argument, names)
         if operation == "prompt":
             yield from self._template((*place, "system_prompt"), output.system_prompt, names)
+            if image_url := output.model_config.image_url:
+                yield from self._template((*place, "model_config", "image_url"), image_url, names)
             if output.schema is None:
                 yield self._error(place, "A prompt needs a schema. For text, add `schema: {type: string}`.")
         elif operation in ("tool", "function"):

@@ -19,6 +19,10 @@ OPERATIONS = (
     *("agent", "function"),
 )
 PARSERS = ("json", "xml", "code", "str")
+COMPONENTS = ("Markdown", "RenderImage", "DefinitionList")
+UI_TYPES = ("text-field", "textarea", "definition-list-select")
+#: The executor that needs no model.
+LOREM = "lorem"
 AFTER_MEMORY_KEY = "memory_key:"
 
 
@@ -48,6 +52,12 @@ class Input:
     schema: Schema | None = None
     ui_type: str | None = None
     ui_params: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def choices_key(self) -> str:
+        """The memory list that it is chosen from, if there is one."""
+        values = self.ui_params.get("values") if self.ui_type == "definition-list-select" else None
+        return values.removesuffix(".*") if isinstance(values, str) else ""
 
     def to_json(self) -> Record:
         return Record(vars(self))
@@ -127,6 +137,16 @@ class State:
     interface: list[Record]
     place: Place
     leaving: list[Transition] = field(default_factory=list)
+
+    def asked(self, trigger: str) -> list[Input]:
+        """A trigger's form. It is filled before the guards choose, so it serves each transition of that name."""
+        found: dict[str, Input] = {}
+        for transition in self.leaving:
+            if transition.trigger == trigger:
+                found |= {
+                    item.key: item for item in transition.inputs if item.ui_type and item.key not in found
+                }
+        return list(found.values())
 
     @cached_property
     def described(self) -> list[Record]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from synapse.kernel.callers import ROLES
-from synapse.synth.definition import PARSERS
+from synapse.synth.definition import COMPONENTS, PARSERS, UI_TYPES
 from synapse.synth.reading import MAX_CONCURRENCY
 
 Json = dict[str, Any]
@@ -46,7 +46,7 @@ _LEVELS: dict[str, Json] = {
     },
     "state": {"name": _text("Its name."), "interface": _many("interface", "What a UI shows here.")},
     "interface": {
-        "componentName": _text("How to show it.", examples=["Markdown", "RenderImage", "DefinitionList"]),
+        "componentName": _text("How to show it.", examples=list(COMPONENTS)),
         "key": _text("The memory value to show."),
         "ui_params": _of("object", "Options of the component."),
     },
@@ -74,9 +74,7 @@ _LEVELS: dict[str, Json] = {
         "description": _text("The question that a UI asks."),
         "examples": {"description": "Suggested answers."},
         "schema": _of("object", "A JSON Schema. A mismatch warns, unless the synth is strict."),
-        "ui_type": _text(
-            "Makes a UI ask for it.", examples=["text-field", "textarea", "definition-list-select"]
-        ),
+        "ui_type": _text("Makes a UI ask for it.", examples=list(UI_TYPES)),
         "ui_params": _of("object", "For a list: values, titleKey, subtitleKey, textKeys and multiple."),
     },
     "output": {
@@ -143,6 +141,8 @@ def definition_schema() -> Json:
         name: {"type": "object", "properties": keys, "required": _REQUIRED.get(name, [])}
         for name, keys in _LEVELS.items()
     }
+    for bare in ("state", "input"):
+        levels[bare]["type"] = ["object", "string"]
     levels["output"]["dependencies"] = {"prompt": ["schema"], "system_prompt": ["schema"], "route": ["tool"]}
     head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "Synth definition"}
     return {**head, **levels.pop("synth"), "definitions": levels}

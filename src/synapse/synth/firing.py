@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import warnings
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from synapse.errors import ApprovalPending, LimitReached, StoreError, SynapseError
 from synapse.kernel.events import Note
 from synapse.synth.approvals import Covered, approve
-from synapse.synth.definition import AFTER_MEMORY_KEY, Output, Transition
+from synapse.synth.definition import AFTER_MEMORY_KEY, Output, State, Transition
 from synapse.synth.errors import InputWarning, InvalidReply, OutputError, TransitionError, TransitionFailed
 from synapse.synth.events import Emit, YieldTasks
 from synapse.synth.hosts import Allowance, Link
@@ -167,6 +167,25 @@ def choose(synth: Synth, trigger: str, params: Mapping[str, Any]) -> Transition:
         return chosen
     guards = " or ".join(str(transition.when).strip() for transition in candidates)
     raise TransitionError(f"{trigger} leaves {synth.state} only when {guards}.")
+
+
+def available(state: State, memory: Mapping[str, Any], answered: Collection[str] = ()) -> list[Transition]:
+    """The transitions worth offering: all but those whose guard fails whatever their form is filled with.
+
+    The `answered` inputs will not be asked for.
+    """
+
+    def may_hold(transition: Transition) -> bool:
+        if transition.when is None:
+            return True
+        try:
+            test = guard(transition.when)
+            asked = test.names.difference(answered) & {item.key for item in state.asked(transition.trigger)}
+            return bool(asked or test.render(inputs_of(transition, memory)))
+        except OutputError:
+            return True  # Firing it names the fault.
+
+    return [transition for transition in state.leaving if may_hold(transition)]
 
 
 def _named(synth: Synth, trigger: str) -> list[Transition]:

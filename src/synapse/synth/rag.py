@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from synapse.errors import ConfigError
 from synapse.synth.errors import OutputError
 
 if TYPE_CHECKING:
@@ -54,6 +56,16 @@ class KnowledgeRAG(RAG):
             {"text": hit.text, "source": hit.source, "score": hit.score, "metadata": dict(hit.metadata)}
             for hit in found.hits
         ]
+
+
+def load_rag(file: Path) -> RAG:
+    """The one `RAG` object of a Python file."""
+    from synapse.cartridges.loading import import_file
+
+    found = [member for member in vars(import_file(file)).values() if isinstance(member, RAG)]
+    if len(found) != 1:
+        raise ConfigError(f"{file} must make one RAG object, as `rag = QdrantRAG(…)`, not {len(found)}.")
+    return found[0]
 
 
 def filters_of(config: RAGConfig) -> dict[str, Any]:

@@ -7,7 +7,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
+from synapse.errors import ConfigError
 from synapse.kernel.callers import ROLES
+from synapse.models.providers import provider_named
 from synapse.synth import definition as parts
 from synapse.synth.errors import DefinitionError
 from synapse.synth.events import Record
@@ -89,11 +91,13 @@ class _Part:
             self.error(f"This must be a mapping, with keys such as {', '.join(KEYS[level][:3])}.")
         for key in self.data:
             if key not in KEYS[level]:
-                message = f"This key is unknown, and ignored.{suggest(str(key), KEYS[level])}"
-                problems.append(source.problem("warning", (*place, str(key)), message))
+                self.warn(f"This key is unknown, and ignored.{suggest(str(key), KEYS[level])}", str(key))
 
     def error(self, message: str, *below: str | int) -> None:
         self.problems.append(self.source.problem("error", (*self.place, *below), message))
+
+    def warn(self, message: str, *below: str | int) -> None:
+        self.problems.append(self.source.problem("warning", (*self.place, *below), message))
 
     def get(self, key: str, kind: type, default: Any = None) -> Any:
         value = self.data.get(key)
@@ -134,6 +138,14 @@ class _Part:
             self.error(f"This must be one of {', '.join(choices)}, not {value!r}.", key)
         return value
 
+    def usual(self, key: str, known: Collection[str], otherwise: str) -> str | None:
+        """Text that may be anything, though only some values mean something."""
+        value: str | None = self.get(key, str)
+        if value and value not in known:
+            hint = suggest(value, known) or f" Use one of {', '.join(known)}."
+            self.warn(f"{value} is unknown, so {otherwise}.{hint}", key)
+        return value
+
     def count(self, key: str, default: int, most: int | None = None) -> int:
         value: int = self.get(key, int, default)
         if value < 1 or (most and value > most):
@@ -147,8 +159,11 @@ class _Part:
     def part(self, key: str, level: str) -> _Part:
         return _Part(self.source, self.problems, self.get(key, dict, {}), (*self.place, key), level)
 
-    def parts(self, key: str, level: str) -> Iterator[_Part]:
+    def parts(self, key: str, level: str, bare: str = "") -> Iterator[_Part]:
+        """An item that is only a name stands for a mapping with that name under `bare`."""
         for index, item in enumerate(self.get(key, list, ())):
+            if bare and isinstance(item, str | int | float):
+                item = {bare: item if isinstance(item, str) else self._spelled(item, key, index)}
             yield _Part(self.source, self.problems, item, (*self.place, key, index), level)
 
 
@@ -160,12 +175,11 @@ def read_definition(source: Source) -> tuple[parts.Definition, list[Problem]]:
         if top.valid and top.data.get(key) is None:
             top.error(f"{key} is missing.")
     states: dict[str, parts.State] = {}
-    for part in top.parts("states", "state"):
+    for part in top.parts("states", "state", "name"):
         state = _state(part)
         states.setdefault(state.name, state)
-        if states[state.name] is not state:
-            message = f"State {state.name} is listed twice; the first counts."
-            problems.append(source.problem("warning", (*part.place, "name"), message))
+        if state.name and states[state.name] is not state:
+            part.warn(f"State {state.name} is listed twice; the first counts.", "name")
     model = _model_settings(top, "default_model_config")
     rag = _rag_settings(top, "default_rag_config")
     transitions = []
@@ -190,7 +204,7 @@ def _require_state(part: _Part, key: str, name: str, states: Collection[str]) ->
 def _state(part: _Part) -> parts.State:
     interface = [
         Record(
-            componentName=shown.get("componentName", str, ""),
+            componentName=shown.usual("componentName", parts.COMPONENTS, "the value is shown as text") or "",
             key=shown.get("key", str, ""),
             ui_params=shown.get("ui_params", dict, {}),
         )
@@ -204,6 +218,11 @@ def _model_settings(owner: _Part, key: str) -> dict[str, Any]:
         return {}
     part = owner.part(key, "model_config")
     found = {name: part.get(name, kind) for name, kind in _MODEL_KINDS.items()}
+    if (executor := found["executor"]) and executor != parts.LOREM:
+        try:
+            provider_named(executor)
+        except ConfigError as error:  # Not an error: whoever runs it may name another executor.
+            part.warn(str(error), "executor")
     if found["max_tokens"] is not None:
         part.count("max_tokens", 1)
     if part.data.get("stop") is not None:
@@ -233,7 +252,7 @@ def _transition(part: _Part, model: dict[str, Any], rag: dict[str, Any]) -> part
         source=part.name("source"),
         dest=part.name("dest"),
         place=part.place,
-        inputs=[_input(item) for item in part.parts("inputs", "input")],
+        inputs=[_input(item) for item in part.parts("inputs", "input", "key")],
         outputs=[_output(item, model, rag) for item in part.parts("outputs", "output")],
         after=part.get("after", str) or None,
         default=part.get("default", bool, False),
@@ -258,13 +277,18 @@ def _input(part: _Part) -> parts.Input:
         description=part.get("description", str),
         examples=part.data.get("examples"),
         schema=part.schema(),
-        ui_type=part.get("ui_type", str),
+        ui_type=part.usual("ui_type", parts.UI_TYPES, "it is asked for as text"),
         ui_params=part.get("ui_params", dict, {}),
     )
 
 
 def _output(part: _Part, model: dict[str, Any], rag: dict[str, Any]) -> parts.Output:
     operation, argument = _operation(part)
+    for other in parts.OPERATIONS:
+        if other != operation and operation and part.data.get(other):
+            part.warn(f"This is ignored: an output has one operation, and {operation} comes first.", other)
+    if part.data.get("route") and not part.data.get("tool"):
+        part.warn("This is ignored without a tool.", "route")
     if operation == "rag":
         part.choice("operation", ("query",), "query")
     return parts.Output(

@@ -11,6 +11,7 @@ from synapse.kernel import Context
 from synapse.kernel.events import ModelReplied, Note
 from synapse.kernel.usage import Usage
 from synapse.models.messages import Message, Model, Prompt, Reply, ToolSpec
+from synapse.synth.definition import LOREM
 from synapse.synth.errors import InvalidReply, OutputError
 from synapse.synth.events import YieldTasks
 from synapse.synth.lorem import Lorem
@@ -20,7 +21,6 @@ from synapse.synth.schemas import Schema
 from synapse.synth.tasks import Task
 
 RETRIES = 3
-LOREM = "lorem"
 
 _FORMS = {
     "json": "Reply with JSON only, matching this JSON Schema:",

@@ -34,7 +34,7 @@ class Schema(dict[str, Any]):
             self._validator.check_schema(dict(self))
         except jsonschema.SchemaError as error:
             return f"{error.json_path.replace('$', 'schema', 1)}: {_short(error.message)}"
-        return None
+        return _unquoted(self)
 
     def faults(self, value: Any) -> list[str]:
         """The first few ways in which a value breaks it."""
@@ -43,6 +43,18 @@ class Schema(dict[str, Any]):
             return [f"{error.json_path}: {_short(error.message)}" for error in errors]
         except Exception as error:  # A malformed schema can make the validator raise anything.
             raise OutputError(f"The schema is not valid: {self.defect() or _short(str(error))}") from None
+
+
+def _unquoted(schema: Any) -> str | None:
+    """YAML reads `enum: [yes, no]` as true and false, which no text can match."""
+    if isinstance(schema, list):
+        return next(filter(None, map(_unquoted, schema)), None)
+    if not isinstance(schema, dict):
+        return None
+    choices = schema.get("enum") if schema.get("type") == "string" else None
+    if isinstance(choices, list) and any(isinstance(choice, int | float) for choice in choices):
+        return f"the enum {choices} is of type string, so each choice needs quotes."
+    return _unquoted(list(schema.values()))
 
 
 def _short(message: str) -> str:

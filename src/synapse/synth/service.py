@@ -15,7 +15,7 @@ from synapse.kernel.threads import in_thread
 from synapse.synth.catalog import Configured, load_entry, role_of
 from synapse.synth.errors import TransitionError, TransitionFailed
 from synapse.synth.events import YieldTasks, run_event
-from synapse.synth.firing import choose
+from synapse.synth.firing import available, choose
 from synapse.synth.hosts import Host
 from synapse.synth.instances import Instance, Instances
 from synapse.synth.leases import Lease
@@ -73,11 +73,11 @@ class Synths:
         return await self.instances.get(instance_id, caller)
 
     async def describe(self, instance: Instance) -> dict[str, Any]:
-        """An instance as JSON, with what its state shows and the transitions that leave it."""
+        """An instance as JSON, with what its state shows and the transitions that could be taken from it."""
         state = (await self.get(instance.synth)).definition.states.get(instance.state)
         shown = {
             "interface": state.interface if state else [],
-            "transitions": state.described if state else [],
+            "transitions": [each.to_json() for each in available(state, instance.memory)] if state else [],
         }
         return {**vars(instance), "memory": self._host.secrets.mask(instance.memory), **shown}
 
@@ -176,6 +176,7 @@ class Synths:
             host=self._host,
             name=instance.synth,
             state=instance.state,
+            **configured.options,
         )
         synth.lease = self._leases[instance.synth]
         return synth
@@ -183,8 +184,8 @@ class Synths:
 
 def _admit(synth: Synth, trigger: str, params: Mapping[str, Any], caller: Caller) -> None:
     """Below admin, a caller fills in the form and no more: other keys may be what a guard relies on."""
-    transition = choose(synth, trigger, params)
-    asked = [item.key for item in transition.inputs if item.ui_type]
+    choose(synth, trigger, params)
+    asked = [item.key for item in synth.definition.states[synth.state].asked(trigger)]
     if not caller.has("admin") and (others := [key for key in params if key not in asked]):
         allowed = f"It takes: {', '.join(asked)}." if asked else "It takes none."
         raise errors.Denied(f"Only an admin may set {others[0][:100]} in {trigger}. {allowed}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import mimetypes
 import os
 import re
@@ -31,6 +32,15 @@ class Tool:
     api_endpoint: str = ""
     api_spec: Mapping[str, Any] | str | os.PathLike[str] | None = field(default=None, repr=False)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def lacks(self, route: str) -> bool:
+        """Whether the spec, if it is at hand, rules out a POST to the route."""
+        paths = self.api_spec.get("paths") if isinstance(self.api_spec, Mapping) else None
+        if not isinstance(paths, Mapping) or not paths:
+            return False
+        wanted = route.partition("?")[0].strip("/")
+        posts = (str(path) for path, item in paths.items() if isinstance(item, Mapping) and "post" in item)
+        return not any(fnmatch.fnmatchcase(wanted, re.sub(r"{.*?}", "*", path.strip("/"))) for path in posts)
 
     def connect(self) -> Api:
         """A client of the service."""

@@ -91,6 +91,9 @@ def run(
         list[Path] | None,
         Option("--udf", metavar="FILE", help="A Python file of @udf functions. Repeatable."),
     ] = None,
+    rag: Annotated[
+        Path | None, Option("--rag", metavar="FILE", help="A Python file with the RAG object to search.")
+    ] = None,
     store: Annotated[
         str | None, Option("--store", metavar="URL", help="Where tools' files go: a folder or a bucket.")
     ] = None,
@@ -112,6 +115,8 @@ def run(
     from synapse.frontends.cli.questions import terminal_options
     from synapse.frontends.cli.synth_session import Session
     from synapse.synth import Synth
+    from synapse.synth.checking import lacking
+    from synapse.synth.rag import load_rag
     from synapse.synth.tools import tool_from
     from synapse.synth.udfs import load_udfs
 
@@ -125,10 +130,13 @@ def run(
     machine = Synth(
         file,
         tools=[tool_from(name, spec, Path.cwd()) for name, _, spec in named],
+        rag_runner=load_rag(rag) if rag else None,
         store=store or synapse.settings.home / "synths" / file.stem,
         user_defined_functions={name: udf for path in udfs or () for name, udf in load_udfs(path).items()},
         model_config={key: value for key, value in chosen.items() if value},
         strict=strict,
         host=synapse,
     )
+    for lack in lacking(machine.definition, machine.tools.values(), machine.user_defined_functions):
+        note(lack)
     return asyncio.run(Session(synapse, machine, given, as_json=as_json, as_events=as_events).run(planned))

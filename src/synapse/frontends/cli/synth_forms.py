@@ -16,7 +16,6 @@ from synapse.settings.files import read_text
 from synapse.synth.definition import Input, Transition
 
 MAX_INPUT_BYTES = 16_000_000
-_SELECT = "definition-list-select"
 
 
 def read_inputs(text: str | None) -> dict[str, Any]:
@@ -48,29 +47,29 @@ def _object(text: str, where: str) -> dict[str, Any]:
     return value
 
 
-async def ask_trigger(state: str, transitions: Sequence[Transition]) -> Transition | None:
-    """The transition that the user picks. None ends the session."""
+async def ask_trigger(state: str, transitions: Sequence[Transition]) -> str | None:
+    """The trigger that the user picks. None ends the session."""
     ordered = sorted(transitions, key=lambda transition: not transition.default)
-    names = [transition.trigger for transition in ordered]
-    lines = [f"  {number}. {t.trigger} -> {t.dest}" for number, t in enumerate(ordered, 1)]
+    names = list(dict.fromkeys(transition.trigger for transition in ordered))
+    lines = [
+        f"  {number}. {name} -> {' or '.join(dict.fromkeys(t.dest for t in ordered if t.trigger == name))}"
+        for number, name in enumerate(names, 1)
+    ]
     while True:
         answer = await ask("\n".join([f"\n[{state}]", *lines, "Trigger (a number; Enter to stop):"]))
         if answer in names:
-            return ordered[names.index(answer)]
-        if answer.isdecimal() and 1 <= int(answer) <= len(ordered):
-            return ordered[int(answer) - 1]
+            return answer
+        if answer.isdecimal() and 1 <= int(answer) <= len(names):
+            return names[int(answer) - 1]
         if answer in ("", "q"):
             return None
 
 
 async def ask_input(item: Input, memory: Mapping[str, Any]) -> Any:
     """One input's value. An empty answer keeps what memory has."""
-    question, current = (
-        f"{item.description} ({item.key})" if item.description else item.key,
-        memory.get(item.key),
-    )
-    choices = memory.get(str(item.ui_params.get("values", "")).removesuffix(".*"))
-    if item.ui_type == _SELECT and isinstance(choices, list) and choices:
+    question = f"{item.description} ({item.key})" if item.description else item.key
+    current, choices = memory.get(item.key), memory.get(item.choices_key)
+    if isinstance(choices, list) and choices:
         return await _select(question, choices, item.ui_params)
     if isinstance(item.examples, list) and item.examples:
         note(f"For example: {'; '.join(map(str, item.examples))}")

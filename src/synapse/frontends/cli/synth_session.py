@@ -15,7 +15,8 @@ from synapse.frontends.cli.terminal import can_ask, note, printable
 from synapse.frontends.cli.view import View, markdown
 from synapse.kernel import Event, Run, events
 from synapse.synth import Synth, TransitionError, YieldTasks
-from synapse.synth.definition import Transition
+from synapse.synth.definition import State, Transition
+from synapse.synth.firing import available
 
 if TYPE_CHECKING:
     from synapse.app import Synapse
@@ -58,16 +59,18 @@ class Session:
     async def _converse(self) -> None:
         synth = self._synth
         self._show()
-        while leaving := list(
-            {t.trigger: t for t in synth.interfaces_for_available_triggers()[::-1]}.values()
-        ):
-            if (transition := await ask_trigger(synth.state, leaving[::-1])) is None:
+        while leaving := available(self._state, synth.memory, self._inputs):
+            if (trigger := await ask_trigger(synth.state, leaving)) is None:
                 return
-            asked = [item for item in transition.inputs if item.ui_type and item.key not in self._inputs]
+            asked = [item for item in self._state.asked(trigger) if item.key not in self._inputs]
             params = {item.key: await ask_input(item, synth.memory) for item in asked}
-            if await self._fire(transition.trigger, params):
+            if await self._fire(trigger, params):
                 self._show()
         note(f"[{synth.state}] Nothing leaves this state.")
+
+    @property
+    def _state(self) -> State:
+        return self._synth.definition.states[self._synth.state]
 
     async def _walk(self) -> None:
         """Goes on while there is one clear way to a state not yet seen, and the inputs for it are there."""
@@ -75,8 +78,7 @@ class Session:
         while onward := self._onward(moved):
             if len(names := list(dict.fromkeys(transition.trigger for transition in onward))) > 1:
                 return self._stop(f"Stopped in {synth.state}. Choose with --trigger: {', '.join(names)}.")
-            asked = [item.key for item in onward[0].inputs if item.ui_type]
-            if missing := [key for key in asked if synth.memory.get(key) is None]:
+            if missing := self._missing(names[0]):
                 return self._stop(
                     f"Stopped in {synth.state}: {names[0]} needs {', '.join(missing)} in --inputs."
                 )
@@ -86,10 +88,13 @@ class Session:
         return None
 
     def _onward(self, moved: bool) -> list[Transition]:
-        leaving = self._synth.interfaces_for_available_triggers()
+        leaving = available(self._state, self._synth.memory, self._inputs)
         fresh = [t for t in leaving if t.dest not in self._visited]
         onward = fresh if fresh or moved else leaving
         return [t for t in onward if t.default] or onward
+
+    def _missing(self, trigger: str) -> list[str]:
+        return [item.key for item in self._state.asked(trigger) if self._synth.memory.get(item.key) is None]
 
     def _stop(self, reason: str, status: str = "incomplete") -> None:
         self._status, self._error = status, self._synapse.secrets.mask(reason)
@@ -98,8 +103,7 @@ class Session:
     async def _fire(self, trigger: str, params: dict[str, Any]) -> bool:
         synth = self._synth
         # Memory already has the inputs, but an output may have overwritten one since.
-        leaving = (t for t in synth.interfaces_for_available_triggers() if t.trigger == trigger)
-        asked = {item.key for transition in leaving for item in transition.inputs if item.ui_type}
+        asked = {item.key for item in self._state.asked(trigger)}
         params = {**{key: value for key, value in self._inputs.items() if key in asked}, **params}
         run = Run(f"{synth.name}: {trigger}", session_id=synth.session_id)
         context = self._synapse.context(run, emit=self._progress)
@@ -142,10 +146,9 @@ class Session:
     def _show(self) -> None:
         """The state's interface. Where that has nothing, what the last trigger wrote."""
         synth = self._synth
-        interface = synth.definition.states[synth.state].interface
         parts = [
             _text(synth.memory[shown.key], shown.componentName, shown.ui_params)
-            for shown in interface
+            for shown in self._state.interface
             if synth.memory.get(shown.key) is not None
         ]
         parts = parts or [f"{key}: {_text(value, '', {})}" for key, value in self._outputs.items()]

@@ -1,0 +1,33 @@
+"""What `synapse doctor` says of each configured synth. It calls none of their services."""
+
+from __future__ import annotations
+
+from synapse.errors import ConfigError
+from synapse.kernel.checks import Check
+from synapse.kernel.threads import in_thread
+from synapse.settings import Entry, Settings
+
+
+async def check(settings: Settings) -> list[Check]:
+    entries = settings.table("synths").items()
+    return [
+        await in_thread(_synth, name, entry, settings) for name, entry in entries if entry.value is not False
+    ]
+
+
+def _synth(name: str, entry: Entry, settings: Settings) -> Check:
+    from synapse.synth import checking
+    from synapse.synth.catalog import load_entry
+
+    title = f"synth {name}"
+    try:
+        configured = load_entry(name, entry, settings)
+    except ConfigError as error:
+        return Check(title, "fail", str(error))
+    definition, problems = configured.definition, checking.check(configured.file)
+    faults = [str(problem) for problem in problems if problem.severity == "error"]
+    if faults := faults + checking.lacking(definition, configured.tools, configured.udfs):
+        return Check(title, "fail", " ".join(faults[:5]))
+    if problems:
+        return Check(title, "warn", f"{problems[0]} `synapse synth check` lists every warning.")
+    return Check(title, "ok", f"{len(definition.states)} states, {len(definition.transitions)} transitions.")
