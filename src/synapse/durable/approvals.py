@@ -68,7 +68,7 @@ class Approvals:
             connection.execute(self._insert, {**row, "created_at": now, "expires_at": now + self._lifetime})
             return _get(connection, approval.id)
 
-        filed = await self._journal.commit(file)
+        filed = await self._journal.commit(file, sync=True)
         if filed.status == "pending":
             raise ApprovalPending(f"{filed} waits for approval {filed.id}.")
         if filed.status in ("expired", "cancelled"):
@@ -131,7 +131,7 @@ class Approvals:
                 self._jobs.resume_if_decided(connection, job)
             return True
 
-        closed = await self._db.write(close)
+        closed = await self._db.write(close, sync=True)
         self._engine.wake()
         return closed
 

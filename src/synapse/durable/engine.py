@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from synapse.errors import ConfigError
 from synapse.kernel.threads import in_thread
-from synapse.store import Database
+from synapse.store.database import IDLE_LIMIT, POSTGRES_OPTIONS, Database
 
 #: A leg whose worker has died this often is taken to be the cause.
 MAX_CRASHES = 50
@@ -22,7 +22,8 @@ _APPLICATION = "synapse"
 _WORKFLOW = "leg"
 # Fixed, so that any release takes up any other's workflows. They hold only a run's id and a number.
 _VERSION = "1"
-_POLL_SECONDS = 0.25
+# DBOS's own look at a queue is a costly transaction, so it is rare: `wake` asks for one when there is work.
+_POLL_SECONDS = 2.0
 _DELETED_AT_ONCE = 500
 
 
@@ -122,8 +123,16 @@ class Engine:
 
     def _connect(self) -> sa.Engine:
         if self._db.postgres:
-            options = {"connect_timeout": 10}
-            return sa.create_engine(self._db.url, pool_pre_ping=True, max_overflow=0, connect_args=options)
+            pool = sa.create_engine(
+                self._db.url, pool_pre_ping=True, max_overflow=0, connect_args=POSTGRES_OPTIONS
+            )
+
+            @sa.event.listens_for(pool, "connect")
+            def limit(connection: Any, _record: object) -> None:
+                connection.execute(f"SET {IDLE_LIMIT}")
+                connection.commit()
+
+            return pool
         # SQLite has one writer, and waiting for the pool is far cheaper than its sleeping busy handler.
         pool = sa.create_engine(self._db.url, pool_size=1, max_overflow=0, connect_args={"timeout": 60})
 

@@ -23,7 +23,11 @@ _PENDING = sa.exists().where(
     approvals.c.run_id == _RUN, approvals.c.status == "pending", ~approvals.c.standalone
 )
 _STATUS = sa.select(runs.c.status, _PENDING).where(runs.c.id == _RUN)
-_EVENTS = sa.select(events.c.body).where(events.c.run_id == _RUN, events.c.seq > sa.bindparam("after"))
+_EVENTS = (
+    sa.select(events.c.body)
+    .where(events.c.run_id == _RUN, events.c.seq > sa.bindparam("after"))
+    .order_by(events.c.seq)
+)
 _LAST = sa.select(events.c.run_id, sa.func.max(events.c.seq)).group_by(events.c.run_id)
 
 
@@ -101,7 +105,7 @@ class Following:
         def read(connection: sa.Connection) -> tuple[str, list[Event]]:
             status = _status(connection, follower.run_id)
             wanted = {"run": follower.run_id, "after": follower.after}
-            bodies = connection.scalars(_EVENTS.order_by(events.c.seq), wanted)
+            bodies = connection.scalars(_EVENTS, wanted)
             return status, [Event.from_json(body) for body in bodies]
 
         if follower.run_id in self._local:

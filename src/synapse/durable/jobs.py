@@ -35,6 +35,7 @@ _CLAIM = (
 )
 _STEPS = sa.select(steps.c.key, steps.c.value).where(steps.c.run_id == _RUN)
 _STATUS = sa.select(runs.c.status).where(runs.c.id == _RUN)
+_CHANGE = jobs.update().where(_HELD)
 _DELETE_JOB = jobs.delete().where(_HELD).returning(jobs.c.run_id)
 _DELETE_STEPS = steps.delete().where(steps.c.run_id == _RUN)
 _PENDING = (approvals.c.run_id == _RUN) & (approvals.c.status == "pending") & ~approvals.c.standalone
@@ -134,7 +135,7 @@ class Jobs:
 
     def change(self, connection: sa.Connection, job: Job, **values: Any) -> None:
         """Changes a job, unless it has another holder now."""
-        connection.execute(jobs.update().where(_HELD).values(values), _held(job))
+        connection.execute(_CHANGE, {**values, **_held(job)})
 
     def requeue(self, connection: sa.Connection, job: Job, **values: Any) -> None:
         """Queues a job's next leg, unless it has moved on since it was read."""

@@ -140,7 +140,10 @@ class Runtime:
             workspace=here.id if self.working.started and home == here.host else None,
             pinned=bool(host or self.own_queue),
         )
-        added = await synapse.journal.commit(lambda c: (also is None or also(c)) and self.jobs.add(c, job))
+        added = await synapse.journal.commit(
+            lambda connection: (also is None or also(connection)) and self.jobs.add(connection, job),
+            sync=True,
+        )
         self.engine.wake(job.queue)
         return added
 
@@ -225,7 +228,7 @@ class Runtime:
                 raise Conflict(f"Run {run_id} belongs to a command, not to the server. Interrupt it there.")
             self.jobs.cancel(connection, job, caller.id)
 
-        await self.synapse.db.write(cancel)
+        await self.synapse.db.write(cancel, sync=True)
         if leg := self.working.legs.get(run_id):
             leg.stop("cancelled", at_once=True)
         self.engine.wake()

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 5.0
+_PEEK_SECONDS = 0.125
 
 Chore = Callable[[], Awaitable[object]]
 
@@ -38,6 +39,8 @@ class Working:
         here = runtime.synapse.scope.workspace
         general = [SHARED_QUEUE, host_queue(here.host), workspace_queue(here.id)]
         self.queues = [runtime.own_queue] if runtime.own_queue else general
+        queued = jobs.c.state == "queued"
+        self._queued = sa.select(jobs.c.queue).where(queued, jobs.c.queue.in_(self.queues)).distinct()
         self.started = False
         #: The newest leg here of each run.
         self.legs: dict[str, Leg] = {}
@@ -72,7 +75,12 @@ class Working:
         beat = min(runtime.workers.timeout / 8, 2.5)
         self._heart = asyncio.create_task(self._repeat(beat, lambda: runtime.workers.beat(self.queues)))
         await self._engine.start(runtime.workers.id, self.queues, runtime.options.concurrency, self._workflow)
-        chores = [(0.5, self._check_holds), (1.0, self._take_over), *self._chores]
+        chores = [
+            (_PEEK_SECONDS, self._peek),
+            (0.5, self._check_holds),
+            (1.0, self._take_over),
+            *self._chores,
+        ]
         self._loops = [asyncio.create_task(self._repeat(seconds, work)) for seconds, work in chores]
 
     async def stop(self) -> None:
@@ -124,6 +132,11 @@ class Working:
             except Exception:
                 log.exception("A periodic job failed.")
             await asyncio.sleep(seconds)
+
+    async def _peek(self) -> None:
+        """Notices what other processes have queued."""
+        for row in await self._db.rows(self._queued):
+            self._engine.wake(row.queue)
 
     async def _check_holds(self) -> None:
         """Stops the legs that were cancelled, or given to another worker while this one was out of touch."""

@@ -45,7 +45,7 @@ class AuditLog:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._db = journal.db
-        self._claim = self._db.insert(audit).on_conflict_do_nothing()
+        self._claim = self._db.insert(audit).on_conflict_do_nothing().returning(audit.c.id)
         #: Each is told of every entry that this process adds. None may block.
         self.listeners: list[Callable[[AuditEntry], None]] = []
 
@@ -69,8 +69,7 @@ class AuditLog:
     async def claim(self, context: Context, intended: Outcome) -> bool:
         """Commits the intent to write. False if this step has already claimed it."""
         entry = entry_for(context, "intent", intended, "started")
-        await self._journal.flush()
-        claimed = await self._db.execute(self._claim, _row(entry)) == 1
+        claimed = await self._journal.commit(lambda c: bool(c.scalar(self._claim, _row(entry))), sync=True)
         if claimed:
             self._tell(entry)
         return claimed

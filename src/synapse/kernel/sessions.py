@@ -21,6 +21,12 @@ from synapse.store.tables.runs import events, messages, runs, sessions
 
 _RESULT_COLUMNS = [item.name for item in fields(Result) if item.name in runs.c]
 _UPDATE_RUN = runs.update().where(runs.c.id == sa.bindparam("run"))
+_OWNER = sa.select(sessions.c.caller).where(sessions.c.id == sa.bindparam("session"))
+_EVENTS = (
+    sa.select(events.c.body)
+    .where(events.c.run_id == sa.bindparam("run"), events.c.seq > sa.bindparam("after"))
+    .order_by(events.c.seq)
+)
 _LAST_MESSAGES = (
     sa.select(messages.c.body)
     .where(messages.c.session_id == sa.bindparam("session"), messages.c.run_id != sa.bindparam("run"))
@@ -126,7 +132,7 @@ class Sessions:
 
     async def check_owner(self, run: Run) -> None:
         """Refuses a run in somebody else's session."""
-        owners = await self._db.rows(sa.select(sessions.c.caller).where(sessions.c.id == run.session_id))
+        owners = await self._db.rows(_OWNER, {"session": run.session_id})
         if owners and owners[0].caller != run.caller.id and not run.shared_session:
             raise NotFound(f"There is no session {run.session_id} of yours.")
 
@@ -197,5 +203,5 @@ class Sessions:
 
     async def events(self, run_id: str, after: int = 0) -> list[Event]:
         """A run's stored events with a number above `after`."""
-        query = sa.select(events.c.body).where(events.c.run_id == run_id, events.c.seq > after)
-        return [Event.from_json(row.body) for row in await self._db.rows(query.order_by(events.c.seq))]
+        rows = await self._db.rows(_EVENTS, {"run": run_id, "after": after})
+        return [Event.from_json(row.body) for row in rows]

@@ -21,6 +21,16 @@ from synapse.store import migrations
 T = TypeVar("T")
 
 _BUSY_SECONDS = 60
+#: A Postgres that is cut off is noticed in half a minute, where TCP by itself would wait for hours.
+POSTGRES_OPTIONS = {
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 4,
+    "tcp_user_timeout": 30_000,
+}
+#: A machine that freezes or loses power inside a transaction would otherwise keep its runs' rows locked.
+IDLE_LIMIT = "idle_in_transaction_session_timeout = '30s'"
 
 
 class Database:
@@ -38,7 +48,7 @@ class Database:
         self._home = settings.home
         if self.postgres:
             self.engine = sa.create_engine(
-                self.url, pool_pre_ping=True, max_overflow=10, connect_args={"connect_timeout": 10}
+                self.url, pool_pre_ping=True, max_overflow=10, connect_args=POSTGRES_OPTIONS
             )
         else:
             self.engine = sa.create_engine(self.url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1)
@@ -85,11 +95,16 @@ class Database:
             yield connection
 
     @contextlib.contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
-        """A transaction, for code that is already off the event loop. On SQLite it holds the write lock."""
+    def writing(self, *, sync: bool = False) -> Iterator[sa.Connection]:
+        """A transaction, for code that is already off the event loop. On SQLite it holds the write lock.
+
+        Every commit outlasts a crash. With `sync`, it and all before it outlast a power cut on SQLite too.
+        """
         with self._explained(), self.engine.begin() as connection:
-            if not self.postgres:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            if not self.postgres and connection.info.get("sync", False) != sync:
+                connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}")
+                connection.info["sync"] = sync
+            connection.exec_driver_sql(f"SET LOCAL {IDLE_LIMIT}" if self.postgres else "BEGIN IMMEDIATE")
             yield connection
 
     async def read(self, work: Callable[[sa.Connection], T]) -> T:
@@ -101,11 +116,11 @@ class Database:
 
         return await asyncio.get_running_loop().run_in_executor(self._readers, run)
 
-    async def write(self, work: Callable[[sa.Connection], T]) -> T:
+    async def write(self, work: Callable[[sa.Connection], T], *, sync: bool = False) -> T:
         """Runs `work` in one transaction."""
 
         def run() -> T:
-            with self.writing() as connection:
+            with self.writing(sync=sync) as connection:
                 return work(connection)
 
         return await asyncio.get_running_loop().run_in_executor(self._writers, run)

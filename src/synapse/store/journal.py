@@ -30,6 +30,7 @@ class _Write:
     parameters: dict[str, Any] | None = None
     #: Set when somebody waits to hear how it went.
     reply: asyncio.Future[Any] | None = None
+    sync: bool = False
     value: Any = None
 
     def settle(self, error: Exception | None = None) -> None:
@@ -65,13 +66,14 @@ class Journal:
         """Queues work that needs the connection."""
         self._queue(_Write(work))
 
-    async def commit(self, work: Callable[[sa.Connection], T]) -> T:
+    async def commit(self, work: Callable[[sa.Connection], T], *, sync: bool = False) -> T:
         """Commits `work` now, after all that is queued, and returns its value. If this raises, it is dropped.
 
         It shares a transaction with other writes, and is run again if one of those is at fault.
+        `sync` is as for `Database.writing`.
         """
         reply: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._pending.append(_Write(work, reply=reply))
+        self._pending.append(_Write(work, reply=reply, sync=sync))
         self._start()
         return await reply
 
@@ -104,7 +106,8 @@ class Journal:
     async def _write(self, batch: list[_Write]) -> None:
         try:
             if any(write.work is not _nothing for write in batch):
-                await self.db.write(lambda connection: _commit(connection, batch))
+                sync = any(write.sync for write in batch)
+                await self.db.write(lambda connection: _commit(connection, batch), sync=sync)
         except StoreError as error:
             left = [*batch, *self._pending]
             self._pending = [write for write in left if write.reply is None]

@@ -59,6 +59,9 @@ async def serve(
         if api:
             await _offer_login(runtime, url)
         gc.freeze()  # What is loaded by now stays, and scanning it would pause every run.
+        gc.set_threshold(
+            20_000
+        )  # With hundreds of runs alive, the default scans their objects over and over.
         what = "Synapse" if api else f"Worker {runtime.workers.id}"
         log.info("%s is ready on %s. Its store is %s.", what, url or synapse.settings.host, synapse.db.name)
         await stopping.wait()

@@ -44,20 +44,22 @@ async def _frames(events: AsyncIterable[Event] | Iterable[Event]) -> AsyncIterat
         finally:
             ready.put_nowait(None)
 
-    task = asyncio.create_task(pump())
-    try:
+    async def ping() -> None:
         while True:
-            try:
-                async with asyncio.timeout(_PING_SECONDS):
-                    frame = await ready.get()
-            except TimeoutError:
-                frame = ": still here\n\n"  # Proxies close a silent connection.
-            if frame is None:
-                break
-            yield frame
-        await task
+            await asyncio.sleep(_PING_SECONDS)
+            ready.put_nowait(": still here\n\n")  # Proxies close a silent connection.
+
+    pumping, pinging = asyncio.create_task(pump()), asyncio.create_task(ping())
+    try:
+        frames: list[str | None] = []
+        while None not in frames:
+            # On a busy server, all that has piled up goes in one write.
+            frames = [await ready.get(), *(ready.get_nowait() for _ in range(ready.qsize()))]
+            yield "".join(filter(None, frames))
+        await pumping
     finally:
-        task.cancel()
+        pumping.cancel()
+        pinging.cancel()
 
 
 def _frame(event: Event) -> str:
