@@ -1,0 +1,53 @@
+import json
+
+import pytest
+
+from synapse.errors import RequestError
+from synapse.kernel import LOCAL, Run
+from synapse.store.backup import back_up, restore
+from tests.fakes.model import define
+from tests.fakes.runtimes import client, ledger, until, working  # noqa: F401
+
+VIEW = 'def view(item: str) -> str:\n    """Views."""\n    return look(item=item)'
+
+
+async def test_a_store_moves_to_postgres_and_back(ledger, model, postgres, monkeypatch, tmp_path):  # noqa: F811
+    model.script(define(VIEW, item="sky"))
+    ledger.hold("slow")
+    async with working() as runtime:
+        await runtime.ask(Run("view sky"))
+        waiting = await runtime.ask(Run("book é, pay b"))
+        await runtime.submit(under_way := Run("look slow, book late"))
+        await until(lambda: "look slow" in ledger.lines)
+        secret = await runtime.tokens.create("ann", "moderator")
+        counts = await back_up(runtime.synapse.settings, runtime.synapse.db, tmp_path / "one.db")
+        ledger.release("slow")
+        await runtime.wait(under_way.id)
+
+    monkeypatch.setenv("SYNAPSE_DATABASE_URL", postgres.new_database())
+    async with client() as runtime:
+        settings, db = runtime.synapse.settings, runtime.synapse.db
+        assert await restore(settings, db, tmp_path / "one.db") == counts
+        with pytest.raises(RequestError, match="--force"):
+            await restore(settings, db, tmp_path / "one.db")
+        assert await back_up(settings, db, tmp_path / "two.db") == {**counts, "workers": 0}
+        assert (await runtime.tokens.holder(secret)).role == "moderator"
+        await runtime.approvals.decide((await runtime.approvals.pending())[0].id, True, LOCAL)
+        async with runtime:
+            assert (await runtime.ask(Run("view sky"))).source == "function"
+            assert (await runtime.wait(waiting.run_id)).answer == "booked é; paid b"
+            assert "restore" in (await runtime.wait(under_way.id)).error
+    assert [line for line in ledger.lines if "look" not in line] == ["book é", "book late", "pay b"]
+
+
+def test_the_command_overwrites_nothing_unasked_and_refuses_other_files(cli, workspace):
+    cli("token", "create", "ann")
+    (workspace / "notes.db").write_text("not a database, but long enough to have a header")
+    assert "--force" in cli("backup", "notes.db").stderr
+    assert "cannot be restored" in cli("backup", "restore", "notes.db", "--force").stderr
+    file = json.loads(cli("backup", "--json").stdout)["file"]
+    assert (workspace / file).stat().st_mode & 0o077 == 0
+    cli("token", "revoke", "ann")
+    assert cli("backup", "restore", file).returncode == 0
+    assert "ann" in cli("token", "list").stdout
+    assert sorted(path.name for path in workspace.iterdir()) == ["notes.db", file]
