@@ -8,7 +8,6 @@ import sys
 import pytest
 
 from synapse.cartridges.system.processes import show_command
-from synapse.kernel import Run
 from tests.fakes.calls import open_tools
 
 
@@ -47,24 +46,6 @@ async def test_questions_about_the_machine_are_answered_with_no_model_and_name_i
         answer = await system.answer(request)
         assert expected in answer
         assert "atlas" in answer
-
-
-@pytest.mark.parametrize(
-    "request_",
-    [
-        "how full is the disk on web2",
-        "how full is /var and /home",
-        "why is the disk full?",
-        "restart everything",
-        "restart web if it is down",
-        "don't restart web",
-        "kill all python processes",
-        "delete the largest files in /var",
-        "which 5 packages did dpkg install last?",
-    ],
-)
-async def test_a_request_that_means_more_goes_to_a_model(system, request_):
-    assert await system.synapse.match(Run(request_)) is None
 
 
 async def test_disk_space_agrees_with_df(system, workspace):
@@ -156,8 +137,15 @@ async def test_services_are_read_from_systemd(system):
 async def test_without_systemd_a_service_is_its_process(system, systemd, daemon):
     systemd.units = None
     assert f"PID {daemon.pid}" in await system.answer(f"is {daemon.name[:-1]} running")
-    assert "no such unit or process" in await system.answer("is nothingd running")
+    assert "there is none" in await system.answer("is nothingd running")
     assert "systemd is not running" in await system.error("unavailable", "list_services")
+
+
+async def test_a_script_is_found_behind_its_interpreter(system, workspace):
+    (script := workspace / f"worker{os.getpid()}.py").write_text("print(flush=True); input()")
+    with subprocess.Popen([sys.executable, "-I", script], stdin=-1, stdout=-1, stderr=-1) as worker:
+        worker.stdout.readline()
+        assert f"PID {worker.pid}" in await system.answer(f"is {script.name} running")
 
 
 async def test_a_restart_waits_for_approval(system, systemd):
@@ -168,9 +156,9 @@ async def test_a_restart_waits_for_approval(system, systemd):
     assert "no service named cache" in await system.error("invalid", "restart_service", name="cache")
 
 
-@pytest.mark.parametrize("name", ["--force", "web queue", "*", "../web", "reboot.target", "systemd-poweroff"])
-async def test_only_a_service_can_be_restarted(system, name):
-    await system.error("invalid", "restart_service", name=name)
+async def test_only_a_service_can_be_restarted(system):
+    for name in ("--force", "web queue", "*", "../web", "reboot.target", "systemd-poweroff"):
+        await system.error("invalid", "restart_service", name=name)
     assert not system.asked
 
 

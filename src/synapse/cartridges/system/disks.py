@@ -37,8 +37,10 @@ class Disk(TypedDict):
 
 
 def check_disk_space(context: Context, path: str = "/") -> Disk:
-    """How full the filesystem holding a path is, as `df` counts it."""
+    """How full the filesystem holding a path, or on a device, is, as `df` counts it."""
     real = context.scope.absolute(path)
+    if os.path.exists(real) and real.is_block_device():
+        real = _mount_of(real)
     try:
         status = os.statvfs(real)
     except OSError as error:
@@ -60,6 +62,15 @@ def check_disk_space(context: Context, path: str = "/") -> Disk:
         free_bytes=free,
         inodes_percent=_percent(status.f_files - status.f_ffree, status.f_files),
     )
+
+
+def _mount_of(device: Path) -> Path:
+    import psutil
+
+    for part in psutil.disk_partitions(all=True):
+        if os.path.realpath(part.device) == str(device) and os.path.isdir(part.mountpoint):
+            return Path(part.mountpoint)
+    raise BadArguments(f"{device} is not mounted. Name a partition or a folder.")
 
 
 def _percent(part: int, whole: int) -> float:

@@ -1,5 +1,6 @@
 """Services, through systemd. Where it does not run, as in a container, processes and `service` stand in."""
 
+import os
 import re
 from typing import Any, Literal, TypedDict
 
@@ -9,6 +10,7 @@ from synapse.kernel import Assessment, Context
 from synapse.kernel.threads import in_thread
 
 _PROPERTIES = "Id,Description,LoadState,ActiveState,SubState,UnitFileState,MainPID,StateChangeTimestamp"
+_INTERPRETERS = r"(python|node|ruby|perl|php|java|bash|sh)[\d.]*"
 #: Restarting a target, such as reboot.target, or one of these, would take the machine down.
 _POWER = (
     r"systemd-(soft-)?(reboot|poweroff|halt|kexec|suspend|hibernate|hybrid-sleep|exit)\b|(emergency|rescue)\b"
@@ -78,9 +80,9 @@ def _by_process(host: str, name: str) -> Service:
     aliases = {"postgresql": "postgres", "mysql": "mariadbd", "apache": "httpd", "cron": "crond"}
     found = [
         process.info
-        for process in psutil.process_iter(["pid", "name", "status", "create_time"])
+        for process in psutil.process_iter(["pid", "name", "status", "create_time", "cmdline"])
         if process.info["status"] != psutil.STATUS_ZOMBIE
-        and (named.fullmatch(process.info["name"] or "") or process.info["name"] == aliases.get(stem, 0))
+        and any(named.fullmatch(each) or each == aliases.get(stem) for each in _names(process.info))
     ]
     first = min(found, key=lambda info: info["create_time"] or 0, default=None)
     return Service(
@@ -94,6 +96,14 @@ def _by_process(host: str, name: str) -> Service:
         pid=first["pid"] if first else None,
         since=moment(first["create_time"] or 0) if first else "",
     )
+
+
+def _names(info: dict[str, Any]) -> list[str]:
+    """A process's name and, if it is an interpreter, that of the script, module or jar that it runs."""
+    name = info["name"] or ""
+    if not re.fullmatch(_INTERPRETERS, name) or {"-c", "-e"} & set((words := info["cmdline"] or [])[1:2]):
+        return [name]
+    return [name, *[os.path.basename(word) for word in words[1:] if not word.startswith("-")][:1]]
 
 
 class Listed(TypedDict):

@@ -18,6 +18,10 @@
 # example: inode usage
 # example: df -i
 # example: are we running out of inodes
+# example: which disks are full
+# example: disk usage per disk
+# example: are the disks full
+# example: show all the disks
 def all_disks() -> str:
     """How full every mounted filesystem is, in space and inodes, fullest first."""
     disks = list_disks()

@@ -25,6 +25,12 @@
 # example: is the cpu busy
 # example: is the cpu maxed out
 # example: is cpu usage high
+# example: cpu percent
+# example: how is the cpu
+# example: what is the cpu doing
+# example: how hard is the cpu working
+# example: how high is cpu usage
+# example: is the cpu overloaded
 def cpu_usage() -> str:
     """How busy the CPU is right now."""
     cpu = get_cpu_usage()

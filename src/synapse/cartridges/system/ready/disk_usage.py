@@ -56,6 +56,33 @@
 # example: is /var full -> {"path": "/var"}
 # example: df /var -> {"path": "/var"}
 # example: df -h /var -> {"path": "/var"}
+# example: disk space left
+# example: free space
+# example: storage usage
+# example: how is the disk
+# example: how is disk space
+# example: how big is the disk
+# example: how much disk is left
+# example: how much disk is used
+# example: how much disk do I have left
+# example: how much of the disk is used
+# example: what percentage of the disk is used
+# example: how much disk space am I using
+# example: do I have enough disk space
+# example: is the disk filling up
+# example: is disk space low
+# example: how much space do I have on /var -> {"path": "/var"}
+# example: how much free space is there on /var -> {"path": "/var"}
+# example: how much space is used on /var -> {"path": "/var"}
+# example: space left on /var -> {"path": "/var"}
+# example: is /var filling up -> {"path": "/var"}
+# example: is /var running out of space -> {"path": "/var"}
+# example: check how full the disk is
+# example: how much of the disk is free
+# example: is the root partition full
+# example: how much space do I have left on /var -> {"path": "/var"}
+# example: how much disk am I using
+# example: what is the disk space
 def disk_usage(path: str = "/") -> str:
     """How full the disk or filesystem holding a path is, and how much space is free."""
     disk = check_disk_space(path=path)

@@ -9,6 +9,10 @@
 # example: how much memory does nginx use -> {"name": "nginx"}
 # example: how much ram is nginx using -> {"name": "nginx"}
 # example: how much cpu is nginx using -> {"name": "nginx"}
+# example: memory usage of nginx -> {"name": "nginx"}
+# example: cpu usage of nginx -> {"name": "nginx"}
+# example: nginx memory usage -> {"name": "nginx"}
+# example: how much cpu does nginx use -> {"name": "nginx"}
 def find_processes(name: str) -> str:
     """The processes whose name or command contains a word, with their PIDs, CPU and memory."""
     found = list_processes(name=name, sort_by="memory", limit=1000)
@@ -21,5 +25,5 @@ def find_processes(name: str) -> str:
         for p in found["processes"][:20]
     ]
     counted = "1 process" if found["count"] == 1 else f"{found['count']} processes"
-    title = f"`{name}` on {found['host']}: **{counted}**, using {cpu:.1f}% of a core and {memory:.0f} MiB."
+    title = f"Matching `{name}` on {found['host']}: **{counted}**, using {cpu:.1f}% of a core and {memory:.0f} MiB."
     return "\n".join([title, "", *rows])

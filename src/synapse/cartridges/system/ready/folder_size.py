@@ -1,7 +1,6 @@
 # example: what is taking up space
 # example: what is taking up disk space
 # example: what's taking up all the space
-# example: what is using my disk space
 # example: what is filling the disk
 # example: what's filling up the disk
 # example: what's eating my disk
@@ -24,6 +23,14 @@
 # example: what is filling /var/log -> {"path": "/var/log"}
 # example: largest folders in /var/log -> {"path": "/var/log"}
 # example: biggest directories in /var/log -> {"path": "/var/log"}
+# example: what is using the most disk space
+# example: what is using all the disk
+# example: what is using the disk space
+# example: which folders are the largest
+# example: which folders use the most space
+# example: what is taking up space on /var/log -> {"path": "/var/log"}
+# example: what is using the most space in /var/log -> {"path": "/var/log"}
+# example: which folders are using the most space
 def folder_size(path: str = "/") -> str:
     """How much space a folder takes, and which of its subfolders and files take the most."""
     found = find_largest_files(path=path, limit=10)

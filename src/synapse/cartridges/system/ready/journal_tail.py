@@ -11,14 +11,12 @@
 # example: logs of the nginx service -> {"unit": "nginx"}
 # example: last 50 journal lines for nginx -> {"unit": "nginx", "lines": 50}
 # example: journalctl -u nginx -n 50 -> {"unit": "nginx", "lines": 50}
-# example: dmesg -> {"unit": "kernel"}
-# example: show kernel messages -> {"unit": "kernel"}
-# example: show the kernel log -> {"unit": "kernel"}
-# example: latest kernel messages -> {"unit": "kernel"}
 # example: errors in the journal -> {"errors": true}
 # example: show journal errors -> {"errors": true}
 # example: any errors in the journal -> {"errors": true}
 # example: journalctl -p err -> {"errors": true}
+# example: show the system log
+# example: tail the system log
 def journal_tail(unit: str = "", lines: int = 30, errors: bool = False) -> str:
     """The latest entries in the systemd journal: all of them, one service's, the kernel's, or only errors."""
     journal = read_journal(unit=unit, lines=lines, priority="err" if errors else "debug")

@@ -37,6 +37,11 @@
 # example: top 5 largest files -> {"limit": 5}
 # example: what are the 5 largest files -> {"limit": 5}
 # example: find the 5 biggest files -> {"limit": 5}
+# example: large files
+# example: what is the largest file
+# example: 5 largest files -> {"limit": 5}
+# example: large files in /var -> {"path": "/var"}
+# example: top 5 files by size in /var -> {"path": "/var", "limit": 5}
 def largest_files(path: str = "/", limit: int = 10) -> str:
     """The largest files under a folder."""
     found = find_largest_files(path=path, limit=limit)

@@ -30,6 +30,14 @@
 # example: is port 8080 free -> {"port": 8080}
 # example: is anything listening on port 8080 -> {"port": 8080}
 # example: check port 8080 -> {"port": 8080}
+# example: which ports are we listening on
+# example: what services are listening
+# example: is anything running on port 8080 -> {"port": 8080}
+# example: is anything using port 8080 -> {"port": 8080}
+# example: is port 8080 taken -> {"port": 8080}
+# example: is port 8080 listening -> {"port": 8080}
+# example: is port 8080 available -> {"port": 8080}
+# example: which ports is this machine listening on
 def listening_ports(port: int | None = None) -> str:
     """Which ports are open on this machine, or which process listens on one port."""
     found = list_listening_ports(port=port)

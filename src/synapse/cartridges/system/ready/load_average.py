@@ -14,6 +14,14 @@
 # example: how loaded is the server
 # example: is the server overloaded
 # example: is the machine under load
+# example: is the load high
+# example: how is the load
+# example: load averages
+# example: how busy is the server
+# example: how busy is this server
+# example: is this server overloaded
+# example: show the load
+# example: how loaded is this server
 def load_average() -> str:
     """The system's load average over 1, 5 and 15 minutes, against its cores."""
     load = get_load_average()

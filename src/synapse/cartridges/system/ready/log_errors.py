@@ -14,6 +14,8 @@
 # example: check the log /var/log/syslog for errors -> {"path": "/var/log/syslog"}
 # example: search /var/log/syslog for errors -> {"path": "/var/log/syslog"}
 # example: show recent errors in /var/log/syslog -> {"path": "/var/log/syslog"}
+# example: any errors in syslog -> {"path": "syslog"}
+# example: errors in /var/log/syslog -> {"path": "/var/log/syslog"}
 def log_errors(path: str = "") -> str:
     """The latest errors in one log file, or in all log files and the journal."""
     log = search_log(

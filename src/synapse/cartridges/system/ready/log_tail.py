@@ -11,6 +11,7 @@
 # example: what are the last 50 lines of /var/log/syslog -> {"path": "/var/log/syslog", "lines": 50}
 # example: tail the last 50 lines of /var/log/syslog -> {"path": "/var/log/syslog", "lines": 50}
 # example: tail -n 50 /var/log/syslog -> {"path": "/var/log/syslog", "lines": 50}
+# example: last 50 lines of syslog -> {"path": "syslog", "lines": 50}
 def log_tail(path: str, lines: int = 20) -> str:
     """The last lines of a log file."""
     log = tail_log(path=path, lines=lines)

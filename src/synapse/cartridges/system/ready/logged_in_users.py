@@ -8,6 +8,8 @@
 # example: show logged in users
 # example: list logged in users
 # example: which users are logged in
+# example: who else is logged in
+# example: is anyone else logged in
 def logged_in_users() -> str:
     """Who is logged in to this machine, and from where."""
     info = get_system_info()

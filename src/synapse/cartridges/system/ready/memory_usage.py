@@ -34,6 +34,22 @@
 # example: swap usage
 # example: how much swap is used
 # example: is the machine swapping
+# example: total memory
+# example: available memory
+# example: memory status
+# example: how is memory
+# example: how much memory
+# example: is memory low
+# example: is memory usage high
+# example: how much memory do I have left
+# example: how much free memory do I have
+# example: how much memory does the machine have
+# example: how full is memory
+# example: ram
+# example: show the memory
+# example: is the server running out of memory
+# example: check how much memory is free
+# example: do I have enough memory
 def memory_usage() -> str:
     """How much memory (RAM) and swap is used and available."""
     memory = get_memory_usage()

@@ -15,6 +15,9 @@
 # example: show network interfaces
 # example: network usage
 # example: how much network traffic has there been
+# example: what is this machine's ip
+# example: what ip does this machine have
+# example: local ip
 def network_addresses() -> str:
     """This machine's network interfaces, with their IP addresses and traffic since boot."""
     found = list_network_interfaces()

@@ -14,6 +14,7 @@
 # example: which services failed -> {"state": "failed"}
 # example: did any service fail -> {"state": "failed"}
 # example: systemctl --failed -> {"state": "failed"}
+# example: have any services failed -> {"state": "failed"}
 from typing import Literal
 
 

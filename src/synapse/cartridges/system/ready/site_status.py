@@ -13,6 +13,11 @@
 # example: is example.com down -> {"url": "example.com"}
 # example: is example.com reachable -> {"url": "example.com"}
 # example: check if example.com is up -> {"url": "example.com"}
+# example: is localhost:8080 up -> {"url": "localhost:8080"}
+# example: is localhost:8080 responding -> {"url": "localhost:8080"}
+# example: is example.com running -> {"url": "example.com"}
+# example: is example.com online -> {"url": "example.com"}
+# example: is https://example.com running -> {"url": "https://example.com"}
 def site_status(url: str) -> str:
     """Whether a website or HTTP endpoint is up, with its status code and response time."""
     site = check_http(url=url)

@@ -21,6 +21,12 @@
 # example: cpu and memory usage
 # example: show cpu and memory usage
 # example: check cpu, memory and disk
+# example: give me a health check
+# example: how is this server
+# example: is this server ok
+# example: system stats
+# example: system resources
+# example: memory and cpu usage
 def system_health() -> str:
     """An overview of this machine: CPU, load, memory, disks and uptime, with what is nearly used up."""
     cpu, load, memory, info = get_cpu_usage(), get_load_average(), get_memory_usage(), get_system_info()

@@ -22,6 +22,18 @@
 # example: how many cpus does this machine have
 # example: how many cpu cores are there
 # example: how many cores does this machine have
+# example: how many cores
+# example: number of cores
+# example: what os is this machine running
+# example: what os is running
+# example: what version of linux is this
+# example: what distro am I running
+# example: what is the name of this machine
+# example: what is this machine called
+# example: linux version
+# example: what architecture is this machine
+# example: show the hostname
+# example: which kernel version is this
 def system_info() -> str:
     """This machine's name, operating system, kernel version, architecture and number of cores."""
     info = get_system_info()

@@ -57,6 +57,20 @@
 # example: what are the top 5 processes by memory -> {"by": "memory", "limit": 5}
 # example: which 5 processes use the most memory -> {"by": "memory", "limit": 5}
 # example: which 5 processes are using the most memory -> {"by": "memory", "limit": 5}
+# example: ps aux
+# example: htop
+# example: cpu hogs
+# example: what is running
+# example: which process is using the cpu
+# example: which process is using all the cpu
+# example: which process is using all the memory -> {"by": "memory"}
+# example: processes by memory usage -> {"by": "memory"}
+# example: top 5 memory hogs -> {"by": "memory", "limit": 5}
+# example: top 5 cpu hogs -> {"limit": 5}
+# example: top 5 processes using the most memory -> {"by": "memory", "limit": 5}
+# example: top 5 processes using the most cpu -> {"limit": 5}
+# example: processes using the most memory -> {"by": "memory"}
+# example: processes using the most cpu
 from typing import Literal
 
 

@@ -16,6 +16,11 @@
 # example: when did the server last reboot
 # example: when did this machine boot
 # example: last boot time
+# example: how long since the last reboot
+# example: when was the server last rebooted
+# example: when was this server last rebooted
+# example: when did this server last reboot
+# example: show the uptime
 def uptime() -> str:
     """How long this machine has been up, and when it booted."""
     info = get_system_info()

@@ -8,6 +8,7 @@
 # example: find zombie processes
 # example: show defunct processes
 # example: how many zombie processes are there
+# example: how many zombie processes are running
 def zombie_processes() -> str:
     """Zombie (defunct) processes, which have ended but have not been collected by their parent."""
     found = list_processes(status="zombie", limit=50)
