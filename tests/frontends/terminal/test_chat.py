@@ -39,7 +39,7 @@ def test_a_repeat_needs_no_model_and_can_be_marked_wrong(user, world):
     first = user.ask("what is on the beans shelf")
     expect(first.locator(".answer strong")).to_have_text("saw beans")
     expect(first).to_contain_text("Learned shelf")
-    expect(first.locator(".step .inner")).to_contain_text('look(item="beans")')
+    expect(first.locator(".step .step")).to_contain_text('look(item="beans")')
     expect(user.page.get_by_role("status")).to_contain_text("saw beans")
 
     calls = len(world.model.requests)
