@@ -12,8 +12,10 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
-from pygments.lexer import Lexer
+from pygments.lexer import Lexer, inherit
 from pygments.lexers import get_lexer_by_name
+from pygments.lexers.diff import DiffLexer
+from pygments.token import Generic
 from pygments.util import ClassNotFound
 
 #: Longer texts are shown whole, but plain.
@@ -53,8 +55,16 @@ def markdown(text: str) -> str:
     return _CLEANER.clean(_PARSER.render(text))
 
 
+class _DiffLexer(DiffLexer):
+    """A file's two names are a heading, not a line removed and a line added."""
+
+    tokens = {"root": [(r"--- .*\n\+\+\+ .*\n", Generic.Heading), inherit]}  # noqa: RUF012
+
+
 @functools.lru_cache(256)
 def _lexer(language: str) -> Lexer | None:
+    if language == "diff":
+        return _DiffLexer(stripnl=False)
     try:
         return get_lexer_by_name(language, stripnl=False)
     except ClassNotFound:

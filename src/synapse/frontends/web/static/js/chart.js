@@ -108,7 +108,8 @@ export function seriesChart(output) {
   const isPoint = (point) => Array.isArray(point) && Number.isFinite(point[0]) && Number.isFinite(point[1] ?? 0);
   const series = output.series
     .filter((each) => Array.isArray(each?.points) && each.points.every(isPoint))
-    .filter(({ points }) => points.some(([, value]) => value != null));
+    .filter(({ points }) => points.some(([, value]) => value != null))
+    .map(({ name, points }) => ({ name: name && name !== "{}" ? String(name) : "value", points }));
   if (!series.length) return null;
   const { points } = series[0];
   const days = points.at(-1)[0] - points[0][0] > 86400 && { month: "short", day: "numeric" };

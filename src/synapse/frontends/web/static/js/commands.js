@@ -15,8 +15,8 @@ const KEYS = {
 };
 
 function help(chat) {
-  const rows = commands().map(({ name, takes, about }) => [`/${name} ${takes ?? ""}`, about]);
-  chat.add(h("div.help", facts({ ...Object.fromEntries(rows), ...KEYS }, "pairs")));
+  const rows = commands().filter(({ name }) => !screenNames().includes(name)).map(({ name, takes, about }) => [`/${name} ${takes ?? ""}`, about]);
+  chat.add(h("div.help", facts({ ...Object.fromEntries(rows), "/runs, …": "Open a screen", ...KEYS }, "pairs")));
 }
 
 const flipper = (name) => () => toast(`${name === "voice" ? "The idle voice is" : "Effects are"} ${flip(name) ? "on" : "off"}.`);
@@ -26,13 +26,13 @@ export const commands = () => [
   { name: "new", about: "Start a new session", run: () => go("#/chat/new") },
   { name: "sessions", about: "Pick an earlier session", run: (chat) => chat.showSessions() },
   { name: "fresh", takes: "[request]", about: "Ask the model, with no reuse", run: (chat, rest) => chat.askAgain(rest) },
-  { name: "plan", takes: "request", about: "Plan first, then run the plan", run: (chat, rest) => chat.ask(rest, { plan: true }) },
+  { name: "plan", takes: "request", about: "Plan first, then run", run: (chat, rest) => chat.ask(rest, { plan: true }) },
   { name: "wrong", about: "Unlearn the last answer", run: (chat) => chat.markWrong() },
   { name: "cancel", about: "Cancel the run", run: (chat) => chat.cancel() },
-  { name: "clone", takes: "URL", about: "Ingest a git repository or a page", run: (_, rest) => sendAddress(rest) },
+  { name: "clone", takes: "URL", about: "Ingest a repository or page", run: (_, rest) => sendAddress(rest) },
   { name: "upload", about: "Ingest ZIPs or text files", run: chooseFiles },
-  { name: "effects", about: "Turn glow and scanlines on or off", run: flipper("effects") },
-  { name: "mute", about: "Turn the idle voice off or on", run: flipper("voice") },
+  { name: "effects", about: "Switch glow and scanlines", run: flipper("effects") },
+  { name: "mute", about: "Switch the idle voice", run: flipper("voice") },
   ...screenNames().slice(1).map((name) => ({ name, about: `Open ${name}`, run: () => go(`#/${name}`) })),
   { name: "logout", about: "Log out", run: logOut },
 ];

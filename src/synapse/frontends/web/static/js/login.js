@@ -2,6 +2,7 @@
 import { post } from "./api.js";
 import { h } from "./dom.js";
 import { field, form } from "./parts.js";
+import { own, remember } from "./viewer.js";
 
 export const wordmark = () => h("img.wordmark", { src: "static/wordmark.svg", alt: "Synapse" });
 
@@ -22,5 +23,6 @@ export function loginScreen() {
 
 export async function logOut() {
   await post("logout");
+  for (const key of ["history", "draft", "session"]) remember(own(key), null);
   location.replace("./");
 }

@@ -54,8 +54,9 @@ async function transmit(title, body) {
     fill(content, h("p.fault", stopping.signal.aborted ? "Cancelled." : error.message));
   }
   card.classList.remove("running");
-  announce(content.textContent);
-  if (!card.isConnected) toast(content.textContent);
+  const outcome = [...content.querySelectorAll("p")].map((line) => line.textContent).join(" ");
+  if (card.isConnected || unshown.includes(card)) announce(outcome);
+  else toast(outcome);
   dispatchEvent(new Event("ingested"));
 }
 
