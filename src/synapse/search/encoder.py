@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
@@ -43,17 +43,8 @@ class Encoder:
     def __init__(self, model: str = DEFAULT_MODEL, *, threads: int = 1, download: bool = True) -> None:
         self.name = model
         tokenizer_file, model_file = locate_files(model, download)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 3
-        # Idle workers would otherwise spin, and take cores from the services that Synapse looks after.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            tokenizer = Tokenizer.from_file(str(tokenizer_file))
-            tokenizer.padding = None
-            tokenizer.truncation = Truncation(max_length=MAX_TOKENS)
-            self._tokenizer = tokenizer.compile()
-            self._session = onnxruntime.InferenceSession(str(model_file), options, ["CPUExecutionProvider"])
+            self._tokenizer, self._session = load_files(tokenizer_file, model_file, MAX_TOKENS, threads)
         except Exception as error:  # Neither library has an exception class of its own to catch.
             raise EncoderUnavailable(f"The embedder {model} could not be loaded: {error}") from error
         self._inputs = {each.name for each in self._session.get_inputs()}
@@ -116,6 +107,27 @@ def _batches_by_length(tokens: Sequence[Sequence[int]]) -> list[list[int]]:
             batches.append([])
         batches[-1].append(index)
     return batches
+
+
+def load_files(tokenizer_file: Path, model_file: Path, max_tokens: int, threads: int) -> tuple[Any, Any]:
+    """A model's tokenizer and its ONNX session."""
+    try:
+        import onnxruntime
+    except ImportError:
+        raise EncoderUnavailable(
+            "ONNX Runtime is not installed. Run `pip install onnxruntime`; if it has no build for this "
+            "Python yet, use Python 3.14, or set SYNAPSE_EMBEDDER to a hosted one or to none."
+        ) from None
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    # Idle workers would otherwise spin, and take cores from the services that Synapse looks after.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    tokenizer = Tokenizer.from_file(str(tokenizer_file))
+    tokenizer.padding = None
+    tokenizer.truncation = Truncation(max_length=max_tokens)
+    session = onnxruntime.InferenceSession(str(model_file), options, ["CPUExecutionProvider"])
+    return tokenizer.compile(), session
 
 
 def locate_files(model: str, download: bool = True) -> tuple[Path, Path]:

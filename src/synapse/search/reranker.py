@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-import onnxruntime
-from tokenizers import Tokenizer, Truncation
 
 from synapse.errors import Unavailable
-from synapse.search.encoder import EncoderUnavailable, locate_files
+from synapse.search.encoder import EncoderUnavailable, load_files, locate_files
 
 _MAX_TOKENS = 384
 _MAX_QUERY_CHARS = 500
@@ -25,16 +23,8 @@ class Reranker:
             raise Unavailable(
                 str(error).replace("embedder", "reranker").replace("EMBEDDER", "RERANKER")
             ) from error
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 3
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            tokenizer = Tokenizer.from_file(str(tokenizer_file))
-            tokenizer.padding = None
-            tokenizer.truncation = Truncation(max_length=_MAX_TOKENS)
-            self._tokenizer = tokenizer.compile()
-            self._session = onnxruntime.InferenceSession(str(model_file), options, ["CPUExecutionProvider"])
+            self._tokenizer, self._session = load_files(tokenizer_file, model_file, _MAX_TOKENS, threads)
         except Exception as error:  # Neither library has an exception class of its own to catch.
             raise Unavailable(f"The reranker {model} could not be loaded: {error}") from error
         self._inputs = [each.name for each in self._session.get_inputs()]
