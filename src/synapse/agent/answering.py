@@ -47,6 +47,8 @@ async def answer(
     """Answers the context's request. With `sessions`, it is a turn of the run's conversation."""
     alone = await stands_alone(context, sessions)
     match = await find_match(agent, context, alone)
+    # Passed over for its record alone: it has neither failed on this request nor been called wrong.
+    doubted = match is not None and not match.trusted and match.trouble == match.version.last_error
     if match and match.trusted:
         replayed = await agent.functions.replay(context, match)
         if isinstance(replayed, Answer):
@@ -69,6 +71,11 @@ async def answer(
     except NoModel:
         if match is None:
             raise
+        if doubted:  # With nobody to repair it, it is better tried than not.
+            replayed = await agent.functions.replay(context, match)
+            if isinstance(replayed, Answer):
+                return replayed
+            match = replayed
         raise FunctionError(
             f"{match.version.name} could not answer, and no model is set up: {match.trouble}"
         ) from None

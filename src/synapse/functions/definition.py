@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import builtins
-import copy
 import hashlib
 import json
 import re
@@ -36,7 +35,7 @@ class Definition:
     parameters: tuple[Parameter, ...]
     #: The names that it calls and does not define: tools and other functions.
     calls: tuple[str, ...]
-    #: The same for code that differs only in name, docstring, comments or layout.
+    #: The same for code that differs only in its name, its variables' names, docstring, comments or layout.
     digest: str
     tree: ast.Module
 
@@ -51,7 +50,7 @@ def parse(code: str) -> Definition:
         tree = ast.parse(code)
         main = _main(tree)
         _check_subset(tree)
-        digest = _digest(tree, main)
+        digest = _digest(code, main.name)
     except SyntaxError as error:
         raise FunctionError(f"Syntax error on line {error.lineno}: {error.msg}.") from None
     except (ValueError, RecursionError, MemoryError):
@@ -123,12 +122,23 @@ def _free_calls(tree: ast.Module) -> tuple[str, ...]:
     return tuple(sorted({call.id for call in calls if isinstance(call, ast.Name)} - known))
 
 
-def _digest(tree: ast.Module, main: ast.FunctionDef) -> str:
-    anonymous = copy.copy(main)
-    anonymous.name, anonymous.body, anonymous.returns = "_", main.body[1:] or main.body, None
+def _digest(code: str, name: str) -> str:
+    tree = ast.parse(code)
+    nodes = list(ast.walk(tree))
+    # Only names that are never bound in another way, such as by a parameter or an import, can be replaced.
+    fixed = {getattr(node, field, None) for node in nodes for field in ("arg", "name", "asname")}
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    own = dict.fromkeys(node.id for node in names if isinstance(node.ctx, ast.Store) and node.id not in fixed)
+    numbered = {
+        variable: f"·{number}" for number, variable in enumerate(own) if not hasattr(builtins, variable)
+    }
+    for node in names:
+        node.id = numbered.get(node.id, node.id)
+    for main in tree.body:
+        if isinstance(main, ast.FunctionDef) and main.name == name:
+            main.name, main.body, main.returns = "_", main.body[1:] or main.body, None
     # `ast.dump` differs between Python versions; `unparse` does not.
-    text = "\n".join(ast.unparse(anonymous if node is main else node) for node in tree.body)
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+    return hashlib.sha256(ast.unparse(tree).encode(errors="replace")).hexdigest()[:32]
 
 
 def _parameters(main: ast.FunctionDef) -> tuple[Parameter, ...]:

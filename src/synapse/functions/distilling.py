@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import json
 import re
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -28,16 +31,27 @@ from synapse.kernel.steps import Immediate
 from synapse.kernel.usage import Budget
 from synapse.search.bm25 import words
 from synapse.store import Database
-from synapse.store.tables.functions import misses
+from synapse.store.tables.functions import distillations, misses
 
 RUNS_NEEDED = 3
+NOTE = "This keeps being asked, so after the answer the model is asked once for a function."
 _MOST_RECORDED_CHARS = 20_000
 _MOST_CALLS = 6
+_MOST_COMPARED = 20
 _SHARED_WORDS = 0.5
 #: The share of an answer's words from the tools' results that the function must give too.
 _SHARED_FACTS = 0.8
 _FENCED = re.compile(r"```\w*\n(.*?)```", re.DOTALL)
 _FIGURE = re.compile(r"\d+(?:\.\d+)?")
+
+_RECENT = (
+    sa.select(misses.c.id, misses.c.request)
+    .where(*(misses.c[name] == sa.bindparam(name) for name in ("owner", "role", "workspace")))
+    .order_by(misses.c.id.desc())
+    .limit(200)
+)
+_MISS = sa.select(misses).where(misses.c.id == sa.bindparam("id"))
+_MARK = misses.update().where(misses.c.id == sa.bindparam("miss")).values(distilled=True)
 
 
 def recording(context: Context, answer: Answer, now: float) -> dict[str, Any] | None:
@@ -53,17 +67,16 @@ def recording(context: Context, answer: Answer, now: float) -> dict[str, Any] | 
     return record if len(json.dumps(record)) <= _MOST_RECORDED_CHARS else None
 
 
-async def distill(
-    db: Database, runner: Runner, context: Context, record: Mapping[str, Any]
-) -> Version | None:
-    """Asks for a function once enough runs are alike. Raises a `SynapseError` where it is not kept."""
-    runs = await db.write(lambda connection: _claim(connection, context, _tools_of(record)))
-    if not runs:
-        return None
-    # The run has ended, so this is no part of its trace, steps or limits.
-    aside = replace(context, emit=lambda _: None, steps=Immediate(), budget=Budget(1))
-    tools = {name: context.gate.toolbox.tools[name] for name in _tools_of(record)}
+async def distill(db: Database, runner: Runner, context: Context, runs: Sequence[Any]) -> Version:
+    """Asks for a function that answers the claimed runs. Raises a `SynapseError` where it is not kept."""
+    # The run has ended, so this is no part of its trace or steps, but it is of its cost.
+    spent = context.budget.cost_usd
+    budget = Budget(1, context.budget.max_cost_usd, cost_usd=spent)
+    aside = replace(context, emit=lambda _: None, steps=Immediate(), budget=budget)
+    tools = {name: context.gate.toolbox.tools[name] for name in _tools_of(runs[0].record)}
     reply = await aside.complete(_prompt(runs, tools))
+    call = {"at": time.time(), "owner": context.caller.id, "cost_usd": budget.cost_usd - spent}
+    await db.write(lambda connection: connection.execute(distillations.insert(), call))
     definition, shown = read_function(fenced[1] if (fenced := _FENCED.search(reply)) else reply)
     version = link(definition, context.gate.toolbox, {}, context.caller, context.scope.workspace.id)
     refuse_faults(await runner.sandbox.check(version.code, stubs(definition, context.gate.toolbox.tools, {})))
@@ -102,28 +115,37 @@ def _tools_of(record: Mapping[str, Any]) -> list[str]:
     return sorted({call["tool"] for call in record["calls"]})
 
 
-def _claim(connection: sa.Connection, context: Context, tools: list[str]) -> list[Any]:
-    """The caller's recent runs like this one, if there are enough. A phrase is claimed only once."""
-    own = sa.select(misses).where(
-        misses.c.owner == context.caller.id,
-        misses.c.role == context.caller.role,
-        misses.c.workspace == context.scope.workspace.id,
-    )
-    asked = set(words(context.run.request))
-
-    def like(row: Any) -> bool:
-        other = set(words(row.request))
-        return len(asked & other) >= _SHARED_WORDS * len(asked | other)
-
-    rows = list(filter(like, connection.execute(own.order_by(misses.c.id.desc()).limit(200))))
-    alike = [row for row in rows if row.record and _tools_of(row.record) == tools][:RUNS_NEEDED]
-    if len(alike) < RUNS_NEEDED:
+def claim(connection: sa.Connection, context: Context, record: Mapping[str, Any]) -> list[Any]:
+    """The caller's recent runs like this one, if there are enough. Like runs are claimed only once."""
+    tools, asked = _tools_of(record), _wording(context.run.request, record)
+    own = {"owner": context.caller.id, "role": context.caller.role, "workspace": context.scope.workspace.id}
+    alike, tried = [], False
+    with connection.execute(_RECENT, own) as recent:
+        near = (row.id for row in recent if len(asked & _words(row.request)) >= _SHARED_WORDS * len(asked))
+        for row_id in islice(near, _MOST_COMPARED):
+            row = connection.execute(_MISS, {"id": row_id}).first()
+            if row is None or not row.record or _tools_of(row.record) != tools:
+                continue
+            other = _wording(row.request, row.record)
+            if len(asked & other) >= _SHARED_WORDS * len(asked | other):
+                alike.append(row)
+                if tried := row.distilled:
+                    break
+    if len(alike) < RUNS_NEEDED and not tried:
         return []
-    tried = any(row.distilled for row in rows if row.record and _tools_of(row.record) == tools)
-    connection.execute(
-        misses.update().where(misses.c.id.in_([row.id for row in alike])).values(distilled=True)
-    )
-    return [] if tried else alike[::-1]
+    connection.execute(_MARK, {"miss": alike[0].id})
+    return [] if tried else alike[:RUNS_NEEDED][::-1]
+
+
+@lru_cache(1024)
+def _words(request: str) -> frozenset[str]:
+    return frozenset(words(request))
+
+
+def _wording(request: str, record: Mapping[str, Any]) -> set[str]:
+    """A request's words, less those that went into the calls and so differ from one run to the next."""
+    passed = json.dumps([list(call["arguments"].values()) for call in record["calls"]], ensure_ascii=False)
+    return {word for word in set(words(request)) - set(words(passed)) if not word.isdigit()}
 
 
 def _prompt(runs: Sequence[Any], tools: Mapping[str, Tool]) -> str:
@@ -162,6 +184,18 @@ async def _agree(
         raise FunctionError(f"{definition.name} does not agree with the answer to {run.request!r}.")
     if not facts and not figures and words(given) != words(answer):
         raise FunctionError(f"The answer to {run.request!r} has nothing by which to check {definition.name}.")
+
+    async def blank(*_: Any) -> Any:
+        return {"return_value": None}
+
+    try:
+        unaided = await runner.sandbox.run(
+            definition.code, definition.name, arguments, blank, run.record["at"]
+        )
+    except FunctionError:
+        return
+    if unaided == value and all(results.values()):
+        raise FunctionError(f"{definition.name} gives the same answer whatever its tools return.")
 
 
 def _call(tool: Tool, arguments: Mapping[str, Any]) -> str:

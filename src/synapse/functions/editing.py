@@ -11,9 +11,9 @@ import sqlalchemy as sa
 from synapse.errors import BadArguments, Denied, FunctionError, NotFound
 from synapse.functions import library
 from synapse.functions.browsing import in_file
-from synapse.functions.definition import Definition
+from synapse.functions.definition import Definition, parse
 from synapse.functions.doubts import examine
-from synapse.functions.files import read_function
+from synapse.functions.files import numbered, read_function
 from synapse.functions.linking import Audience, link, refuse_faults, stubs
 from synapse.functions.records import Example, Version, may_change
 from synapse.functions.sandbox import Sandbox
@@ -21,6 +21,7 @@ from synapse.functions.templates import make_template
 from synapse.functions.values import check_arguments
 from synapse.kernel import Caller
 from synapse.kernel.callers import rank
+from synapse.kernel.toolbox import Toolbox
 from synapse.store import Database
 from synapse.store.tables.functions import versions
 
@@ -34,6 +35,7 @@ async def store_files(
     files: Mapping[str, str],
     *,
     edited: Version | None = None,
+    keep: bool = True,
 ) -> list[Version]:
     """Checks every file, then stores them all or none. Examples in the file of `edited` replace its own."""
     if len(files) > MAX_FILES:
@@ -55,7 +57,8 @@ async def store_files(
             version = known[definition.name] = link(definition, toolbox, known, caller, audience.workspace)
             if barred := [name for name in version.tools if not audience.offers(name)]:
                 raise FunctionError(f"A {caller.role} cannot call {barred[0]}.")
-            refuse_faults(await sandbox.check(version.code, stubs(definition, toolbox.tools, known)))
+            code = parse(numbered(files[file])).code
+            refuse_faults(await sandbox.check(code, stubs(definition, toolbox.tools, known)))
             for example in shown:
                 _checked(version, example)
         except (FunctionError, BadArguments) as error:
@@ -66,12 +69,18 @@ async def store_files(
             version = link(definition, toolbox, stored, caller, audience.workspace)
             old = edited or stored.get(version.name)
             own = old if old and may_change(old.owner, old.role, caller) else None
+            if own and own.workspace is None and any(_is_local(toolbox, name) for name in own.tools):
+                version = replace(version, workspace=None)  # It began as ready-made, for every workspace.
             stored[version.name] = _store(
                 connection, version, own, shown, caller, whole=bool(edited and shown)
             )
         return [stored[definition.name] for _, definition, _ in read]
 
-    return await db.write(store)
+    return await db.write(store) if keep else [known[definition.name] for _, definition, _ in read]
+
+
+def _is_local(toolbox: Toolbox, name: str) -> bool:
+    return name in toolbox.tools and toolbox.tools[name].place == "workspace"
 
 
 def _in_order(files: Mapping[str, str]) -> list[tuple[str, Definition, list[Example]]]:
@@ -130,13 +139,12 @@ def _store(
     changed = old is not None and old.parameters != version.parameters
     for row in library.examples_of(connection, [version.function_id]):
         listed = wanted.get(line := " ".join(row.request.split()))
-        visible = in_file(row, caller)
-        own = visible and may_change(row.owner, row.role, caller)
+        visible, own = in_file(row, caller), may_change(row.owner, row.role, caller)
         if listed and listed.arguments == row.arguments and visible and not changed:
             del wanted[line]
-        elif (own and (whole or listed)) or (changed and not _fits(version, row.arguments)):
+        elif own and ((visible and (whole or listed)) or (changed and not _fits(version, row.arguments))):
             library.remove_example(connection, row)
-        elif changed:
+        elif own and changed:
             template = make_template(row.request, version.parameters, row.arguments, vouched=True)
             library.rewrite_example(connection, row, template)
     for example in wanted.values():
@@ -169,9 +177,8 @@ def promote(
     for name, pin in version.pins.items():
         callee = library.version_by_id(connection, pin)
         if callee and rank(callee.role) < rank(caller.role):
-            raise FunctionError(
-                f"{version.name} calls {name}, a {callee.role}'s function. Promote that first."
-            )
+            way = f"Edit {version.name} to call the newest." if callee.retired else "Promote that first."
+            raise FunctionError(f"{version.name} calls a {callee.role}'s version of {name}. {way}")
     role = max(version.role, caller.role, key=rank)
     connection.execute(versions.update().where(versions.c.id == version.id).values(role=role))
     for row in library.examples_of(connection, [version.function_id]):

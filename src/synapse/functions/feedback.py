@@ -53,6 +53,13 @@ def unlearn(connection: sa.Connection, run_id: str | None, caller: Caller, works
         raise NotFound(f"No function answered {run.request[:80]!r}, so there is nothing to unlearn.")
 
     phrase = phrase_key(run.request)
+    undone = Unlearned(run.id, run.request, version.name, run.arguments or {}, execution.how)
+    if any(
+        (row.version_id, row.owner, row.arguments) == (version.id, caller.id, execution.arguments)
+        and row.at >= execution.at
+        for row in library.rejections_of(connection, phrase)
+    ):
+        return undone
     rejection = {
         "phrase": phrase,
         "request": run.request,
@@ -83,4 +90,4 @@ def unlearn(connection: sa.Connection, run_id: str | None, caller: Caller, works
         fault = f"Its answer to {run.request[:200]!r} was marked wrong."
         failed = versions.update().values(failures=versions.c.failures + 1, last_error=fault)
         connection.execute(failed.where(versions.c.id == version.id))
-    return Unlearned(run.id, run.request, version.name, run.arguments or {}, execution.how)
+    return undone

@@ -11,7 +11,8 @@ from synapse.functions.definition import Definition, parse
 from synapse.functions.records import Example
 
 _EXAMPLE = re.compile(r"^#[ \t]*example[ \t]*:(.*)\n?", re.MULTILINE | re.IGNORECASE)
-_ARGUMENTS = re.compile(r"\s(?:->|→)\s*(?=\{)")
+_ARGUMENTS = re.compile(r"(?:->|=>|→)\s*(?=\{)")
+_QUOTES = "Use straight double quotes."
 
 
 def read_function(text: str) -> tuple[Definition, list[Example]]:
@@ -20,20 +21,28 @@ def read_function(text: str) -> tuple[Definition, list[Example]]:
     try:
         return parse(_EXAMPLE.sub("", text)), examples
     except FunctionError:
-        parse(text)  # The same fault, by the file's own line numbers.
+        parse(numbered(text))
         raise
+
+
+def numbered(text: str) -> str:
+    """The code of a file with each line where the file has it, so that a fault can be found there."""
+    return re.sub(r"\A\n", "#\n", _EXAMPLE.sub("#\n", text))
 
 
 def _example(line: str) -> Example:
     """A request may hold an arrow of its own, so the arguments begin at the first that JSON follows."""
     fault = None
     for arrow in _ARGUMENTS.finditer(line):
+        if not (request := line[: arrow.start()].strip()):
+            fault = f"The example {line[:80]!r} has no request before its arguments."
+            continue
         try:
-            return Example(line[: arrow.start()].strip(), json.loads(line[arrow.end() :]))
-        except (json.JSONDecodeError, RecursionError) as error:
-            fault = f"The arguments of the example {line[: arrow.start()][:80]!r} are not JSON: {error}."
+            return Example(request, json.loads(line[arrow.end() :]))
+        except (ValueError, RecursionError) as error:
+            fault = f"The arguments of the example {request[:80]!r} are not JSON: {error}. {_QUOTES}"
     if fault:
-        raise FunctionError(f"{fault} Use straight double quotes.")
+        raise FunctionError(fault)
     return Example(line)
 
 

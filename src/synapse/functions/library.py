@@ -142,14 +142,28 @@ def add_example(
     run_id: str | None = None,
 ) -> int:
     """Stores an example in place of the same owner's earlier one of that phrase and function."""
-    phrase = phrase_key(example.request)
+    row = example_row(function_id, example, template, owner, role)
     touch(connection, [function_id])
-    connection.execute(misses.delete().where(misses.c.phrase == phrase, misses.c.owner == owner))
-    same = {"phrase": phrase, "function_id": function_id, "owner": owner, "role": role}
-    connection.execute(examples.delete().where(*(examples.c[k] == v for k, v in same.items())))
+    connection.execute(misses.delete().where(misses.c.phrase == row["phrase"], misses.c.owner == owner))
+    same = (examples.c[name] == row[name] for name in ("phrase", "function_id", "owner", "role"))
+    connection.execute(examples.delete().where(*same))
+    return _insert(connection, examples, {**row, "run_id": run_id})
+
+
+def example_row(
+    function_id: int, example: Example, template: Template, owner: str, role: str
+) -> dict[str, Any]:
+    """An example as its table holds it."""
     head, tail = template.ends
-    row = {**same, **vars(example), "template": template.to_json(), "head": head, "tail": tail}
-    return _insert(connection, examples, {**row, "run_id": run_id, "created_at": time.time()})
+    row = {"function_id": function_id, "phrase": phrase_key(example.request), "owner": owner, "role": role}
+    return {
+        **row,
+        **vars(example),
+        "template": template.to_json(),
+        "head": head,
+        "tail": tail,
+        "created_at": time.time(),
+    }
 
 
 def rewrite_example(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from synapse.errors import ConfigError, SynapseError
+from synapse.errors import ConfigError, NotFound, SynapseError
 from synapse.functions import library
 from synapse.functions.files import read_function
 from synapse.functions.linking import link
@@ -19,7 +19,7 @@ from synapse.kernel import Caller
 from synapse.kernel.toolbox import Toolbox
 from synapse.settings.files import read_text
 from synapse.store import Database
-from synapse.store.tables.functions import examples, functions
+from synapse.store.tables.functions import examples, functions, versions
 from synapse.store.tables.runs import facts
 
 
@@ -62,12 +62,18 @@ def _replace(connection: sa.Connection, toolbox: Toolbox, cartridge: str, files:
         for row in connection.execute(sa.select(functions).where(functions.c.cartridge == cartridge))
     }
     before = {version.name: version for version in library.current_versions(connection, owner=author.id)}
-    connection.execute(examples.delete().where(examples.c.owner == author.id))
-    library.touch(connection, ids.values())
+    # A function that ships and has no shipped version in use was edited or forgotten, and is left so.
+    left = {name: _last_shipped(connection, ids[name]) for name in ids.keys() - before.keys()}
+    updated = examples.c.function_id.in_([ids[name] for name in ids.keys() - left.keys()])
+    connection.execute(examples.delete().where(examples.c.owner == author.id, updated))
+    rows = {}
     kept: dict[str, Version] = {}
     for file, text in files.items():
         try:
             definition, shown = read_function(text)
+            if earlier := left.get(definition.name):
+                kept[definition.name] = earlier
+                continue
             # What ships was written for any workspace.
             version = replace(link(definition, toolbox, kept, author, ""), workspace=None)
             old = before.get(version.name)
@@ -82,12 +88,36 @@ def _replace(connection: sa.Connection, toolbox: Toolbox, cartridge: str, files:
                     example, arguments=check_arguments(version.name, version.parameters, example.arguments)
                 )
                 template = make_template(example.request, version.parameters, example.arguments, vouched=True)
-                library.add_example(
-                    connection, version.function_id, example, template, author.id, author.role
-                )
+                row = library.example_row(version.function_id, example, template, author.id, author.role)
+                rows[version.function_id, row["phrase"]] = row
         except SynapseError as error:
             raise ConfigError(f"{file}: {error}") from None
         kept[version.name] = version
+    if rows:
+        connection.execute(examples.insert(), list(rows.values()))
+    library.touch(connection, {*ids.values(), *(version.function_id for version in kept.values())})
     library.retire(
         connection, [version for version in before.values() if kept.get(version.name) is not version]
     )
+    dropped = [ids[name] for name in ids.keys() - kept.keys()]
+    connection.execute(functions.update().where(functions.c.id.in_(dropped)).values(cartridge=None))
+
+
+def _last_shipped(connection: sa.Connection, function_id: int) -> Version | None:
+    shipped = sa.select(sa.func.max(versions.c.id)).where(
+        versions.c.function_id == function_id, versions.c.owner.startswith(SHIPPED)
+    )
+    return library.version_by_id(connection, connection.scalar(shipped) or 0)
+
+
+def restore(db: Database, toolbox: Toolbox, name: str) -> None:
+    """Puts a ready-made function back as its cartridge ships it, with a clean record. It blocks."""
+    loaded = [cartridge.name for cartridge in toolbox.cartridges]
+    query = sa.select(functions).where(functions.c.name == name, functions.c.cartridge.in_(loaded))
+    with db.writing() as connection:
+        if (row := connection.execute(query).first()) is None:
+            raise NotFound(f"No cartridge that is loaded ships a function named {name}.")
+        library.retire(connection, library.versions_of(connection, [row.id]))
+        connection.execute(functions.update().where(functions.c.id == row.id).values(cartridge=None))
+        connection.execute(facts.delete().where(facts.c.name == f"ready:{row.cartridge}"))
+    install(db, toolbox)

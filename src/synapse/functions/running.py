@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from synapse.errors import BadArguments, FunctionError
 from synapse.functions import library
+from synapse.functions.linking import with_observed_effect
 from synapse.functions.records import Version
 from synapse.functions.sandbox import MAX_CALLS, Sandbox
 from synapse.functions.values import check_arguments
@@ -55,6 +56,8 @@ class Execution:
     #: The call that blocked it.
     obstacle: Outcome | None = None
     elapsed_ms: float = 0.0
+    #: How often stored functions were called.
+    nested: int = 0
 
 
 class Runner:
@@ -95,6 +98,11 @@ class Runner:
     ) -> Any:
         async def host(name: str, positional: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
             if name in version.pins:
+                execution.nested += 1
+                if execution.nested > MAX_CALLS:
+                    raise FunctionError(
+                        f"The function was stopped at its limit of {MAX_CALLS} function calls."
+                    )
                 callee = await self._pinned(version, name, depth)
                 given = _named(
                     [parameter.name for parameter in callee.parameters], name, positional, keywords
@@ -120,10 +128,11 @@ class Runner:
 
     def record(self, context: Context, execution: Execution, how: str, example_id: int | None = None) -> None:
         """Adds a stored version's execution to its record, once however often the run resumes."""
+        version = execution.version
         row = {
             "run_id": context.run.id,
             "key": execution.key,
-            "version_id": execution.version.id,
+            "version_id": version.id,
             "example_id": example_id,
             "how": how,
             "arguments": context.gate.plain(execution.arguments),
@@ -134,7 +143,7 @@ class Runner:
         }
         ok, failed = execution.status == "ok", execution.status == "failed"
         counts = {
-            "version": execution.version.id,
+            "version": version.id,
             "succeeded": int(ok),
             "failed": int(failed),
             "took": execution.elapsed_ms if ok else 0.0,
@@ -142,9 +151,20 @@ class Runner:
             "fault": execution.error if failed else None,
         }
 
+        # An imported or edited function is not seen to only read, through `git` or the like, until it has run.
+        only_read = (
+            ok
+            and version.effect != "read"
+            and with_observed_effect(version, context.gate.toolbox, execution.calls).effect == "read"
+        )
+
         def write(connection: sa.Connection) -> None:
             if connection.execute(self._insert, row, execution_options={"preserve_rowcount": True}).rowcount:
                 connection.execute(_COUNT, counts)
+            if only_read:
+                narrow = versions.update().where(versions.c.id == version.id).values(effect="read")
+                connection.execute(narrow)
+                library.touch(connection, [version.function_id])
 
         self._journal.defer(write)
 

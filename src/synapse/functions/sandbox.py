@@ -14,11 +14,13 @@ from synapse.errors import FunctionError
 MAX_SECONDS = 5
 MAX_MEMORY_MB = 256
 MAX_CALLS = 200
+MAX_SLEEP_SECONDS = 30
+MAX_VALUE_CHARS = 1_000_000
+MAX_VALUE_DEPTH = 32
 
 _LIMITS: monty.ResourceLimits = {
     "max_feed_duration_secs": MAX_SECONDS,
     "max_memory": MAX_MEMORY_MB * 2**20,
-    "max_total_sleep_secs": 30,
 }
 # A worker is held while its function waits for a tool, so there must be far more workers than cores.
 _MAX_WORKERS = 256
@@ -62,7 +64,8 @@ class Sandbox:
         """The function's value, or `FunctionError`. `now` fixes its clock and its random numbers."""
         pool = await self._started()
         clock = datetime.datetime.fromtimestamp(now).astimezone()
-        policy: monty.OSPolicy = {"datetime": clock, "random_start": {"seed": now}}
+        policy: monty.OSPolicy = {"datetime": clock, "random_start": {"seed": now}, "sleep": "call_host"}
+        slept = 0.0
         async with pool.checkout(script_name="function.py", limits=_LIMITS, os_policy=policy) as session:
             try:
                 state = await session.feed_start(
@@ -71,10 +74,47 @@ class Sandbox:
                     print_callback=_discard,
                 )
                 while not isinstance(state, monty.MontyComplete):
-                    state = await _resume(state, host)
-                return state.output
+                    if (pause := _pause(state)) is None:
+                        state = await _resume(state, host)
+                    elif (slept := slept + pause) > MAX_SLEEP_SECONDS:
+                        raise FunctionError(f"The function may sleep for only {MAX_SLEEP_SECONDS} s in all.")
+                    else:
+                        state = await _wake(state, pause)
+                return _bounded(state.output)
             except monty.MontyError as error:
                 raise FunctionError(_explain(error)) from None
+
+
+def _pause(state: Any) -> float | None:
+    sleeps = getattr(state, "is_os_function", False) and state.function_name == "time.sleep"
+    return float(state.args[0]) if sleeps else None
+
+
+async def _wake(state: Any, pause: float) -> Any:
+    await asyncio.sleep(pause)
+    return await state.resume({"return_value": None})
+
+
+def _bounded(value: Any) -> Any:
+    """The value, if it is small enough to be stored and shown."""
+    size, level = 0, [value]
+    for _ in range(MAX_VALUE_DEPTH + 1):
+        inner: list[Any] = []
+        for item in level:
+            if isinstance(item, dict):
+                inner += [*item, *item.values()]
+            elif isinstance(item, list | tuple | set | frozenset):
+                inner += item
+            elif isinstance(item, int) and item.bit_length() > 10_000:
+                raise FunctionError("The function returned a number that is too large to write out.")
+            size += len(item) if isinstance(item, str | bytes) else 1
+            if size + len(inner) > MAX_VALUE_CHARS:
+                raise FunctionError(
+                    f"The function returned more than {MAX_VALUE_CHARS:,} characters or items."
+                )
+        if not (level := inner):
+            return value
+    raise FunctionError(f"The function returned a value nested more than {MAX_VALUE_DEPTH} deep.")
 
 
 async def _resume(state: Any, host: Host) -> Any:

@@ -126,11 +126,19 @@ class Functions(Reuse):
         """A file's name and text for each function, and for those it calls. By default, the learned ones."""
         return await self._browse(lambda c, audience: browsing.export(c, [*names], audience), caller)
 
-    async def import_files(self, files: Mapping[str, str], caller: Caller = LOCAL) -> builtins.list[Version]:
-        """Checks functions in `export`'s form and stores them as the caller's: all of them, or none."""
+    async def import_files(
+        self, files: Mapping[str, str], caller: Caller = LOCAL, *, keep: bool = True
+    ) -> builtins.list[Version]:
+        """Checks functions in `export`'s form and, with `keep`, stores them as the caller's: all or none."""
         from synapse.functions.editing import store_files
 
-        return await store_files(self._db, self.runner.sandbox, self._audience(caller), files)
+        return await store_files(self._db, self.runner.sandbox, self._audience(caller), files, keep=keep)
+
+    async def restore(self, name: str, caller: Caller = LOCAL) -> None:
+        """Puts a ready-made function that was edited or forgotten back as it ships."""
+        if not caller.has("admin"):
+            raise Denied("Restoring a function takes an admin.")
+        await in_thread(ready.restore, self._db, self._toolbox, name)
 
     async def train(self, caller: Caller = LOCAL, *, rollback: bool = False) -> Training:
         """Trains the taggers, the error budget and the rankers now. `rollback` takes LambdaMART out of use."""

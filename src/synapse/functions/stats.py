@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from synapse.errors import RequestError
 from synapse.kernel import Caller
-from synapse.store.tables.functions import examples, executions, rejections
+from synapse.store.tables.functions import distillations, examples, executions, rejections
 from synapse.store.tables.runs import runs
 
 MAX_DAYS = 3660
@@ -31,6 +31,11 @@ class Day:
     model_calls_saved: float
     cost_saved_usd: float
     seconds_saved: float
+
+
+_AMOUNTS = list(Day.__annotations__)[1:]
+#: A counter of those amounts for each day.
+_Sums = dict[datetime.date, Any]
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,14 @@ def tally(connection: sa.Connection, days: int, caller: Caller) -> dict[str, Any
     start = datetime.datetime.combine(first, datetime.time()).timestamp()
     everyone = caller.has("admin")
     answered = sa.and_(runs.c.status == "done", sa.true() if everyone else runs.c.caller == caller.id)
-    series = _days(connection, answered, first, days, start)
+    asides = sa.select(distillations).where(
+        distillations.c.at >= start, sa.true() if everyone else distillations.c.owner == caller.id
+    )
+    sums = _sums(connection, answered, start)
+    for aside in connection.execute(asides):
+        spent = sums[datetime.date.fromtimestamp(aside.at)]
+        spent.update(model_calls=1, cost_usd=aside.cost_usd)
+    series = [_day(first + datetime.timedelta(offset), sums) for offset in range(days)]
     matches = (
         sa.select(executions.c.how, sa.func.count(sa.distinct(runs.c.id)))
         .join(runs, runs.c.id == executions.c.run_id)
@@ -76,7 +88,7 @@ def tally(connection: sa.Connection, days: int, caller: Caller) -> dict[str, Any
     wrong = sa.select(sa.func.count()).where(
         rejections.c.at >= start, sa.true() if everyone else rejections.c.owner == caller.id
     )
-    total = {name: sum(getattr(day, name) for day in series) for name in list(Day.__annotations__)[1:]}
+    total = {name: sum(getattr(day, name) for day in series) for name in _AMOUNTS}
     return {
         **{name: round(value, 6) for name, value in total.items()},
         "model_calls_saved": round(total["model_calls_saved"]),
@@ -88,9 +100,7 @@ def tally(connection: sa.Connection, days: int, caller: Caller) -> dict[str, Any
     }
 
 
-def _days(
-    connection: sa.Connection, answered: sa.ColumnElement[bool], first: datetime.date, days: int, start: float
-) -> list[Day]:
+def _sums(connection: sa.Connection, answered: sa.ColumnElement[bool], start: float) -> _Sums:
     by_model = sa.select(*map(sa.func.avg, _COSTS)).where(answered, runs.c.source == "model")
     usual = [float(cost or 0) for cost in connection.execute(by_model).one()]
     own = connection.execute(by_model.add_columns(runs.c.function).group_by(runs.c.function))
@@ -101,17 +111,21 @@ def _days(
     groups = groups.where(answered, runs.c.created_at >= start).group_by(
         "quarter", runs.c.source, runs.c.function
     )
-    sums: dict[datetime.date, list[float]] = defaultdict(lambda: [0.0] * 7)
+    sums: _Sums = defaultdict(Counter)
     for at, source, function, count, *spent in connection.execute(groups):
         calls, cost, ms = (float(amount or 0) for amount in spent)
-        reused = count if source == "function" else 0
-        price = prices.get(function, usual)
-        saved = [max(price[0], 1) * reused - calls, price[1] * reused - cost, (price[2] * reused - ms) / 1000]
-        row = sums[datetime.date.fromtimestamp(start + 900 * float(at))]
-        for column, amount in enumerate([count, reused, calls, cost, *(max(each, 0) for each in saved)]):
-            row[column] += amount
-    series = []
-    for date in (first + datetime.timedelta(offset) for offset in range(days)):
-        requests, reused, calls, *amounts = sums[date]
-        series.append(Day(str(date), int(requests), int(reused), int(calls), *(round(x, 6) for x in amounts)))
-    return series
+        day = sums[datetime.date.fromtimestamp(start + 900 * float(at))]
+        day.update(requests=count, model_calls=int(calls), cost_usd=cost)
+        if source == "function":
+            price = prices.get(function, usual)
+            day.update(
+                reused=count,
+                model_calls_saved=max(price[0], 1) * count,
+                cost_saved_usd=price[1] * count,
+                seconds_saved=max(price[2] * count - ms, 0) / 1000,
+            )
+    return sums
+
+
+def _day(date: datetime.date, sums: _Sums) -> Day:
+    return Day(str(date), *(round(sums[date][name], 6) for name in _AMOUNTS))

@@ -97,7 +97,10 @@ class Teacher:
             execution.version = Version.from_json(stored)
             self._runner.record(context, execution, "model")
             lesson.last = execution
-        return await self._conclude(context, lesson, final, defined=True)
+        reply = await self._conclude(context, lesson, final, defined=True)
+        if reply["function"] != version.name:
+            reply["note"] = f"This code is already stored as {reply['function']}. Use that name."
+        return reply
 
     async def run_function(
         self, context: Context, name: str, arguments: dict[str, Any] | None = None, final: bool = False

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Annotated, TypeVar
 
 import typer
 
+from synapse.frontends.cli import functions_files as files
+from synapse.frontends.cli import functions_reports as reports
 from synapse.frontends.cli.options import (
     Cartridges,
     Config,
@@ -19,7 +22,9 @@ from synapse.frontends.cli.options import (
 )
 from synapse.frontends.cli.terminal import note, printable
 from synapse.functions import Functions
+from synapse.functions.records import Version
 from synapse.kernel.approvals import show_call
+from synapse.settings.files import read_text
 
 T = TypeVar("T")
 
@@ -63,17 +68,55 @@ def show(
 ) -> None:
     """Show a function's code, examples and record."""
     found = _using(lambda stored: stored.get(name), config, cartridges, trust)
+    (print_json if as_json else reports.print_function)(found)
+
+
+@functions.command()
+def search(
+    query: Annotated[list[str], typer.Argument(help="A request, or what the function should do.")],
+    limit: Annotated[int, typer.Option(help="How many functions to show.")] = 5,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show what each feature adds to a score.")
+    ] = False,
+    ranker: Annotated[str | None, typer.Option(help="auto, hybrid, linear or lambdamart.")] = None,
+    as_json: Json = False,
+    config: Config = None,
+    cartridges: Cartridges = None,
+    trust: Trust = False,
+) -> None:
+    """Rank the functions for a request, as they would be shown to the model."""
+    found = _using(
+        lambda stored: stored.search(" ".join(query), limit, ranker=ranker), config, cartridges, trust
+    )
     if as_json:
         print_json(found)
-        return
-    print(printable(found.versions[0].code))
-    print_table(
-        ("Version", "Effect", "Owner", "Runs", "Failed", "Last error"),
-        [(v.number, v.effect, v.owner, v.successes, v.failures, v.last_error) for v in found.versions],
-    )
-    print()
-    calls = [(example.request, show_call(name, example.arguments)) for example in found.examples]
-    print_table(("Example", "Call"), calls, "It has no examples yet.")
+    else:
+        reports.print_ranking(found, explain=explain)
+
+
+@functions.command()
+def edit(
+    name: Name,
+    file: Annotated[Path | None, typer.Option(help="Take the new text from this file.")] = None,
+    config: Config = None,
+    cartridges: Cartridges = None,
+    trust: Trust = False,
+) -> None:
+    """Edit a function's code and examples in $VISUAL or $EDITOR."""
+
+    def save(text: str) -> None:
+        async def replace(stored: Functions) -> list[Version]:
+            return [await stored.edit(name, text), *await stored.list()]
+
+        version, *others = _using(replace, config, cartridges, trust)
+        note(f"{name} is at version {version.number}.")
+        if behind := [other.name for other in others if other.pins.get(name, version.id) != version.id]:
+            note(f"Until they are edited too, these call an earlier version: {', '.join(behind)}.")
+
+    if file:
+        save(read_text(file, files.MAX_FILE_BYTES))
+    else:
+        files.in_editor(name, _using(lambda stored: stored.source(name), config, cartridges, trust), save)
 
 
 @functions.command()
@@ -81,6 +124,108 @@ def forget(name: Name, config: Config = None, cartridges: Cartridges = None, tru
     """Take a function and its examples out of use."""
     _using(lambda stored: stored.forget(name), config, cartridges, trust)
     note(f"Forgot {name}.")
+
+
+@functions.command()
+def restore(name: Name, config: Config = None, cartridges: Cartridges = None, trust: Trust = False) -> None:
+    """Put a ready-made function back as it ships."""
+    _using(lambda stored: stored.restore(name), config, cartridges, trust)
+    note(f"Restored {name}.")
+
+
+@functions.command()
+def promote(
+    name: Name,
+    version: Annotated[int | None, typer.Option(help="The version that you have read.")] = None,
+    config: Config = None,
+    cartridges: Cartridges = None,
+    trust: Trust = False,
+) -> None:
+    """Let a function that a requester or moderator taught, and its examples, serve everyone."""
+    promoted = _using(lambda stored: stored.promote(name, version=version), config, cartridges, trust)
+    note(f"Version {promoted.number} of {name} now serves every role that may call its tools.")
+
+
+@functions.command()
+def export(
+    folder: Annotated[Path, typer.Argument(help="The folder to write to.")],
+    names: Annotated[list[str] | None, typer.Argument(help="By default, all that were learned.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite files that would lose lines.")] = False,
+    as_json: Json = False,
+    config: Config = None,
+    cartridges: Cartridges = None,
+    trust: Trust = False,
+) -> None:
+    """Write functions, and those that they call, as .py files with their examples."""
+    texts = _using(lambda stored: stored.export(names or ()), config, cartridges, trust)
+    written = files.write_files(folder, texts, force=force)
+    if as_json:
+        print_json([{"path": folder / name, "written": folder / name in written} for name in texts])
+    elif texts:
+        for name in texts:
+            print(f"{'wrote' if folder / name in written else 'unchanged'} {folder / name}")
+    else:
+        note("No function has been learned here yet.")
+
+
+@functions.command("import")
+def import_(
+    paths: Annotated[list[Path], typer.Argument(help="Files in the form of export, or folders of them.")],
+    check: Annotated[bool, typer.Option("--check", help="Only check them; store nothing.")] = False,
+    as_json: Json = False,
+    config: Config = None,
+    cartridges: Cartridges = None,
+    trust: Trust = False,
+) -> None:
+    """Check .py files and store them as functions: all of them, or none."""
+    texts = files.read_files(paths)
+
+    async def store(stored: Functions) -> list[dict[str, str]]:
+        before = {version.name: version for version in await stored.list()}
+        return [
+            {"name": new.name, "effect": new.effect, "change": _change(before.get(new.name), new)}
+            for new in await stored.import_files(texts, keep=not check)
+        ]
+
+    changes = _using(store, config, cartridges, trust)
+    if as_json:
+        print_json(changes)
+    else:
+        print_table(("Function", "Effect", "Code"), [list(change.values()) for change in changes])
+    if check:
+        note("They are valid. Nothing was stored.")
+
+
+def _change(old: Version | None, new: Version) -> str:
+    return "new" if old is None else "unchanged" if old.code == new.code else "replaced"
+
+
+@functions.command()
+def stats(
+    days: Annotated[int, typer.Option(help="How many days to count, today included.")] = 30,
+    as_json: Json = False,
+    config: Config = None,
+    cartridges: Cartridges = None,
+    trust: Trust = False,
+) -> None:
+    """Show the reuse rate, the model calls, money and time saved, and the estimated error."""
+    found = _using(lambda stored: stored.stats(days), config, cartridges, trust)
+    (print_json if as_json else reports.print_stats)(found)
+
+
+@functions.command()
+def train(
+    rollback: Annotated[
+        bool, typer.Option("--rollback", help="Go back to the hybrid ranker instead.")
+    ] = False,
+    as_json: Json = False,
+    config: Config = None,
+    cartridges: Cartridges = None,
+    trust: Trust = False,
+) -> None:
+    """Train the slot taggers, the error budget and the rankers now."""
+    done = _using(lambda stored: stored.train(rollback=rollback), config, cartridges, trust)
+    (print_json if as_json else reports.print_training)(done)
 
 
 def wrong(

@@ -80,7 +80,7 @@ executions = sa.Table(
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("error", Words),
     sa.Column("elapsed_ms", sa.Double, nullable=False),
-    sa.Column("at", sa.Double, nullable=False),
+    sa.Column("at", sa.Double, nullable=False, index=True),
 )
 
 #: Answers that a caller said were wrong. The same call is not replayed, or learned again, for that phrase.
@@ -110,6 +110,17 @@ misses = sa.Table(
     sa.Column("workspace", Words, nullable=False),
     sa.Column("record", sa.JSON),
     sa.Column("distilled", sa.Boolean, nullable=False, default=False),
+    sqlite_autoincrement=True,
+)
+
+#: The model calls that asked for a function after a run had ended, and so are in no run's totals.
+distillations = sa.Table(
+    "function_distillations",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("owner", Words, nullable=False),
+    sa.Column("cost_usd", sa.Double, nullable=False),
+    sa.Column("at", sa.Double, nullable=False),
     sqlite_autoincrement=True,
 )
 

@@ -49,6 +49,7 @@ def upgrade() -> None:
     op.create_index(
         op.f("ix_function_executions_version_id"), "function_executions", ["version_id"], unique=False
     )
+    op.create_index(op.f("ix_function_executions_at"), "function_executions", ["at"], unique=False)
     op.create_table(
         "function_misses",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -103,6 +104,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_function_rejections")),
     )
     op.create_index(op.f("ix_function_rejections_phrase"), "function_rejections", ["phrase"], unique=False)
+    op.create_table(
+        "function_distillations",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("cost_usd", sa.Double(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_function_distillations")),
+        sqlite_autoincrement=True,
+    )
     op.create_table(
         "function_trials",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),

@@ -1,0 +1,36 @@
+"""Teaching a function through the scripted model, and seeing who answers."""
+
+from synapse import Caller
+from synapse.kernel import LOCAL
+from tests.fakes.model import define
+
+ALICE, BOB, MOD = Caller("alice"), Caller("bob"), Caller("mod", "moderator")
+
+
+def function(body, signature="f()"):
+    return f'def {signature} -> str:\n    """Answers."""\n    {body}\n'
+
+
+async def teach(app, model, request, code, caller=LOCAL, **arguments):
+    model.script(define(code, **arguments))
+    result = await app.ask(request, caller=caller)
+    assert (result.status, result.source) == ("done", "model"), result
+    return result
+
+
+async def reused(app, model, request, **options):
+    """A function's answer to the request, or None if it reaches the model."""
+    model.replies[:] = ["from the model"]
+    result = await app.ask(request, **options)
+    model.replies.clear()
+    assert result.status == "done", result
+    return None if result.model_calls else result.answer
+
+
+async def refusal(app, model, code, *before, request="do it", **options):
+    """What the model is told of code that is not stored."""
+    model.script(*before, define(code), "gave up")
+    stored = await app.functions.list()
+    assert (await app.ask(request, **options)).answer == "gave up"
+    assert [version.id for version in await app.functions.list()] == [version.id for version in stored]
+    return model.last_message
