@@ -127,6 +127,20 @@ def test_a_reload_or_a_lost_connection_mid_run_picks_up_where_it_was(user, world
     assert world.ledger.lines.count("look slow") == 1
 
 
+def test_a_run_is_followed_through_a_restart_of_the_server(user, world):
+    world.ledger.hold("storm")
+    world.model.script(call("look", item="storm"), "It has passed.")
+    user.type("watch the storm")
+    expect(user.turn.locator(".step")).to_contain_text("storm")
+    user.expected.append("net::ERR_")
+    world.server.stop()
+    expect(user.turn).to_contain_text("Reconnecting")
+    world.ledger.release("storm")
+    world.server.start()
+    expect(user.turn.locator(".answer")).to_have_text("It has passed.")
+    expect(user.turn.locator(".step")).to_have_count(1)
+
+
 def test_escape_cancels_and_a_request_made_meanwhile_is_kept(user, world):
     world.ledger.hold("forever")
     world.model.script(call("look", item="forever"))

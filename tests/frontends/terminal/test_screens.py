@@ -104,7 +104,7 @@ def test_a_requester_is_offered_only_what_the_role_allows(visit, world, guest):
 
 
 def test_an_investigation_shows_its_finding_evidence_and_trace(user, world):
-    world.model.script(call("look", item="pump"), "The pump's **filter** is blocked.")
+    world.model.script(call("prometheus_query", query="vector(1)"), "The pump's **filter** is blocked.")
     labels = {"alertname": "LowPressure", "severity": "critical", "instance": "bunker:9100"}
     alert = {"labels": labels, "annotations": {"summary": "Water pressure is under 1 bar."}}
     world.server.http.post("/api/alerts", json={"alerts": [alert]})
@@ -112,7 +112,7 @@ def test_an_investigation_shows_its_finding_evidence_and_trace(user, world):
     user.sees("is blocked")
     user.inspect("alerts")
     user.follow("LowPressure on bunker:9100")
-    expect(user.page.locator("section", has_text="Evidence")).to_contain_text('look(item="pump")')
+    expect(user.page.locator("section", has_text="Evidence")).to_contain_text("vector(1)")
     expect(user.page.locator(".run")).to_have_attribute("data-status", "done")
     user.inspect("alert")
 

@@ -43,7 +43,7 @@ export const remove = (address, query) => request(address, { method: "DELETE", q
 export async function* events(address, options = {}) {
   const reply = await send(address, { ...options, headers: { Accept: "text/event-stream" } });
   const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let rest = ""; ; ) {
+  for (let rest = ""; ;) {
     const { done, value } = await reader.read().catch(unreachable);
     if (done) return;
     const lines = (rest + value).split("\n");

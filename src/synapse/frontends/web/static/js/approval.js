@@ -7,15 +7,20 @@ import { badge, button, when } from "./parts.js";
 import { beat } from "./pulse.js";
 import { has } from "./viewer.js";
 
-const LANGUAGES = new Map([["command", "bash"], ["code", "python"]]);
+const LANGUAGES = new Map([
+  ["command", "bash"],
+  ["code", "python"],
+]);
 
 /** Every argument in full: short ones as JSON, and commands and longer texts as they are. */
 export function argumentViews(values) {
   const isLong = ([name, value]) => typeof value === "string" && (LANGUAGES.has(name) || value.includes("\n"));
   const entries = Object.entries(values);
   const short = entries.filter((entry) => !isLong(entry));
+  const spread = json(Object.fromEntries(short));
+  const text = spread.length > 64 ? spread : spread.replace(/\n */g, " ");
   return [
-    short.length > 0 && codePanel(visible(json(Object.fromEntries(short))), "json", "arguments"),
+    short.length > 0 && codePanel(visible(text), "json", "arguments"),
     entries.filter(isLong).map(([name, value]) => codePanel(visible(value), LANGUAGES.get(name), visible(name))),
   ];
 }

@@ -10,21 +10,23 @@ const COLOURS = 6;
 /** Round values that span `low` to `high`. */
 function ticks(low, high, smallest) {
   if (low === high) [low, high] = [Math.min(low, 0), Math.max(high, 0) || (low ? 0 : 1)];
-  const rough = Math.max((high - low) / 4, smallest);
+  const rough = Math.max((high - low) / 4, Math.abs(high) / 1000, smallest);
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 5, 10].find((factor) => unit * factor >= rough);
   const first = Math.floor(low / step);
-  return Array.from({ length: Math.ceil(high / step) - first + 1 }, (_, index) => (first + index) * step);
+  return Array.from({ length: Math.max(Math.ceil(high / step) - first, 1) + 1 }, (_, index) => (first + index) * step);
 }
 
 function lineMarks(series, x, y, floor) {
   return series.map(({ points }, index) => {
     const runs = [[]];
     for (const [at, value] of points) value == null ? runs.push([]) : runs.at(-1).push([x(at), y(value)]);
-    const marks = runs.filter((run) => run.length).map((run) => [
-      series.length <= 2 && svg("path.area", { d: `M${run[0][0]},${floor}L${run.join("L")}V${floor}Z` }),
-      svg("path.line", { d: `M${run.join("L")}h0` }),
-    ]);
+    const marks = runs
+      .filter((run) => run.length)
+      .map((run) => [
+        series.length <= 2 && svg("path.area", { d: `M${run[0][0]},${floor}L${run.join("L")}V${floor}Z` }),
+        svg("path.line", { d: `M${run.join("L")}h0` }),
+      ]);
     return svg(`g.s${index % COLOURS}`, marks);
   });
 }
@@ -54,7 +56,13 @@ export function chart({ title, series, label, format = number, bars = false, who
   const levels = ticks(Math.min(...values), Math.max(...values), whole ? 1 : 0);
   const cursor = svg("line.cursor", { y1: EDGE.top, y2: HEIGHT - EDGE.bottom });
   const legend = h("div.legend");
-  const plot = h("div.plot", { tabindex: 0, role: "slider", "aria-label": title, "aria-valuemin": 0, "aria-valuemax": xs.length - 1 });
+  const plot = h("div.plot", {
+    tabindex: 0,
+    role: "slider",
+    "aria-label": title,
+    "aria-valuemin": 0,
+    "aria-valuemax": xs.length - 1,
+  });
   let x = () => 0;
   let shown;
 

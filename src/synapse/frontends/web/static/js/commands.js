@@ -15,25 +15,40 @@ const KEYS = {
 };
 
 function help(chat) {
-  const rows = commands().filter(({ name }) => !screenNames().includes(name)).map(({ name, takes, about }) => [`/${name} ${takes ?? ""}`, about]);
+  const rows = commands()
+    .filter(({ name }) => !screenNames().includes(name))
+    .map(({ name, takes, about }) => [`/${name} ${takes ?? ""}`, about]);
   chat.add(h("div.help", facts({ ...Object.fromEntries(rows), "/runs, …": "Open a screen", ...KEYS }, "pairs")));
 }
 
-const flipper = (name) => () => toast(`${name === "voice" ? "The idle voice is" : "Effects are"} ${flip(name) ? "on" : "off"}.`);
+const flipper = (name) => () =>
+  toast(`${name === "voice" ? "The idle voice is" : "Effects are"} ${flip(name) ? "on" : "off"}.`);
 
 export const commands = () => [
   { name: "help", about: "List commands and keys", run: help },
   { name: "new", about: "Start a new session", run: () => go("#/chat/new") },
   { name: "sessions", about: "Pick an earlier session", run: (chat) => chat.showSessions() },
-  { name: "fresh", takes: "[request]", about: "Ask the model, with no reuse", run: (chat, rest) => chat.askAgain(rest) },
-  { name: "plan", takes: "request", about: "Plan first, then run", run: (chat, rest) => chat.ask(rest, { plan: true }) },
+  {
+    name: "fresh",
+    takes: "[request]",
+    about: "Ask the model, with no reuse",
+    run: (chat, rest) => chat.askAgain(rest),
+  },
+  {
+    name: "plan",
+    takes: "request",
+    about: "Plan first, then run",
+    run: (chat, rest) => chat.ask(rest, { plan: true }),
+  },
   { name: "wrong", about: "Unlearn the last answer", run: (chat) => chat.markWrong() },
   { name: "cancel", about: "Cancel the run", run: (chat) => chat.cancel() },
   { name: "clone", takes: "URL", about: "Ingest a repository or page", run: (_, rest) => sendAddress(rest) },
   { name: "upload", about: "Ingest ZIPs or text files", run: chooseFiles },
   { name: "effects", about: "Switch glow and scanlines", run: flipper("effects") },
   { name: "mute", about: "Switch the idle voice", run: flipper("voice") },
-  ...screenNames().slice(1).map((name) => ({ name, about: `Open ${name}`, run: () => go(`#/${name}`) })),
+  ...screenNames()
+    .slice(1)
+    .map((name) => ({ name, about: `Open ${name}`, run: () => go(`#/${name}`) })),
   { name: "logout", about: "Log out", run: logOut },
 ];
 

@@ -23,7 +23,13 @@ export function composer({ submit, escape }) {
     enterkeyhint: "send",
     "data-first": true,
   });
-  const menu = h("ul.menu", { id: "completions", role: "listbox", "aria-label": "Commands", hidden: true, tabindex: 0 });
+  const menu = h("ul.menu", {
+    id: "completions",
+    role: "listbox",
+    "aria-label": "Commands",
+    hidden: true,
+    tabindex: 0,
+  });
   let matches = [];
   let chosen = 0;
   /** How far back in the history the prompt is, and what it held before. */
@@ -35,7 +41,12 @@ export function composer({ submit, escape }) {
     const option = (command, i) =>
       h(
         "li",
-        { id: `completion-${i}`, role: "option", "aria-selected": String(i === chosen), onclick: () => accept(command, true) },
+        {
+          id: `completion-${i}`,
+          role: "option",
+          "aria-selected": String(i === chosen),
+          onclick: () => accept(command, true),
+        },
         h("b", `/${command.name} ${command.takes ?? ""}`),
         h("span", command.about),
       );
@@ -82,7 +93,8 @@ export function composer({ submit, escape }) {
   function travel(step) {
     const history = recall(own("history"), []);
     const beyond = step > 0 ? input.value.slice(0, input.selectionStart) : input.value.slice(input.selectionEnd);
-    const wraps = !back && input.selectionStart > 0 && input.scrollHeight > 2 * parseFloat(getComputedStyle(input).lineHeight);
+    const wraps =
+      !back && input.selectionStart > 0 && input.scrollHeight > 2 * parseFloat(getComputedStyle(input).lineHeight);
     if (wraps || beyond.includes("\n") || back + step < 0 || back + step > history.length) return false;
     if (!back) draft = input.value;
     back += step;

@@ -1,7 +1,7 @@
 // A session's turns: earlier ones from the store, and new ones as they are asked.
 import { events, get, path, post } from "./api.js";
 import { fill, h } from "./dom.js";
-import { cancel, cancelButton, follow } from "./following.js";
+import { cancel, cancelButton, follow, isOpen } from "./following.js";
 import { announce, toast } from "./notices.js";
 import { button, link } from "./parts.js";
 import { RunView } from "./run.js";
@@ -9,8 +9,6 @@ import { RunView } from "./run.js";
 const PAGE = 30;
 /** How many of the latest turns come back with their steps, charts and diffs. Older ones link to them. */
 const REPLAYED = 6;
-
-const isOpen = (status) => status === "running" || status === "waiting";
 
 export class Conversation {
   #turns = [];
@@ -61,13 +59,18 @@ export class Conversation {
   #turn(request, id, status) {
     const turn = { request, id, status, live: isOpen(status) };
     turn.view = new RunView((result) => (result ? this.#actions(turn, result) : cancelButton(() => turn.id)));
-    turn.element = h("article.turn", h("h2.request", request), turn.view.element);
+    const mayScroll = request.length > 200 || request.includes("\n");
+    turn.element = h("article.turn", h("h2.request", { tabindex: mayScroll && 0 }, request), turn.view.element);
+    if (turn.live) turn.view.working();
     return turn;
   }
 
   #actions(turn, result) {
     const reused = result.source === "function" && result.function;
-    turn.verdict = h("span", result.function && result.status === "done" && button("Wrong", () => this.markWrong(turn), "quiet"));
+    turn.verdict = h(
+      "span",
+      result.function && result.status === "done" && button("Wrong", () => this.markWrong(turn), "quiet"),
+    );
     return [
       turn.verdict,
       reused && button("Ask the model", () => this.askAgain(turn.request), "quiet"),

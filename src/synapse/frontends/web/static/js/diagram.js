@@ -106,8 +106,18 @@ export function stateDiagram({ states, transitions, initial_state }, current) {
     });
   const nodes = [...boxes].map(([name, { x, y, half }]) => {
     const final = !edges.some(({ source }) => source === name);
-    const box = { x: x - half, y: y - BOX_HEIGHT / 2, width: 2 * half, height: BOX_HEIGHT, rx: final ? BOX_HEIGHT / 2 : 3 };
-    return svg(name === current ? "g.state.current" : "g.state", svg("rect", box), svg("text", { x, y }, clip(name, 28)));
+    const box = {
+      x: x - half,
+      y: y - BOX_HEIGHT / 2,
+      width: 2 * half,
+      height: BOX_HEIGHT,
+      rx: final ? BOX_HEIGHT / 2 : 3,
+    };
+    return svg(
+      name === current ? "g.state.current" : "g.state",
+      svg("rect", box),
+      svg("text", { x, y }, clip(name, 28)),
+    );
   });
   const left = Math.min(...extents) - MARGIN;
   const width = Math.max(...extents) + MARGIN - left;

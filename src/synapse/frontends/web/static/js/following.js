@@ -1,10 +1,12 @@
 // Follows a run to its end, through approvals, lost connections and restarts of the server.
-import { ApiError, events, path, post } from "./api.js";
+import { ApiError, events, get, path, post } from "./api.js";
 import { button } from "./parts.js";
 import { beat, pulse } from "./pulse.js";
 
 const RETRY_MS = 2000;
 const PASSING = [0, 429, 502, 503, 504];
+
+export const isOpen = (status) => status === "running" || status === "waiting";
 
 export async function cancel(runId) {
   await post(path`api/runs/${runId}/cancel`);
@@ -30,36 +32,45 @@ function decision(runId, leaving) {
  */
 export async function follow(start, view, signal, onEvent = () => {}) {
   let [runId, stream] = typeof start === "string" ? [start] : [undefined, start];
-  let after = 0;
-  view.working();
-  for (;;) {
-    let result;
-    try {
-      for await (const event of stream ?? events(path`api/runs/${runId}/events`, { query: { after }, signal })) {
-        if (view.lost) view.working();
-        view.lost = false;
-        runId ||= event.run_id;
-        // A result with no number is the stream's own failure. The run is unharmed.
-        if (event.type === "result" && event.status === "error" && !event.seq && after) break;
-        if (event.type === "result") result = event;
-        else after = Math.max(after, event.seq);
-        view.take(event);
-        onEvent(event);
-      }
-    } catch (error) {
-      if (!runId || !PASSING.includes(error.status)) throw error;
+  let [after, waitedAt, lost] = [0, -1, false];
+
+  function take(event) {
+    if (lost) view.working();
+    lost = false;
+    runId ||= event.run_id;
+    view.take(event);
+    onEvent(event);
+    return event;
+  }
+
+  /** Reads one stream, and gives the result that it ends with. */
+  async function read() {
+    for await (const event of stream ?? events(path`api/runs/${runId}/events`, { query: { after }, signal })) {
+      // An error with no number is the stream's own. The run is unharmed.
+      if (event.status === "error" && !event.seq) throw new ApiError(event.error, 503);
+      if (take(event).type === "result") return event;
+      after = Math.max(after, event.seq);
     }
-    stream = undefined;
     if (!runId) throw new ApiError("The server closed the connection.", 0);
-    if (result && result.status !== "waiting") return result;
-    if (result) {
-      beat();
-      await decision(runId, signal);
-      view.working();
-    } else {
-      view.lost = true;
+    // The server is stopping, or the run's events have been pruned.
+    const result = await get(path`api/runs/${runId}`);
+    return isOpen(result.status) ? undefined : take(result);
+  }
+
+  for (;;) {
+    const result = await read().catch((error) => {
+      if (!runId || !PASSING.includes(error.status)) throw error;
+    });
+    stream = undefined;
+    if (!result) {
+      lost = true;
       view.working("Reconnecting");
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-    }
+    } else if (result.status === "waiting") {
+      if (waitedAt !== after) beat();
+      waitedAt = after;
+      await decision(runId, signal);
+      view.working();
+    } else return result;
   }
 }

@@ -8,7 +8,7 @@ const TURNS_ORDER_OR_HIDES = /(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Igno
 export const number = (value) => (value == null ? "–" : compact.format(value));
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.round(share * 100)}%`;
-export const dollars = (usd) => `$${usd.toFixed(usd && usd < 1 ? 4 : 2)}`;
+export const dollars = (usd) => (usd && usd < 0.0001 ? "<$0.0001" : `$${usd.toFixed(usd && usd < 1 ? 4 : 2)}`);
 export const gigabytes = (bytes) => `${(bytes / 2 ** 30).toFixed(1)} GB`;
 export const json = (value) => JSON.stringify(value, null, 2);
 export const clip = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);

@@ -10,7 +10,12 @@ import { viewer } from "./viewer.js";
 
 function gauge(label, percent) {
   const bar = meter(Math.ceil(percent / 10) / 10);
-  return h(percent >= 90 ? "span.gauge.warn" : "span.gauge", h("span.dim", label), bar, h("b", `${Math.round(percent)}%`));
+  return h(
+    percent >= 90 ? "span.gauge.warn" : "span.gauge",
+    h("span.dim", label),
+    bar,
+    h("b", `${Math.round(percent)}%`),
+  );
 }
 
 function gauges() {
@@ -35,7 +40,7 @@ function tabs() {
       if (tab) element.scrollLeft = tab.offsetLeft - (element.clientWidth - tab.clientWidth) / 2;
     });
   }
-  addEventListener("hashchange", mark);
+  for (const type of ["hashchange", "resize"]) addEventListener(type, mark);
   addEventListener("pulse", () => fill(waiting, pulse.waiting.length || ""));
   const element = h("nav.tabs", { "aria-label": "Screens" }, [...links.values()]);
   mark();
@@ -56,7 +61,13 @@ export function frame() {
   const voice = h("p.voice");
   const who = h("span.who.dim", `${caller.name || caller.id}@${host} · ${caller.role}`);
   const parts = [
-    h("header.top", button("Skip to the screen", () => main.focus(), "skip"), wordmark(), gauges(), tabs()),
+    h(
+      "header.top",
+      button("Skip to the screen", () => main.focus(), "skip"),
+      wordmark(),
+      gauges(),
+      tabs(),
+    ),
     main,
     h("footer.bottom", voice, who, toggle("effects"), toggle("voice"), button("Log out", logOut, "quiet")),
   ];

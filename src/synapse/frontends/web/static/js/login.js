@@ -7,7 +7,13 @@ import { own, remember } from "./viewer.js";
 export const wordmark = () => h("img.wordmark", { src: "static/wordmark.svg", alt: "Synapse" });
 
 export function loginScreen() {
-  const token = h("input", { name: "token", type: "password", required: true, autocomplete: "current-password", autofocus: true });
+  const token = h("input", {
+    name: "token",
+    type: "password",
+    required: true,
+    autocomplete: "current-password",
+    autofocus: true,
+  });
   const hint = ["Use SYNAPSE_TOKEN, or make one on the server with ", h("code", "synapse token create"), "."];
   async function logIn(values) {
     await post("login", values);

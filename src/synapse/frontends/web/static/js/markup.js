@@ -12,6 +12,7 @@ const policy = globalThis.trustedTypes?.createPolicy("markup", rules) ?? rules;
 
 /** The newest text that each element waits to show. */
 const wanted = new Map();
+const lastAsked = new WeakMap();
 let sending = false;
 
 function nextBatch() {
@@ -29,7 +30,10 @@ function nextBatch() {
 async function sendAll() {
   while (wanted.size) {
     const batch = nextBatch();
-    const pages = await post("terminal/render", batch.map(([, piece]) => piece)).catch(() => null);
+    const pages = await post(
+      "terminal/render",
+      batch.map(([, piece]) => piece),
+    ).catch(() => null);
     batch.forEach(([element, piece], index) => {
       element.classList.toggle("raw", !pages);
       if (pages) show(element, pages[index]);
@@ -42,6 +46,8 @@ async function sendAll() {
 }
 
 function render(element, piece) {
+  if (lastAsked.get(element) === piece.text && !element.matches(".raw")) return element;
+  lastAsked.set(element, piece.text);
   wanted.set(element, piece);
   element.ariaBusy = "true";
   if (!sending) queueMicrotask(sendAll);

@@ -38,8 +38,7 @@ export function button(label, action, kind = "plain") {
 }
 
 /** A button for what cannot be undone. */
-export const dangerButton = (label, question, action) =>
-  button(label, () => confirm(question) && action(), "danger");
+export const dangerButton = (label, question, action) => button(label, () => confirm(question) && action(), "danger");
 
 export function field(label, control, hint) {
   control.id ||= newId();
@@ -57,7 +56,11 @@ export function form(fields, label, submit, ...otherButtons) {
     event.preventDefault();
     const values = Object.fromEntries(new FormData(element));
     fill(fault);
-    once(send, () => submit(values), (error) => fill(fault, error.message));
+    once(
+      send,
+      () => submit(values),
+      (error) => fill(fault, error.message),
+    );
   });
   return element;
 }
@@ -68,12 +71,16 @@ export function filters(fields, apply) {
     event.preventDefault();
     apply(Object.fromEntries(new FormData(element))).catch(complain);
   };
-  const element = h("form.filters", { onchange: submit, onsubmit: submit }, fields);
+  const element = h("form.filters", { onchange: submit, onsubmit: submit }, fields, h("button", { hidden: true }));
   return element;
 }
 
 export const select = (name, options) =>
-  h("select", { name }, Object.entries(options).map(([value, label]) => h("option", { value }, label)));
+  h(
+    "select",
+    { name },
+    Object.entries(options).map(([value, label]) => h("option", { value }, label)),
+  );
 export const checkbox = (name, label) => h("label.check", h("input", { type: "checkbox", name, value: "true" }), label);
 export const link = (href, ...label) => h("a", { href }, label);
 export const empty = (...text) => h("p.empty", text);
@@ -84,7 +91,10 @@ export const heading = (title, about, ...rest) =>
 /** Named values. Those that are null, false or "" are left out. */
 export function facts(values, kind = "facts") {
   const given = Object.entries(values).filter(([, value]) => value || value === 0);
-  return h(`dl.${kind}`, given.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  return h(
+    `dl.${kind}`,
+    given.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 }
 
 /** A form of one field, with its button beside it. */

@@ -9,16 +9,27 @@ import { badge, link } from "./parts.js";
 import { passagesIn, passageView } from "./passages.js";
 import { callStep, outputStep, planView } from "./steps.js";
 
+export const isSynthSession = (id) => id.startsWith("synth-");
 export const functionLink = (name) => link(path`#/functions/${name}`, name);
 
 function origin(result, how) {
   const time = result.elapsed_ms != null && h("span", duration(result.elapsed_ms));
   if (result.source === "function" && result.function) {
     const call = h("span.call", functionLink(result.function), argumentList(result.arguments));
-    return [h("span.badge.lit", { title: how && `Matched by: ${how}` }, "reused"), call, time, h("span", "no model call")];
+    return [
+      h("span.badge.lit", { title: how && `Matched by: ${how}` }, "reused"),
+      call,
+      time,
+      h("span", "no model call"),
+    ];
   }
   const cost = result.cost_usd > 0 && h("span", dollars(result.cost_usd));
-  return [result.status !== "done" && badge(result.status), h("span", count(result.model_calls ?? 0, "model call")), cost, time];
+  return [
+    result.status !== "done" && badge(result.status),
+    h("span", count(result.model_calls ?? 0, "model call")),
+    cost,
+    time,
+  ];
 }
 
 export class RunView {
@@ -75,6 +86,10 @@ export class RunView {
     return markdown(text, this.#speech);
   }
 
+  on_run_started({ session_id }) {
+    this.#isSynth = isSynthSession(session_id);
+  }
+
   on_text({ text }) {
     this.#say((this.#text += text));
   }
@@ -85,7 +100,6 @@ export class RunView {
   }
 
   on_synth({ event: [kind, key, value] }) {
-    this.#isSynth = true;
     if (kind === "SET_ACTIVE_OUTPUT") this.#add((this.#output = outputStep(key)).element);
     if (kind === "SET_MEMORY") this.#output?.finish(value);
     if (kind === "TRANSITION_COMPLETED") this.#add(h("p.note", `${key} is complete.`));

@@ -33,7 +33,12 @@ export function callStep({ tool, arguments: values = {} }) {
 export function outputStep(key) {
   const streamed = h("p.passage", { hidden: true });
   const summary = () => [h("span.call", h("b", key)), h("span.outcome")];
-  const element = h("div.step", { "data-status": "running" }, fold(summary(), () => null), streamed);
+  const element = h(
+    "div.step",
+    { "data-status": "running" },
+    fold(summary(), () => null),
+    streamed,
+  );
   return {
     element,
     write(text) {
@@ -42,7 +47,10 @@ export function outputStep(key) {
     },
     finish(value) {
       element.dataset.status = "ok";
-      fill(element, fold(summary(), () => valuePanel(value, key)));
+      fill(
+        element,
+        fold(summary(), () => valuePanel(value, key)),
+      );
     },
   };
 }

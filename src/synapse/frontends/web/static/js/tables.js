@@ -9,8 +9,17 @@ export function table(rows, columns, nothing) {
   const cells = (row) => Object.entries(columns).map(([title, cell]) => h("td", { "data-title": title }, cell(row)));
   return h(
     "table.list",
-    h("thead", h("tr", Object.keys(columns).map((title) => h("th", { scope: "col" }, title)))),
-    h("tbody", rows.map((row) => h("tr", cells(row)))),
+    h(
+      "thead",
+      h(
+        "tr",
+        Object.keys(columns).map((title) => h("th", { scope: "col" }, title)),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map((row) => h("tr", cells(row))),
+    ),
   );
 }
 

@@ -34,7 +34,15 @@ async function transmit(title, body) {
   const stopping = new AbortController();
   const bar = h("progress", { "aria-label": `Progress of ${title}` });
   const stage = h("span.dim", "Sending");
-  const content = h("div", bar, h("div.status", stage, button("Cancel", () => stopping.abort(), "quiet")));
+  const content = h(
+    "div",
+    bar,
+    h(
+      "div.status",
+      stage,
+      button("Cancel", () => stopping.abort(), "quiet"),
+    ),
+  );
   const card = h("div.uplink.running", h("p.title", h("span.label", "Uplink"), title), content);
   unshown.push(card);
   dispatchEvent(new Event("uplink"));
@@ -96,7 +104,9 @@ export function acceptDrops(tube) {
     if (!hasFiles(event)) return;
     event.preventDefault();
     tube.classList.remove("receiving");
-    const folder = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).find((entry) => entry?.isDirectory);
+    const folder = [...event.dataTransfer.items]
+      .map((item) => item.webkitGetAsEntry())
+      .find((entry) => entry?.isDirectory);
     if (folder) toast(`${folder.name} is a folder. Drop its files, or a ZIP of it.`, "bad");
     else sendFiles([...event.dataTransfer.files]);
   });

@@ -1,10 +1,12 @@
 // The investigations of alerts.
 import { get, path } from "../api.js";
 import { fill, fold, h } from "../dom.js";
+import { isOpen } from "../following.js";
 import { argumentList, clip } from "../format.js";
 import { markdown, valuePanel } from "../markup.js";
 import { complain } from "../notices.js";
 import { badge, facts, heading, link, section, when } from "../parts.js";
+import { pulse } from "../pulse.js";
 import { liveTable } from "../tables.js";
 import { trace } from "./runs.js";
 
@@ -18,7 +20,7 @@ const alertState = (alert) => badge(alert.resolved_at ? "resolved" : "firing");
 const COLUMNS = {
   Investigation: (alert) => [
     link(path`#/alerts/${alert.id}`, title(alert)),
-    h("small", clip(alert.finding || alert.error || alert.annotations.summary || "", 160)),
+    h("small", clip(alert.finding.replace(/\*\*|`/g, "") || alert.error || alert.annotations.summary || "", 160)),
   ],
   Status: (alert) => badge(alert.status),
   Alert: alertState,
@@ -28,10 +30,14 @@ const COLUMNS = {
 
 function report(alert) {
   const { finding, runbook, action, evidence, error } = alert;
-  const proof = ({ tool, arguments: values, value }) => fold(tool + argumentList(values), () => valuePanel(value, "result"));
+  const proof = ({ tool, arguments: values, value }) =>
+    fold(tool + argumentList(values), () => valuePanel(value, "result"));
   return [
     facts({ Status: badge(alert.status), Alert: alertState(alert), When: when(alert.created_at) }),
-    h("div.actions", Object.entries(alert.labels).map(([name, value]) => h("code", `${name}=${value}`))),
+    h(
+      "div.actions",
+      Object.entries(alert.labels).map(([name, value]) => h("code", `${name}=${value}`)),
+    ),
     error && h("p.fault", error),
     finding && section("Finding", markdown(finding)),
     runbook && section(runbook.exact ? "Runbook" : "Nearest runbook", h("cite", runbook.citation)),
@@ -54,11 +60,11 @@ async function showInvestigation(signal, id) {
     if (shown && JSON.stringify(now) !== JSON.stringify(shown)) fill(body, report(now));
     shown = now;
     const hasRun = !["queued", "skipped"].includes(now.status);
-    if (hasRun && !steps.firstChild) fill(steps, section("Trace", trace(id, signal)));
+    if (hasRun && !steps.firstChild) fill(steps, section("Trace", trace(id, now.status, signal)));
   }
   draw(alert);
-  const isOpen = () => ["queued", "running", "waiting"].includes(shown.status);
-  addEventListener("pulse", () => isOpen() && get(path`api/alerts/${id}`).then(draw, complain), { signal });
+  const mayChange = () => pulse.online && (shown.status === "queued" || isOpen(shown.status));
+  addEventListener("pulse", () => mayChange() && get(path`api/alerts/${id}`).then(draw, complain), { signal });
   return [heading(title(alert), alert.annotations.summary, link("#/alerts", "All alerts")), body, steps];
 }
 

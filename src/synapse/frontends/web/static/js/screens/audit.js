@@ -24,11 +24,14 @@ const COLUMNS = {
 export async function show(signal, run_id) {
   const load = (filter, limit, last) => get("api/audit", { ...filter, run_id, limit, before: last?.id });
   const entries = await liveTable(load, COLUMNS, "No entry matches.", signal, { paged: true });
-  const text = (name) => h("input", { name, type: "search", onkeyup: ({ key, target }) => key === "Enter" && target.form.requestSubmit() });
+  const text = (name) => h("input", { name, type: "search" });
   const about = run_id ? `The entries of run ${run_id}.` : "Every tool call, refusal and decision, newest first.";
   return [
     heading("Audit", about, run_id && link("#/audit", "All entries")),
-    filters([field("Tool", text("tool")), field("Caller", text("caller")), checkbox("writes", "Hide allowed reads")], entries.apply),
+    filters(
+      [field("Tool", text("tool")), field("Caller", text("caller")), checkbox("writes", "Hide allowed reads")],
+      entries.apply,
+    ),
     entries.element,
   ];
 }

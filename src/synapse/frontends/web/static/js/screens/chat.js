@@ -8,10 +8,11 @@ import { clip, count } from "../format.js";
 import { wordmark } from "../login.js";
 import { complain } from "../notices.js";
 import { button, link, when } from "../parts.js";
+import { isSynthSession } from "../run.js";
 import { showUplinks } from "../uplink.js";
 import { has, own, recall, remember, viewer } from "../viewer.js";
 
-const FOR_ADMINS = ["system health", "how full is the disk?", "what is using the most memory?"];
+const FOR_ADMINS = ["system health", "how full is the disk?", "top processes"];
 
 const newSession = () => Array.from(crypto.getRandomValues(new Uint32Array(3)), (n) => n.toString(36)).join("");
 
@@ -22,7 +23,10 @@ function welcome(chat) {
     wordmark(),
     h("p.dim", `v${viewer.version} · link to ${viewer.host} is up`),
     h("p", "Ask once, and a model works it out.", h("br"), "Ask again, and a function answers."),
-    h("div.actions", tries.map((line) => button(line, () => obey(chat, line)))),
+    h(
+      "div.actions",
+      tries.map((line) => button(line, () => obey(chat, line))),
+    ),
     has("admin") && h("p.dim", "Drop a ZIP or text files anywhere, or /clone a repository, to ask about them."),
   );
 }
@@ -36,7 +40,11 @@ function sessionList(current) {
       "li",
       h(
         "a",
-        { href: path`#/chat/${id}`, "aria-current": id === current && "true", onclick: () => (toggle.ariaExpanded = false) },
+        {
+          href: path`#/chat/${id}`,
+          "aria-current": id === current && "true",
+          onclick: () => (toggle.ariaExpanded = false),
+        },
         h("span", clip(title, 120)),
         h("small", when(updated_at), ` · ${count(runs, "run")}`),
       ),
@@ -45,7 +53,7 @@ function sessionList(current) {
   return {
     element: h("nav.sessions", { "aria-label": "Sessions" }, bar, list),
     async load() {
-      const sessions = (await get("api/sessions")).filter(({ id }) => !id.startsWith("synth-"));
+      const sessions = (await get("api/sessions")).filter(({ id }) => !isSynthSession(id));
       fill(list, sessions.length ? sessions.map(item) : h("li.dim", "None yet."));
     },
     open() {
@@ -66,6 +74,9 @@ export async function show(signal, wanted = recall(own("session"), "new")) {
   const [known] = await Promise.all([chat.load(), sessions.load()]);
   if (!known) chat.add(welcome(chat));
   showUplinks((card) => chat.add(card), signal);
-  const prompt = composer({ submit: (line) => obey(chat, line), escape: () => chat.cancel(["running"]).catch(complain) });
+  const prompt = composer({
+    submit: (line) => obey(chat, line),
+    escape: () => chat.cancel(["running"]).catch(complain),
+  });
   return h("div.chat", h("h1.unseen", "Chat"), sessions.element, chat.element, prompt);
 }

@@ -11,7 +11,10 @@ import { table } from "../tables.js";
 const FIRST_EXAMPLES = 8;
 
 const EXECUTIONS = {
-  Arguments: (use) => [link(path`#/runs/${use.run_id}`, argumentList(use.arguments)), use.error && h("small.bad", use.error)],
+  Arguments: (use) => [
+    link(path`#/runs/${use.run_id}`, argumentList(use.arguments)),
+    use.error && h("small.bad", use.error),
+  ],
   Status: ({ status }) => badge(status),
   Match: ({ how }) => how,
   Version: ({ version }) => version,
@@ -21,7 +24,11 @@ const EXECUTIONS = {
 
 function examplesView(examples) {
   if (!examples.length) return empty("It has no examples, so only the model chooses it.");
-  const list = (some) => h("ul.examples", some.map((each) => h("li", each.request, h("small", argumentList(each.arguments)))));
+  const list = (some) =>
+    h(
+      "ul.examples",
+      some.map((each) => h("li", each.request, h("small", argumentList(each.arguments)))),
+    );
   const rest = examples.slice(FIRST_EXAMPLES);
   return [list(examples.slice(0, FIRST_EXAMPLES)), rest.length > 0 && fold(`${rest.length} more`, () => list(rest))];
 }
@@ -34,7 +41,11 @@ export async function showFunction(name) {
 
   function edit() {
     const rows = Math.min(found.source.split("\n").length + 3, 30);
-    const editor = h("textarea.editor", { name: "code", rows, spellcheck: "false", autocapitalize: "off" }, found.source);
+    const editor = h(
+      "textarea.editor",
+      { name: "code", rows, spellcheck: "false", autocapitalize: "off" },
+      found.source,
+    );
     async function save(body) {
       toast(`Saved as version ${(await request(address, { method: "PUT", body })).version}.`);
       await refresh();
@@ -57,9 +68,13 @@ export async function showFunction(name) {
   }
 
   showCode();
-  const older = found.versions.slice(1).map((each) =>
-    fold(`Version ${each.version}: ${each.successes} ok, ${each.failures} failed`, () => codePanel(each.code, "python")),
-  );
+  const older = found.versions
+    .slice(1)
+    .map((each) =>
+      fold(`Version ${each.version}: ${each.successes} ok, ${each.failures} failed`, () =>
+        codePanel(each.code, "python"),
+      ),
+    );
   return [
     heading(
       name,

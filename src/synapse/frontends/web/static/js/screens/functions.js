@@ -25,7 +25,10 @@ function savings(stats) {
   // A local model has no price, so its savings are counted in calls.
   const priced = stats.cost_usd > 0 || stats.cost_saved_usd > 0;
   const [saved, spent] = priced ? ["cost_saved_usd", "cost_usd"] : ["model_calls_saved", "model_calls"];
-  const running = (key, sum = 0) => (day) => (sum += day[key]);
+  const running =
+    (key, sum = 0) =>
+    (day) =>
+      (sum += day[key]);
   const totals = [daily("saved", running(saved)), daily("spent", running(spent))];
   const tiles = {
     Reused: percent(stats.reuse_rate),
@@ -56,7 +59,12 @@ function reasons({ ranker, features, contributions }) {
       h("td", meter(Math.abs(share) / largest), ` ${share < 0 ? "" : "+"}${share.toFixed(3)}`),
     );
   const titles = ["Feature", "Value", "Adds"].map((title) => h("th", { scope: "col" }, title));
-  return h("table.reasons", h("caption", `By the ${ranker} ranker`), h("thead", h("tr", titles)), h("tbody", parts.map(row)));
+  return h(
+    "table.reasons",
+    h("caption", `By the ${ranker} ranker`),
+    h("thead", h("tr", titles)),
+    h("tbody", parts.map(row)),
+  );
 }
 
 function ranking() {
@@ -80,10 +88,13 @@ export async function show(_, name) {
   const [stats, all] = await Promise.all([get("api/functions/_stats"), get("api/functions")]);
   const [learned, ready] = [false, true].map((shipped) => all.filter(({ ready_made }) => ready_made === shipped));
   return [
-    heading("Functions", `${count(stats.requests, "answer")} in ${stats.days.length} days, ${stats.reused} of them with no model call.`),
+    heading(
+      "Functions",
+      `${count(stats.requests, "answer")} in ${stats.days.length} days, ${stats.reused} of them with no model call.`,
+    ),
     savings(stats),
-    ranking(),
     section("Learned", table(learned, COLUMNS, "Nothing is learned yet. Ask something in the chat.")),
+    ranking(),
     ready.length > 0 && section("Ready-made", table(ready, COLUMNS)),
   ];
 }

@@ -12,9 +12,17 @@ import { stateView, triggerForm } from "../synth-parts.js";
 
 /** Transitions that share a trigger make one form, with the inputs of them all. The default comes first. */
 function triggersOf(transitions) {
-  const groups = Map.groupBy(transitions.toSorted((a, b) => b.default - a.default), ({ trigger }) => trigger);
+  const groups = Map.groupBy(
+    transitions.toSorted((a, b) => b.default - a.default),
+    ({ trigger }) => trigger,
+  );
   return [...groups.values()].map((group) => {
-    const inputs = new Map(group.flatMap(({ inputs }) => inputs).filter(({ ui_type }) => ui_type).map((input) => [input.key, input]));
+    const inputs = new Map(
+      group
+        .flatMap(({ inputs }) => inputs)
+        .filter(({ ui_type }) => ui_type)
+        .map((input) => [input.key, input]),
+    );
     return { ...group[0], inputs: [...inputs.values()] };
   });
 }
@@ -38,10 +46,23 @@ export async function showInstance(signal, name, id) {
     if (instance.version === shown) return;
     shown = instance.version;
     const card = (transition) =>
-      h("div.card", triggerForm(transition, instance.memory, (params) => fire(transition.trigger, params)));
-    fill(forms, instance.transitions.length ? triggersOf(instance.transitions).map(card) : h("p.dim", "This is a final state."));
-    fill(present, instance.interface.map((part) => stateView(part, instance.memory, address)), forms);
-    fill(memory, fold("Memory", () => valuePanel(instance.memory, "memory")));
+      h(
+        "div.card",
+        triggerForm(transition, instance.memory, (params) => fire(transition.trigger, params)),
+      );
+    fill(
+      forms,
+      instance.transitions.length ? triggersOf(instance.transitions).map(card) : h("p.dim", "This is a final state."),
+    );
+    fill(
+      present,
+      instance.interface.map((part) => stateView(part, instance.memory, address)),
+      forms,
+    );
+    fill(
+      memory,
+      fold("Memory", () => valuePanel(instance.memory, "memory")),
+    );
   }
 
   async function watch(start) {
@@ -49,6 +70,7 @@ export async function showInstance(signal, name, id) {
     const actions = (result) => (result ? link(path`#/runs/${runId}`, "Trace") : cancelButton(() => runId));
     const view = new RunView(actions);
     fill(progress, view.element);
+    view.working();
     forms.disabled = true;
     try {
       await follow(start, view, signal, ({ run_id, event }) => {
@@ -70,7 +92,12 @@ export async function showInstance(signal, name, id) {
   draw(first);
   if (first.run_id) watch(first.run_id);
   return [
-    heading(name, synth.description, link(path`#/synths/${name}`, "All instances"), dangerButton("Delete", "Delete this instance?", discard)),
+    heading(
+      name,
+      synth.description,
+      link(path`#/synths/${name}`, "All instances"),
+      dangerButton("Delete", "Delete this instance?", discard),
+    ),
     h("div.columns", section(state, present, progress, memory), section("States", diagram)),
   ];
 }

@@ -15,7 +15,11 @@ function searching() {
     const { hits, notes } = await get("api/knowledge/search", { q, limit: 8 });
     const passages = hits.map(passageView);
     for (const passage of passages) passage.open = true;
-    fill(found, hits.length ? passages : empty("No passage matches."), notes.map((note) => h("p.note", note)));
+    fill(
+      found,
+      hits.length ? passages : empty("No passage matches."),
+      notes.map((note) => h("p.note", note)),
+    );
   }
   return h("div.stack", inlineForm(field("Search the passages", input), "Search", search), found);
 }

@@ -1,7 +1,7 @@
 // Runs, and the trace of one.
 import { get, path } from "../api.js";
 import { fill, h } from "../dom.js";
-import { cancelButton, follow } from "../following.js";
+import { cancelButton, follow, isOpen } from "../following.js";
 import { clip, dollars, duration } from "../format.js";
 import { badge, checkbox, facts, field, filters, heading, link, section, select, when } from "../parts.js";
 import { RunView } from "../run.js";
@@ -16,14 +16,16 @@ const COLUMNS = {
     run.caller !== viewer.caller.id && h("small", `from ${run.caller}`),
   ],
   Status: (run) => badge(run.status),
-  By: (run) => (run.source === "function" ? (run.function ?? "function") : run.model_calls > 0 && `model ×${run.model_calls}`),
+  By: (run) =>
+    run.source === "function" ? (run.function ?? "function") : run.model_calls > 0 && `model ×${run.model_calls}`,
   Took: (run) => run.elapsed_ms != null && duration(run.elapsed_ms),
   When: (run) => when(run.created_at),
 };
 
 /** A run's steps and answer, live if it is under way. */
-export function trace(id, signal, onEvent) {
+export function trace(id, status, signal, onEvent) {
   const view = new RunView((result) => !result && cancelButton(() => id));
+  if (isOpen(status)) view.working();
   follow(id, view, signal, onEvent).catch((error) => view.fail(error));
   return view.element;
 }
@@ -36,8 +38,9 @@ async function showRun(signal, id) {
     const cost = result.cost_usd > 0 && dollars(result.cost_usd);
     fill(summary, facts({ Status: badge(result.status), Run: id, Host: result.host, Tokens: tokens, Cost: cost }));
   }
-  describe(await get(path`api/runs/${id}`));
-  const steps = trace(id, signal, (event) => {
+  const sofar = await get(path`api/runs/${id}`);
+  describe(sofar);
+  const steps = trace(id, sofar.status, signal, (event) => {
     if (event.type === "run_started") fill(title, clip(event.request, 300));
     if (event.type === "result") describe(event);
   });

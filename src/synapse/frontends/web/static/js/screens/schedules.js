@@ -13,7 +13,11 @@ function adding(reload) {
     field("Request", h("input", { name: "request", required: true, placeholder: "tell me if the disk is over 90%" })),
     h(
       "div.row",
-      field("Cron", h("input", { name: "cron", required: true, value: "*/15 * * * *" }), "minute hour day month weekday"),
+      field(
+        "Cron",
+        h("input", { name: "cron", required: true, value: "*/15 * * * *" }),
+        "minute hour day month weekday",
+      ),
       field("Time zone", h("input", { name: "timezone", value: zone })),
       field("Kind", select("kind", KINDS)),
     ),
@@ -32,7 +36,11 @@ export async function show(signal) {
     const address = path`api/schedules/${id}`;
     const pause = () => request(address, { method: "PATCH", body: { paused: !paused } }).then(reload);
     const forget = () => remove(address).then(reload);
-    return h("div.actions", button(paused ? "Resume" : "Pause", pause), dangerButton("Remove", `Remove “${text}”?`, forget));
+    return h(
+      "div.actions",
+      button(paused ? "Resume" : "Pause", pause),
+      dangerButton("Remove", `Remove “${text}”?`, forget),
+    );
   }
   const columns = {
     Request: (each) => [h("strong", each.request), h("small", `${each.cron} · ${each.timezone} · ${each.kind}`)],

@@ -27,9 +27,16 @@ const INSTANCES = {
 };
 
 async function showSynth(name) {
-  const [synth, instances] = await Promise.all([get(path`api/synths/${name}`), get(path`api/synths/${name}/instances`)]);
+  const [synth, instances] = await Promise.all([
+    get(path`api/synths/${name}`),
+    get(path`api/synths/${name}/instances`),
+  ]);
   return [
-    heading(name, synth.description, button("Start", () => start(name), "primary")),
+    heading(
+      name,
+      synth.description,
+      button("Start", () => start(name), "primary"),
+    ),
     h(
       "div.columns",
       section("Instances", table(instances, INSTANCES, "None has been started.")),
