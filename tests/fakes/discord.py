@@ -56,7 +56,7 @@ class Discord(StandIn):
                 (GENERAL, APPROVALS, AUDIT, PUBLIC), ("general", "approvals", "audit", "public"), strict=True
             )
         }
-        self.messages, self.interactions, self.commands = {}, {}, []
+        self.messages, self.interactions, self.commands = {}, {}, None
         #: Channels that refuse the bot, and statuses with which to answer the next messages that it sends.
         self.closed, self.failures = set(), []
         self.has_intent, self.connections = True, 0
@@ -166,6 +166,7 @@ class Discord(StandIn):
         async for frame in socket:
             event = frame.json() if frame.type == WSMsgType.TEXT else {"op": None}
             if event["op"] == 1:
+                await asyncio.sleep(0.05)  # An instant reply would beat discord.py's note of when it asked.
                 await socket.send_json({"op": 11})
             elif event["op"] == 6:
                 await socket.send_json({"op": 9, "d": False})
@@ -186,6 +187,14 @@ class Discord(StandIn):
     async def handle(self, request):
         if request.path == "/gateway":
             return await self._gateway(request)
+        reply = await self._rest(request)
+        if not isinstance(reply, web.Response):
+            reply = web.json_response(reply)
+        # discord.py wants no charset, and takes a 429 with no Via for a ban by Cloudflare.
+        reply.headers.update({"Content-Type": "application/json", "Via": "1.1 google"})
+        return reply
+
+    async def _rest(self, request):
         path = request.path.removeprefix("/api/v10")
         by_token = path.startswith(("/interactions/", "/webhooks/"))
         if not by_token and request.headers.get("Authorization") != f"Bot {self.token}":
@@ -195,12 +204,7 @@ class Discord(StandIn):
         if faults := faults + _unwritten_rules(body):
             self.faults += faults
             return refusal(400, 50035, "Invalid Form Body")
-        reply = self._answer(request.method, path.split("/")[1:], body)
-        if not isinstance(reply, web.Response):
-            reply = web.json_response(reply)
-        # discord.py wants no charset, and takes a 429 with no Via for a ban by Cloudflare.
-        reply.headers.update({"Content-Type": "application/json", "Via": "1.1 google"})
-        return reply
+        return self._answer(request.method, path.split("/")[1:], body)
 
     def _answer(self, method, steps, body):
         match method, *steps:

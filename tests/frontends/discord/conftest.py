@@ -33,7 +33,7 @@ def running(discord, model, caplog):
             bot = Bot(synapse)
             serving = asyncio.create_task(bot.serve(stop))
             try:
-                await until(lambda: serving.done() or (bot.is_ready() and discord.commands))
+                await until(lambda: serving.done() or (bot.is_ready() and discord.commands is not None))
                 yield bot
             finally:
                 stop.set()

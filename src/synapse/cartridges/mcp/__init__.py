@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from synapse.cartridges.mcp.config import ServerEntry, read_entries
 from synapse.cartridges.services import Services
 from synapse.kernel import Cartridge, Tool
+from synapse.kernel.threads import in_thread
 
 if TYPE_CHECKING:
     from synapse.cartridges.mcp.connection import Connection
@@ -25,6 +27,8 @@ def _cartridge(services: Services, entry: ServerEntry) -> Cartridge:
     async def discover() -> Iterable[Tool]:
         nonlocal connection
         config = entry.parse(services.settings)
+        # The SDK takes a second to import, for which a server or the bot would answer nobody.
+        await in_thread(importlib.import_module, f"{__name__}.tools")
         from synapse.cartridges.mcp.connection import Connection
         from synapse.cartridges.mcp.tools import instructions, make_tools
 

@@ -104,7 +104,7 @@ class Api:
         except httpx2.TimeoutException:
             raise address.unreachable("did not answer in time") from None
         except (httpx2.RequestError, httpx2.InvalidURL) as error:
-            raise address.unreachable(f"cannot be reached ({error or type(error).__name__})") from None
+            raise address.unreachable(f"cannot be reached ({str(error) or type(error).__name__})") from None
         self._check(reply)
         try:
             return reply.json() if reply.content else None

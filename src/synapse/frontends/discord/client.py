@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import aiohttp
@@ -80,12 +81,14 @@ class Client(discord.Client):
         """Sends text in as many messages as it takes. `last` is for the last of them: a view or an embed."""
         channel, parts = self.get_partial_messageable(channel_id), text.split(markdown, most) or ["Done."]
         allowed = discord.AllowedMentions.none()
-        allowed.users = [discord.Object(user) for user in users[:100]] or False
+        allowed.users = [snowflake(user) for user in users[:100]] or False
         for number, part in enumerate(parts, 1):
             more = {name: item for name, item in last.items() if item is not None and number == len(parts)}
             if reply_to and number == 1:
                 more["reference"] = discord.MessageReference(
-                    message_id=reply_to, channel_id=channel_id, fail_if_not_exists=False
+                    message_id=snowflake(reply_to).id,
+                    channel_id=snowflake(channel_id).id,
+                    fail_if_not_exists=False,
                 )
             await channel.send(part, nonce=nonce(f"{key}:{number}"), allowed_mentions=allowed, **more)
 
@@ -100,7 +103,12 @@ def explained() -> Iterator[None]:
     except discord.PrivilegedIntentsRequired:
         raise ConfigError(NO_INTENT) from None
     except (*FAILURES, discord.ConnectionClosed, discord.GatewayNotFound) as error:
-        raise Unavailable(f"Discord cannot be reached: {error or type(error).__name__}") from None
+        raise Unavailable(f"Discord cannot be reached: {str(error) or type(error).__name__}") from None
+
+
+def snowflake(number: int) -> Any:
+    """An object with an id, as text: Discord's spec asks for that, and `discord.py` would send a number."""
+    return SimpleNamespace(id=str(number))
 
 
 def nonce(key: str) -> str:

@@ -17,7 +17,7 @@ from synapse.durable.media import RUN_PREFIX
 from synapse.durable.runtime import Runtime
 from synapse.errors import StoreError
 from synapse.frontends.discord import cards, text
-from synapse.frontends.discord.client import FAILURES, Client, mention, nonce, user_id
+from synapse.frontends.discord.client import FAILURES, Client, mention, nonce, snowflake, user_id
 from synapse.kernel.approvals import show_call
 from synapse.kernel.audit import AuditEntry
 from synapse.store.tables.media import requests as table
@@ -128,7 +128,7 @@ class Posting:
     async def _tell(self, user: int, said: Announcement) -> None:
         """By direct message; or in public, for someone who takes none."""
         try:
-            direct = await self._client.create_dm(discord.Object(user))
+            direct = await self._client.create_dm(snowflake(user))
             await self._client.say(direct.id, text.escape(said.text), key=f"{said.key}:{user}")
         except (discord.Forbidden, discord.NotFound):
             if self._options.public_channel:

@@ -250,4 +250,6 @@ def _rating(video: Any) -> float | None:
 
 
 def _seasons(video: Any) -> list[int]:
-    return [season.index for season in _listed(video.seasons())] if video.type == "show" else []
+    # `video.seasons()` may fetch each season again.
+    listed = video._server.query(f"{video.key}/children?excludeAllLeaves=1") if video.type == "show" else ()
+    return [int(season.get("index")) for season in listed if season.get("index")]

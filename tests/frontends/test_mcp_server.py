@@ -1,0 +1,116 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from jsonschema import Draft202012Validator
+from mcp import Client
+from mcp.client.stdio import StdioServerParameters
+from mcp.shared.exceptions import MCPError
+
+from synapse import Synapse
+from tests.fakes.media import media, plex, radarr, sonarr  # noqa: F401
+
+COMMAND = [sys.executable, "-m", "synapse", "mcp", "serve"]
+FUNCTIONS = {
+    "line_of": '''from typing import Literal
+
+def line_of(path: str, which: Literal["first", "last"] = "first", skip: list[int] | None = None) -> dict:
+    """One line of a file."""
+    return {"line": read_file(path).splitlines()[0 if which == "first" else -1]}
+''',
+    "note": 'def note(text: str) -> str:\n    """Saves a note."""\n    write_file("note.txt", text)\n    return "Saved."\n',
+}
+
+
+def client(*arguments):
+    return Client(
+        StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], *arguments], env=dict(os.environ))
+    )
+
+
+async def listed(session):
+    tools = (await session.list_tools()).tools
+    for tool in tools:
+        Draft202012Validator.check_schema(tool.input_schema)
+    return {tool.name: tool for tool in tools}
+
+
+async def test_a_service_offers_the_tools_that_run_in_process(radarr, sonarr, media):  # noqa: F811
+    async with client("radarr") as session:
+        tools = await listed(session)
+        own = {name: tool.schema for name, tool in media.toolbox.tools.items() if name.startswith("radarr_")}
+        assert {name: tool.input_schema for name, tool in tools.items()} == own
+        assert [name for name, tool in tools.items() if not tool.annotations.read_only_hint] == [
+            "radarr_add_movie"
+        ]
+        found = await session.call_tool("radarr_lookup", {"title": "Amelie"})
+        assert found.structured_content == {"result": await media.value("radarr_lookup", title="Amelie")}
+        added = await session.call_tool("radarr_add_movie", {"title": "Arrival"})
+        assert json.loads(added.content[0].text) == {"status": "added", "title": "Arrival (2016)"}
+        assert (await session.call_tool("radarr_queue", {"limit": "many"})).is_error
+        with pytest.raises(MCPError, match="no tool named sonarr_queue"):
+            await session.call_tool("sonarr_queue", {})
+        radarr.stop()
+        down = await session.call_tool("radarr_queue")
+        assert down.is_error and "RADARR_BASE_URL" in down.content[0].text
+    assert len(radarr.writes) == 1
+
+
+def test_an_older_client_gets_only_json_and_only_what_the_flags_allow(plex):  # noqa: F811
+    hello = {
+        "protocolVersion": "2024-11-05",
+        "capabilities": {},
+        "clientInfo": {"name": "old", "version": "1"},
+    }
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*COMMAND, "plex", "--read-only", "--verbose"], **pipes) as server:
+
+        def send(method, params, **number):
+            print(
+                json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **number}),
+                file=server.stdin,
+            )
+            server.stdin.flush()
+            return json.loads(server.stdout.readline()) if number else None
+
+        assert send("initialize", hello, id=1)["result"]["protocolVersion"] == "2024-11-05"
+        send("notifications/initialized", {})
+        names = [tool["name"] for tool in send("tools/list", {}, id=2)["result"]["tools"]]
+        assert "plex_sessions" in names and "plex_control" not in names
+        assert "error" in send("tools/call", {"name": "plex_control", "arguments": {"action": "stop"}}, id=3)
+        found = send("tools/call", {"name": "plex_search", "arguments": {"year": 1993}}, id=4)
+        assert "Groundhog Day" in found["result"]["content"][0]["text"]
+        assert server.communicate()[0] == "" and server.returncode == 0
+
+
+def test_a_service_that_is_not_set_up_names_its_settings(cli):
+    ran = cli("mcp", "serve", "sonarr")
+    assert (ran.returncode, ran.stdout) == (1, "") and "SONARR_BASE_URL and SONARR_API_KEY" in ran.stderr
+
+
+async def test_learned_functions_are_tools_and_those_that_write_need_yes(workspace):
+    Path("list.txt").write_text("milk\neggs\n")
+    async with Synapse() as synapse:
+        await synapse.functions.import_files({f"{name}.py": code for name, code in FUNCTIONS.items()})
+        async with client("functions") as session:
+            [tool] = (await listed(session)).values()
+            assert (tool.name, tool.description) == ("line_of", "One line of a file.")
+            assert tool.input_schema["properties"]["which"]["enum"] == ["first", "last"]
+            last = await session.call_tool("line_of", {"path": "list.txt", "which": "last"})
+            assert last.structured_content == {"line": "eggs"}
+            outside = await session.call_tool("line_of", {"path": str(workspace.parent / "other.txt")})
+            assert outside.is_error and "SCOPE_DENIED" in outside.content[0].text
+            assert "needs path" in (await session.call_tool("line_of", {})).content[0].text
+            with pytest.raises(MCPError, match="--yes"):
+                await session.call_tool("note", {"text": "hello"})
+            assert (await synapse.functions.get("line_of")).versions[0].successes == 1
+            await synapse.functions.forget("line_of")
+            with pytest.raises(MCPError, match="No function named line_of"):
+                await session.call_tool("line_of", {"path": "list.txt"})
+    async with client("functions", "--yes", "--ready-made") as session:
+        assert len(await listed(session)) > 5
+        assert (await session.call_tool("note", {"text": "hello"})).content[0].text == "Saved."
+    assert Path("note.txt").read_text() == "hello"
