@@ -91,12 +91,15 @@ def langgraph_chain():
     return graph
 
 
-async def langgraph(times, graph, file=None):
+async def langgraph(times, graph, file=None, pause=False):
     with SqliteSaver.from_conn_string(file) if file else contextlib.nullcontext() as saver:
-        compiled = graph.compile(checkpointer=saver)
+        compiled = graph.compile(checkpointer=saver, interrupt_after="*" if pause else None)
         config = {"recursion_limit": STEPS + 1, "configurable": {"thread_id": next(_ids)}}
         with timed(times):
-            return compiled.invoke({"n": "0"}, config)["n"]
+            state = compiled.invoke({"n": "0"}, config)
+            for _ in range(STEPS - 1 if pause else 0):
+                state = compiled.invoke(None, config)
+            return state["n"]
 
 
 @action(reads=["n"], writes=["n"])
@@ -117,10 +120,10 @@ async def burr(times, file=None):
         return application.run(halt_after=[names[-1]])[2]["n"]
 
 
-async def compare(title, engines):
+async def compare(title, engines, rounds=ROUNDS):
     """Prints medians of runs taken in turns, and each engine's cost as a ratio to each peer's."""
     times = {name: [] for name in engines}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, engine in engines.items():
             assert await engine(times[name]) == str(STEPS), name
     cost = {
@@ -129,7 +132,7 @@ async def compare(title, engines):
     }
     print(f"{title}: µs per transition, CPU / wall")
     for name, (cpu, wall) in cost.items():
-        peers = ("LangGraph", "Burr") if name.startswith("Synth") else ()
+        peers = [peer for peer in cost if name.startswith("Synth") and not peer.startswith("Synth")]
         ratios = "".join(f"   {cpu / cost[p][0]:.2f} / {wall / cost[p][1]:.2f} of {p}" for p in peers)
         print(f"  {name:<34}{cpu / STEPS * 1e6:7.0f} /{wall / STEPS * 1e6:7.0f}{ratios}")
 
@@ -166,12 +169,19 @@ async def transitions():
                     times, synapse, "chain", synapse.execute
                 ),
                 "Synth, as a server's durable run": as_the_server_does,
-                "Synth, a whole run per transition": lambda times: synth_stored(
-                    times, synapse, "steps", synapse.execute
-                ),
                 "LangGraph": lambda times: langgraph(times, graph, "langgraph.db"),
                 "Burr": lambda times: burr(times, "burr.db"),
             },
+            rounds=3,
+        )
+        # Burr has no counterpart: it loads stored state only by building the application again.
+        await compare(
+            "Stored in SQLite, and loaded again for each transition",
+            {
+                "Synth, a run for each": lambda times: synth_stored(times, synapse, "steps", synapse.execute),
+                "LangGraph": lambda times: langgraph(times, graph, "paused.db", pause=True),
+            },
+            rounds=1,
         )
 
 

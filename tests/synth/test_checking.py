@@ -41,6 +41,10 @@ def saved(workspace, content, name="s.yml"):
     ("old", "new", "severity", "line", "cause"),
     [
         ("dest: b", "dest: bb", "error", 8, "There is no state named bb. Did you mean b?"),
+        ("dest: b", "dest: B", "error", 8, "There is no state named B. Did you mean b?"),
+        ("initial_state: a", "description: x\ninitial_state:\xa0a", "error", 2, "no-break space"),
+        ("source: a", "source a", "error", 7, "could not find expected ':'"),
+        ("source: a", "source: 'a", "error", 7, "quoted scalar"),
         ("source: a", "source: c", "error", 7, "There is no state named c"),
         ("initial_state: a", "initial_state: z", "error", 1, "There is no state named z"),
         ("    dest: b\n", "", "error", 6, "dest is missing"),
@@ -102,7 +106,9 @@ ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("", "must be a mapping"),
+        ("", "The file is empty"),
+        ("A list of states", "must be a mapping"),
+        (f"```yaml\n{GOOD}```", "Remove the lines of backticks"),
         (GOOD.encode("utf-16"), "not UTF-8"),
         ("[" * 150 + "]" * 150, "nested more than 100 deep"),
         (ALIASES, "more than 1,000,000 values"),
@@ -110,7 +116,7 @@ ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
         ("x: !!python/name:os.getcwd", "not valid YAML"),
         ("#" * 5_000_001, "larger than the limit"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_what_cannot_be_read_is_refused_with_the_cause(workspace, content, cause):
     with pytest.raises(DefinitionError, match=cause):

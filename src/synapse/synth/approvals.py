@@ -39,7 +39,7 @@ async def approve(context: Context, synth: str, transition: Transition, inputs: 
         return await gate.confirm(context, subject, gate.plain(inputs), "write", role, "\n".join(lines))
 
     if not await context.steps.run(context.key, decide):
-        raise OutputError(f"{transition.trigger} was not approved.")
+        raise OutputError("It was not approved.")
 
     def covered(call: Outcome, needed: Role) -> bool:
         was_shown = (call.tool, call.arguments) in shown

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import json
 import os
 import socket
@@ -102,7 +103,7 @@ class Instances:
     async def hold(self, instance_id: str, context: Context) -> Instance:
         """Waits until no other trigger is under way, and takes the instance for this context."""
         # A durable run outlives its process, so only the run's own end frees what it holds.
-        process = None if context.steps.durable else _process(os.getpid())
+        process = None if context.steps.durable else _own_process(os.getpid())
         mine = {"held_run": context.run.id, "held_key": context.key, "held_process": process}
 
         def take(connection: sa.Connection) -> tuple[Any, bool]:
@@ -181,6 +182,9 @@ def _process(pid: int) -> str | None:
         return f"{pid} {psutil.Process(pid).create_time():.0f} {socket.gethostname()}"
     except psutil.Error:
         return None
+
+
+_own_process = functools.cache(_process)
 
 
 def _stored(memory: Any) -> str:

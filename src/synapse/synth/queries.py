@@ -62,7 +62,11 @@ def query(output: Output, memory_json: str) -> Any:
 class Preview:
     """Runs the `jq` outputs that follow a prompt on its reply so far, and emits each result that is new."""
 
-    def __init__(self, key: str, outputs: Sequence[Output], memory: Mapping[str, Any], emit: Emit) -> None:
+    def __init__(
+        self, prompt: Output, outputs: Sequence[Output], memory: Mapping[str, Any], emit: Emit
+    ) -> None:
+        key = prompt.key
+        self._is_list = prompt.schema is not None and prompt.schema.get("type") == "array"
         self._outputs = outputs
         self._emit = emit
         others = as_json({name: value for name, value in memory.items() if name != key})
@@ -85,6 +89,8 @@ class Preview:
             partial = from_json(reply[start.start() :], allow_partial="trailing-strings")
         except ValueError:
             return
+        if self._is_list and isinstance(partial, dict):  # From a model that must give an object.
+            partial = next(iter(partial.values()), [])
         memory_json = f"{self._opening}{as_json(partial)}}}"
         for index, output in enumerate(self._outputs):
             with contextlib.suppress(OutputError):  # What the program needs may not have arrived.

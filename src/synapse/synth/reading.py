@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import fields, replace
 from typing import Any
@@ -76,8 +77,13 @@ def _override_models(definition: parts.Definition, given: Mapping[str, Any], pro
 
 def suggest(name: str, known: Collection[str]) -> str:
     """The end of a message about an unknown name."""
-    close = difflib.get_close_matches(_MISNAMED.get(name, name), list(known), 1)
-    return f" Did you mean {close[0]}?" if close else ""
+    folded = {_folded(each): each for each in known}
+    close = difflib.get_close_matches(_folded(_MISNAMED.get(name, name)), folded, 1)
+    return f" Did you mean {folded[close[0]]}?" if close else ""
+
+
+def _folded(name: object) -> str:
+    return unicodedata.normalize("NFKC", str(name)).casefold()
 
 
 class _Part:

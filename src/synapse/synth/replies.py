@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -22,6 +23,8 @@ from synapse.synth.tasks import Task
 
 RETRIES = 3
 
+#: Their structured output refuses a schema whose root is not an object.
+_OBJECTS_ONLY = ("openai", "groq", "openrouter")
 _FORMS = {
     "json": "Reply with JSON only, matching this JSON Schema:",
     "xml": "Reply with XML only, with an element for each property of this JSON Schema:",
@@ -34,11 +37,14 @@ async def prompt(task: Task) -> Any:
     output, config = task.output, task.output.model_config
     if output.schema is None:
         raise OutputError("A prompt needs a schema. For plain text, add `schema: {type: string}`.")
-    request = _request(task, output.schema)
     context = None
-    if config.executor != LOREM:
+    if config.executor == LOREM:
+        request = _request(task, output.schema)
+    else:
         host, context = await task.open()
         task.allowance.require(context.budget)
+        provider = host.models.targets.resolve(config.llm_name, config.executor).provider
+        request = _request(task, output.schema, objects_only=provider.name in _OBJECTS_ONLY)
         request = replace(
             request,
             messages=[replace(message, text=host.secrets.mask(message.text)) for message in request.messages],
@@ -63,7 +69,7 @@ async def prompt(task: Task) -> Any:
     return done["value"]
 
 
-def _request(task: Task, schema: Schema) -> Prompt:
+def _request(task: Task, schema: Schema, objects_only: bool = False) -> Prompt:
     output, config = task.output, task.output.model_config
     system, text = task.render(output.system_prompt), task.render(output.argument)
     if not text:
@@ -72,6 +78,8 @@ def _request(task: Task, schema: Schema) -> Prompt:
         raise OutputError("The prompt is empty. Give the inputs that it is made of.")
     tools = _tools(config.tool_options, schema) if config.tool_use else []
     structured = not tools and schema.get("type") != "string"
+    if objects_only and output.parser == "json" and not config.assistant_partial and _wrappable(schema):
+        schema = Schema(_as_object(schema))
     if structured and output.parser in _FORMS:
         # Not every server can enforce a schema, and those that can do not all show it to the model.
         system = f"{system}\n\n{_FORMS[output.parser]}\n{json.dumps(schema, default=str)}".lstrip()
@@ -87,6 +95,12 @@ def _request(task: Task, schema: Schema) -> Prompt:
         image_url=task.render(config.image_url) or None if config.image_url else None,
         prefill="" if tools else config.assistant_partial,
     )
+
+
+def _wrappable(schema: Schema) -> bool:
+    """Whether an object around the value can be told from the value, and breaks no reference to the root."""
+    bare = schema.get("type") in ("array", "integer", "number", "boolean")
+    return bare and not re.search(r'"\$ref": "#(?!/\$defs/|/definitions/)', json.dumps(schema, default=str))
 
 
 def _tools(options: tuple[Mapping[str, Any], ...], schema: Schema) -> list[ToolSpec]:
@@ -144,7 +158,7 @@ class _Attempts:
         )
         queries = [output for output in task.later_outputs if output.operation == "jq" and not output.loop]
         watched = queries and request.schema and request.schema.get("type") != "string" and not task.bound
-        preview = Preview(self._key, queries, task.memory, emit) if watched else None
+        preview = Preview(task.output, queries, task.memory, emit) if watched else None
 
         def on_text(text: str) -> None:
             emit([YieldTasks.CHUNK, self._key, text, 0.0, 0, "output", name])

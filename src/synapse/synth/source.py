@@ -109,6 +109,8 @@ def read_source(config: Config) -> Source:
         text = read_text(path, MAX_BYTES)
     except ConfigError as error:
         raise Unreadable(str(path), None, str(error)) from None
+    if not text.strip():
+        raise Unreadable(str(path), None, "The file is empty.")
     return _read_json(text, str(path)) if path.suffix.lower() == ".json" else _read_yaml(text, str(path))
 
 
@@ -124,7 +126,8 @@ def _read_json(text: str, name: str) -> Source:
     try:
         data = json.loads(text)
     except json.JSONDecodeError as error:
-        raise Unreadable(name, error.lineno, f"This is not valid JSON: {error.msg}.") from None
+        near = text[error.pos : error.pos + 20].partition("\n")[0]
+        raise Unreadable(name, error.lineno, f"This is not valid JSON: {error.msg}, at {near!r}.") from None
     except RecursionError:
         raise Unreadable(name, None, f"It is nested more than {MAX_DEPTH} deep.") from None
     root = None
@@ -138,7 +141,9 @@ def _read_yaml(text: str, name: str) -> Source:
         root = _compose(text, name)
         return Source(root and _Loader("").construct_document(root), name, root)
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
+        # A missing colon or closing quote is noticed only on a later line.
+        unclosed = error.context in ("while scanning a simple key", "while scanning a quoted scalar")
+        mark = error.context_mark if unclosed else error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else None
         cause = ", ".join(filter(None, (error.context, error.problem)))
         hint = _hint(text.split("\n")[mark.line : mark.line + 1] if mark else [])
@@ -151,6 +156,10 @@ def _hint(lines: list[str]) -> str:
     line = "".join(lines)
     if "\t" in line:
         return " Indent with spaces, not tabs."
+    if "\xa0" in line:
+        return " The line has a no-break space: type a plain one."
+    if line.startswith("```"):
+        return " Remove the lines of backticks."
     return ' Quote a value that starts with "{" or holds ": ".' if "{" in line or line.count(": ") > 1 else ""
 
 
