@@ -31,6 +31,10 @@ def child_context(
 ) -> Context:
     """The context in which a child works on a task."""
     parent = context.run
+    if (
+        parent.tools is None
+    ):  # A list of tools, unlike none, also admits those that are only given on request.
+        without = [*without, *(tool.name for tool in context.gate.toolbox.tools.values() if tool.on_request)]
     tools = (*(("*",) if parent.tools is None else parent.tools), *(f"!{tool}" for tool in without))
     run = replace(parent, request=task, context="", strategy="loop", model=model or parent.model, tools=tools)
 

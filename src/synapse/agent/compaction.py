@@ -46,9 +46,9 @@ class Conversation:
         limit = min(limit, model.context_window * 3 // 4) if model.context_window else limit
         budget = context.budget
         # A token is at least a character, so most turns need no count. The last call is for the answer.
-        if self._chars > limit // 4 and budget.max_calls - budget.started > 1:
-            if fitting.size(Prompt(self._messages, system, tools)) > limit:
-                await self._compact(context, model, limit)
+        may_be_due = self._chars > limit // 4 and budget.max_calls - budget.started > 1
+        if may_be_due and fitting.size(Prompt(self._messages, system, tools)) > limit:
+            await self._compact(context, model, limit)
         return Prompt(list(self._messages), system, tools)
 
     async def _compact(self, context: Context, model: Model, limit: int) -> None:

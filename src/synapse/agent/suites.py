@@ -54,8 +54,8 @@ async def run_tests(context: Context) -> Verdict:
 async def _guess(context: Context) -> str:
     listing = await context.call("list_files", {})
     for name, mark, command in _MARKS:
-        if listing.ok and name in listing.value:
-            if re.search(mark, (await context.call("read_file", {"path": name})).text, re.MULTILINE):
-                return command
+        there = listing.ok and name in listing.value
+        if there and re.search(mark, (await context.call("read_file", {"path": name})).text, re.MULTILINE):
+            return command
     tests = await context.call("glob", {"pattern": "{test_*,*_test}.py"})
     return "python3 -m pytest -q" if tests.ok and tests.value else ""

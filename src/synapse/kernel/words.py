@@ -12,8 +12,6 @@ MAX_COMMAND_CHARS = 100_000
 
 _TOKEN = re.compile(
     r"""(?P<space>[ \t]+|\\\r?\n)
-    |(?P<idle>(?<!\S)(?:2>&1|2>[ ]?/dev/null)(?!\S))
-    |(?P<comment>(?<!\S)\#[^\n]*\Z)
     |'(?P<single>[^']*)'
     |"(?P<double>(?:[^"\\]|\\.)*+)"
     |\\(?P<escaped>.)
@@ -24,6 +22,9 @@ _TOKEN = re.compile(
     |(?P<plain>[^ \t\n\r'"\\`$<>&|;()]+|\$)""",
     re.VERBOSE | re.DOTALL,
 )
+#: Where a word would start, these change nothing: both outputs are returned anyway.
+_IDLE = re.compile(r"(?:2>&1|2> ?/dev/null)(?![^ \t])|#[^\n]*")
+_OPENING_COMMENTS = re.compile(r"\A(?:#[^\n]*\n\s*)+")
 _REFUSALS = {
     "chain": "Chains ({}) are refused. Run one command a call. Quote the character if it is only text.",
     "pipe": "Pipes ({}) are refused. Run the first command alone, and read its output.",
@@ -46,10 +47,13 @@ def split(command: str) -> list[Word]:
         raise BadArguments(f"The command is longer than the limit of {MAX_COMMAND_CHARS:,} characters.")
     if "\0" in command:
         raise BadArguments("The command holds a NUL character.")
-    command = command.strip()
+    command = _OPENING_COMMENTS.sub("", command.strip())
     words: list[list[tuple[str, bool]]] = [[]]
     position = 0
     while position < len(command):
+        if not words[-1] and (idle := _IDLE.match(command, position)):
+            position = idle.end()
+            continue
         token = _TOKEN.match(command, position)
         if token is None:
             raise BadArguments("The command has a quote that is not closed, or ends in a backslash.")

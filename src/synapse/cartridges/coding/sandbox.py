@@ -124,19 +124,29 @@ class Sandbox:
             return await self._cell(access, found)
         # To git, a tracked file that is hidden looks emptied, and would be committed so. One that is as git
         # has it gives away nothing that the history does not, and so it stays in view, read-only.
-        plain = await self.plain_cell()
-        tracked, dirty = [
-            {
-                str(root / name)
-                for name in (await plain.run(words, cwd=root, errors="surrogateescape")).stdout.split("\0")
-            }
-            for options in (["--cached"], ["--modified", "--others"])
-            for words in [[self.git, "--literal-pathspecs", "ls-files", "-z", *options, "--", *secrets]]
-        ]
+        tracked, dirty = await self._compare_with_git(secrets)
         known = [path for path in secrets if any(inside(file, [path]) for file in tracked)]
         changed = [path for path in known if any(inside(file, [path]) for file in dirty)]
         cell = await self._cell(access, found, [path for path in known if path not in changed])
         return replace(cell, changed_secrets=changed)
+
+    async def _compare_with_git(self, paths: Sequence[str]) -> tuple[list[str], list[str]]:
+        """The files at or under these paths that git tracks, and those that are new to it or differ from it."""
+        plain, root = await self.plain_cell(), self.scope.workspace.root
+
+        async def ask(*words: str, end: str = "\0") -> list[str]:
+            command = [self.git, "--literal-pathspecs", *words]
+            return (await plain.run(command, cwd=root, errors="surrogateescape")).stdout.split(end)[:-1]
+
+        staged = [item.split("\t", 1) for item in await ask("ls-files", "-z", "--stage", "--", *paths)]
+        blobs = {str(root / name): about.split()[1] for about, name in staged}
+        if not blobs:
+            return [], []
+        # By content: git's own test misses an edit of the same size in the same second, and assumed files.
+        files = await in_thread(lambda: [file for file in blobs if os.path.isfile(file)])
+        hashes = dict(zip(files, await ask("hash-object", "--", *files, end="\n"), strict=False))
+        new = [str(root / name) for name in await ask("ls-files", "-z", "--others", "--", *paths)]
+        return list(blobs), [*new, *(file for file in files if hashes.get(file) != blobs[file])]
 
     async def plain_cell(self) -> Cell:
         """A read-only cell that hides nothing of the workspace, for Synapse's own questions to git."""

@@ -168,6 +168,8 @@ def _restore(change: Change, force: bool) -> None:
     if before is None:
         disk.remove(path)
     else:
+        if now and stat.S_ISDIR(now.mode) != stat.S_ISDIR(before.mode):
+            disk.remove(path)
         disk.make_folders(path.parent)
         disk.store(path, before.data, before.mode)
 
