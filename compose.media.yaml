@@ -41,19 +41,19 @@ services:
       VERSION: docker
       PLEX_CLAIM: ${PLEX_CLAIM:-}
     ports: ["32400:32400"]
-    volumes: ["plex:/config", "${MEDIA_FOLDER:-./media}:/media"]
+    volumes: ["plex:/config", "${MEDIA_FOLDER:-~/media}:/media"]
 
   radarr:
     <<: *service
     image: lscr.io/linuxserver/radarr:latest
     ports: ["127.0.0.1:7878:7878"]
-    volumes: ["radarr:/config", "${MEDIA_FOLDER:-./media}:/media"]
+    volumes: ["radarr:/config", "${MEDIA_FOLDER:-~/media}:/media"]
 
   sonarr:
     <<: *service
     image: lscr.io/linuxserver/sonarr:latest
     ports: ["127.0.0.1:8989:8989"]
-    volumes: ["sonarr:/config", "${MEDIA_FOLDER:-./media}:/media"]
+    volumes: ["sonarr:/config", "${MEDIA_FOLDER:-~/media}:/media"]
 
   sabnzbd:
     <<: *service
@@ -61,7 +61,7 @@ services:
     # SABnzbd answers only to names on its whitelist, which starts with its own hostname.
     hostname: sabnzbd
     ports: ["127.0.0.1:8080:8080"]
-    volumes: ["sabnzbd:/config", "${MEDIA_FOLDER:-./media}:/media"]
+    volumes: ["sabnzbd:/config", "${MEDIA_FOLDER:-~/media}:/media"]
 
 volumes:
   data:

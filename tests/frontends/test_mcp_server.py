@@ -21,7 +21,11 @@ def line_of(path: str, which: Literal["first", "last"] = "first", skip: list[int
     """One line of a file."""
     return {"line": read_file(path).splitlines()[0 if which == "first" else -1]}
 ''',
-    "note": 'def note(text: str) -> str:\n    """Saves a note."""\n    write_file("note.txt", text)\n    return "Saved."\n',
+    "note": '''def note(text: str) -> str:
+    """Saves a note."""
+    write_file("note.txt", text)
+    return "Saved."
+''',
 }
 
 

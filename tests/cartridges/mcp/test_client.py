@@ -205,6 +205,23 @@ def test_a_malformed_file_is_named(text, words):
         opened()
 
 
+async def test_other_clients_spellings_are_understood(monkeypatch):
+    monkeypatch.setenv("TEAM", "ops")
+    env = {"A": "${env:TEAM}", "B": "${NOT_SET:-none}/${TEAM:-none}"}
+    configure(
+        mail=fake("mail", env=env, timeout="30", startup_timeout=None),
+        off=fake("off", disabled="true"),
+        prompted=fake("prompted", env={"A": "${input:api-key}"}),
+    )
+    async with opened() as synapse:
+        [fault] = await synapse.toolbox.discover()
+        assert "needs input:api-key" in fault and pids("off") == []
+        assert (await use(synapse, "mail__about")).value["env"].items() >= {
+            "A": "ops",
+            "B": "none/ops",
+        }.items()
+
+
 async def test_an_untrusted_folder_starts_nothing(monkeypatch):
     monkeypatch.delenv("SYNAPSE_TRUST")
     configure(mail=fake("mail"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import re
 import shlex
@@ -23,6 +24,8 @@ from synapse.settings.files import read_json
 MAX_SERVERS = 200
 _LONGEST_PREFIX = 32
 _CHOICES = {"effect": EFFECTS, "role": ROLES}
+#: `${NAME}`, and other clients' `${env:NAME}` and `${NAME:-default}`. An `${input:name}` is never set.
+_VARIABLE = re.compile(r"\$\{(?:env:)?(input:[\w-]+|\w+)(?::-([^}]*))?\}")
 
 
 def identifier(text: str, longest: int, *, unique: bool = False) -> str:
@@ -89,7 +92,7 @@ class ServerEntry:
             given = self.value.get(table) if isinstance(self.value, dict) else None
             for key, text in given.items() if isinstance(given, dict) else ():
                 if key.lower() in ("authorization", "cookie") or is_secret(key.replace("-", "_"), str(text)):
-                    filled = re.sub(r"\$\{(\w+)\}", lambda match: settings.get(match[1]) or "", str(text))
+                    filled = _VARIABLE.sub(lambda m: settings.get(m[1]) or m[2] or "", str(text))
                     secrets.add(filled.rpartition(" ")[2])
 
     def parse(self, settings: Settings) -> ServerConfig:
@@ -98,10 +101,15 @@ class ServerEntry:
         if not isinstance(value, dict) or bool(value.get("command")) == bool(_url_of(value)):
             raise ConfigError(f'{self.where} must be an object with either "command" or "url".')
 
+        def variable(match: re.Match[str]) -> str:
+            if (found := settings.get(match[1]) or match[2]) is None:
+                raise ConfigError(f"{self.where} needs {match[1]}, which is not set.")
+            return found
+
         def text(key: str, item: Any) -> str:
             if not isinstance(item, str | int | float) or "\0" in str(item):
                 raise ConfigError(f'{self.where}: "{key}" must hold only text.')
-            return settings.expand(str(item).lower() if isinstance(item, bool) else str(item), self.where)
+            return _VARIABLE.sub(variable, str(item).lower() if isinstance(item, bool) else str(item))
 
         def table(key: str) -> dict[str, str]:
             return {name: text(key, item) for name, item in self._of_kind(key, dict).items()}
@@ -169,10 +177,12 @@ class ServerEntry:
         raise ConfigError(f"{self.where}: cannot run {command}. {hint}")
 
     def _seconds(self, key: str, default: float) -> float:
-        seconds = self.value.get(key, default)
-        if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 0 < seconds < 1e9:
-            raise ConfigError(f'{self.where}: "{key}" must be a number of seconds above 0.')
-        return float(seconds)
+        if (given := self.value.get(key)) is None:
+            return default
+        with contextlib.suppress(ValueError):
+            if 0 < (seconds := float(str(given))) < 1e9:
+                return seconds
+        raise ConfigError(f'{self.where}: "{key}" must be a number of seconds above 0.')
 
     def _tool_rules(self) -> dict[str, Any]:
         if isinstance(listed := self.value.get("tools"), list):  # Other clients' form: the tools to offer.
@@ -200,6 +210,10 @@ def _url_of(value: Mapping[str, Any]) -> Any:
     return value.get("url") or value.get("serverUrl") or value.get("httpUrl") or ""
 
 
+def _is_off(value: Mapping[str, Any]) -> bool:
+    return str(value.get("disabled")).lower() == "true" or str(value.get("enabled")).lower() == "false"
+
+
 def read_entries(settings: Settings) -> list[ServerEntry]:
     """The enabled servers of the trusted files. Where two files name the same one, the first wins."""
     written: dict[str, tuple[Path, Any]] = {}
@@ -214,7 +228,7 @@ def read_entries(settings: Settings) -> list[ServerEntry]:
             written.setdefault(name.strip(), (file, value))
     entries: dict[str, ServerEntry] = {}
     for name, (file, value) in written.items():
-        if isinstance(value, dict) and (value.get("disabled") is True or value.get("enabled") is False):
+        if isinstance(value, dict) and _is_off(value):
             continue
         spelled = name if re.match(r"[^A-Za-z0-9]*[A-Za-z]", name) and name != CORE else f"mcp_{name}"
         prefix = re.sub("__+", "_", identifier(spelled, _LONGEST_PREFIX))

@@ -74,8 +74,10 @@ class Posting:
                     )
                 seconds = min(seconds * 2, _LONGEST_WAIT_SECONDS)
                 await asyncio.sleep(seconds)
+            # Not `wait_for`: in Python 3.11 it swallows a cancellation that comes with the wake-up.
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(waker.wait(), _POLL_SECONDS)
+                async with asyncio.timeout(_POLL_SECONDS):
+                    await waker.wait()
 
     async def _draw_cards(self) -> None:
         if self._options.approval_channel:
