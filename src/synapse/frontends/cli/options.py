@@ -88,7 +88,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: s
         table.add_column(heading, overflow="fold")
     for row in rows:
         table.add_row(*(Text("" if cell is None else printable(str(cell))) for cell in row))
-    if table.row_count:
-        Console(width=None if sys.stdout.isatty() else 400).print(table)
-    else:
+    if not table.row_count:
         note(empty)
+        return
+    console = Console(width=None if sys.stdout.isatty() else 400)
+    with console.capture() as captured:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
