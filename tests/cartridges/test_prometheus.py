@@ -8,12 +8,14 @@ import urllib.request
 
 import pytest
 
-from synapse.cartridges.prometheus import promql
+from synapse.cartridges.prometheus import doctor, promql
 from synapse.cartridges.prometheus.metrics import summarise
 from synapse.errors import BadArguments
+from synapse.settings import Settings
 from tests.fakes.calls import open_tools
 from tests.fakes.monitoring import Alertmanager, NodeExporter, Prometheus
 from tests.fakes.runtimes import until
+from tests.fakes.sites import Reply, Site
 from tests.needs import free_port
 
 ODD = ['a"} or up{a="', "C:\\temp\\", "it's", "(x|y).*", "$other", "line\nbreak", "é日本"]
@@ -96,7 +98,7 @@ async def test_metrics_labels_targets_and_rules_can_be_discovered(tools):
         "web1",
         "web2",
     ]
-    await tools.error("invalid", "prometheus_labels", label="../status")
+    assert (await tools.value("prometheus_labels", label="../status"))["values"] == []
     [rule] = (await tools.value("prometheus_rules", name="queue"))["rules"]
     assert (rule["query"], rule["state"]) == ("queue_length > 28", "firing")
 
@@ -109,7 +111,7 @@ async def test_ready_made_functions_answer(tools):
     assert "- web2 (node): " in down
     assert "**QueueLong** (instance=web1, job=node, queue=q29)" in await tools.answer("what's firing?")
     assert "435" in await tools.answer('promql "sum(queue_length)"')
-    assert "from 29 to 29, now 29" in await tools.answer("graph queue_length over the last 0.05 hours")
+    assert "from 29 to 29, last 29" in await tools.answer("graph queue_length over the last 3 minutes")
 
 
 async def test_a_silence_waits_for_approval_and_can_be_ended(tools, servers):
@@ -130,7 +132,8 @@ async def test_a_silence_waits_for_approval_and_can_be_ended(tools, servers):
     assert {alert["labels"]["instance"]: alert["silenced"] for alert in held} == {"a": True, "b": False}
     await tools.value("alertmanager_end_silence", silence_id=made["id"])
     assert await tools.value("alertmanager_silences") == []
-    assert 'alertname="Noisy"' in await tools.answer("silence Noisy for 1h")
+    assert "mutes now: 2" in await tools.answer("silence Noisy for 30 minutes")
+    assert "No alert of that name" in await tools.answer("silence Nosy for 1h")
     assert "30 days" in await tools.error("invalid", "alertmanager_silence", alert="Noisy", duration="1y")
 
 
@@ -145,6 +148,62 @@ async def test_a_wrong_address_is_an_error_that_names_the_setting(servers, monke
             error = await tools.error("unavailable", "prometheus_query", query="up")
         assert "PROMETHEUS_URL" in error
         assert "a-long-password" not in error
+
+
+async def test_doctor_tells_the_two_servers_apart(tools, servers, monkeypatch):
+    assert [check.status for check in await doctor.check(Settings())] == ["ok", "ok"]
+    monkeypatch.setenv("ALERTMANAGER_URL", servers.prometheus.url)
+    assert "ALERTMANAGER_URL is not" in (await doctor.check(Settings()))[1].detail
+
+
+async def test_a_long_query_is_posted(tools):
+    query = f'count(queue_length{{queue=~"{"|".join(f"q{n}" for n in range(1500))}"}})'
+    assert (await tools.value("prometheus_query", query=query))["results"][0]["value"] == 30
+
+
+async def test_each_failure_of_a_server_or_its_proxy_says_what_happened(monkeypatch):
+    timeout = {"status": "error", "errorType": "timeout", "error": "query timed out in expression evaluation"}
+    with Site() as site:
+        monkeypatch.setenv("PROMETHEUS_URL", site.url)
+        async with open_tools("prometheus") as tools:
+            for reply, said in [
+                (Reply("Service Unavailable", 503), "cannot answer now (503): Service Unavailable."),
+                (Reply("<html>nginx</html>", 502), "cannot answer now (502): Bad Gateway."),
+                (Reply("too many outstanding requests", 429), "(429): too many outstanding requests."),
+                (Reply(timeout, 503), "query timed out in expression evaluation. Narrow"),
+                (Reply("", 302, {"Location": "/login?state=1"}), "redirects to /login. Put"),
+                (Reply("Unauthorized", 401), "PROMETHEUS_TOKEN"),
+                (Reply("<html>Sign in</html>"), "not JSON"),
+                (Reply(b""), "not Prometheus's API"),
+            ]:
+                site.otherwise = reply
+                assert said in await tools.error("unavailable", "prometheus_query", query="up")
+
+
+async def test_replies_of_other_versions_are_read(monkeypatch):
+    alerts = [
+        {"labels": {"alertname": name}, "state": "firing", "activeAt": at, "annotations": None}
+        for name, at in (("Old", "2025-07-04T20:27:12.60602144+02:00"), ("New", "2025-07-04T19:00:00Z"))
+    ]
+    replies = {
+        "query": {"data": {"resultType": "vector", "result": None}, "infos": ["Not a counter."]},
+        "label/__name__/values": {"data": ["up"]},
+        "label/U__http_2e_status__code/values": {"data": ["200"]},
+        "labels": {},
+        "rules": {"data": {"groups": None}},
+        "alerts": {"data": {"alerts": alerts}},
+    }
+    with Site({f"/api/v1/{path}": {"status": "success", **rest} for path, rest in replies.items()}) as site:
+        monkeypatch.setenv("PROMETHEUS_URL", site.url)
+        async with open_tools("prometheus") as tools:
+            found = await tools.value("prometheus_query", query="rate(up[5m])")
+            assert (found["total"], found["warnings"]) == (0, ["Not a counter."])
+            assert (await tools.value("prometheus_metrics"))["metrics"][0]["name"] == "up"
+            assert (await tools.value("prometheus_labels", label="http.status_code"))["values"] == ["200"]
+            assert (await tools.value("prometheus_labels"))["total"] == 0
+            assert (await tools.value("prometheus_rules"))["total"] == 0
+            firing = (await tools.value("prometheus_alerts"))["alerts"]
+            assert [alert["since"][11:] for alert in firing] == ["19:00:00+00:00", "18:27:12+00:00"]
 
 
 def test_thinning_keeps_the_extremes_the_last_value_and_the_order():

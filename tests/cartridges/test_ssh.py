@@ -2,8 +2,10 @@
 
 import pytest
 
+from synapse.cartridges.ssh import doctor
 from synapse.cartridges.ssh.hosts import destination
 from synapse.errors import Denied
+from synapse.settings import Settings
 from tests.fakes.calls import open_tools
 from tests.fakes.monitoring import Sshd
 from tests.fakes.programs import Systemctl
@@ -117,3 +119,8 @@ def test_a_host_is_found_however_it_is_written():
     for host in ("", "web2", "root@db1", "-v.shop.test", "a b.shop.test", "a.shop.test.other", "*.shop.test"):
         with pytest.raises(Denied):
             destination(entries, host)
+
+
+async def test_doctor_logs_in_to_each_named_host(settings, monkeypatch):
+    monkeypatch.setenv("SYNAPSE_SSH_HOSTS", "web1,db*,no-such-user@web2")
+    assert [check.status for check in await doctor.check(Settings())] == ["ok", "fail"]

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from synapse.cartridges.containers import doctor
+from synapse.settings import Settings
 from tests.fakes.calls import open_tools
 from tests.fakes.containers import DockerEngine
 from tests.needs import free_port, need_program
@@ -67,3 +69,11 @@ async def test_an_engine_that_is_down_is_no_fault_of_a_function(engine, monkeypa
     monkeypatch.setenv("DOCKER_HOST", f"tcp://127.0.0.1:{free_port()}")
     async with open_tools("containers") as tools:
         assert "connect" in await tools.error("unavailable", "docker_list")
+
+
+async def test_doctor_reaches_the_engine(engine, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
+    assert [(check.name, check.status) for check in await doctor.check(Settings())] == [("docker", "ok")]
+    monkeypatch.setenv("DOCKER_HOST", f"tcp://127.0.0.1:{free_port()}")
+    assert (await doctor.check(Settings()))[0].status == "fail"

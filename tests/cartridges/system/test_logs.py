@@ -128,7 +128,8 @@ async def test_the_journal_is_read_by_unit_priority_time_and_pattern(system, tmp
         (30, "db", 3, "\x1b[1mDisk\x1b[0m slow"),
     ]
     exported = "".join(
-        f"__REALTIME_TIMESTAMP={(time.time() - age) * 1e6:.0f}\n__MONOTONIC_TIMESTAMP={10**6 - age}\n_BOOT_ID={'a' * 32}\n"
+        f"__REALTIME_TIMESTAMP={(time.time() - age) * 1e6:.0f}\n__MONOTONIC_TIMESTAMP={10**6 - age}\n"
+        f"_BOOT_ID={'a' * 32}\n"
         f"_SYSTEMD_UNIT={unit}.service\nSYSLOG_IDENTIFIER={unit}\nPRIORITY={priority}\nMESSAGE={text}\n\n"
         for age, unit, priority, text in entries
     )

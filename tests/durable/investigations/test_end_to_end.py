@@ -75,6 +75,10 @@ def test_an_alert_is_investigated_and_the_next_of_its_kind_needs_no_model(model,
         assert approval["arguments"] == {"host": "web1:9100", "command": "systemctl restart chrony"}
         assert systemd.units == {"chrony": "failed"}
 
+        report = cli("investigations", "show", first["id"]).stdout
+        assert f"synapse approvals approve {approval['id']}" in report
+        assert first["finding"] in report
+
         web2.report("node_timex_offset_seconds -0.5")
         second = message(2)
         assert second["finding"] == "The clock on web2:9100 is -0.5 s off, because chrony is down."

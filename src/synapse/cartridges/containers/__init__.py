@@ -13,15 +13,23 @@ def load(services: Services) -> list[Cartridge]:
     """Each is loaded where there is a sign of something for its client to talk to."""
     settings = services.settings.section(ContainerSettings)
     loaded = []
-    if settings.kubeconfig or _exists("~/.kube/config") or _in_a_pod():
+    if has_kubernetes(settings):
         from synapse.cartridges.containers.kubernetes import kubernetes_cartridge
 
         loaded.append(kubernetes_cartridge(settings))
-    if settings.docker_host or any(map(_exists, _DOCKER_SIGNS)):
+    if has_docker(settings):
         from synapse.cartridges.containers.docker import docker_cartridge
 
         loaded.append(docker_cartridge(settings))
     return loaded
+
+
+def has_kubernetes(settings: ContainerSettings) -> bool:
+    return bool(settings.kubeconfig) or _exists("~/.kube/config") or _in_a_pod()
+
+
+def has_docker(settings: ContainerSettings) -> bool:
+    return bool(settings.docker_host) or any(map(_exists, _DOCKER_SIGNS))
 
 
 def _exists(path: str) -> bool:

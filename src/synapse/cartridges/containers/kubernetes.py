@@ -121,7 +121,7 @@ class Kubernetes:
         sort_by: Literal["cpu", "memory"] = "cpu",
         limit: int = 20,
     ) -> Table:
-        """The pods or nodes that use most, with `cpu_cores` and `memory_bytes` as kubectl writes them (250m, 64Mi)."""
+        """The pods or nodes that use most. `cpu_cores` and `memory_bytes` are in kubectl's units (250m, 64Mi)."""
         counted("limit", limit)
         options = within(namespace) if kind == "pods" else []
         found = rows(await self._kubectl.run("top", kind, *options, f"--sort-by={sort_by}"))

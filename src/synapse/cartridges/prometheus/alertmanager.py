@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from synapse.cartridges.prometheus import promql
-from synapse.cartridges.prometheus.client import Client
+from synapse.cartridges.prometheus.client import Client, in_utc
 from synapse.cartridges.prometheus.metrics import check_limit
 from synapse.errors import BadArguments, Unavailable
 from synapse.kernel import Assessment, Cartridge, Context, Role
@@ -31,6 +31,7 @@ class RoutedAlerts(TypedDict):
 class Silence(TypedDict):
     id: str
     matchers: str
+    starts: str
     ends: str
     created_by: str
     comment: str
@@ -41,12 +42,6 @@ def alertmanager_cartridge(client: Client, role: Role) -> Cartridge:
     cartridge = Cartridge("alertmanager", functions=Path(__file__).parent / "ready" / "alertmanager")
     cartridge.close = client.close
 
-    async def listed(what: str) -> list[dict[str, Any]]:
-        found = await client.request("GET", f"/api/v2/{what}")
-        if not isinstance(found, list):
-            raise Unavailable(f"ALERTMANAGER_URL is not Alertmanager's API: it has no list of {what}.")
-        return found
-
     @cartridge.tool(effect="read", role=role)
     async def alertmanager_alerts(name: str = "", limit: int = 50) -> RoutedAlerts:
         """The alerts that Alertmanager holds, from every source, newest first, and whether each is muted."""
@@ -54,13 +49,13 @@ def alertmanager_cartridge(client: Client, role: Role) -> Cartridge:
         alerts = [
             Routed(
                 name=each["labels"].get("alertname", ""),
-                since=each["startsAt"],
+                since=in_utc(each["startsAt"]),
                 silenced=bool(each["status"]["silencedBy"]),
                 inhibited=bool(each["status"]["inhibitedBy"]),
                 labels=each["labels"],
                 annotations=each["annotations"],
             )
-            for each in await listed("alerts")
+            for each in await client.listed("alerts")
             if name in ("", each["labels"].get("alertname"))
         ]
         alerts.sort(key=lambda alert: alert["since"], reverse=True)
@@ -68,14 +63,16 @@ def alertmanager_cartridge(client: Client, role: Role) -> Cartridge:
 
     @cartridge.tool(effect="read", role=role)
     async def alertmanager_silences() -> list[Silence]:
-        """The silences that have not ended."""
-        return [_silence(each) for each in await listed("silences") if each["status"]["state"] != "expired"]
+        """The silences that have not ended. Some may not have started."""
+        return [
+            _silence(each) for each in await client.listed("silences") if each["status"]["state"] != "expired"
+        ]
 
     async def assess_silence(context: Context, arguments: dict[str, Any]) -> Assessment:
         labels = _matched(arguments["alert"], arguments["labels"])
         if promql.seconds(arguments["duration"]) > MAX_SILENCE_DAYS * 86400:
             raise BadArguments(f"A silence can last at most {MAX_SILENCE_DAYS} days.")
-        muted = sum(labels.items() <= each["labels"].items() for each in await listed("alerts"))
+        muted = sum(labels.items() <= each["labels"].items() for each in await client.listed("alerts"))
         return Assessment("write", reason=f"Alerts firing now that it would mute: {muted}.")
 
     @cartridge.tool(effect="write", assess=assess_silence)
@@ -98,6 +95,8 @@ def alertmanager_cartridge(client: Client, role: Role) -> Cartridge:
             "comment": comment or "Silenced through Synapse.",
         }
         made = await client.request("POST", "/api/v2/silences", json=silence)
+        if not isinstance(made, dict) or "silenceID" not in made:
+            raise Unavailable("ALERTMANAGER_URL is not Alertmanager's API: its reply names no silence.")
         return _silence({**silence, "id": made["silenceID"]})
 
     async def find(silence_id: str) -> Silence:
@@ -134,7 +133,8 @@ def _silence(given: dict[str, Any]) -> Silence:
     return Silence(
         id=given["id"],
         matchers=", ".join(matchers),
-        ends=given["endsAt"],
+        starts=in_utc(given["startsAt"]),
+        ends=in_utc(given["endsAt"]),
         created_by=given["createdBy"],
         comment=given["comment"],
     )

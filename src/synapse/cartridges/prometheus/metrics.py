@@ -1,5 +1,6 @@
 """Queries, summarised to fit a prompt, and the names that they can use."""
 
+import contextlib
 import math
 import re
 import time
@@ -7,7 +8,7 @@ from typing import Any, Literal, TypedDict
 
 from synapse.cartridges.prometheus import promql
 from synapse.cartridges.prometheus.client import Client
-from synapse.errors import BadArguments
+from synapse.errors import BadArguments, Unavailable
 
 MAX_LISTED = 500
 MAX_SERIES = 50
@@ -100,7 +101,8 @@ class Metrics:
                 f"The query gives a {data['resultType']}, not values. For a span of time, leave out the "
                 "[range] and use prometheus_query_range."
             )
-        rows = data["result"] if data["resultType"] == "vector" else [{"metric": {}, "value": data["result"]}]
+        scalar = data["resultType"] == "scalar"
+        rows = [{"metric": {}, "value": data["result"]}] if scalar else data["result"] or []
         if any("value" not in row for row in rows):
             warnings.append(_HISTOGRAMS)
         results = [
@@ -124,9 +126,10 @@ class Metrics:
         start = end - math.ceil(length / step) * step
         window = {"start": start, "end": end, "step": step}
         data, warnings = await self._client.api("query_range", {"query": query, **window})
-        if any("values" not in row for row in data["result"]):
+        rows = data["result"] or []
+        if any("values" not in row for row in rows):
             warnings.append(_HISTOGRAMS)
-        found = [(row["metric"], _finite(row.get("values", []))) for row in data["result"]]
+        found = [(row["metric"], _finite(row.get("values", []))) for row in rows]
         found.sort(key=lambda each: _highest_first(max((value for _, value in each[1]), default=None)))
         shown = found[:limit]
         points = min(max(_POINTS_IN_ALL // max(len(shown), 1), _FEWEST_POINTS), MAX_POINTS)
@@ -145,10 +148,12 @@ class Metrics:
         """Metrics whose name or help has every word of `search`, those that match by name first."""
         check_limit(limit)
         names, _ = await self._client.api("label/__name__/values")
-        metadata, _ = await self._client.api("metadata")
+        metadata = {}
+        with contextlib.suppress(BadArguments, Unavailable):  # Not every server with this API keeps any.
+            metadata = (await self._client.api("metadata", {"limit_per_metric": 1}))[0] or {}
         words = search.casefold().split()
         found = []
-        for name in names:
+        for name in names or []:
             known = (
                 metadata.get(name) or metadata.get(re.sub(r"_(bucket|sum|count|total)$", "", name)) or [{}]
             )
@@ -161,9 +166,7 @@ class Metrics:
     async def prometheus_labels(self, metric: str = "", label: str = "", limit: int = 100) -> Names:
         """The names of the labels of a metric or selector; or, with `label`, that label's values."""
         check_limit(limit)
-        if label and not re.fullmatch(r"\w+", label, re.ASCII):
-            raise BadArguments(f"{label!r} is not a label's name.")
-        path = f"label/{label}/values" if label else "labels"
+        path = f"label/{promql.escaped(label)}/values" if label else "labels"
         values, _ = await self._client.api(path, {"match[]": metric} if metric else None)
         values = [value for value in values or [] if value != "__name__"]
         return Names(total=len(values), values=values[:limit])

@@ -10,7 +10,8 @@ MAX_QUERY_CHARS = 8000
 MAX_DURATION_DAYS = 3650
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "y": 31536000}
-_PART = r"(\d{1,9}(?:\.\d{1,9})?) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?|y) ?"
+_UNIT = r"s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?|y"
+_PART = rf"(\d{{1,9}}(?:\.\d{{1,9}})?) ?({_UNIT}) ?"
 #: A quoted string with any regex operator before it, or a variable outside one.
 _PLACE = r"""([=!]~\s*)?(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')|\$\{?([A-Za-z_]\w*)\}?"""
 
@@ -56,6 +57,13 @@ def fill(query: str, variables: Mapping[str, str]) -> str:
         return re.sub(r"\$(?:\{(\w+)\}|(\w+))", text, found[0])
 
     return re.sub(_PLACE, place, query, flags=re.DOTALL)
+
+
+def escaped(label: str) -> str:
+    """A label's name for a URL. One such as `service.name`, which Prometheus 3 allows, is in its `U__` form."""
+    if re.fullmatch(r"\w+", label, re.ASCII):
+        return label
+    return "U__" + re.sub(r"[^A-Za-z0-9:]", lambda c: "__" if c[0] == "_" else f"_{ord(c[0]):x}_", label)
 
 
 def series_name(labels: Mapping[str, str]) -> str:

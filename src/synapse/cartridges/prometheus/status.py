@@ -2,7 +2,7 @@
 
 from typing import Literal, TypedDict
 
-from synapse.cartridges.prometheus.client import Client
+from synapse.cartridges.prometheus.client import Client, in_utc
 from synapse.cartridges.prometheus.metrics import check_limit
 
 
@@ -68,7 +68,7 @@ class Status:
                 error=each.get("lastError", ""),
                 last_scrape=each.get("lastScrape", ""),
             )
-            for each in data["activeTargets"]
+            for each in data["activeTargets"] or []
         ]
         targets = [t for t in targets if job in ("", t["job"]) and instance in ("", t["instance"])]
         targets.sort(key=lambda target: (target["health"], target["job"], target["instance"]))
@@ -78,7 +78,7 @@ class Status:
     async def prometheus_rules(self, name: str = "", limit: int = 20) -> Rules:
         """Alerting and recording rules whose name contains `name`, with their queries; broken or firing first."""
         check_limit(limit)
-        data, _ = await self._client.api("rules")
+        data, _ = await self._client.api("rules", {"exclude_alerts": "true"})
         rules = [
             Rule(
                 name=each["name"],
@@ -89,8 +89,8 @@ class Status:
                 error=each.get("lastError", ""),
                 annotations=each.get("annotations") or {},
             )
-            for group in data["groups"]
-            for each in group["rules"]
+            for group in data["groups"] or []
+            for each in group["rules"] or []
             if name.casefold() in each["name"].casefold()
         ]
         rules.sort(key=lambda rule: (rule["name"] != name, not rule["error"], rule["state"] != "firing"))
@@ -106,8 +106,8 @@ class Status:
             Alert(
                 name=each["labels"].get("alertname", ""),
                 state=each["state"],
-                since=each.get("activeAt", ""),
-                value=each.get("value", ""),
+                since=in_utc(each.get("activeAt", "")),
+                value=str(each.get("value", "")),
                 labels=each["labels"],
                 annotations=each.get("annotations") or {},
             )

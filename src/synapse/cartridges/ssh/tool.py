@@ -63,26 +63,24 @@ def ssh_cartridge(settings: Settings) -> Cartridge:
         under /var/log just run; the rest asks. Check `exit_code`: a command that fails is not an error.
         """
         from synapse.cartridges.ssh import rules
-        from synapse.kernel.processes import run_program
 
-        target = hosts.destination(configured.hosts, host)
         checked = rules.check(context.scope, command)
         line = f"sudo -n -- {checked}" if configured.sudo and checked.effect != "read" else str(checked)
-        options = [f"-o{option}" for option in _OPTIONS]
-        if configured.config:
-            options += ["-F", str(context.scope.absolute(configured.config))]
-        done = await run_program(
-            ["ssh", *options, "--", target, line], timeout=timeout, limit=MAX_OUTPUT_BYTES
-        )
-        if done.code == _SSH_FAILED:
-            said = " ".join(done.stderr.split())[-400:]
-            raise Unavailable(f"Cannot reach {host}: {said} Check that `ssh {target}` works with no prompt.")
-        return Ran(
-            host=host,
-            exit_code=None if done.timed_out else done.code,
-            stdout=done.stdout,
-            stderr=done.stderr,
-            timed_out=done.timed_out,
-        )
+        return await run_on(configured, host, line, timeout)
 
     return cartridge
+
+
+async def run_on(configured: SshSettings, host: str, line: str, timeout: float) -> Ran:
+    """Runs a line, which the caller has checked, on a configured host."""
+    from synapse.kernel.processes import run_program
+
+    target = hosts.destination(configured.hosts, host)
+    options = [f"-o{option}" for option in _OPTIONS]
+    options += ["-F", str(configured.config.expanduser())] if configured.config else []
+    done = await run_program(["ssh", *options, "--", target, line], timeout=timeout, limit=MAX_OUTPUT_BYTES)
+    if done.code == _SSH_FAILED:
+        said = " ".join(done.stderr.split())[-400:]
+        raise Unavailable(f"Cannot reach {host}: {said} Check that `ssh {target}` works with no prompt.")
+    code = None if done.timed_out else done.code
+    return Ran(host=host, exit_code=code, stdout=done.stdout, stderr=done.stderr, timed_out=done.timed_out)

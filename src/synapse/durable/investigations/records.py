@@ -133,7 +133,7 @@ def _evidence_line(evidence: Evidence) -> str:
     value = evidence["value"]
     if isinstance(value, dict) and value.get("kind") == "series":
         value = (
-            "; ".join(f"{s['min']} to {s['max']}, now {s['last']}" for s in value["series"]) or "no series"
+            "; ".join(f"{s['min']} to {s['max']}, last {s['last']}" for s in value["series"]) or "no series"
         )
     elif isinstance(value, dict) and evidence["tool"] == "prometheus_query":
         value = [sample["value"] for sample in value["results"]]

@@ -30,6 +30,7 @@ COMMANDS = {
     "worker": "serve",
     "runs": "runs",
     "approvals": "approvals",
+    "investigations": "investigations",
     "audit": "audit",
     "schedule": "schedule",
     "token": "token",

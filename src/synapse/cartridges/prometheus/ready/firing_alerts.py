@@ -24,4 +24,6 @@ def firing_alerts() -> str:
         labels = ", ".join([f"{key}={value}" for key, value in alert["labels"].items() if key != "alertname"])
         summary = alert["annotations"].get("summary", "")
         lines.append(f"- **{alert['name']}** ({labels}) since {alert['since'][:16]} UTC. {summary}".strip())
+    if more := found["total"] - len(found["alerts"]):
+        lines.append(f"- and {more} older ones")
     return "\n".join(lines)

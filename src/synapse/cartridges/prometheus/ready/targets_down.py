@@ -11,7 +11,7 @@
 # example: which instances are down
 def targets_down() -> str:
     """Which of Prometheus's scrape targets are down, and why."""
-    found = prometheus_targets()
+    found = prometheus_targets(limit=500)
     rows = [
         f"- {t['instance']} ({t['job']}): {t['error']}" for t in found["targets"] if t["health"] == "down"
     ]

@@ -9,7 +9,8 @@
 def active_silences() -> str:
     """The silences in Alertmanager that have not ended."""
     rows = [
-        f"- `{s['matchers']}` until {s['ends'][:16]} UTC, by {s['created_by']}: {s['comment']} ({s['id']})"
+        f"- `{s['matchers']}` from {s['starts'][:16]} until {s['ends'][:16]} UTC, by {s['created_by']}: "
+        f"{s['comment']} ({s['id']})"
         for s in alertmanager_silences()
     ]
     return "\n".join(rows) or "Nothing is silenced."
