@@ -49,6 +49,12 @@ async def test_each_call_needs_its_own_approval_and_a_declined_one_is_not_made(l
     assert ledger.lines == ["pay a"]
 
 
+async def test_a_run_from_a_host_with_no_worker_is_open_to_any_at_once(ledger):
+    async with client() as runtime:
+        await runtime.submit(Run("look a"))
+        assert [job.queue for job in await rows(runtime, jobs)] == ["shared"]
+
+
 async def test_an_approval_expires(ledger, monkeypatch):
     monkeypatch.setenv("SYNAPSE_APPROVAL_HOURS", "0.0001")
     async with working() as runtime:

@@ -4,6 +4,8 @@ import pytest
 import sqlalchemy as sa
 
 from synapse import Synapse
+from synapse.errors import StoreError
+from synapse.store import database
 from synapse.store.tables.runs import facts
 
 
@@ -20,6 +22,27 @@ async def test_a_faulty_write_takes_no_other_with_it(either_database):
         assert (b, type(taken), c) == ("x-b", sa.exc.IntegrityError, "x-c")
         stored = await synapse.db.rows(sa.select(facts.c.name).where(facts.c.name.like("x-%")))
         assert sorted(row.name for row in stored) == ["x-a", "x-b", "x-c"]
+
+
+async def test_a_machine_that_freezes_in_a_transaction_loses_its_locks(postgres_url, monkeypatch):
+    async with Synapse(builtins=False) as frozen, Synapse(builtins=False) as other:
+        await frozen.db.execute(facts.insert(), {"name": "x", "value": 0})
+        change = facts.update().where(facts.c.name == "x")
+        with monkeypatch.context() as patch, pytest.raises(StoreError):
+            patch.setattr(database, "IDLE_LIMIT", database.IDLE_LIMIT.replace("30s", "1s"))
+            with frozen.db.writing() as connection:
+                patch.undo()
+                connection.execute(change, {"value": 1})
+                await other.db.execute(change, {"value": 2})
+        assert await other.db.rows(sa.select(facts.c.value).where(facts.c.name == "x")) == [(2,)]
+
+
+async def test_a_synced_commit_leaves_the_next_ones_fast():
+    def level(connection):
+        return connection.exec_driver_sql("PRAGMA synchronous").scalar()
+
+    async with Synapse(builtins=False) as synapse:
+        assert [await synapse.journal.commit(level, sync=sync) for sync in (False, True, False)] == [1, 2, 1]
 
 
 @pytest.mark.parametrize("lose_it", [False, True])

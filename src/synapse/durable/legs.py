@@ -195,7 +195,9 @@ class Leg:
         # The system prompt describes the worker that made it, so the next one makes its own.
         connection.execute(steps.delete().where(steps.c.run_id == self.run_id, steps.c.key == "prepare.1"))
         place = self._destination.partition(":")[2]
-        self._jobs.add_event(connection, self.run_id, Note(text=f"The run goes on with a worker at {place}."))
+        text = f"The run goes on with a worker at {place}, and waits for one if none is running."
+        log.info("Run %s needs a worker at %s.", self.run_id, place)
+        self._jobs.add_event(connection, self.run_id, Note(text=text))
         self._jobs.requeue(connection, job, queue=self._destination, pinned=True)
 
     async def _commit(self, work: Callable[[sa.Connection], T]) -> T:

@@ -130,7 +130,8 @@ class Runtime:
         if host is not None:
             await self._require_worker(host)
         home = host or about or here.host
-        local = host or any(tool.place != "anywhere" for tool in synapse.toolbox.offered(run))
+        local = any(tool.place != "anywhere" for tool in synapse.toolbox.offered(run))
+        local = bool(host) or (local and await self._is_served(home))
         job = Job(
             replace(run, request=synapse.gate.plain(run.request), context=synapse.gate.plain(run.context)),
             kind,
@@ -147,9 +148,13 @@ class Runtime:
         self.engine.wake(job.queue)
         return added
 
+    async def _is_served(self, host: str) -> bool:
+        if self.working.started and host == self.synapse.settings.host:
+            return True
+        return host in await self.workers.hosts(max_age=1)
+
     async def _require_worker(self, host: str) -> None:
-        hosts = sorted({w.host for w in await self.workers.live() if host_queue(w.host) in w.queues})
-        if host not in hosts:
+        if host not in (hosts := await self.workers.hosts()):
             known = f"There are workers on {', '.join(hosts)}." if hosts else "None is running anywhere."
             raise RequestError(f"No worker is running on {host}. {known} Start `synapse worker` there.")
 

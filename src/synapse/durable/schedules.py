@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from synapse.agent.briefing import prompt_file
 from synapse.durable.approvals import FiledApproval
 from synapse.durable.conditions import CLEAR, FAILING, HOLDS, condition, kind_of
-from synapse.durable.jobs import Job, host_queue
+from synapse.durable.jobs import Job
 from synapse.durable.notices import check_url
 from synapse.errors import ConfigError, Denied, NotFound, RequestError
 from synapse.kernel import LOCAL, Caller, Result, Role, Run
@@ -130,7 +130,7 @@ class Schedules:
     async def warnings(self, schedule: Schedule) -> list[str]:
         """Why a schedule would not be heard from."""
         found = []
-        if not any(host_queue(schedule.host) in w.queues for w in await self._runtime.workers.live()):
+        if schedule.host not in await self._runtime.workers.hosts():
             found.append(
                 f"Nothing is running on {schedule.host} to serve this schedule. "
                 "Start `synapse serve` or `synapse worker` there."
@@ -203,7 +203,7 @@ class Schedules:
 
     async def _stuck(self, row: Any) -> str | None:
         for run in await self._runtime.synapse.sessions.list_runs(id=row.last_run_id, status="running"):
-            served = any(worker.host == row.host for worker in await self._runtime.workers.live())
+            served = row.host in await self._runtime.workers.hosts()
             if time.time() - run.created_at > (_STUCK_SECONDS if served else self._runtime.workers.timeout):
                 return f"Run {run.id} has not ended." + (
                     "" if served else f" No worker is running on {row.host}."

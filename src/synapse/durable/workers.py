@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import os
 import socket
 import time
@@ -14,6 +15,7 @@ import psutil
 import sqlalchemy as sa
 
 from synapse.app import Synapse
+from synapse.durable.jobs import host_queue
 from synapse.durable.settings import ServerSettings
 from synapse.errors import StoreError
 from synapse.kernel.runs import new_id
@@ -47,6 +49,7 @@ class Workers:
         self._machine = _machine()
         self._started_at = time.time()
         self._last_beat = self._steady_since = -self.timeout
+        self._hosts: tuple[float, list[str]] = (-math.inf, [])
 
     async def beat(self, queues: Sequence[str]) -> None:
         """Says that this worker is alive."""
@@ -96,6 +99,13 @@ class Workers:
         return [
             Worker(*(getattr(r, item.name) for item in fields(Worker))) for r in rows if not self._gone(r)
         ]
+
+    async def hosts(self, max_age: float = 0) -> list[str]:
+        """The machines whose runs a live worker takes, as of at most `max_age` seconds ago."""
+        if time.monotonic() - self._hosts[0] >= max_age:
+            served = {worker.host for worker in await self.live() if host_queue(worker.host) in worker.queues}
+            self._hosts = (time.monotonic(), sorted(served))
+        return self._hosts[1]
 
     def _gone(self, row: sa.Row[tuple[object, ...]]) -> bool:
         """On this machine there is no need to wait for a row to lapse."""

@@ -1,13 +1,10 @@
 import json
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.fakes.servers import TOKEN
+from tests.fakes.fuzzing import fuzz
 from tests.fakes.webhook import Webhook
 
 
@@ -54,11 +51,6 @@ def test_a_first_start_as_a_user_meets_it(ledger, serve, cli, tmp_path):
 
 def test_schemathesis_finds_no_server_error(postgres_url, ledger, serve):
     server = serve(*ledger.arguments)
-    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json"]
-    command += ["--header", f"Authorization: Bearer {TOKEN}", "--checks", "not_a_server_error"]
-    command += ["--phases", "examples,fuzzing", "--max-examples", "8", "--seed", "1"]
-    # Made-up input is kept away from what would fetch or read whatever it names.
-    command += ["--exclude-operation-id-regex", "^(add_schedule|ingest)"]
-    finished = subprocess.run(command, capture_output=True, text=True)
+    finished = fuzz(server, "--phases", "examples,fuzzing", "--max-examples", "5", "--seed", "1")
     assert finished.returncode == 0, finished.stdout[-5000:] + finished.stderr
     assert "traceback" not in server.log

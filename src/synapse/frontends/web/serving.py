@@ -64,7 +64,9 @@ async def serve(
         )  # With hundreds of runs alive, the default scans their objects over and over.
         what = "Synapse" if api else f"Worker {runtime.workers.id}"
         log.info("%s is ready on %s. Its store is %s.", what, url or synapse.settings.host, synapse.db.name)
+        warming = asyncio.create_task(_warm_up_reuse(synapse))
         await stopping.wait()
+        warming.cancel()
         log.info("Stopping. Unfinished runs go on with the next worker.")
         await runtime.working.stop()
         runtime.following.close()
@@ -117,6 +119,13 @@ async def _warm_up(synapse: Synapse) -> None:
         await synapse.models.get()
     except SynapseError as error:
         log.warning("Only requests that a function fits will be answered. %s", error)
+
+
+async def _warm_up_reuse(synapse: Synapse) -> None:
+    """Loads the embedder. That may be a download, so requests are already taken meanwhile."""
+    with contextlib.suppress(SynapseError):
+        await synapse.functions.search("status", limit=1)
+        gc.freeze()
 
 
 async def _offer_login(runtime: Runtime, url: str) -> None:
