@@ -68,7 +68,7 @@ def log_choice(journal: Journal, context: Context, answer: Answer) -> None:
 def settle(connection: sa.Connection, context: Context, record: dict[str, Any] | None) -> int | None:
     """The function of which the request became an example. If it became none, it is stored as a miss."""
     request = context.gate.plain(context.run.request)
-    taught = connection.scalar(
+    taught: int | None = connection.scalar(
         sa.select(examples.c.function_id).where(
             examples.c.phrase == phrase_key(request), examples.c.run_id == context.run.id
         )
