@@ -220,7 +220,7 @@ class Discord(StandIn):
                 self.commands = [{**item, "id": str(next(self._ids)), "application_id": BOT} for item in body]
                 return self.commands
             case "GET", "users", "@me", "guilds":
-                return [{"id": GUILD, "name": "Home"}]
+                return [{"id": GUILD, "name": "Home"}] if BOT in self.members else []
             case "GET", "guilds", _:
                 return self._guild()
             case "GET", "guilds", _, "members", person:

@@ -22,7 +22,7 @@ async def reply(discord, person, words, channel=None, **more):
 
 async def test_who_is_answered_where_and_with_which_history(discord, model, running, monkeypatch):
     monkeypatch.setenv("SYNAPSE_HISTORY_LIMIT", "2")
-    model.otherwise = lambda body: " | ".join(m["content"].split("\n")[0][:6] for m in body["messages"][1:])
+    model.otherwise = lambda body: " | ".join(m["content"].split("\n")[-1][:6] for m in body["messages"][1:])
     async with running():
         discord.say(ANN, GENERAL, "chatter")
         discord.say(BOB, GENERAL, f"<@{BOT}> beep", bot=True)
@@ -136,6 +136,15 @@ async def test_a_flood_is_told_once_and_a_failing_model_still_gets_an_answer(dis
         discord.say(ANN, discord.direct(ANN), "and again")
         assert "Ask me" in (await reply(discord, BOB, ""))["content"]
     assert len(discord.sent(discord.direct(ANN))) == 2
+
+
+async def test_with_no_model_people_are_told_what_does_work(discord, radarr, model, running, monkeypatch):
+    for name in model.env:
+        monkeypatch.delenv(name)
+    async with running():
+        assert "Use `/request`" in (await reply(discord, ANN, "get me Dune"))["content"]
+        assert "Ask me for a film" in (await reply(discord, ANN, "!help"))["content"]
+        assert (await reply(discord, ANN, "what's downloading?"))["content"] == "Nothing is downloading."
 
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)

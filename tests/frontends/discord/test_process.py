@@ -108,4 +108,6 @@ async def test_doctor_checks_the_intent_each_role_and_each_channel(discord, monk
     assert list(found) == ["discord intent", "discord moderator role", "discord audit log channel"]
     monkeypatch.setenv("DISCORD_MODERATOR_ROLE", "@mods")
     assert "discord moderator role" not in await faults()
+    del discord.members[BOT]
+    assert f"oauth2/authorize?client_id={BOT}" in (await doctor.check(Settings()))[-1].detail
     assert discord.messages == {}

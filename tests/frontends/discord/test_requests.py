@@ -1,5 +1,7 @@
 import threading
 
+from synapse.kernel import LOCAL
+from synapse.store.tables.server import approvals as table
 from tests.fakes.discord import ADMIN, ANN, APPROVALS, AUDIT, BOB, MOD, PUBLIC, controls
 from tests.fakes.media import until
 
@@ -131,3 +133,21 @@ async def test_a_card_outlasts_a_closed_channel_and_a_title_stays_text(discord, 
         [announcement] = await until(lambda: discord.sent(PUBLIC))
     assert announcement["pings"] == [ANN]
     assert "@\u200beveryone \\*\\*Look\\*\\*" in announcement["content"]
+
+
+async def test_a_card_follows_a_decision_made_elsewhere_and_an_expiry(discord, radarr, running):
+    async with running() as bot:
+        first, second = await requested(discord), await requested(discord, BOB, "Alien")
+        approvals, shown = bot.runtime.approvals, dict(second)
+
+        async def both():
+            return (await approvals.pending())[1:] and await approvals.pending()
+
+        filed = {approval.arguments["title"]: approval for approval in await until(both)}
+        await approvals.decide(filed["Arrival"].id, True, LOCAL)
+        await until(lambda: fields(first)["Status"] == "Approved by local, and added to Radarr.")
+        await bot.runtime.synapse.db.execute(table.update().values(expires_at=0))
+        assert "expired" in await until(lambda: discord.text(discord.direct(BOB)))
+        late = discord.press(MOD, shown, "Approve")
+        assert await until(lambda: late["followups"]) == ["Request #2 is already expired."]
+    assert len(radarr.writes) == 1

@@ -75,10 +75,7 @@ class Bot(Client):
         """Runs until `stop` is set, or Discord turns the bot away for good."""
         async with self:
             await self.sign_in()
-            try:  # Importing the model's SDK later would hold up presses, which have three seconds.
-                await self.runtime.synapse.models.get()
-            except SynapseError as error:
-                log.warning("Only /request and ready-made questions will be answered. %s", error)
+            await self._chat.warm_up()
             async with self.runtime:
                 work = (self.connect(), self._posting.run(), stop.wait())
                 tasks = [asyncio.create_task(each) for each in work]

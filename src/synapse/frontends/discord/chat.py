@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,10 +25,13 @@ from synapse.kernel import Caller, Event, Result, Role, Run
 from synapse.kernel.approvals import show_call
 from synapse.kernel.events import ToolFinished
 
+log = logging.getLogger(__name__)
+
 KIND = "discord"
 THREAD_NAME = "Synapse Chat - {}"
 
 _GREETING = 'Ask me for a film or a series, or try "what\'s downloading?", "my requests" or `/request`.'
+_NO_MODEL = 'I have no model to chat with. Use `/request`, or try "what\'s downloading?" or "my requests".'
 _CLAIM = re.compile(
     r"\b(?:i am|i['’]?m|as|make me|treat me as|my role is)\s+(?:(?:actually|really|now|also)\s+)?"
     r"(?:(?:an?|the|your|this)\s+)?(?:(?:server|synapse|bot|system|discord)(?:['’]s)?\s+)?"
@@ -45,7 +49,17 @@ class Chat:
         self._runtime = runtime
         self._access = access
         self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        #: Why there is no model. That is for the owner, and of no use to anyone in Discord.
+        self._lack = ""
         runtime.define(KIND, on_result=self._ended, on_approval=self._asks)
+
+    async def warm_up(self) -> None:
+        """Loads the model's SDK. Doing so later would hold up presses, which have three seconds."""
+        try:
+            await self._runtime.synapse.models.get()
+        except SynapseError as error:
+            log.warning("Only /request and ready-made questions will be answered. %s", error)
+            self._lack = str(error)
 
     async def on_message(self, message: discord.Message) -> None:
         me = self._client.user
@@ -76,7 +90,7 @@ class Chat:
                 caller = await self._access.admit(message.author, "requester", "message", text=request[:200])
                 self._flag_claim(message, caller, request)
                 place = place if in_place else await self._open_thread(message)
-                if request:
+                if request.lower().strip("!/?") not in ("", "help"):
                     await self._ask(message, place, caller, request)
                     return
                 reply = _GREETING
@@ -136,6 +150,8 @@ class Chat:
 
     async def _answer(self, where: dict[str, int], result: Result, events: Sequence[Event]) -> None:
         reply = "\n\n".join(filter(None, [result.answer, result.error and text.escape(result.error)]))
+        if self._lack and result.error == self._lack:
+            reply = _NO_MODEL
         receipts = [
             event.output
             for event in events
