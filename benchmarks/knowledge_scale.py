@@ -58,13 +58,17 @@ async def probe():
         await base.search("the first search loads the vectors")
         figures["first ms"] = (time.perf_counter() - started) * 1000
         times = {mode: [] for mode in MODES}
+        cpu = []
         for _, question in questions():
             for mode in MODES:
-                started = time.perf_counter()
+                started, used = time.perf_counter(), time.process_time()
                 await base.search(question, mode=mode)
                 times[mode].append((time.perf_counter() - started) * 1000)
+                cpu += [(time.process_time() - used) * 1000] if mode == "hybrid" else []
         figures |= {f"{mode} p50 ms": statistics.median(each) for mode, each in times.items()}
         figures["hybrid p95 ms"] = statistics.quantiles(times["hybrid"], n=20)[-1]
+        if not base.db.postgres:
+            figures["hybrid p50 CPU ms"] = statistics.median(cpu)
         # ru_maxrss would include the parent's.
         figures["peak MB"] = (
             int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024

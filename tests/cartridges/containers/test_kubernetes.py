@@ -184,3 +184,15 @@ async def test_a_wrong_context_is_no_fault_of_a_function(settings, monkeypatch):
     monkeypatch.setenv("SYNAPSE_KUBE_CONTEXT", "production")
     async with open_tools("containers") as tools:
         assert "production" in await tools.error("unavailable", "kubernetes_list", kind="pods")
+
+
+async def test_a_mistyped_namespace_is_not_a_healthy_one(tools):
+    assert "not found" in (await tools.synapse.ask("which pods are failing in shpo")).error
+    assert "not found" in await tools.error("invalid", "kubernetes_events", namespace="shpo")
+    assert (await tools.value("kubernetes_list", kind="pods", namespace="default"))["total"] == 0
+
+
+async def test_a_ready_made_change_names_the_cluster_before_it_is_made(tools):
+    tools.approves = True
+    await tools.answer("restart deployment web in shop")
+    assert "namespace shop of staging" in tools.asked[-1].reason

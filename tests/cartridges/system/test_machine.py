@@ -32,6 +32,11 @@ async def test_questions_about_the_machine_are_answered_with_no_model_and_name_i
     for request, expected in {
         "How full is the disk?": "% full",
         "df -h": "| / |",
+        "is any disk over 0%?": "Yes. ",
+        "is /tmp over 100% full?": "No. ",
+        "is memory over 0.01%?": "Yes. ",
+        "is the web service down?": "No. ",
+        "is the queue service down?": "Yes. ",
         "what's my CPU usage": "% busy",
         "how much RAM is free?": "available",
         "load average please": "over 15",

@@ -155,6 +155,7 @@ async def test_a_function_that_fits_one_alert_does_not_serve_another(desk, model
     async with desk.open():
         assert (await desk.investigate(text="It is 412 long.")).function == "investigate_queue"
         assert (await desk.investigate("web2:9100")).finding == "Looked afresh."
+        assert [(await desk.investigate(name)).model_calls for name in ("web4", "web5")] == [1, 0]
 
 
 async def test_a_function_that_breaks_goes_back_to_the_model_with_its_error(desk, model):
@@ -169,7 +170,7 @@ async def test_a_function_that_breaks_goes_back_to_the_model_with_its_error(desk
 
 
 async def test_a_report_that_is_called_wrong_is_not_repeated(desk, model):
-    model.script(define(QUEUE, instance="web1"), "Looked afresh.")
+    model.script(define(QUEUE, instance="web1"), "Looked afresh.", define(QUEUE, instance="web4"))
     desk.lengths = {"web1": 1, "web2": 1}
     async with desk.open():
         await desk.investigate("web1")

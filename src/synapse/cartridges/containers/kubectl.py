@@ -1,5 +1,6 @@
 """Runs kubectl, and reads its tables and its errors."""
 
+import contextlib
 import json
 import os
 import re
@@ -50,6 +51,12 @@ class Kubectl:
             raise BadArguments(
                 f"kubectl's reply is over the limit of {limit} MB. Name a namespace."
             ) from None
+
+    async def check_namespace(self, namespace: str) -> None:
+        """kubectl lists nothing in a mistyped namespace, which would pass for good news."""
+        if namespace not in ("", "*"):
+            with contextlib.suppress(Unavailable):  # A role within a namespace may not read the namespace.
+                await self.run("get", f"namespace/{namespace}")
 
     async def cluster(self) -> str:
         """The context in use, for approvals."""

@@ -70,6 +70,8 @@ class Kubernetes:
         counted("limit", limit)
         options = [*within(namespace), f"--selector={selector}", "--output=wide"]
         found = rows(await self._kubectl.run("get", named("kind", kind), *options))
+        if not found:
+            await self._kubectl.check_namespace(namespace)
         shown = [{key: cell for key, cell in row.items() if key not in _NOISE} for row in found[:limit]]
         return Table(total=len(found), rows=shown)
 
@@ -112,6 +114,8 @@ class Kubernetes:
         found = await self._kubectl.json(
             "get", "events", *within(namespace), f"--field-selector={','.join(fields)}"
         )
+        if not found["items"]:
+            await self._kubectl.check_namespace(namespace)
         return sorted(map(_event, found["items"]), key=lambda event: event["time"])[-limit:]
 
     async def kubernetes_top(

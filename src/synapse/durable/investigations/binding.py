@@ -9,6 +9,7 @@ import ast
 import json
 import random
 import re
+import time
 from typing import Any
 
 import sqlalchemy as sa
@@ -21,6 +22,7 @@ from synapse.functions.binding import Match
 from synapse.functions.linking import Audience
 from synapse.functions.records import Version
 from synapse.functions.values import check_arguments, convert
+from synapse.store.tables.functions import rejections
 from synapse.store.tables.oncall import alert_functions
 
 #: The labels that say which thing an alert is about.
@@ -46,7 +48,10 @@ def find(
             arguments = check_arguments(version.name, version.parameters, given)
         except BadArguments:
             continue
-        trouble = "" if chosen else version.last_error or "Its report was called wrong."
+        rejected = sa.exists().where(rejections.c.version_id == version.id, rejections.c.at >= row.learned_at)
+        if connection.scalar(sa.select(rejected)):
+            return Match(version, arguments, "labels", None, False, "Its report was called wrong.")
+        trouble = "" if chosen else version.last_error or ""
         return Match(version, arguments, "labels", None, chosen is not None, trouble)
     return None
 
@@ -85,7 +90,7 @@ def learn(
     for row in connection.execute(alert_functions.select().where(same)).all():
         if row.fixed == fixed:
             connection.execute(alert_functions.delete().where(alert_functions.c.id == row.id))
-    binding = {"sources": sources, "constants": constants, "fixed": fixed}
+    binding = {"sources": sources, "constants": constants, "fixed": fixed, "learned_at": time.time()}
     connection.execute(
         alert_functions.insert(), {"alert": alert.name, "function_id": version.function_id, **binding}
     )

@@ -36,4 +36,5 @@ alert_functions = sa.Table(
     sa.Column("sources", sa.JSON, nullable=False),
     sa.Column("constants", sa.JSON, nullable=False),
     sa.Column("fixed", sa.JSON, nullable=False),
+    sa.Column("learned_at", sa.Double, nullable=False),
 )

@@ -5,6 +5,7 @@
 # example: graph node_load1 over the last 6 hours -> {"query": "node_load1", "since": "6h"}
 # example: plot node_load1 over the last 6 hours -> {"query": "node_load1", "since": "6h"}
 # example: graph node_load1 for the last 6 hours -> {"query": "node_load1", "since": "6h"}
+# example: graph node_load1 over the past 6 hours -> {"query": "node_load1", "since": "6h"}
 def metric_history(query: str, since: str = "1h") -> str:
     """How a metric or a PromQL query has moved lately."""
     found = prometheus_query_range(query=query, since=since)

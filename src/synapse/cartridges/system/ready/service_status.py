@@ -14,13 +14,11 @@
 # example: is nginx.service running -> {"name": "nginx.service"}
 # example: systemctl status nginx.service -> {"name": "nginx.service"}
 # example: is nginx up -> {"name": "nginx"}
-# example: is nginx down -> {"name": "nginx"}
 # example: is nginx alive -> {"name": "nginx"}
 # example: nginx status -> {"name": "nginx"}
 # example: status of nginx -> {"name": "nginx"}
 # example: how long has nginx been running -> {"name": "nginx"}
 # example: is nginx.service up -> {"name": "nginx.service"}
-# example: is nginx.service down -> {"name": "nginx.service"}
 # example: how long has nginx been up -> {"name": "nginx"}
 def service_status(name: str) -> str:
     """Whether a service or daemon is running on this machine."""

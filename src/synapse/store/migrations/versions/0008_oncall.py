@@ -16,6 +16,7 @@ def upgrade() -> None:
         sa.Column("sources", sa.JSON(), nullable=False),
         sa.Column("constants", sa.JSON(), nullable=False),
         sa.Column("fixed", sa.JSON(), nullable=False),
+        sa.Column("learned_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_alert_functions")),
     )
     op.create_index(op.f("ix_alert_functions_alert"), "alert_functions", ["alert"], unique=False)

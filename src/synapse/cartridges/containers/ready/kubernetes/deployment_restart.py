@@ -5,4 +5,5 @@
 # example: restart the web deployment in namespace shop -> {"name": "web", "namespace": "shop"}
 def deployment_restart(name: str, namespace: str = "") -> str:
     """Starts a rolling restart of a Kubernetes deployment."""
-    return kubernetes_restart(name=name, namespace=namespace)
+    # With `kind`, the call is more than was approved, so the tool asks too, and names the cluster.
+    return kubernetes_restart(name=name, namespace=namespace, kind="deployment")

@@ -6,4 +6,6 @@
 # example: scale web in shop to 3 replicas -> {"name": "web", "replicas": 3, "namespace": "shop"}
 def deployment_scale(name: str, replicas: int, namespace: str = "") -> str:
     """Sets how many replicas a Kubernetes deployment has."""
-    return f"{kubernetes_scale(name=name, replicas=replicas, namespace=namespace)} to {replicas}."
+    # With `kind`, the call is more than was approved, so the tool asks too, and names the cluster.
+    done = kubernetes_scale(name=name, replicas=replicas, namespace=namespace, kind="deployment")
+    return f"{done} to {replicas}."
