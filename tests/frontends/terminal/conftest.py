@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 from types import SimpleNamespace
 
 import pytest
@@ -24,7 +25,8 @@ expect.set_options(timeout=PATIENCE_MS)
 
 @pytest.fixture(scope="module")
 def browser():
-    program = need_program("chromium")
+    # The same engine without the browser's own interface, which takes longer to open than the page.
+    program = shutil.which("chromium-headless-shell") or need_program("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
 

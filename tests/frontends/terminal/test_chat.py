@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.fakes import model as models
 from tests.fakes.model import call, define
 from tests.fakes.servers import TOKEN
+from tests.frontends.terminal.visitor import SIZES
 
 HOSTILE = '<script>alert(1)</script><img src=x onerror="alert(2)">'
 SHELF = '''
@@ -132,7 +133,7 @@ def test_a_run_is_followed_through_a_restart_of_the_server(user, world):
     world.model.script(call("look", item="storm"), "It has passed.")
     user.type("watch the storm")
     expect(user.turn.locator(".step")).to_contain_text("storm")
-    user.expected.append("net::ERR_")
+    user.expected += ["net::ERR_", "503"]
     world.server.stop()
     expect(user.turn).to_contain_text("Reconnecting")
     world.ledger.release("storm")
@@ -177,6 +178,17 @@ def test_commands_complete_and_history_and_sessions_come_back(user, world):
     user.sees("It is a path.")
 
 
+def test_on_a_phone_sessions_are_behind_a_button(visit, world):
+    world.server.ask("uptime")
+    page = visit(viewport=SIZES["phone"], is_mobile=True, has_touch=True).page
+    earlier = page.get_by_role("link", name="uptime")
+    expect(earlier).to_be_hidden()
+    page.get_by_role("button", name="Sessions").tap()
+    earlier.tap()
+    expect(page.locator(".status")).to_contain_text("reused")
+    expect(earlier).to_be_hidden()
+
+
 def test_plans_diffs_and_metric_series_are_drawn(user, world):
     (world.work / "pump.conf").write_text("[pump]\nrate = 1\n")
     plan = '''
@@ -189,6 +201,7 @@ def survey() -> str:
 '''
     world.model.script(define(plan))
     expect(user.ask("/plan survey the stores").locator(".plan [data-status=done]")).to_have_count(2)
+    user.inspect("plan")
 
     query = "50 + 20 * sin(vector(time() / 400))"
     edit = call("edit_file", path="pump.conf", old_string="rate = 1", new_string="rate = 2")

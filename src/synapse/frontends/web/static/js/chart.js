@@ -17,6 +17,12 @@ function ticks(low, high, smallest) {
   return Array.from({ length: Math.max(Math.ceil(high / step) - first, 1) + 1 }, (_, index) => (first + index) * step);
 }
 
+/** Series are thinned one by one, so they need not have points at the same times. */
+function valueNear(points, at) {
+  if (at < points[0][0] || at > points.at(-1)[0]) return null;
+  return points.reduce((best, each) => (Math.abs(each[0] - at) < Math.abs(best[0] - at) ? each : best))[1];
+}
+
 function lineMarks(series, x, y, floor) {
   return series.map(({ points }, index) => {
     const runs = [[]];
@@ -68,7 +74,9 @@ export function chart({ title, series, label, format = number, bars = false, who
 
   function point(index) {
     shown = Math.max(0, Math.min(index, xs.length - 1));
-    const readings = lookups.map((lookup) => (lookup.get(xs[shown]) == null ? "–" : format(lookup.get(xs[shown]))));
+    const readings = series
+      .map(({ points }) => valueNear(points, xs[shown]))
+      .map((value) => (value == null ? "–" : format(value)));
     const keys = series.map(({ name }, i) => h(`span.key.s${i % COLOURS}`, h("span", name), h("b", readings[i])));
     cursor.setAttribute("transform", `translate(${x(xs[shown])})`);
     fill(legend, h("span.dim", label(xs[shown])), keys);
@@ -110,18 +118,33 @@ export function chart({ title, series, label, format = number, bars = false, who
   return h("figure.chart", h("figcaption", title), plot, legend);
 }
 
+/** Names each series by the labels that tell it from the others. */
+function named(series) {
+  return series.map(({ name, labels, points }) => {
+    const own = Object.entries(labels ?? {}).filter(([key, value]) =>
+      series.some((other) => other.labels?.[key] !== value),
+    );
+    const metric = String(name ?? "").split("{")[0];
+    const words = own.filter(([key]) => key !== "__name__").map(([key, value]) => `${key}=${value}`);
+    return { name: [metric, ...words].join(" ").trim() || "value", points };
+  });
+}
+
 /** The chart of a tool's result, if that is a metric's series with something to draw. */
 export function seriesChart(output) {
   if (output?.kind !== "series" || !Array.isArray(output.series)) return null;
   const isPoint = (point) => Array.isArray(point) && Number.isFinite(point[0]) && Number.isFinite(point[1] ?? 0);
   const series = output.series
     .filter((each) => Array.isArray(each?.points) && each.points.every(isPoint))
-    .filter(({ points }) => points.some(([, value]) => value != null))
-    .map(({ name, points }) => ({ name: name && name !== "{}" ? String(name) : "value", points }));
+    .filter(({ points }) => points.some(([, value]) => value != null));
   if (!series.length) return null;
   const { points } = series[0];
   const days = points.at(-1)[0] - points[0][0] > 86400 && { month: "short", day: "numeric" };
   const clock = new Intl.DateTimeFormat("en", { hour: "2-digit", minute: "2-digit", hourCycle: "h23", ...days });
   const part = output.total > series.length ? ` (${series.length} of ${output.total} series)` : "";
-  return chart({ title: `${output.query ?? "Series"}${part}`, series, label: (at) => clock.format(at * 1000) });
+  return chart({
+    title: `${output.query ?? "Series"}${part}`,
+    series: named(series),
+    label: (at) => clock.format(at * 1000),
+  });
 }

@@ -5,6 +5,11 @@ import { argumentList, clip, duration } from "./format.js";
 import { codePanel, valuePanel } from "./markup.js";
 import { badge } from "./parts.js";
 
+function firstLines(values) {
+  const first = (value) => (typeof value === "string" ? value.trim().replace(/\n.*/s, " …") : value);
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, first(value)]));
+}
+
 /** One call. The calls that it makes go in `inner`. */
 export function callStep({ tool, arguments: values = {} }) {
   const outcome = h("span.outcome");
@@ -12,7 +17,7 @@ export function callStep({ tool, arguments: values = {} }) {
   let finished;
   let opened = false;
   const showOutput = () => opened && finished && fill(output, valuePanel(finished.output, "result"));
-  const summary = [h("span.call", h("b", tool), clip(argumentList(values), 300)), outcome];
+  const summary = [h("span.call", h("b", tool), clip(argumentList(firstLines(values)), 300)), outcome];
   const inner = h("div.inner");
   const details = fold(summary, () => {
     opened = true;

@@ -53,7 +53,7 @@ function report(alert) {
 
 async function showInvestigation(signal, id) {
   const alert = await get(path`api/alerts/${id}`);
-  const body = h("div.stack", report(alert));
+  const body = h("div.stack.roomy", report(alert));
   const steps = h("div");
   let shown;
   function draw(now) {
