@@ -124,6 +124,13 @@ def test_any_example_survives_its_file():
             assert read == [Example(" ".join(request.split()), arguments)]
 
 
+@pytest.mark.parametrize("opening", ["#example:", "# Example : ", "#\xa0example:\xa0", "## example:\t"])
+def test_an_example_is_found_however_it_was_typed(opening):
+    assert read_function(f'{opening}count figs => {{"item": "figs"}} {STOCK}')[1] == [
+        Example("count figs", {"item": "figs"})
+    ]
+
+
 def test_code_is_the_same_whatever_its_variables_are_called():
     def digest(body):
         return parse(function(body, "f(a: int, b: int)")).digest

@@ -10,7 +10,7 @@ from synapse.errors import FunctionError
 from synapse.functions.definition import Definition, parse
 from synapse.functions.records import Example
 
-_EXAMPLE = re.compile(r"^#[ \t]*example[ \t]*:(.*)\n?", re.MULTILINE | re.IGNORECASE)
+_EXAMPLE = re.compile(r"^#+[^\S\n]*example[^\S\n]*:(.*)\n?", re.MULTILINE | re.IGNORECASE)
 _ARGUMENTS = re.compile(r"(?:->|=>|→)\s*(?=\{)")
 _QUOTES = "Use straight double quotes."
 
