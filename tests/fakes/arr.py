@@ -40,7 +40,7 @@ SHOWS = [
     show(76733, "Survivor", 2000, 41),
     show(73244, "The Office (US)", 2005, 9),
     show(78107, "The Office", 2001, 2),
-    show(360893, "Chernobyl", 2019, 1),
+    {**show(360893, "Chernobyl", 2019, 1), "tmdbId": 679},
 ]
 
 

@@ -1,7 +1,5 @@
 """The media stack for tests: stand-ins for Plex, Radarr and Sonarr, and a real SABnzbd with no news server."""
 
-import asyncio
-import time
 import urllib.parse
 import urllib.request
 
@@ -115,12 +113,3 @@ async def media(workspace):
 
         synapse.use, synapse.value = use, value
         yield synapse
-
-
-async def until(condition, seconds=90):
-    """Polls a plain or an async condition without blocking the loop, and returns its value."""
-    deadline = time.monotonic() + seconds
-    while not (value := await found if asyncio.iscoroutine(found := condition()) else found):
-        assert time.monotonic() < deadline, "Timed out"
-        await asyncio.sleep(0.03)
-    return value

@@ -3,7 +3,9 @@ import asyncio
 import pytest
 
 from synapse.cartridges.media.watchdog import Watchdog
+from synapse.durable.runtime import Runtime
 from synapse.kernel import Caller
+from tests.fakes.runtimes import until, webhook  # noqa: F401
 
 ANN, BOB = Caller("discord:1", name="ann"), Caller("discord:2", name="bob")
 
@@ -150,3 +152,12 @@ async def test_a_season_is_one_message(sonarr, media, look):
     ]
     sonarr.event(371980, 1, 4)
     assert await look() + await look() == ["Ready to watch: Severance (2022), season 1, episode 4."]
+
+
+async def test_without_discord_a_worker_takes_requests_and_reports_to_the_webhook(radarr, webhook, media):  # noqa: F811
+    await media.value("request_movie", ANN, title="Arrival")
+    async with Runtime(media) as runtime:
+        [filed] = await until(runtime.approvals.pending)
+        await runtime.approvals.decide(filed.id, True, Caller("mod", "moderator"))
+        await until(lambda: "Approved: Arrival (2016) is on its way." in webhook.texts)
+    assert len(radarr.writes) == 1

@@ -13,7 +13,7 @@ from synapse.functions.files import read_function
 from synapse.kernel import Caller
 from synapse.settings import Settings
 from tests.fakes.arr import FILMS
-from tests.fakes.media import until
+from tests.fakes.runtimes import until
 
 
 async def test_queue_pause_resume_and_speed_limit(sabnzbd, media):

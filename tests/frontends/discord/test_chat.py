@@ -1,5 +1,6 @@
 import json
 import sys
+import threading
 from pathlib import Path
 
 from hypothesis import given, settings
@@ -7,8 +8,8 @@ from hypothesis import strategies as st
 
 from synapse.frontends.discord import text
 from tests.fakes.discord import ADMIN, ADMIN_ROLE, ANN, AUDIT, BOB, BOT, EVE, GENERAL, MOD, OWN_ROLE, controls
-from tests.fakes.media import until
 from tests.fakes.model import call
+from tests.fakes.runtimes import until
 from tests.needs import ROOT
 
 
@@ -145,6 +146,19 @@ async def test_with_no_model_people_are_told_what_does_work(discord, radarr, mod
         assert "Use `/request`" in (await reply(discord, ANN, "get me Dune"))["content"]
         assert "Ask me for a film" in (await reply(discord, ANN, "!help"))["content"]
         assert (await reply(discord, ANN, "what's downloading?"))["content"] == "Nothing is downloading."
+
+
+async def test_a_message_that_a_restart_interrupts_is_answered_once(discord, model, running, monkeypatch):
+    monkeypatch.setenv("SYNAPSE_SHUTDOWN_TIMEOUT", "0.1")
+    stopped = threading.Event()
+    model.otherwise = lambda _: stopped.wait(200) and "Here I am."
+    async with running():
+        discord.say(ANN, direct := discord.direct(ANN), "are you there?")
+        await until(lambda: model.requests)
+    stopped.set()
+    async with running():
+        await until(lambda: discord.sent(direct))
+    assert discord.text(direct) == "Here I am."
 
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)

@@ -3,7 +3,7 @@ import threading
 from synapse.kernel import LOCAL
 from synapse.store.tables.server import approvals as table
 from tests.fakes.discord import ADMIN, ANN, APPROVALS, AUDIT, BOB, MOD, PUBLIC, controls
-from tests.fakes.media import until
+from tests.fakes.runtimes import until
 
 GREEN = 0x2ECC71
 
@@ -101,6 +101,8 @@ async def test_an_ambiguous_title_and_several_profiles_get_menus(discord, radarr
             await until(lambda prompt=prompt: next(iter(controls(card)), None) == prompt)
             discord.press(MOD, card, prompt, choice)
         await until(lambda: discord.sent(PUBLIC))
+        link = "https://www.themoviedb.org/movie/679-aliens"
+        await answered(discord.command(ANN, "request", title=link), "Requested Aliens")
         missing = discord.command(ANN, "request", title="no such film")
         assert await until(lambda: missing["followups"]) == ["Nothing called no such film was found."]
     assert (

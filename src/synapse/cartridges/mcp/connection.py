@@ -86,7 +86,8 @@ class Connection:
         async def pages(client: Client) -> list[types.Tool]:
             self.instructions = client.instructions or ""
             tools: list[types.Tool] = []
-            cursor, seen = None, set()
+            cursor: str | None = None
+            seen: set[str | None] = set()
             while client.server_capabilities.tools is not None and cursor not in seen:
                 seen.add(cursor)
                 page = await client.list_tools(cursor=cursor)

@@ -113,8 +113,8 @@ class Arr(abc.ABC):
 
         for method in (self.lookup, self.queue, self.calendar, self.missing, self.history):
             add(method, effect="read", role="requester")
-        for method in (self.health, self.options):
-            add(method, effect="read", role="moderator")
+        for inspection in (self.health, self.options):
+            add(inspection, effect="read", role="moderator")
         adding = self._add_tool()
         cartridge.tool(name=f"{prefix}_{adding.__name__}", effect="write", role="moderator")(adding)
         cartridge.close = self.close

@@ -107,7 +107,7 @@ def lock(connection: sa.Connection) -> None:
 
 
 def create(connection: sa.Connection, wanted: Title, seasons: Sequence[int], caller: Caller) -> int:
-    row: dict[str, Any] = {key: wanted[key] for key in ("kind", "title", "year", "overview", "poster")}  # type: ignore[literal-required]
+    row: dict[str, Any] = {key: wanted[key] for key in ("kind", "title", "year", "overview", "poster")}
     row |= {"media_id": wanted["id"], "seasons": list(seasons), "delivered": [], "choices": {}}
     row |= {"status": "pending", "created_at": time.time(), "revision": 0, "shown": 0}
     request_id = int(connection.execute(requests.insert().returning(requests.c.id), row).scalar_one())

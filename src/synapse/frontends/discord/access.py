@@ -110,7 +110,8 @@ class Access:
         synapse = self._synapse
         effect: Effect = "read" if phase == "refusal" else "write"
         who = (caller.id, role or caller.role, synapse.settings.host)
-        what = (action, synapse.gate.plain(details), effect, status, {"error": error} if error else None)
+        arguments: dict[str, Any] = synapse.gate.plain(details)
+        what = (action, arguments, effect, status, {"error": error} if error else None)
         synapse.audit.add(AuditEntry(time.time(), new_id(), "discord", phase, *who, *what))
 
     def _pace(self, user: int) -> None:

@@ -8,6 +8,7 @@ import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 from weakref import WeakValueDictionary
 
 import discord
@@ -148,7 +149,7 @@ class Chat:
     async def _ended(self, job: Job, result: Result) -> None:
         await self._answer(job.data, result, await self._runtime.synapse.sessions.events(job.run.id))
 
-    async def _answer(self, where: dict[str, int], result: Result, events: Sequence[Event]) -> None:
+    async def _answer(self, where: dict[str, Any], result: Result, events: Sequence[Event]) -> None:
         reply = "\n\n".join(filter(None, [result.answer, result.error and text.escape(result.error)]))
         if self._lack and result.error == self._lack:
             reply = _NO_MODEL
@@ -176,7 +177,7 @@ class Chat:
             )
         await self._send(job.data, question, approval.id, view)
 
-    async def _send(self, where: dict[str, int], reply: str, key: str, view: discord.ui.View | None) -> None:
+    async def _send(self, where: dict[str, Any], reply: str, key: str, view: discord.ui.View | None) -> None:
         for seconds in (*_RETRY_SECONDS, None):
             try:
                 await self._client.say(

@@ -9,7 +9,7 @@ from typing import Any
 import discord
 
 from synapse.app import Synapse
-from synapse.cartridges.media.titles import Kind, Title, label, narrow, spans
+from synapse.cartridges.media.titles import Kind, Title, label, narrow, search_term, spans
 from synapse.errors import BadArguments, ConfigError, ToolError
 from synapse.frontends.discord import text
 from synapse.frontends.discord.access import Access
@@ -53,6 +53,8 @@ class Menus:
         self, interaction: discord.Interaction, title: str, kind: Kind | None, year: int | None
     ) -> None:
         caller = await self._access.admit(interaction.user, "requester", "/request", title=title[:200])
+        # Sonarr would take a film's TMDB id for that of some series.
+        kind = "movie" if search_term(title).startswith("tmdb:") and not kind else kind
         lookups = [f"{name}_lookup" for each, (name, _) in _SERVICES.items() if kind in (None, each)]
         if not (lookups := [tool for tool in lookups if tool in self._synapse.toolbox.tools]):
             raise ConfigError(

@@ -127,7 +127,7 @@ def _players(server: Any) -> list[Any]:
 
     players = {}
     for element in (*server.query("/status/sessions").iter("Player"), *server.query("/clients")):
-        player = PlexClient(server, element, connect=False)
+        player: Any = PlexClient(server, element, connect=False)  # type: ignore[no-untyped-call]
         player.proxyThroughServer()
         players[player.machineIdentifier] = player
     return list(players.values())

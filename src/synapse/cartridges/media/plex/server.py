@@ -45,7 +45,7 @@ class Server:
         try:
             if server is None or time.monotonic() - self._made_at > _KEEP_SECONDS:
                 server = None
-                connected = PlexServer(address.url, address.key, self._session, TIMEOUT_SECONDS)
+                connected = PlexServer(address.url, address.key, self._session, TIMEOUT_SECONDS)  # type: ignore[no-untyped-call]
                 if not getattr(connected, "machineIdentifier", None):
                     raise ParseError
                 server, self._server, self._made_at = connected, connected, time.monotonic()
