@@ -21,10 +21,10 @@ from pathlib import Path
 from synapse import Synapse
 from synapse.kernel import Run
 
-FILES, ROUNDS = 50_000, 7
+FILES, ROUNDS = 50_000, 5
 QUERIES = {
     "no match": "no_such_name_anywhere",
-    "a rare name": "def namedtuple",
+    "a rare name": "def getpreferredencoding",
     "an expression": r"class \w+Warning\(",
     "thousands of matches": "raise OSError",
 }
@@ -72,7 +72,7 @@ async def measure():
         print("The bar for search is a ratio of 2.")
         for name, query in QUERIES.items():
             await compare(app, name, "search", {"query": query, "limit": 10_000}, ["-n", query])
-        narrowed = {"query": "def namedtuple", "glob": "*.py"}
+        narrowed = {"query": "def getpreferredencoding", "glob": "*.py"}
         await compare(app, "in *.py", "search", narrowed, ["-n", "-g", "*.py", narrowed["query"]])
         await compare(app, "a few", "glob", {"pattern": "module77*.py"}, ["--files", "-g", "module77*.py"])
 

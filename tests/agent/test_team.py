@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -106,7 +108,39 @@ async def test_a_team_defines_its_own_specialist_in_markdown(synapse, model):
     assert offered(last) - {"read_output", "run_function"} == {"read_file", "glob"}
 
 
-async def test_a_faulty_specialist_is_named_before_anything_runs(synapse, model):
-    write({".synapse/agents/odd.md": "---\ntype: poetry\n---\nRhyme."})
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("---\ntype: poetry\n---\nRhyme.", "type is 'poetry'"),
+        ("---\ntool: glob\n---\nLook.", "there is no field 'tool'"),
+        ("---\ntools: glob\nLook.", "the front matter has no end"),
+    ],
+)
+async def test_a_faulty_specialist_is_named_before_anything_runs(synapse, model, text, fault):
+    write({".synapse/agents/odd.md": text})
     result = await synapse.execute(Run("make add work", strategy="dev"))
-    assert "odd.md: type is 'poetry'" in result.error and model.requests == []
+    assert f"odd.md: {fault}" in result.error and model.requests == []
+
+
+async def test_a_specialist_gets_only_the_tools_that_it_lists_and_unknown_ones_are_named(synapse, model):
+    write({".synapse/agents/odd.md": "---\ntools: Read, glob\n---\nLook."})
+    write({".synapse/agents/mute.md": "---\ntools: []\n---\nThink."})
+    model.script(split("mute", "coder"), "Thought.", FIX, "Fixed.")
+    events = []
+    await synapse.execute(Run("make add work", strategy="dev"), listener=events.append)
+    assert offered(model.requests[1]) <= {"read_output", "run_function"}
+    assert [e.text for e in events if e.type == "note"] == ["The odd lists tools that do not exist: Read."]
+
+
+async def test_the_whole_suite_is_run_when_the_team_ran_only_a_part(synapse, model):
+    model.script(split("coder"), FIX, call("bash", command="python3 -m unittest -k nothing"), "Fixed.")
+    result = await synapse.execute(Run("make add work", strategy="dev"))
+    assert "`python3 -m unittest` passed." in result.answer and "Ran 1 test" in result.answer
+
+
+async def test_a_project_without_pytest_is_tested_with_unittest(synapse, model):
+    Path("Makefile").unlink()
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", ".venv"], check=True)
+    model.script(split("coder"), FIX, "Fixed.")
+    result = await synapse.execute(Run("make add work", strategy="dev"))
+    assert "`python3 -m unittest` passed." in result.answer

@@ -35,6 +35,7 @@ def allows(rules, line):
         ("diff <(ls) a", "inner command"),
         ("echo a > b", "write_file"),
         ("cd src", "cwd"),
+        ("cd src && ls", "cwd"),
         ("sudo ls", "Ask the user"),
         *((line, "delete_file") for line in ["rm a", "/bin/rm a", "'r'm a", r"\rm a", "A=1 rm a", "RM a"]),
         *(
@@ -134,8 +135,15 @@ def test_commands_are_denied_unless_a_list_allows_them():
         "curl a",
         "git log -3",
         "git add a",
+        "chmod +x a",
+        "chmod -R 777 a",
     ]
-    assert [x for x in lines if not allows(CommandRules(), x)] == ["lsblk", "npmx", "curl a"]
+    assert [x for x in lines if not allows(CommandRules(), x)] == [
+        "lsblk",
+        "npmx",
+        "curl a",
+        "chmod -R 777 a",
+    ]
     assert [x for x in lines if allows(CommandRules(["npm *", "git log"]), x)] == [
         "npm",
         "npm test",

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from synapse.kernel import Context, Event
-from synapse.kernel.events import Text
+from synapse.kernel.events import ModelReplied, Text
 from synapse.kernel.runs import Answer
 
 if TYPE_CHECKING:
@@ -41,6 +41,6 @@ def child_context(
     def emit(event: Event) -> None:
         # Children speak at the same time, and not to the user.
         if not isinstance(event, Text):
-            context.emit(event)
+            context.emit(replace(event, text="") if isinstance(event, ModelReplied) else event)
 
     return context.child(name, run=run, emit=emit)

@@ -9,6 +9,7 @@ from typing import Any
 
 from synapse.errors import ConfigError
 from synapse.kernel.scope import Scope, inside
+from synapse.settings import files
 
 MAX_DOCUMENT_BYTES = 200_000
 
@@ -46,15 +47,7 @@ def may_read(scope: Scope, file: Path) -> bool:
 
 def read_text(file: Path) -> str:
     """A document's text, or `ConfigError`."""
-    try:
-        if file.stat().st_size > MAX_DOCUMENT_BYTES:
-            raise ConfigError(f"{file} is larger than the limit of {MAX_DOCUMENT_BYTES:,} bytes.")
-        text = file.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise ConfigError(f"Cannot read {file}: {error.strerror}.") from None
-    if "\0" in text:
-        raise ConfigError(f"{file} is not UTF-8 text. Save it as UTF-8.")
-    return text
+    return files.read_text(file, MAX_DOCUMENT_BYTES)
 
 
 def read_document(file: Path) -> Document:
@@ -63,15 +56,18 @@ def read_document(file: Path) -> Document:
 
     text = read_text(file)
     if not (front := _FRONT_MATTER.match(text)):
+        if re.match(r"\s*---\s+[\w-]+:", text):
+            raise ConfigError(f"{file}: the front matter has no end. Close it with a line of `---`.")
         return Document(file, {}, text.strip())
     # People write `description: Use when: …`, which strict YAML refuses.
-    lenient = re.sub(r"(?im)^(description:)[ \t]+([^\s\"'|>].*)$", r"\1 >-\n \2", front[1])
+    lenient = re.sub(
+        r"(?im)^(description:)[ \t]+([^\s\"'|>].*)$", r"\1 >-\n \2", front[1].replace("\xa0", " ")
+    )
     try:
         fields = yaml.load(lenient, yaml.BaseLoader) or {}
     except (yaml.YAMLError, RecursionError) as error:
-        raise ConfigError(
-            f"{file}: the front matter is not YAML: {getattr(error, 'problem', error)}."
-        ) from None
+        problem = str(getattr(error, "problem", error)).partition("\n")[0]
+        raise ConfigError(f"{file}: the front matter is not YAML: {problem}.") from None
     if not isinstance(fields, dict):
         raise ConfigError(f"{file}: the front matter must be lines of `name: value`.")
     return Document(file, {key.lower(): value for key, value in fields.items()}, text[front.end() :].strip())

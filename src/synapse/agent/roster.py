@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import difflib
+from collections.abc import Collection
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from synapse.agent.documents import may_read, read_document
 from synapse.errors import ConfigError
+from synapse.kernel import Tool
 from synapse.kernel.scope import Scope
 from synapse.models.router import TASK_TYPES
 
 _BUILT_IN = Path(__file__).with_name("specialists")
+_KEYS = ("name", "description", "type", "model", "tools")
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,17 @@ class Specialist:
     type: str
     model: str
     tools: list[str]
+
+    def may_use(self, tool: Tool) -> bool:
+        return any(_covers(pattern, tool) for pattern in self.tools)
+
+    def unknown_tools(self, tools: Collection[Tool]) -> list[str]:
+        """Those of its patterns that fit none of the tools. `load_skill` exists only where skills do."""
+        return [p for p in self.tools if p != "load_skill" and not any(_covers(p, tool) for tool in tools)]
+
+
+def _covers(pattern: str, tool: Tool) -> bool:
+    return fnmatchcase(tool.name, pattern) or fnmatchcase(tool.cartridge, pattern)
 
 
 def roster(scope: Scope) -> list[Specialist]:
@@ -39,6 +55,9 @@ def _files(folder: Path) -> list[Path]:
 
 def _read(file: Path) -> Specialist:
     document = read_document(file)
+    for key in document.fields:  # Passed over, a misspelt `tools` would give the specialist all of them.
+        if key not in _KEYS and (close := difflib.get_close_matches(key, _KEYS, 1, 0.75)):
+            raise ConfigError(f"{file}: there is no field {key!r}. Did you mean {close[0]!r}?")
     kind = document.text("type", "codegen").lower()
     if kind not in TASK_TYPES:
         raise ConfigError(f"{file}: type is {kind!r}. Use one of {', '.join(TASK_TYPES)}.")
@@ -50,5 +69,5 @@ def _read(file: Path) -> Specialist:
         instructions=document.body,
         type=kind,
         model=document.text("model"),
-        tools=document.items("tools") or ["coding"],
+        tools=document.items("tools") if "tools" in document.fields else ["coding"],
     )

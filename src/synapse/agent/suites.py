@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from synapse.kernel import Context
 
@@ -19,6 +20,8 @@ _MARKS = (
     ("go.mod", "", "go test ./..."),
     ("pom.xml", "", "mvn test"),
 )
+#: Arguments that pick out some of the tests.
+_SELECTS = re.compile(r"::|\s(-k|-t|--lf)\b|\.(py|[cm]?[jt]sx?)\b")
 _SHOWN_CHARS = 3000
 
 
@@ -34,20 +37,27 @@ class Verdict:
 async def run_tests(context: Context) -> Verdict:
     """Runs the whole suite now. A specialist's word that the tests pass is not taken for it."""
     used = [
-        call.arguments
+        {**call.arguments, "command": runner[0]} if _SELECTS.search(runner.string) else call.arguments
         for _, call in context.calls
-        if call.tool == "bash" and call.ok and _RUNS_TESTS.match(call.arguments["command"])
+        if call.tool == "bash" and call.ok and (runner := _RUNS_TESTS.match(call.arguments["command"]))
     ]
-    # The shortest command that the team used is the one least likely to pick out a few tests.
-    arguments = (
-        min(used, key=lambda each: len(each["command"])) if used else {"command": await _guess(context)}
-    )
-    if not arguments["command"]:
+    if used:  # The shortest command that the team used is the one least likely to leave tests out.
+        return await _run(context, min(used, key=lambda each: len(each["command"])))
+    if not (command := await _guess(context)):
         return Verdict("", None, "No test suite was found.")
+    verdict = await _run(context, {"command": command})
+    if verdict.output.endswith("No module named pytest"):
+        return await _run(context, {"command": "python3 -m unittest"})
+    return verdict
+
+
+async def _run(context: Context, arguments: dict[str, Any]) -> Verdict:
     outcome = await context.call("bash", arguments)
     if not outcome.ok:
         return Verdict(arguments["command"], None, outcome.error)
     output = f"{outcome.value['stdout']}{outcome.value['stderr']}".strip()
+    if re.search(r"^Ran 0 tests", output, re.MULTILINE):  # Before Python 3.12, unittest calls that a pass.
+        return Verdict(arguments["command"], None, f"`{arguments['command']}` found no tests.")
     return Verdict(arguments["command"], outcome.value["exit_code"] == 0, output[-_SHOWN_CHARS:])
 
 

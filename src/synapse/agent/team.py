@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from fnmatch import fnmatchcase
 from typing import Any
 
 from synapse.agent import briefing
@@ -120,11 +119,7 @@ class Team:
     async def _delegate(self, task: Task) -> str:
         context, who = self.context, task.specialist
         tools = [tool for tool in context.gate.toolbox.offered(context.run) if tool.cartridge != CORE]
-        unfit = [
-            tool.name
-            for tool in tools
-            if not any(fnmatchcase(name, glob) for name in (tool.name, tool.cartridge) for glob in who.tools)
-        ]
+        unfit = [tool.name for tool in tools if not who.may_use(tool)]
         parts = [f"The team's request:\n{context.run.request}"]
         parts += [
             f"The {done.specialist.name} reported:\n{done.report}" for done in self.tasks if done.report
@@ -177,6 +172,11 @@ async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> A
     team = Team(
         agent, context, {each["name"]: Specialist(**each) for each in await context.step("roster", load)}
     )
+    for who in team.specialists.values():
+        if unknown := who.unknown_tools(context.gate.toolbox.tools.values()):
+            await context.announce(
+                Note(text=f"The {who.name} lists tools that do not exist: {', '.join(unknown)}.")
+            )
     try:
         await team.work(history)
     except ApprovalPending:

@@ -19,15 +19,16 @@ from synapse.kernel.words import Word, split
 from synapse.settings import Settings
 
 #: What may run where no list is configured.
-DEFAULT_COMMANDS = tuple(
-    re.findall(
+DEFAULT_COMMANDS = (
+    *re.findall(
         r"\S+",
         "ls cat head tail wc grep egrep fgrep rg find tree pwd echo printf which diff cmp sort uniq cut nl stat "
         "file du df basename dirname realpath date uname sha256sum jq true false mkdir touch cp mv git "
         "python python3 python3.* pytest pip pip3 uv poetry tox ruff mypy black flake8 pyright "
         "node npm npx pnpm yarn bun tsc eslint prettier jest vitest "
         "make cmake ctest gcc g++ clang cargo rustc go gofmt java javac mvn gradle dotnet",
-    )
+    ),
+    "chmod +x",
 )
 
 _NEVER = {
@@ -35,6 +36,11 @@ _NEVER = {
     **dict.fromkeys(("sudo", "su", "doas", "pkexec", "run0"), "Ask the user to run it."),
     **dict.fromkeys(("eval", "source", "."), "Run the command itself."),
     "cd": "Give the folder as `cwd`, or name paths in full.",
+}
+#: What does the job of a command that is not allowed.
+_INSTEAD = {
+    **dict.fromkeys(("sed", "awk", "perl"), "Use read_file with a range of lines, or edit_file. "),
+    **dict.fromkeys(("curl", "wget"), "Use web_fetch. "),
 }
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
 #: These run another command, which starts at one of their arguments.
@@ -117,6 +123,7 @@ class CommandRules:
                 known = "the built-in list" if patterns is DEFAULT_COMMANDS else ", ".join(patterns)
                 raise Denied(
                     f"{shlex.join(words)[:80]} is not among the allowed commands ({known}). "
+                    f"{_INSTEAD.get(programs.program(words), '')}"
                     f"The user can allow it with --allow-commands {shlex.quote(f'{words[0]} *')}."
                 )
         # Anyone can name a script `./ls`, and a variable can change what a program does.

@@ -22,7 +22,7 @@ _SECRET_NAME = re.compile(
     r"|.*\.(key|pem)|credentials\..*|\.netrc|\.git-credentials|\.pypirc|\.pgpass|\.ssh|\.gnupg|\.aws",
     re.IGNORECASE | re.DOTALL,
 )
-_SECRET_FOLDER = re.compile(r"(^|/)\.(ssh|gnupg|aws)/", re.IGNORECASE)
+_SECRET_FOLDER = re.compile(r"/\.(?i:ssh|gnupg|aws)/")
 _GITS = re.compile(r"/(\.git|\.gitconfig|\.config/git)(/|$)", re.IGNORECASE)
 _NAMED_BY_GIT = re.compile(r'^\s*(hooksPath|path)\s*=\s*"?([^"\n#;]*[^"\s#;])', re.IGNORECASE | re.MULTILINE)
 
@@ -35,7 +35,7 @@ def is_secret_name(name: str) -> bool:
 def is_secret_file(path: PurePath | str) -> bool:
     """Whether a file is one that no tool may read, whatever the config says."""
     text = str(path)
-    return bool(_SECRET_NAME.fullmatch(text, text.rfind("/") + 1) or _SECRET_FOLDER.search(text))
+    return bool(_SECRET_NAME.fullmatch(text, text.rfind("/") + 1) or _SECRET_FOLDER.search(f"/{text}"))
 
 
 class Scope:
@@ -55,6 +55,7 @@ class Scope:
             hidden += [home / "trusted", home / "config.json"] if shared else [home]
         #: Synapse's own data, which no tool sees.
         self.hidden: tuple[Path, ...] = tuple(hidden)
+        self._hidden_prefixes = tuple(f"{path}/" for path in hidden)
 
     def _root(self, path: str) -> Path:
         return self.absolute(re.sub(r"(/\*\*?)+$", "", path) or "/")  # People write `src/**` for `src`.
@@ -100,7 +101,7 @@ class Scope:
         """Why a resolved path is kept from every tool, inside the scope or out of it, or None."""
         if is_secret_file(path):
             return "is a secret file"
-        if inside(path, self.hidden):
+        if f"{path}/".startswith(self._hidden_prefixes):
             return "is Synapse's own data"
         return "matches a denied path" if self.denies(path) else None
 

@@ -59,7 +59,8 @@ def split(command: str) -> list[Word]:
             raise BadArguments("The command has a quote that is not closed, or ends in a backslash.")
         position, kind = token.end(), token.lastgroup or ""
         if kind in _REFUSALS:
-            raise Denied(_REFUSALS[kind].format(token[0] if token[0].strip() else "a new line"))
+            refusal = _REFUSALS[kind].format(token[0] if token[0].strip() else "a new line")
+            raise Denied(refusal + " Give the folder as `cwd`." * command.startswith("cd "))
         if kind == "double":
             words[-1].append((re.sub(r'\\(?:\n|([$`"\\]))', r"\1", token[kind]), True))
         elif kind in ("single", "escaped", "plain"):

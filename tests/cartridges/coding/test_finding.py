@@ -77,6 +77,9 @@ async def test_glob_and_list_files(tools, workspace):
         "src/**/*.{py,ts}": ["src/app.py", "src/deep/a b:1.ts"],
         "src/*": ["src/.gitignore", "src/app.py"],
         "./*.py": [],
+        "*.{js,key}": [],
+        "ap?.[p]y": ["src/app.py"],
+        "*.example": [".env.example"],
         f"{workspace}/src/*.py": ["src/app.py"],
     }.items():
         assert (await tools.glob(pattern=pattern)).value == files, pattern

@@ -185,7 +185,7 @@ async def test_an_interrupt_kills_the_whole_tree(sandbox):
         tree = [p for p in psutil.Process().children(recursive=True) if mark in " ".join(p.cmdline())]
         running.cancel()
         await asyncio.wait([running])
-        assert (await tools.undo()).restored == ["started"]
+        assert (await tools.undo()).removed == ["started"]
     assert len(tree) >= 2
     async with asyncio.timeout(60):
         while any(p.info["status"] != "zombie" and p in tree for p in psutil.process_iter(["status"])):
@@ -210,3 +210,21 @@ async def test_without_a_sandbox_code_asks_and_the_user_is_told_why():
             await tools.bash(command=python("open('ran', 'w')"))
     assert any(event.type == "note" and "no sandbox" in event.text for event in tools.events)
     assert not Path("ran").exists()
+
+
+async def test_a_command_that_writes_much_does_not_flood_the_terminal(sandboxed):
+    await sandboxed.run(python("for n in range(25): open(f'{n}.lock', 'w').write('line\\n' * 900)"))
+    assert {len(event.diff.splitlines()) for event in sandboxed.events if event.type == "diff"} == {31}
+    assert [event.text for event in sandboxed.events if event.type == "note"] == ["5 more files changed."]
+    assert len((await sandboxed.undo()).removed) == 25
+
+
+async def test_a_toolchain_in_an_unusual_place_works_once_it_is_named(tmp_path):
+    await need_sandbox()
+    write({"../kit/tool": "#!/bin/sh\necho built\n"})
+    os.chmod("../kit/tool", 0o755)
+    os.symlink(tmp_path / "kit/tool", "make")
+    async with tools_with() as tools:
+        assert "SYNAPSE_SANDBOX_READ_PATHS" in (await tools.bash(command="./make")).error
+    async with tools_with(SYNAPSE_SANDBOX_READ_PATHS=str(tmp_path / "kit")) as tools:
+        assert await tools.run("./make") == ("built\n", 0)

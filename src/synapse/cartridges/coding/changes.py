@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from synapse.cartridges.coding import edits
 from synapse.cartridges.coding.disk import Entry
 from synapse.kernel import Context
-from synapse.kernel.events import FileChanged
+from synapse.kernel.events import FileChanged, Note
 from synapse.kernel.threads import in_thread
 from synapse.store import Database
 from synapse.store.tables.coding import file_changes
@@ -21,6 +21,7 @@ from synapse.store.tables.coding import file_changes
 #: How many of a workspace's runs can be undone.
 KEPT_RUNS = 50
 _MAX_SHOWN = 20
+_BRIEF_LINES = 30
 _CHANGED = "changed files"
 
 
@@ -67,8 +68,11 @@ class Changes:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    async def record(self, context: Context, changes: Sequence[Change]) -> str:
-        """Keeps changes that were just made, tells the user of them, and returns their diff."""
+    async def record(self, context: Context, changes: Sequence[Change], *, brief: bool = False) -> str:
+        """Keeps changes that were just made, tells the user of them, and returns their diff.
+
+        `brief` shows only the start of a long diff: nobody reads the lock file that a command wrote.
+        """
         if not changes:
             return ""
         workspace, first = context.scope.workspace.id, _CHANGED not in context.state
@@ -86,8 +90,10 @@ class Changes:
         for change in changes[:_MAX_SHOWN]:
             name = context.scope.shown(change.destination)
             if text := await in_thread(_diff, name, context.scope.shown(change.path), change):
-                shown.append(context.gate.plain(text))
+                shown.append(context.gate.plain(_start_of(text) if brief else text))
                 context.emit(FileChanged(path=context.gate.plain(name), diff=shown[-1]))
+        if len(changes) > _MAX_SHOWN:
+            context.emit(Note(text=f"{len(changes) - _MAX_SHOWN:,} more files changed."))
         return "".join(shown)
 
     async def diff_of_run(self, context: Context) -> str:
@@ -119,6 +125,11 @@ def _diff(name: str, old_name: str, change: Change) -> str:
         entry.data if entry and entry.is_file else None for entry in (change.before, change.after)
     )
     return "" if before == after else edits.diff(name, before, after)
+
+
+def _start_of(diff: str) -> str:
+    lines = edits.lines_of(diff)
+    return "".join(lines[:_BRIEF_LINES]) + "[The diff goes on.]\n" * (len(lines) > _BRIEF_LINES)
 
 
 def _forget_old(connection: sa.Connection, workspace: str) -> None:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import fnmatch
 import os
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from typing_extensions import TypedDict
 
 from synapse.cartridges.coding import walking
 from synapse.cartridges.coding.disk import MAX_FILE_BYTES
+from synapse.cartridges.coding.globs import Glob
 from synapse.errors import BadArguments
 from synapse.kernel import Assessment, Context
 from synapse.kernel.processes import run_program
@@ -24,7 +24,6 @@ from synapse.kernel.threads import in_thread
 MAX_MATCHES = 10_000
 MAX_QUERY_CHARS = 2000
 _MAX_LINE_CHARS = 300
-_MAX_ALTERNATIVES = 64
 _RIPGREP_LINE = re.compile(rb"([^\0]*)\0(\d+):([^\n]*)\n")
 
 
@@ -60,9 +59,7 @@ async def search(
         raise BadArguments(f"The query must be one line of 1 to {MAX_QUERY_CHARS:,} characters.")
     scope = context.scope
     folders = walking.starts(scope, path)
-    found = _Found(
-        scope, _matcher(glob, scope.absolute(path)) if glob else None, min(max(limit, 1), MAX_MATCHES)
-    )
+    found = _Found(scope, Glob(glob, scope.absolute(path)) if glob else None, min(max(limit, 1), MAX_MATCHES))
     ripgrep = walking.host_program(scope, "rg")
     if not (ripgrep and await _ripgrep(ripgrep, query, ignore_case, folders, found)):
         await in_thread(_scan, query, ignore_case, folders, found)
@@ -77,9 +74,8 @@ async def glob(context: Context, pattern: str, path: str = ".") -> list[str]:
         fixed = re.match(r"[^*?[{]*/|", pattern)
         assert fixed
         path, pattern = os.path.join(path, fixed[0]), f"./{pattern[fixed.end() :]}"
-    wanted = _matcher(pattern, scope.absolute(path))
-    files = await walking.files_under(scope, walking.starts(scope, path))
-    return await in_thread(lambda: [scope.shown(file) for file in files if wanted(file)])
+    files = await walking.files_under(scope, walking.starts(scope, path), Glob(pattern, scope.absolute(path)))
+    return await in_thread(lambda: list(map(scope.shown, files)))
 
 
 async def list_files(context: Context, path: str = ".", pattern: str | None = None) -> list[str]:
@@ -98,40 +94,14 @@ async def list_files(context: Context, path: str = ".", pattern: str | None = No
     return await in_thread(listed)
 
 
-def _matcher(pattern: str, base: Path) -> Callable[[str], bool]:
-    """Tests absolute paths against a glob that starts at `base`."""
-    options = [pattern]
-    while braces := next(filter(None, (re.search(r"\{([^{}]*,[^{}]*)\}", each) for each in options)), None):
-        options.remove(braces.string)
-        options += [braces.string.replace(braces[0], choice, 1) for choice in braces[1].split(",")]
-        if len(options) > _MAX_ALTERNATIVES or len(pattern) > MAX_QUERY_CHARS:
-            raise BadArguments(f"The pattern is too long, or has more than {_MAX_ALTERNATIVES} alternatives.")
-    globs = [(each if "/" in each else f"**/{each}").removeprefix("./").split("/") for each in options]
-    globs = [[*parts[:-1], "**", "*"] if parts[-1] in ("", "**") else parts for parts in globs]
-    skipped = len(base.parts) - base.is_file()
-
-    def fits(parts: Sequence[str], names: Sequence[str]) -> bool:
-        if not fnmatch.fnmatchcase(names[-1], parts[-1]):
-            return False
-        reached = {0}
-        for part in parts:
-            if part == "**" and reached:
-                reached = set(range(min(reached), len(names) + 1))
-            else:
-                reached = {n + 1 for n in reached if n < len(names) and fnmatch.fnmatchcase(names[n], part)}
-        return len(names) in reached
-
-    return lambda path: any(fits(parts, path.split("/")[skipped:]) for parts in globs)
-
-
 class _Found:
     """Collects matches. Refused files are dropped before counting, so that not even a count tells of them."""
 
-    def __init__(self, scope: Scope, wanted: Callable[[str], bool] | None, limit: int) -> None:
+    def __init__(self, scope: Scope, wanted: Glob | None, limit: int) -> None:
         self.scope = scope
         self.limit = limit
         self.matches: list[Match] = []
-        self._wanted = wanted
+        self.wanted = wanted
         self._verdicts: dict[str, bool] = {}
 
     @property
@@ -140,9 +110,8 @@ class _Found:
 
     def takes(self, path: str) -> bool:
         if path not in self._verdicts:
-            self._verdicts[path] = (not self._wanted or self._wanted(path)) and not self.scope.concealment(
-                path
-            )
+            fits = not self.wanted or self.wanted.matches(path)
+            self._verdicts[path] = fits and not self.scope.concealment(path)
         return self._verdicts[path]
 
     def add(self, path: str, line: int, text: str) -> None:
@@ -180,6 +149,7 @@ async def _ripgrep(
 
     options = ["--with-filename", "--line-number", "--crlf", "--max-columns=2000", "--max-columns-preview"]
     options += ["--ignore-case"] * ignore_case + [f"--regexp={pattern}" for pattern in _patterns(query)]
+    options += found.wanted.ripgrep_options if found.wanted else []
     done = await run_program(
         [program, *walking.RIPGREP_OPTIONS, *options, "--", *map(str, folders)], consume=consume
     )

@@ -66,7 +66,8 @@ def skills(scope: Scope, report: Callable[[str], None] = lambda _: None) -> dict
     for file in files[:MAX_SKILLS]:
         try:
             skill = read_document(file)
-            _description(skill)
+            if not _description(skill):
+                raise ConfigError(f"{file} is empty.")
             found.setdefault(skill.text("name", file.parent.name)[:100], skill)
         except ConfigError as error:
             report(f"{error} The skill is left out.")

@@ -96,7 +96,7 @@ class Shell:
                     done = await self._run(context, checked, folder, seconds, notes)
                 finally:
                     notes += await in_thread(sandbox.evict, vacancies)
-                    await self._changes.record(context, await watch.end())
+                    await self._changes.record(context, await watch.end(), brief=True)
                 if watch.missed:
                     notes.append(f"{watch.missed} changed files are too large to keep for undo.")
         for note in notes:
@@ -138,8 +138,12 @@ class Shell:
             else:
                 notes.append("Commands have no network. The user can allow it with --allow-network.")
         if cell.prefix and done.code and done.stderr.startswith("bwrap: "):
+            fault = done.stderr.removeprefix("bwrap: ").strip()
+            hint = (
+                ". If it links to a toolchain elsewhere, the user can add that to SYNAPSE_SANDBOX_READ_PATHS."
+            )
             raise ToolError(
-                f"The sandbox could not start the command: {done.stderr.removeprefix('bwrap: ').strip()}"
+                f"The sandbox could not start the command: {fault}" + hint * ("No such file" in fault)
             )
         if is_git:
             grep = programs.git_parts(command.words)[1] == "grep"

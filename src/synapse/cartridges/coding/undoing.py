@@ -34,6 +34,8 @@ class Undone:
     run_id: str
     request: str
     restored: list[str] = field(default_factory=list)
+    #: Files that the run had created.
+    removed: list[str] = field(default_factory=list)
     #: Files and commits that were left as they are, each with the reason.
     kept: dict[str, str] = field(default_factory=dict)
     #: The commits that were taken back.
@@ -125,7 +127,9 @@ def _restore_all(scope: Scope, changes: dict[int, Change], undone: Undone, force
         else:
             is_folder = any(entry and stat.S_ISDIR(entry.mode) for entry in (change.before, change.after))
             undone.restored += [] if is_folder else [name]
-    undone.restored = sorted(set(undone.restored) - set(undone.kept))
+    names = sorted(set(undone.restored) - set(undone.kept))
+    undone.restored = [name for name in names if os.path.lexists(scope.workspace.cwd / name)]
+    undone.removed = sorted(set(names) - set(undone.restored))
     return stuck
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from synapse.cartridges.coding.globs import Glob
 from synapse.errors import BadArguments
 from synapse.kernel.processes import run_program
 from synapse.kernel.scope import Scope, inside
@@ -43,7 +44,7 @@ def starts(scope: Scope, path: str) -> list[Path]:
     return [real]
 
 
-async def files_under(scope: Scope, folders: Sequence[Path]) -> list[str]:
+async def files_under(scope: Scope, folders: Sequence[Path], wanted: Glob | None = None) -> list[str]:
     """Every regular file that is neither ignored nor refused, as sorted absolute paths."""
     if ripgrep := host_program(scope, "rg"):
         listing = bytearray()
@@ -52,7 +53,8 @@ async def files_under(scope: Scope, folders: Sequence[Path]) -> list[str]:
             listing.extend(chunk)
             return len(listing) > MAX_FILES * 400
 
-        await run_program([ripgrep, *RIPGREP_OPTIONS, "--files", "--", *map(str, folders)], consume=keep)
+        options = [*RIPGREP_OPTIONS, *(wanted.ripgrep_options if wanted else ())]
+        await run_program([ripgrep, *options, "--files", "--", *map(str, folders)], consume=keep)
         found: Iterator[str] = iter(os.fsdecode(bytes(listing)).split("\0")[:-1])
     else:
         found = walk(scope, folders)
@@ -61,7 +63,8 @@ async def files_under(scope: Scope, folders: Sequence[Path]) -> list[str]:
         paths = [path for _, path in zip(range(MAX_FILES + 1), found, strict=False)]
         if len(paths) > MAX_FILES:
             raise BadArguments(f"There are more than {MAX_FILES:,} files. Give a narrower path.")
-        return sorted(path for path in paths if not scope.concealment(path))
+        fitting = filter(wanted.matches, paths) if wanted else paths
+        return sorted(path for path in fitting if not scope.concealment(path))
 
     return await in_thread(permitted)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import stat
 import time
 from collections.abc import Iterable
@@ -22,7 +23,7 @@ from synapse.kernel.threads import in_thread
 
 #: The most that is held in memory of files that git has no copy of, and that is kept of one command's changes.
 MAX_HELD_BYTES = 100_000_000
-_GENERATED = ("/node_modules/", "/site-packages/", "/__pycache__/", "/.venv/")
+_GENERATED = re.compile(r"/(node_modules|site-packages|__pycache__|\.venv)/")
 #: File times come from a coarser clock than `time.time_ns`.
 _CLOCK_SLACK_NS = 20_000_000
 
@@ -71,7 +72,7 @@ class Watch:
     async def _files(self) -> list[str]:
         scope = self.sandbox.scope
         files = await walking.files_under(scope, scope.roots)
-        return [file for file in files if not any(map(file.__contains__, _GENERATED))]
+        return [file for file in files if not _GENERATED.search(file, len(str(scope.workspace.root)))]
 
     def _hold(self) -> None:
         unknown = [path for path in self.stamps if path not in self.blobs]

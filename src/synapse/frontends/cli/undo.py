@@ -53,5 +53,6 @@ def describe(undone: undoing.Undone) -> list[str]:
         f"Undoing: {' '.join(undone.request.split())[:100]}",
         *(f"  took back commit {commit[:7]}" for commit in undone.commits),
         *(f"  restored {name}" for name in undone.restored),
+        *(f"  removed {name}" for name in undone.removed),
         *(f"  left {name} alone: {reason}" for name, reason in undone.kept.items()),
     ]
