@@ -28,7 +28,7 @@ from synapse.kernel.runs import Answer, new_id
 from synapse.kernel.scope import Scope
 from synapse.kernel.secrets import Secrets
 from synapse.kernel.sessions import Sessions, Trace
-from synapse.kernel.steps import Immediate, Steps
+from synapse.kernel.steps import Immediate, Rehearsal, Steps
 from synapse.kernel.toolbox import CORE, Toolbox
 from synapse.kernel.usage import Budget
 from synapse.models import Models
@@ -186,6 +186,7 @@ class Synapse:
         listener: Listener | None = None,
         new_session: bool = False,
         work: Callable[[Context], Awaitable[Answer]] | None = None,
+        state: dict[str, Any] | None = None,
     ) -> Result:
         """Carries out a run and stores it. `work` takes the place of answering its request.
 
@@ -206,6 +207,7 @@ class Synapse:
             return _tell(listener, Result(status="error", error=str(error), run_id=run.id))
         trace = Trace(self.journal, run, listener, earlier)
         context = self.context(run, steps=steps, approve=approve, emit=trace.emit)
+        context.state.update(state or {})
         self._begin(run, trace, announce=not earlier)
 
         def record(message: Message) -> None:
@@ -227,16 +229,28 @@ class Synapse:
         return await self._finish(context, trace, ending, started, listener)
 
     async def repeat(
-        self, run: Run, *, listener: Listener | None = None, new_session: bool = False
+        self,
+        run: Run,
+        *,
+        listener: Listener | None = None,
+        new_session: bool = False,
+        missed: Callable[[Rehearsal], None] | None = None,
     ) -> Result | None:
-        """Answers a run only if a function that just reads can. Otherwise it stores no run, and returns None."""
+        """Answers a run only if a function that just reads can. Otherwise it stores no run, and returns None.
+
+        If no function fits at all, `missed` is given the steps that found that out.
+        """
         started = time.perf_counter()
         self._require_open()
         if not new_session:
             await self.sessions.check_owner(run)
         held: list[Event] = []
-        context = self.context(run, emit=held.append).child("repeat", approve=None)
-        match = await self._match(context, new_session)
+        rehearsal = Rehearsal()
+        root = replace(self.context(run, emit=held.append), approve=None, state=rehearsal.state)
+        context = root.child("repeat")
+        match = await self._match(replace(root, steps=rehearsal), new_session)
+        if match is None and missed:
+            missed(rehearsal)
         if match is None or not match.trusted or match.version.effect != "read":
             return None
         ending: Answer | Match | Exception

@@ -1,7 +1,9 @@
 import asyncio
+import re
 import time
 
 import pytest
+import sqlalchemy as sa
 
 from synapse.durable import retention
 from synapse.durable.jobs import Conflict
@@ -53,6 +55,22 @@ async def test_a_run_from_a_host_with_no_worker_is_open_to_any_at_once(ledger):
     async with client() as runtime:
         await runtime.submit(Run("look a"))
         assert [job.queue for job in await rows(runtime, jobs)] == ["shared"]
+
+
+async def test_a_request_that_no_function_fits_is_matched_once(ledger):
+    looks = []
+    async with working() as runtime:
+
+        @sa.event.listens_for(runtime.synapse.db.engine, "before_cursor_execute")
+        def watch(_connection, _cursor, statement, *_):
+            looks.append(statement)
+
+        await runtime.synapse.match(Run("pay a"))
+        (by_phrase,) = {text for text in looks if re.search(r"examples\.phrase = \?", text)}
+        once, looks[:] = looks.count(by_phrase), []
+        assert (await runtime.ask(Run("pay a"))).status == "waiting"
+        assert looks.count(by_phrase) == once
+        assert "match.1" in [step.key for step in await rows(runtime, steps)]
 
 
 async def test_an_approval_expires(ledger, monkeypatch):

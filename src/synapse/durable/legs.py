@@ -18,6 +18,7 @@ from synapse.kernel import Context, Event, Result, Run
 from synapse.kernel.callers import rank
 from synapse.kernel.events import Note
 from synapse.kernel.runs import Answer, new_id
+from synapse.kernel.steps import Rehearsal
 from synapse.store.tables.server import steps
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class Leg:
     durable = True
     job: Job
 
-    def __init__(self, runtime: Runtime, run_id: str, number: int) -> None:
+    def __init__(self, runtime: Runtime, run_id: str, number: int, rehearsal: Rehearsal) -> None:
         self.run_id = run_id
         self.holder = new_id()
         self.claimed = False
@@ -48,6 +49,7 @@ class Leg:
         self._synapse = runtime.synapse
         self._jobs = runtime.jobs
         self._number = number
+        self._rehearsal = rehearsal
         self._done: dict[str, Any] = {}
         self._in_flight = 0
         self._reason: Reason | None = None
@@ -99,7 +101,9 @@ class Leg:
             return None
         approve = functools.partial(self._runtime.approvals.ask, self.job)
         self._attempt = asyncio.create_task(
-            self._synapse.execute(run, steps=self, approve=approve, listener=self._tell, work=work)
+            self._synapse.execute(
+                run, steps=self, approve=approve, listener=self._tell, work=work, state=self._rehearsal.state
+            )
         )
         try:
             return await self._attempt
@@ -153,7 +157,8 @@ class Leg:
         self._in_flight += 1
         entered = _in_step.set(True)
         try:
-            value = await work()
+            rehearsed = self._rehearsal.results
+            value = rehearsed[key] if key in rehearsed else await work()
             if await self._commit(lambda connection: self._jobs.save_step(connection, self.job, key, value)):
                 self._done[key] = value
         finally:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import importlib
 import pkgutil
 import time
@@ -170,7 +171,8 @@ class Runtime:
         """Answers a read-only repeat here and now, and returns its events. Anything else is submitted."""
         if self.kinds.get(kind, Kind()).work is None and host in (None, self.synapse.settings.host):
             events: list[Event] = []
-            if await self.synapse.repeat(run, listener=events.append, new_session=new_session):
+            missed = functools.partial(self.working.keep_rehearsal, run.id)
+            if await self.synapse.repeat(run, listener=events.append, new_session=new_session, missed=missed):
                 for event in events:
                     self.observe(event)
                 return events

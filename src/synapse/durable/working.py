@@ -16,6 +16,7 @@ from synapse.durable.engine import MAX_CRASHES, workflow_id
 from synapse.durable.jobs import SHARED_QUEUE, host_queue, workspace_queue
 from synapse.durable.legs import Leg
 from synapse.errors import StoreError
+from synapse.kernel.steps import Rehearsal
 from synapse.store.tables.server import jobs, periods
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ log = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 5.0
 _PEEK_SECONDS = 0.125
+# After longer in the queue, a run looks again for a function: one may have been learned meanwhile.
+_REHEARSAL_SECONDS = 30
 
 Chore = Callable[[], Awaitable[object]]
 
@@ -45,6 +48,7 @@ class Working:
         #: The newest leg here of each run.
         self.legs: dict[str, Leg] = {}
         self._tasks: dict[asyncio.Task[None], Leg] = {}
+        self._rehearsals: dict[str, Rehearsal] = {}
         self._workflows: set[asyncio.Task[Any]] = set()
         self._chores: list[tuple[float, Chore]] = []
         self._loops: list[asyncio.Task[None]] = []
@@ -67,6 +71,12 @@ class Working:
                 await work()
 
         self.chore(min(seconds / 4, 15), when_due)
+
+    def keep_rehearsal(self, run_id: str, rehearsal: Rehearsal) -> None:
+        """Holds a run's first steps for its first leg, in case this process takes that."""
+        if self.started:
+            self._rehearsals[run_id] = rehearsal
+            asyncio.get_running_loop().call_later(_REHEARSAL_SECONDS, self._rehearsals.pop, run_id, None)
 
     async def start(self) -> None:
         runtime = self._runtime
@@ -104,7 +114,8 @@ class Working:
             self._workflows.add(workflow)
             workflow.add_done_callback(self._workflows.discard)
         if self.started:
-            leg = self.legs[run_id] = Leg(self._runtime, run_id, number)
+            rehearsal = self._rehearsals.pop(run_id, None) or Rehearsal()
+            leg = self.legs[run_id] = Leg(self._runtime, run_id, number, rehearsal)
             # In a context of its own, so that nothing in the run passes for part of DBOS's workflow.
             task = asyncio.create_task(leg.carry_out(), context=contextvars.Context())
             self._tasks[task] = leg

@@ -25,3 +25,17 @@ class Immediate:
 
     async def run(self, key: str, work: Callable[[], Awaitable[Any]]) -> Any:
         return await work()
+
+
+class Rehearsal:
+    """Steps taken before a run is queued, and the state that they left, so that its worker need not repeat them."""
+
+    durable = False
+
+    def __init__(self) -> None:
+        self.results: dict[str, Any] = {}
+        self.state: dict[str, Any] = {}
+
+    async def run(self, key: str, work: Callable[[], Awaitable[Any]]) -> Any:
+        self.results[key] = await work()
+        return self.results[key]

@@ -37,6 +37,7 @@ async def serve(
     """Without `api`, a port has only health and metrics. The first signal stops gently, and the second at once."""
     start_logging(synapse)
     _raise_file_limit()
+    gc.set_threshold(50_000)  # By default, the objects of hundreds of live runs are scanned over and over.
     stopping = _on_signal()
     async with contextlib.AsyncExitStack() as stack:
         listener = None if port is None else stack.enter_context(_listen(host, port))
@@ -59,9 +60,6 @@ async def serve(
         if api:
             await _offer_login(runtime, url)
         gc.freeze()  # What is loaded by now stays, and scanning it would pause every run.
-        gc.set_threshold(
-            20_000
-        )  # With hundreds of runs alive, the default scans their objects over and over.
         what = "Synapse" if api else f"Worker {runtime.workers.id}"
         log.info("%s is ready on %s. Its store is %s.", what, url or synapse.settings.host, synapse.db.name)
         warming = asyncio.create_task(_warm_up_reuse(synapse))
