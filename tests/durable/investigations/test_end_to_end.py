@@ -2,7 +2,7 @@
 
 import contextlib
 
-from tests.fakes.model import call, define
+from tests.fakes.model import define
 from tests.fakes.monitoring import Alertmanager, NodeExporter, Prometheus, Sshd
 from tests.fakes.programs import Systemctl
 from tests.fakes.servers import eventually
@@ -36,9 +36,7 @@ def investigate_clock_skew(instance: str) -> str:
 
 def test_an_alert_is_investigated_and_the_next_of_its_kind_needs_no_model(model, serve, cli, tmp_path):
     assert cli("ingest", need_data("runbooks")).returncode == 0
-    model.script(
-        call("prometheus_rules", name="NodeClockSkewDetected"), define(INVESTIGATE, instance="web1:9100")
-    )
+    model.script(define(INVESTIGATE, instance="web1:9100"))
     systemd, port = Systemctl(tmp_path / "bin", chrony="failed"), free_port()
     with contextlib.ExitStack() as stack:
         start = stack.enter_context
@@ -68,7 +66,8 @@ def test_an_alert_is_investigated_and_the_next_of_its_kind_needs_no_model(model,
             "Ensure time synchronization service is running." in model.requests[0]["messages"][-1]["content"]
         )
         assert [e["tool"] for e in first["evidence"]] == ["prometheus_query_range", "ssh", "prometheus_rules"]
-        assert first["model_calls"] == 2
+        assert first["model_calls"] == 1
+        assert RULE["expr"] in model.requests[0]["messages"][-1]["content"]
 
         [approval] = server.http.get("/api/approvals").json()
         assert approval["id"] == first["approval_id"]
@@ -84,7 +83,7 @@ def test_an_alert_is_investigated_and_the_next_of_its_kind_needs_no_model(model,
         assert second["finding"] == "The clock on web2:9100 is -0.5 s off, because chrony is down."
         assert second["runbook"] == first["runbook"]
         assert second["evidence"][1]["host"] == second["action"]["arguments"]["host"] == "web2:9100"
-        assert (second["model_calls"], len(model.requests)) == (0, 2)
+        assert (second["model_calls"], len(model.requests)) == (0, 1)
 
         web2.report("node_timex_offset_seconds 0")
         assert message(3)["action"]["status"] == "withdrawn"
@@ -98,4 +97,4 @@ def test_an_alert_is_investigated_and_the_next_of_its_kind_needs_no_model(model,
         assert stored["evidence"][0]["value"]["kind"] == "series"
         # Alertmanager has sent each alert many times by now.
         assert len(server.http.get("/api/alerts").json()) == 2
-        assert len(model.requests) == 2
+        assert len(model.requests) == 1

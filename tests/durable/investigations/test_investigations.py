@@ -248,6 +248,18 @@ async def test_without_a_model_the_alert_is_still_reported_with_its_runbook(desk
     assert all(part in webhook.texts[0] for part in ("The queue is long.", "did not finish", "Runbook: "))
 
 
+async def test_the_model_reads_the_alerts_own_section_of_a_long_runbook(desk, model, workspace):
+    others = "".join(f"## Alert{n}\n\n{'Look elsewhere. ' * 20}\n\n" for n in range(40))
+    own = "## QueueLong\n\nJobs pile up.\n\n### Mitigation\n\nQueueLong ends if you drain it.\n"
+    (workspace / "RUNBOOK.md").write_text(f"# Alerts\n\n{others}{own}")
+    model.script("Drain it.")
+    async with desk.open("knowledge"):
+        await desk.synapse.services.knowledge().ingest(str(workspace))
+        assert (await desk.investigate()).runbook["heading"] == "Alerts > QueueLong"
+    assert "Jobs pile up." in model.last_message
+    assert "ends if you drain it." in model.last_message
+
+
 async def test_an_alert_that_resolves_before_its_turn_is_skipped(desk, model):
     async with desk.open(working=False):
         await desk.send(alert("web1"))

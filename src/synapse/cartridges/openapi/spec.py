@@ -66,7 +66,7 @@ def _parse_yaml(text: str) -> Any:
                 raise RecursionError
         return yaml.load(text, Loader)
     except yaml.YAMLError as error:
-        raise ValueError(error) from None
+        raise ValueError(str(error).replace('in "<unicode string>",', "at")) from None
 
 
 def server_url(spec: Mapping[str, Any]) -> str:

@@ -35,6 +35,7 @@ class Runbook(TypedDict):
     citation: str
     source: str
     heading: str
+    first_line: int
     exact: bool
 
 
@@ -137,6 +138,8 @@ def _evidence_line(evidence: Evidence) -> str:
         )
     elif isinstance(value, dict) and evidence["tool"] == "prometheus_query":
         value = [sample["value"] for sample in value["results"]]
+    elif isinstance(value, dict) and evidence["tool"] == "prometheus_rules":
+        value = "; ".join(rule["query"] for rule in value["rules"])
     elif isinstance(value, dict):
         value = value.get("stdout") or value.get("lines") or value
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -27,6 +27,7 @@ MAX_EVIDENCE = 50
 MAX_EVIDENCE_CHARS = 20_000
 _MAX_ALERT_CHARS = 12_000
 _PROPOSE = "propose_action"
+_RULES = "prometheus_rules"
 
 
 async def investigate(synapse: Synapse, context: Context) -> Answer:
@@ -99,6 +100,10 @@ async def _reuse_or_solve(
 async def _input(context: Context, alert: Investigation, runbook: Runbook | None) -> str:
     facts = {"labels": alert.arguments, "since": alert.started_at, "annotations": alert.annotations}
     parts = [f"The alert:\n{_json(facts)[:_MAX_ALERT_CHARS]}"]
+    if _RULES in context.gate.toolbox.tools:
+        found = await context.child("rule").call(_RULES, {"name": alert.name})
+        queries = [r["query"] for r in found.value["rules"] if r["name"] == alert.name] if found.ok else []
+        parts += [f"Its rule's query:\n{_json(queries)[:_MAX_ALERT_CHARS]}"] if queries else []
     if runbook:
         page = await runbooks.text_of(context.child("runbook"), runbook)
         kind = "Its runbook" if runbook["exact"] else "The nearest runbook, which may be about something else"

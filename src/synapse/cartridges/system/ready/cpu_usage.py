@@ -31,6 +31,7 @@
 # example: how hard is the cpu working
 # example: how high is cpu usage
 # example: is the cpu overloaded
+# example: is the cpu pegged
 def cpu_usage() -> str:
     """How busy the CPU is right now."""
     cpu = get_cpu_usage()

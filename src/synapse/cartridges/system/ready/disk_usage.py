@@ -83,6 +83,7 @@
 # example: how much space do I have left on /var -> {"path": "/var"}
 # example: how much disk am I using
 # example: what is the disk space
+# example: am I low on disk space
 def disk_usage(path: str = "/") -> str:
     """How full the disk or filesystem holding a path is, and how much space is free."""
     disk = check_disk_space(path=path)

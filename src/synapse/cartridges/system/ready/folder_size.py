@@ -31,6 +31,8 @@
 # example: what is taking up space on /var/log -> {"path": "/var/log"}
 # example: what is using the most space in /var/log -> {"path": "/var/log"}
 # example: which folders are using the most space
+# example: what is filling up /var/log -> {"path": "/var/log"}
+# example: what takes the most space in /var/log -> {"path": "/var/log"}
 def folder_size(path: str = "/") -> str:
     """How much space a folder takes, and which of its subfolders and files take the most."""
     found = find_largest_files(path=path, limit=10)

@@ -38,6 +38,7 @@
 # example: is port 8080 listening -> {"port": 8080}
 # example: is port 8080 available -> {"port": 8080}
 # example: which ports is this machine listening on
+# example: is anything on port 8080 -> {"port": 8080}
 def listening_ports(port: int | None = None) -> str:
     """Which ports are open on this machine, or which process listens on one port."""
     found = list_listening_ports(port=port)

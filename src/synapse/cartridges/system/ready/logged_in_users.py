@@ -10,6 +10,7 @@
 # example: which users are logged in
 # example: who else is logged in
 # example: is anyone else logged in
+# example: who is logged into this machine
 def logged_in_users() -> str:
     """Who is logged in to this machine, and from where."""
     info = get_system_info()

@@ -50,6 +50,7 @@
 # example: is the server running out of memory
 # example: check how much memory is free
 # example: do I have enough memory
+# example: are we swapping
 def memory_usage() -> str:
     """How much memory (RAM) and swap is used and available."""
     memory = get_memory_usage()

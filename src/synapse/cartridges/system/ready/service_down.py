@@ -2,6 +2,7 @@
 # example: is nginx.service down -> {"name": "nginx.service"}
 # example: is the nginx service down -> {"name": "nginx"}
 # example: has the nginx service stopped -> {"name": "nginx"}
+# example: is nginx stopped -> {"name": "nginx"}
 def service_down(name: str) -> str:
     """Whether a service on this machine is down, as yes or no."""
     service = get_service_status(name=name)

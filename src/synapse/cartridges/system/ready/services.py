@@ -15,6 +15,7 @@
 # example: did any service fail -> {"state": "failed"}
 # example: systemctl --failed -> {"state": "failed"}
 # example: have any services failed -> {"state": "failed"}
+# example: any services failing -> {"state": "failed"}
 from typing import Literal
 
 

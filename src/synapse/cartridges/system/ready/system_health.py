@@ -27,6 +27,7 @@
 # example: system stats
 # example: system resources
 # example: memory and cpu usage
+# example: system report
 def system_health() -> str:
     """An overview of this machine: CPU, load, memory, disks and uptime, with what is nearly used up."""
     cpu, load, memory, info = get_cpu_usage(), get_load_average(), get_memory_usage(), get_system_info()

@@ -34,6 +34,7 @@
 # example: what architecture is this machine
 # example: show the hostname
 # example: which kernel version is this
+# example: what os am I on
 def system_info() -> str:
     """This machine's name, operating system, kernel version, architecture and number of cores."""
     info = get_system_info()

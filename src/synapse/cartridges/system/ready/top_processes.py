@@ -71,6 +71,7 @@
 # example: top 5 processes using the most cpu -> {"limit": 5}
 # example: processes using the most memory -> {"by": "memory"}
 # example: processes using the most cpu
+# example: how many processes are there
 from typing import Literal
 
 

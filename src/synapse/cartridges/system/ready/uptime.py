@@ -21,6 +21,7 @@
 # example: when was this server last rebooted
 # example: when did this server last reboot
 # example: show the uptime
+# example: how long has the system been up for
 def uptime() -> str:
     """How long this machine has been up, and when it booted."""
     info = get_system_info()
