@@ -191,3 +191,10 @@ def test_processes_killed_at_any_moment_leave_a_whole_store_with_every_answered_
     assert len(answered) > 8
     assert answered - {""} <= {run for (run,) in store.execute("SELECT id FROM runs WHERE status = 'done'")}
     store.close()
+
+
+def test_an_ascii_locale_still_gets_the_answer(cli, model):
+    model.script("Café.", "Café ☕")
+    ascii_only = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    assert cli("say it", env=ascii_only).stdout == "Caf\\xe9.\n"
+    assert json.loads(cli("--json", "say it", env=ascii_only).stdout)["answer"] == "Café ☕"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import io
 import logging
 import os
 import sys
@@ -67,6 +68,8 @@ def build(names: Sequence[str] = tuple(COMMANDS)) -> Any:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs the command line and exits: 0 answered, 1 error, 2 incomplete, 130 interrupted."""
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # An ASCII locale must not cost the user the answer.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if words == ["--version"]:
         from importlib.metadata import version
 
