@@ -90,6 +90,8 @@ def _forms(state: State) -> list[str]:
 
 
 def _field(item: Input) -> str:
-    kind = f"a list of items from {item.choices_key}" if item.choices_key else (item.schema or {}).get("type")
+    kind = item.schema.get("type") if item.schema else None
+    if item.choices_key:
+        kind = f"a list of items from {item.choices_key}"
     name = item.key if kind in (None, "string") else f"{item.key} ({kind})"
     return f"{name}: {item.description}" if item.description else name

@@ -26,6 +26,8 @@ _KEYS: dict[str, Any] = {
     **dict.fromkeys(("agent", "strict"), bool),
     **dict.fromkeys(("max_transitions", "max_model_calls"), int),
 }
+#: The keys that go to `Synth` as they are.
+_OPTIONS: tuple[str, ...] = ("strict", "max_transitions", "max_model_calls")
 _TOOL_KEYS: dict[str, Any] = {"openapi": str, "base_url": str, "headers": dict}
 _KIND_NAMES: dict[Any, str] = {str: "text", dict: "an object", bool: "true or false", int: "a whole number"}
 _KIND_NAMES |= {str | list: "a file or a list of files"}
@@ -72,7 +74,7 @@ def load_entry(name: str, entry: Entry, settings: Settings) -> Configured:
     store = settings.expand(value.get("store", ""), where)
     if store and store != MEMORY and "://" not in store:
         store = str(entry.path(store))
-    options = {key: value[key] for key in ("strict", "max_transitions", "max_model_calls") if key in value}
+    options = {key: value[key] for key in _OPTIONS if key in value}
     if "rag" in value:
         options["rag_runner"] = load_rag(entry.path(value["rag"]))
     return Configured(

@@ -173,7 +173,7 @@ def _is_held(row: Any) -> bool:
     if row.held_process is None:
         return True
     pid, _, host = row.held_process.split(" ", 2)
-    return host != socket.gethostname() or row.held_process == _process(int(pid))
+    return bool(host != socket.gethostname() or row.held_process == _process(int(pid)))
 
 
 def _process(pid: int) -> str | None:

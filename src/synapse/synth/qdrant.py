@@ -34,9 +34,9 @@ class QdrantRAG(RAG):
         from synapse.search.embedders import open_embedder
 
         self.collection_name = collection_name
-        self._embedder = embedder or open_embedder(Settings())
-        if self._embedder is None:
+        if (embedder := embedder or open_embedder(Settings())) is None:
             raise ConfigError("QdrantRAG needs an embedder, and SYNAPSE_EMBEDDER is none.")
+        self._embedder = embedder
         is_folder = location != ":memory:" and "://" not in location
         self._client = AsyncQdrantClient(**{"path" if is_folder else "location": location, **options})
 

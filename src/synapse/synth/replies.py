@@ -173,7 +173,10 @@ class _Attempts:
         if context := self._context:
             for note in reply.notes:
                 context.emit(Note(text=note))
-            counts = {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
+            counts: dict[str, Any] = {
+                "input_tokens": usage.input_tokens,
+                "output_tokens": usage.output_tokens,
+            }
             context.emit(ModelReplied(model=name, text="", cost_usd=usage.cost_usd, **counts))
         return reply
 

@@ -168,7 +168,8 @@ def _compose(text: str, name: str) -> yaml.Node | None:
     for event in yaml.parse(text, _Loader):  # The C composer recurses without a limit.
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
-            raise Unreadable(name, event.start_mark.line + 1, f"It is nested more than {MAX_DEPTH} deep.")
+            line = event.start_mark.line + 1 if event.start_mark else None
+            raise Unreadable(name, line, f"It is nested more than {MAX_DEPTH} deep.")
     root: yaml.Node | None = yaml.compose(text, _Loader)
     for count, _ in enumerate(_nodes(root)):
         if count > MAX_VALUES:

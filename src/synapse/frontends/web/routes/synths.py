@@ -64,7 +64,8 @@ async def create_instance(
     name: str, synapse: App, caller: Who, body: NewInstance | None = None
 ) -> dict[str, Any]:
     """Stores a new instance, in the initial state."""
-    return await synapse.synths.describe(await synapse.synths.create(name, body and body.memory, caller))
+    instance = await synapse.synths.create(name, body.memory if body else None, caller)
+    return await synapse.synths.describe(instance)
 
 
 @router.get("/{name}/instances")
