@@ -26,7 +26,7 @@ DEFAULT_COMMANDS = (
         "file du df basename dirname realpath date uname sha256sum jq true false mkdir touch cp mv git "
         "python python3 python3.* pytest pip pip3 uv poetry tox ruff mypy black flake8 pyright "
         "node npm npx pnpm yarn bun tsc eslint prettier jest vitest "
-        "make cmake ctest gcc g++ clang cargo rustc go gofmt java javac mvn gradle dotnet",
+        "make cmake ctest gcc g++ clang cargo rustc go gofmt java javac mvn mvnw gradle gradlew dotnet",
     ),
     "chmod +x",
 )

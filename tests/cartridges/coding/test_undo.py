@@ -129,3 +129,11 @@ async def test_what_the_run_staged_is_unstaged(tools):
     await tools.git(action="add")
     await tools.undo()
     assert git("status", "--short") == ""
+
+
+async def test_a_folder_that_a_command_moved_goes_back(sandboxed):
+    repository({"src/a.py": "1"})
+    await sandboxed.run("git mv src lib")
+    undone = await sandboxed.undo()
+    assert (undone.restored, undone.removed) == (["src/a.py"], ["lib/a.py"])
+    assert git("status", "--short") == ""

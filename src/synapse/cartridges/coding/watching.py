@@ -32,6 +32,7 @@ class _Stamp(NamedTuple):
     size: int
     mode: int
     changed_ns: int
+    inode: int
 
 
 @dataclass
@@ -84,9 +85,12 @@ class Watch:
         """What has changed since."""
         now = await in_thread(_stamps, {*self.stamps, *await self._files()})
         changed = [path for path, stamp in self.stamps.items() if now.get(path) != stamp]
-        # A file that is older than the command has only stopped being ignored.
+        # A file that is older than the command has only stopped being ignored, unless its folder was moved.
+        moved = {self.stamps[path].inode for path in changed}
         changed += [
-            p for p, stamp in now.items() if p not in self.stamps and stamp.changed_ns >= self.started_ns
+            path
+            for path, stamp in now.items()
+            if path not in self.stamps and (stamp.changed_ns >= self.started_ns or stamp.inode in moved)
         ]
         commits = []
         if self.repository and (head := await self.repository.commit_id()) != self.head:
@@ -147,7 +151,7 @@ def _stamps(paths: Iterable[str]) -> dict[str, _Stamp]:
         except OSError:
             continue
         if stat.S_ISREG(status.st_mode):
-            found[path] = _Stamp(status.st_size, status.st_mode, status.st_ctime_ns)
+            found[path] = _Stamp(status.st_size, status.st_mode, status.st_ctime_ns, status.st_ino)
     return found
 
 
