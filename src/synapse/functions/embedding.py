@@ -22,6 +22,7 @@ Halves = NDArray[np.float16]
 
 _MOST_CHARS = 2000
 _REMEMBERED = 3000
+_REMEMBERED_VALUES = 8000
 
 
 class Embedding:
@@ -38,6 +39,7 @@ class Embedding:
         self._loop = loop
         self._encoder = LazyModel(load) if isinstance(embedder, LocalEmbedder) else None
         self._read = lru_cache(_REMEMBERED)(self._read_afresh)
+        self.value = lru_cache(_REMEMBERED_VALUES)(self._value)
 
     def vector(self, text: str) -> Floats:
         """A text's unit vector, or `Unavailable`."""
@@ -56,6 +58,12 @@ class Embedding:
                 (len(phrasing.words), self._encoder.get().dimensions if self._encoder else 1), "f2"
             )
         return self._read(phrasing.text)[1]
+
+    def _value(self, words: tuple[str, ...]) -> Halves:
+        """An argument's vector, out of its context. It is not worth a call to a hosted embedder."""
+        if self._encoder is None:
+            return np.zeros(1, np.float16)
+        return self._encoder.get().encode([" ".join(words)])[0].astype(np.float16)
 
     def _read_afresh(self, text: str) -> tuple[Floats, Halves]:
         if self._encoder is None:

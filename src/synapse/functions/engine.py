@@ -15,6 +15,7 @@ from synapse.functions import library
 from synapse.functions.catalog import Catalog
 from synapse.functions.embedding import Embedding
 from synapse.functions.learning.binder import Binder, Guess
+from synapse.functions.learning.budget import checked_share
 from synapse.functions.learning.stored import Stored
 from synapse.functions.learning.upkeep import Upkeep
 from synapse.functions.linking import Audience
@@ -68,10 +69,10 @@ class Engine:
         limit: contextlib.AbstractContextManager[object] = self._blas.limit(limits=1, user_api="blas")
         return limit
 
-    def guess(self, request: str, audience: Audience) -> tuple[Guess | None, bool]:
-        """The classifier's reading of a request, and whether its risk is within the budget."""
+    def guess(self, request: str, audience: Audience) -> tuple[Guess | None, float | None]:
+        """The classifier's reading of a request and, if it is within the budget, the share of such to check."""
         if self._learners is None:
-            return None, False
+            return None, None
         binder = self._learners[0]
         try:
             with self._current(self._catalog, request) as connection, self._one_thread():
@@ -79,8 +80,11 @@ class Engine:
                 guess = binder.guess(connection, request, audience, calibration)
         except Unavailable as error:
             log.debug("No classifier: %s", error)
-            return None, False
-        return guess, guess is not None and guess.risk < calibration.threshold(self._settings.error_budget)
+            return None, None
+        threshold = calibration.threshold(budget := self._settings.error_budget)
+        return guess, checked_share(
+            threshold, budget
+        ) if guess and threshold and guess.risk <= threshold.risk else None
 
     def rank(
         self, query: str, audience: Audience, limit: int, ranker: str | None, lot: float = 1.0
@@ -153,4 +157,5 @@ class Engine:
             if self._learners is None:
                 return None, 0, name
             calibration = self._learners[0].calibration(connection)
-        return calibration.error(calibration.threshold(self._settings.error_budget)), calibration.checks, name
+        threshold = calibration.threshold(self._settings.error_budget)
+        return threshold.error if threshold else None, calibration.checks, name

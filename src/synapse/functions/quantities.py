@@ -17,7 +17,7 @@ _WORDS = {word: n for n, word in enumerate(_SMALL.split())} | {
 _SCALES = (("million", 10**6), ("thousand", 1000), ("hundred", 100), ("dozen", 12))
 _FIGURE = re.compile(r"-?(\d{1,3}(,\d{3}){1,5}|\d{1,18})(\.\d{1,18})?")
 _HAN = re.compile("(?:([二三四五六七八九])?(十))?([一二三四五六七八九])?")
-_LONGEST = 80
+_LONGEST = 120
 
 
 class Unit(NamedTuple):

@@ -14,14 +14,16 @@ import sqlalchemy as sa
 
 from synapse.errors import SynapseError
 from synapse.functions import library, review
-from synapse.functions.binding import Match, bind, settle_match
+from synapse.functions.binding import Match, settle_match
 from synapse.functions.phrases import phrase_key
 from synapse.functions.records import Ranked
 from synapse.functions.replay import replay
 from synapse.functions.running import Runner
 from synapse.functions.settings import FunctionSettings
 from synapse.functions.teaching import audience_of, lesson_of
+from synapse.functions.wording import accepted, bind_worded
 from synapse.kernel import Caller, Context
+from synapse.kernel.events import Note
 from synapse.kernel.runs import Answer
 from synapse.kernel.threads import in_thread
 from synapse.settings import Settings
@@ -33,8 +35,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-#: The share of classifier matches that go to the model all the same, to be checked.
-CHECKED_SHARE = 0.04
 #: How long a closing process goes on reading a backlog of examples.
 _CLOSING_SECONDS = 2.0
 
@@ -87,8 +87,8 @@ class Reuse:
         audience, request = audience_of(context), context.run.request
 
         async def decide() -> dict[str, Any] | None:
-            match = await self._db.read(lambda c: bind(c, request, audience, self.runner.draws))
-            match = match or await self._classify(context)
+            match = await self._db.read(lambda c: bind_worded(c, request, audience, self.runner.draws))
+            match = match or accepted(await self._classify(context), request, audience)
             return match.to_json() if match else None
 
         decided = await context.step("match", decide)
@@ -100,9 +100,10 @@ class Reuse:
             return None
 
         def classify(engine: Engine) -> Match | None:
-            guess, notes.accepted = engine.guess(request, audience)
+            guess, checked = engine.guess(request, audience)
+            notes.accepted = checked is not None
             notes.guess, notes.embedder = guess, engine.embedder.name if engine.embedder else ""
-            if not guess or not notes.accepted or review.lot(context, "check") < CHECKED_SHARE:
+            if not guess or checked is None or review.lot(context, "check") < checked:
                 return None
             with self._db.reading() as connection:
                 call = (library.with_records(connection, guess.versions), guess.arguments, "classifier", None)
@@ -137,14 +138,18 @@ class Reuse:
             review.log_choice(self._journal, context, answer)
             record = distilling.recording(context, answer, time.time())
 
+            distills = self._settings.section(FunctionSettings).distill and not context.run.fresh
+            runs: list[Any] = []
+
             def settle(connection: sa.Connection) -> None:
                 if taught := review.settle(connection, context, record):
                     used.add(taught)
+                elif record and distills:
+                    runs[:] = distilling.claim(connection, context, record)
 
             async def distill() -> None:
-                await self._journal.flush()
-                if record and await distilling.distill(self._db, self.runner, context, record):
-                    self._train_soon()
+                await distilling.distill(self._db, self.runner, context, runs)
+                self._train_soon()
 
             used = {guess.versions[0].function_id} if (guess := review.notes_of(context).guess) else set()
             self._journal.defer(settle)
@@ -152,7 +157,8 @@ class Reuse:
             self._used |= {(function_id, context.caller) for function_id in used}
             if self._engine:
                 self._train_soon()
-            if record and self._settings.section(FunctionSettings).distill and not context.run.fresh:
+            if runs:
+                context.emit(Note(text=distilling.NOTE))
                 self._in_background(distill)
 
         await context.step("review", learn)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-import math
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,7 +16,11 @@ def convert(kind: str, value: Any) -> Any:
     """The value as that type, or None where it is not one."""
     if kind in ("int", "float"):
         value = number(value.strip()) if isinstance(value, str) else value
-        if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, int | float)
+            or not abs(value) <= sys.float_info.max
+        ):
             return None
         return float(value) if kind == "float" else int(value) if value == int(value) else None
     if kind == "bool":

@@ -16,7 +16,7 @@ from synapse.functions.catalog import Catalog
 from synapse.functions.embedding import Embedding
 from synapse.functions.learning.budget import Calibration
 from synapse.functions.learning.classifier import NEIGHBOURS, Vote, classify
-from synapse.functions.learning.evidence import Evidence, weigh
+from synapse.functions.learning.evidence import Evidence, Reading, weigh
 from synapse.functions.learning.lbfgs import Floats
 from synapse.functions.learning.phrasing import Labelled, Phrasing
 from synapse.functions.learning.stored import Stored
@@ -80,23 +80,32 @@ class Binder:
         vote = _vote(phrasing, vector, views, versions)
         if vote is None or vote.label is None:
             return None
-        function_id, choices = vote.label
-        version, view = versions[function_id][0], views[function_id]
-        unread = Guess(versions[function_id], {})
-        usage = view.usage(version.parameters)
-        reading, probability = Labelled(phrasing, (), choices), None
-        if usage.filled:
-            tagger = self._stored.get(
-                connection, tagger_name(self._embedding.name, function_id, view), Tagger.load
-            )
-            if tagger is None:
-                return unread
-            slots, probability = tagger.tag(phrasing, self._embedding.words(phrasing), usage)
-            reading = Labelled(phrasing, slots, choices)
-        if usage.objection(reading) or (arguments := _arguments(version, reading, usage)) is None:
-            return unread
-        evidence = weigh(str(function_id), vote, reading, usage, probability)
-        return Guess(versions[function_id], arguments, evidence, calibration.risk(evidence))
+
+        def read(function_id: int, choices: str) -> tuple[Reading | None, Tagger | None]:
+            view = views[function_id]
+            usage = view.usage(versions[function_id][0].parameters)
+            if not usage.filled:
+                return Reading(Labelled(phrasing, (), choices), usage), None
+            name = tagger_name(self._embedding.name, function_id, view)
+            if (tagger := self._stored.get(connection, name, Tagger.load)) is None:
+                return None, None
+            slots, probability = tagger.tag(phrasing, self._embedding, usage)
+            return Reading(Labelled(phrasing, slots, choices), usage, probability), tagger
+
+        function_id, (reading, tagger) = vote.label[0], read(*vote.label)
+        chosen = versions[function_id]
+        if reading is None or reading.usage.objection(reading.request):
+            return Guess(chosen, {})
+        if (arguments := _arguments(chosen[0], reading.request, reading.usage)) is None:
+            return Guess(chosen, {})
+        rival = read(*vote.rival)[0] if vote.rival and vote.rival[0] != function_id else None
+        fits = (
+            tagger.fit(self._embedding.value(value), slot.parameter)
+            for slot in reading.request.slots
+            if tagger and slot.parameter not in reading.usage.values.get(value := phrasing.value(slot), ())
+        )
+        evidence = weigh(str(function_id), vote, reading, rival, min(fits, default=1.0))
+        return Guess(chosen, arguments, evidence, calibration.risk(evidence))
 
 
 def _vote(

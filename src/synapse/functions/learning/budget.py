@@ -1,7 +1,7 @@
 """The error budget: how likely a match is to be wrong, and how much risk can be taken.
 
 Two logistic models, fitted to the checks, give each match a risk. They only have to put matches in
-order: the threshold comes from what the checks below it showed, with a margin for how few they are.
+order: `outlook` works out from the checks what error each threshold would really bring.
 """
 
 import json
@@ -9,30 +9,30 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from synapse.functions.learning.evidence import Evidence, Signs
+from synapse.functions.learning.outlook import Doubles, Flags, Point, outlook, sigmoid
 
-Doubles = NDArray[np.float64]
-Flags = NDArray[np.bool_]
 Verdict = Literal["right", "function", "arguments"]
 
 #: No single match is taken at a risk of more than this many budgets, however safe the others are.
 _RISKIEST = 8
-#: The share of the budget to plan on spending, since the estimate has errors of its own.
-_AIM = 0.95
+#: An estimate's standard deviation is added to it, so far as it is over this share of the budget.
+_SURE = 0.35
 #: A threshold needs this many checks within it, times one over the budget.
 _PROOF = 0.5
-#: Errors granted to both sides when those found are compared with those foreseen.
-_BENEFIT = 3.0
+#: The least and the most of the matches within the budget that are checked all the same.
+_FEWEST_CHECKED, _MOST_CHECKED = 0.03, 0.12
 #: The matches that stand for today's traffic.
 RECENT = 600
 _MOST_SIGNS = 200
 _PRIOR = {"bias": -1.5, "margin": -1.0, "score": -0.5, "strange words": 0.5}
-_ARGUMENT_PRIOR = {"bias": 0.0, "sureness": -1.2, "new values": 0.3, "strange words": 0.5, "inexperience": 1}
+_PRIOR |= {"rival's phrasing": 0.5, "rival's sureness": 0.5}
+_ARGUMENT_PRIOR = {"bias": 0.0, "sureness": -1.2, "strange words": 0.5, "inexperience": 1}
+_ARGUMENT_PRIOR |= {"misfit": 0.3, "shared places": 0.3}
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,6 @@ class Trial:
 
     evidence: Evidence
     verdict: Verdict | None
-
-
-class Point(NamedTuple):
-    """The error to expect among the matches up to a risk, and how many of them were checked."""
-
-    risk: float
-    error: float
-    checks: int
 
 
 @dataclass(frozen=True)
@@ -76,24 +68,31 @@ class Calibration:
         right = 1 - _chance(self.function, evidence.function)
         return 1 - right * (1 - _chance(self.arguments, evidence.arguments))
 
-    def threshold(self, budget: float) -> float:
-        """The highest risk that may be taken. It is zero until the checks allow some."""
-        allowed = (
-            point.risk
-            for point in self.curve
-            if point.error <= _AIM * budget
-            and point.risk <= _RISKIEST * budget
-            and point.checks * budget >= _PROOF
-        )
-        return max(allowed, default=0.0)
-
-    def error(self, threshold: float) -> float | None:
-        """The estimated share of wrong matches among those within a threshold."""
-        return next((point.error for point in reversed(self.curve) if point.risk <= threshold), None)
+    def threshold(self, budget: float) -> Point | None:
+        """The highest risk that may be taken, once the checks allow any."""
+        return next((point for point in reversed(self.curve) if _within(point, budget)), None)
 
 
-def calibrate(trials: Sequence[Trial], newest: int = 0) -> Calibration:
-    """Fit the risk models to recent trials, oldest first, and measure them."""
+def _within(point: Point, budget: float) -> bool:
+    allowance = budget / point.share
+    return (
+        point.error + max(point.spread - _SURE * allowance, 0) <= allowance
+        and point.risk <= _RISKIEST * allowance
+        and point.checks * allowance >= _PROOF
+    )
+
+
+def checked_share(threshold: Point, budget: float) -> float:
+    """How many of the matches within a threshold to check: more while their error is uncertain."""
+    doubt = threshold.spread * threshold.share / budget
+    return min(max(0.4 * doubt**2, _FEWEST_CHECKED), _MOST_CHECKED)
+
+
+def calibrate(trials: Sequence[Trial], newest: int = 0, repeats: float = 0.0) -> Calibration:
+    """Fit the risk models to recent trials, oldest first, and measure them.
+
+    `repeats` is how many exact repeats have been answered for each other request.
+    """
     checked = np.array([trial.verdict is not None for trial in trials])
     if not checked.any():
         return Calibration()
@@ -109,7 +108,7 @@ def calibrate(trials: Sequence[Trial], newest: int = 0) -> Calibration:
         _ARGUMENT_PRIOR,
     )
     risks = 1 - (1 - function_risk) * (1 - argument_risk * tagged)
-    curve = _curve(risks, checked, checked & (verdicts != "right"))
+    curve = outlook(risks[checked], verdicts[checked] != "right", risks[-RECENT:], repeats)
     return Calibration(function, arguments, curve, int(checked.sum()), newest)
 
 
@@ -134,7 +133,7 @@ def _fit(rows: Sequence[Signs], known: Flags, wrong: Flags, prior: Signs) -> tup
     stiffness = np.array([0.3 if name == "bias" else 2.0 for name in names])
     signs, outcomes, weights = table[known], wrong[known], centre.copy()
     for _ in range(25):
-        chances = _sigmoid(signs @ weights)
+        chances = sigmoid(signs @ weights)
         spread = np.linalg.inv((signs.T * (chances * (1 - chances))) @ signs + np.diag(stiffness))
         step = spread @ (signs.T @ (chances - outcomes) + stiffness * (weights - centre))
         weights -= step / max(1.0, float(np.abs(step).max()))
@@ -144,32 +143,4 @@ def _fit(rows: Sequence[Signs], known: Flags, wrong: Flags, prior: Signs) -> tup
     scores[known] += (
         leverage * (chances - outcomes) / np.maximum(1 - leverage * chances * (1 - chances), 0.05)
     )
-    return dict(zip(names, weights.tolist(), strict=True)), _sigmoid(scores)
-
-
-def _sigmoid(scores: Doubles) -> Doubles:
-    return 1 / (1 + np.exp(-scores.clip(-30, 30)))
-
-
-def _curve(risks: Doubles, checked: Flags, wrong: Flags) -> list[Point]:
-    """For each threshold: the mean risk of recent matches within it, scaled by how such risks turned out.
-
-    Few of the safest matches are checked, so the plain error rate of the checks would describe the
-    risky ones. A teacher who disagrees at random shows up as more errors than the risks foresaw.
-    """
-    recent = np.sort(risks[-RECENT:])
-    means = np.cumsum(recent) / np.arange(1, len(recent) + 1)
-    order = np.argsort(risks[checked])
-    tested = risks[checked][order]
-    foreseen, found = np.cumsum([0, *tested]), np.cumsum([0, *wrong[checked][order]])
-    points = []
-    for at in np.unique(np.linspace(0, len(recent) - 1, 200).astype(int)):
-        checks = int(np.searchsorted(tested, recent[at], "right"))
-        # Slightly riskier matches are all checked, and say much about these.
-        near = np.searchsorted(tested, 2 * recent[at], "right")
-        surprise = (found[near] + _BENEFIT) / (foreseen[near] + _BENEFIT)
-        # Noise in the labels is the same at every risk, so it adds to the safest matches most.
-        noise = (found[checks] - foreseen[checks] - math.sqrt(foreseen[checks] + 1)) / max(checks, 1)
-        error = max(means[at] * max(surprise, 0.5), means[at] + noise if noise > 0 else 0)
-        points.append(Point(float(recent[at]), min(float(error), 1.0), checks))
-    return points
+    return dict(zip(names, weights.tolist(), strict=True)), sigmoid(scores)

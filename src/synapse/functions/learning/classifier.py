@@ -25,6 +25,8 @@ class Vote(Generic[Label]):
     """The winning label, and the evidence for it."""
 
     label: Label
+    #: The label that came second, or the winner if there was no other.
+    rival: Label
     score: float
     margin: float
     #: From 0 where the examples cover the request to 1 where none is like it.
@@ -49,10 +51,11 @@ def classify(
     numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
     owners = np.array([numbers[label] for label in labels])
     scores = np.bincount(owners, weights)
-    best = int(scores.argmax())
+    best, *rest = np.argsort(-scores, kind="stable")[:2].tolist()
     nearest = float(likeness[-1, :-1][owners == best].max())
     return Vote(
         label=list(numbers)[best],
+        rival=list(numbers)[rest[0] if rest else best],
         score=float(scores[best]),
         margin=float(scores[best] - np.delete(scores, best).max(initial=0)),
         novelty=float(1 - weights @ kernel[-1, :-1]),

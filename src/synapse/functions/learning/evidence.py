@@ -1,12 +1,14 @@
 """The signs of whether a match is right, as the named numbers that the error budget learns from."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from synapse.functions.learning.classifier import Vote
 from synapse.functions.learning.phrasing import Labelled
-from synapse.functions.learning.usage import Usage, edges
+from synapse.functions.learning.usage import Usage, edges, frame
 
 Signs = dict[str, float]
 
@@ -19,14 +21,42 @@ class Evidence:
     arguments: Signs
 
 
-def weigh(key: str, vote: Vote[Any], request: Labelled, usage: Usage, probability: float | None) -> Evidence:
-    """The evidence for reading `request` as a call of the function `key`.
+@dataclass(frozen=True)
+class Reading:
+    """A request taken as a call of one function, whose examples `usage` describes."""
 
-    `probability` is the tagger's, or None for a function that has no parameter to tag.
+    request: Labelled
+    usage: Usage
+    #: The tagger's, or None for a function that has no parameter to tag.
+    probability: float | None = None
+
+    @cached_property
+    def wording(self) -> list[str]:
+        """The words that give no argument."""
+        phrasing = self.request.phrasing
+        return [
+            word for at in phrasing.outside(self.request.slots) if (word := phrasing.folded[at])[0].isalnum()
+        ]
+
+    @cached_property
+    def strange(self) -> int:
+        """How many of them no example has used."""
+        return sum(word not in self.usage.wording for word in self.wording)
+
+    @property
+    def sureness(self) -> float:
+        """The log odds of the slots."""
+        if self.probability is None:
+            return 0.0
+        return min(math.log(max(self.probability, 1e-3) / max(1 - self.probability, 1e-6)), 11.0)
+
+
+def weigh(key: str, vote: Vote[Any], reading: Reading, rival: Reading | None, fit: float) -> Evidence:
+    """The evidence for a reading as a call of the function `key`, beside that of the runner-up.
+
+    `fit` is how like its parameter's values the least like of its new values is.
     """
-    phrasing = request.phrasing
-    wording = [w for index in phrasing.outside(request.slots) if (w := phrasing.folded[index])[0].isalnum()]
-    strange = sum(word not in usage.wording for word in wording)
+    request, usage, strange, sureness = reading.request, reading.usage, reading.strange, reading.sureness
     experience = math.log(usage.examples + 1) - 3
     function = {
         "bias": 1.0,
@@ -36,13 +66,17 @@ def weigh(key: str, vote: Vote[Any], request: Labelled, usage: Usage, probabilit
         "nearest": 5 * (vote.nearest - 0.6),
         "lead": 5 * min(vote.lead, 0.4),
         "strange words": math.log1p(strange),
-        "strange share": 2 * strange / max(len(wording), 1),
+        "strange share": 2 * strange / max(len(reading.wording), 1),
         "experience": experience,
         f"@{key}": 1.0,
     }
-    if probability is None:
+    if rival:
+        own, other = (each.usage.frames[frame(request)] for each in (reading, rival))
+        function["rival's phrasing"] = 3 * other / (own + other + 1)
+        function["rival's sureness"] = max(rival.sureness / 2, -1) / (1 + rival.strange)
+        function["rival's strange words"] = math.log1p(rival.strange) - math.log1p(strange)
+    if reading.probability is None:
         return Evidence(function, {})
-    sureness = min(math.log(max(probability, 1e-3) / max(1 - probability, 1e-6)), 11.0)
     function["tagged"] = 1.0
     function["sureness"] = sureness / 4
     arguments = {
@@ -54,6 +88,7 @@ def weigh(key: str, vote: Vote[Any], request: Labelled, usage: Usage, probabilit
         "strange words": math.log1p(strange),
         "new pattern": 1 / (1 + usage.patterns[tuple(sorted(slot.parameter for slot in request.slots))]),
         "margin": function["margin"],
+        "misfit": 3 * max(0.8 - fit, 0),
         f"@{key}": 1.0,
     }
     return Evidence(function, arguments | _value_signs(key, request, usage))
@@ -61,7 +96,9 @@ def weigh(key: str, vote: Vote[Any], request: Labelled, usage: Usage, probabilit
 
 def _value_signs(key: str, request: Labelled, usage: Usage) -> Signs:
     """A new value is riskier than a known one, and far more so for some parameters than for others."""
-    signs = dict.fromkeys(("new values", "disputed values", "rare parameters", "new edges"), 0.0)
+    signs = dict.fromkeys(
+        ("new values", "disputed values", "rare parameters", "new edges", "shared places"), 0.0
+    )
     for slot in request.slots:
         uses = usage.values.get(request.phrasing.value(slot))
         signs["rare parameters"] += 3 / (2 + usage.filled[slot.parameter])
@@ -70,6 +107,8 @@ def _value_signs(key: str, request: Labelled, usage: Usage) -> Signs:
         else:
             signs["new values"] += 1
             signs["new edges"] += sum(1 / (1 + usage.edges[edge]) for edge in edges(request.phrasing, slot))
+            others = usage.openings.get(edges(request.phrasing, slot)[0][1], Counter())
+            signs["shared places"] += 2 - (2 * others[slot.parameter] + 1) / (others.total() + 1)
             signs[f"@{key} {slot.parameter}"] = 1.0
     signs["any new value"] = min(signs["new values"], 1.0)
     for index in request.phrasing.outside(request.slots):

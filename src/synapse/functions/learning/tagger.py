@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synapse.functions.embedding import Halves
+from synapse.functions.embedding import Embedding, Halves
 from synapse.functions.learning import crf
 from synapse.functions.learning.lbfgs import Floats
 from synapse.functions.learning.phrasing import Labelled, Phrasing, Slot
@@ -16,6 +16,7 @@ from synapse.functions.learning.usage import Usage
 
 _VECTOR_WEIGHT = 2.4
 _LONGEST_VALUE = 8
+_RIDGE = 0.5
 # Below this many examples, a feature that was seen once is all there is to go by.
 _PRUNE_FROM = 60
 
@@ -28,15 +29,15 @@ class Tagger:
     features: dict[str, int]
     centre: Floats
     weights: crf.Crf
+    #: From a value's own vector to a score for each parameter: a second opinion that ignores the phrasing.
+    kinds: Floats
     #: How many examples there were, and the id of the newest.
     examples: int
     newest: int
 
     @classmethod
-    def train(
-        cls, examples: Sequence[Labelled], vectors: Sequence[Halves], count: int, newest: int
-    ) -> "Tagger":
-        """Learn from examples, given the encoder's vectors for the words of each."""
+    def train(cls, examples: Sequence[Labelled], embedding: Embedding, count: int, newest: int) -> "Tagger":
+        """Learn from examples, of which at least one has a slot."""
         usage = Usage(examples)
         parameters = sorted({slot.parameter for example in examples for slot in example.slots})
         described = [_describe(example.phrasing, usage, example.slots) for example in examples]
@@ -44,17 +45,23 @@ class Tagger:
         least = 2 if len(examples) >= _PRUNE_FROM else 1
         kept = (feature for feature, count in counts.items() if count >= least or feature[0] == "=")
         features = {feature: number for number, feature in enumerate(kept, 1)}
-        scaled = [_scale(rows) for rows in vectors]
+        scaled = [_scale(embedding.words(example.phrasing)) for example in examples]
         centre = np.vstack(scaled).mean(axis=0)
         chains = [_chain(w, features, rows - centre) for w, rows in zip(described, scaled, strict=True)]
         spans = [[(s.start, s.end, parameters.index(s.parameter)) for s in each.slots] for each in examples]
-        return cls(parameters, features, centre, crf.fit(chains, spans, len(parameters)), count, newest)
+        weights, kinds = crf.fit(chains, spans, len(parameters)), _kinds(usage, parameters, embedding)
+        return cls(parameters, features, centre, weights, kinds, count, newest)
 
-    def tag(self, phrasing: Phrasing, vectors: Halves, usage: Usage) -> tuple[tuple[Slot, ...], float]:
+    def tag(self, phrasing: Phrasing, embedding: Embedding, usage: Usage) -> tuple[tuple[Slot, ...], float]:
         """The request's slots, and the tagger's own probability that all are right."""
-        chain = _chain(_describe(phrasing, usage), self.features, _scale(vectors) - self.centre)
-        spans, probability = self.weights.decode(chain)
+        vectors = _scale(embedding.words(phrasing)) - self.centre
+        spans, probability = self.weights.decode(_chain(_describe(phrasing, usage), self.features, vectors))
         return tuple(Slot(start, end, self.parameters[number]) for start, end, number in spans), probability
+
+    def fit(self, value: Halves, parameter: str) -> float:
+        """How much more a value is like those of this parameter than like any other's, from about -1 to 1."""
+        scores, own = np.append(value, 1) @ self.kinds, self.parameters.index(parameter)
+        return float(scores[own] - np.delete(scores, own).max(initial=0))
 
     def dump(self) -> bytes:
         """The tagger as plain arrays and JSON: loading it runs no code."""
@@ -64,6 +71,7 @@ class Tagger:
             file,
             header=np.frombuffer(header, np.uint8),
             centre=self.centre,
+            kinds=self.kinds,
             sparse=self.weights.sparse.astype(np.float16),
             dense=self.weights.dense,
             transitions=self.weights.transitions,
@@ -77,7 +85,15 @@ class Tagger:
         parameters, features, examples, newest = json.loads(arrays["header"].tobytes())
         weights = crf.Crf(arrays["sparse"].astype(np.float32), arrays["dense"], arrays["transitions"])
         numbers = {feature: number for number, feature in enumerate(features, 1)}
-        return cls(parameters, numbers, arrays["centre"], weights, examples, newest)
+        return cls(parameters, numbers, arrays["centre"], weights, arrays["kinds"], examples, newest)
+
+
+def _kinds(usage: Usage, parameters: Sequence[str], embedding: Embedding) -> Floats:
+    """Ridge regression over the distinct values."""
+    table = np.array([np.append(embedding.value(value), 1) for value in usage.values], np.float32)
+    shares = np.array([[uses[name] / uses.total() for name in parameters] for uses in usage.values.values()])
+    stiffened = table.T @ table + _RIDGE * np.eye(table.shape[1])
+    return np.linalg.solve(stiffened, table.T @ shares).astype(np.float32)
 
 
 def _scale(vectors: Halves) -> Floats:

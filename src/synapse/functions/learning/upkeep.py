@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 import sqlalchemy as sa
 
 from synapse.functions import library
@@ -14,13 +16,19 @@ from synapse.functions.learning.stored import Stored
 from synapse.functions.learning.tagger import Tagger
 from synapse.kernel import Caller
 from synapse.store import Database
-from synapse.store.tables.functions import trials
+from synapse.store.tables.functions import executions, trials
 
 _FEWEST_EXAMPLES = 3
 #: A tagger is trained again when this share of its examples has come or gone.
 _DRIFT = 0.12
 _MOST_CHECKS = 2000
 _MOST_UNHEEDED_CHECKS = 40
+_RECENT_CALLS = (
+    sa.select(executions.c.how)
+    .where(executions.c.how != "function")
+    .order_by(executions.c.at.desc())
+    .limit(2000)
+)
 
 
 class Upkeep:
@@ -51,8 +59,7 @@ class Upkeep:
         examples = [each for each in labelled if each and 0 < len(each.phrasing.words) <= MAX_WORDS]
         if len(examples) < _FEWEST_EXAMPLES or not any(example.slots for example in examples):
             return False
-        words = [self._embedding.words(example.phrasing) for example in examples]
-        self._stored.put(name, Tagger.train(examples, words, len(entries), entries[-1].id).dump())
+        self._stored.put(name, Tagger.train(examples, self._embedding, len(entries), entries[-1].id).dump())
         return True
 
     def calibrate(self, *, force: bool = False) -> None:
@@ -74,7 +81,9 @@ class Upkeep:
                 return
             older = trials.c.id < rows[-1].id
             rows += connection.execute(newest.where(older, checked).limit(_MOST_CHECKS))
+            calls = Counter(connection.scalars(_RECENT_CALLS))
+        repeats = calls["exact"] / (calls["classifier"] + calls["model"] + 1)
         found = [Trial(Evidence(**row.evidence), row.verdict) for row in reversed(rows)]
-        self._stored.put(name, calibrate(found, rows[0].id).dump())
+        self._stored.put(name, calibrate(found, rows[0].id, repeats).dump())
         with self._db.writing() as connection:
             connection.execute(trials.delete().where(ours, older, ~checked | (trials.c.id < rows[-1].id)))

@@ -20,8 +20,9 @@ _CONDITION = re.compile(
 )
 #: "When is" and "tell me if" ask something, and set no condition.
 _QUESTION = re.compile(
-    r"(\bwhen (is|are|was|were|do|does|did|will|should|can|'s)|"
-    r"\b(see|know|check|wonder|wondering|find out|tell me|confirm|verify) (if|when) \S+|\blong (until|before) \S+)$"
+    r"(\bwhen (am|is|are|was|were|do|does|did|will|would|shall|should|must|ought|can|could|'s)|"
+    r"\b(see|know|check|wonder|wondering|find out|tell|tell me|confirm|verify|remember) (if|when) \S+|"
+    r"\bhow (long|soon|many \S+|much \S+) (until|before) \S+|\bif (possible|any))$"
 )
 _SUBJECT = re.compile(r"i|i'm|i've|im|my|we|it|this|that")
 _WISHES = {"want", "need", "like", "wanna", "also", "too"}
@@ -32,7 +33,7 @@ _PRONOUN = re.compile(r"it|its|them|they|him|her|he|she")
 _POINTER = re.compile(r"this|that|those|these|there")
 _COURTESY = """
     please thanks thank hey hi hello ok okay so can could would will do does did have has am 's i'm i'd i've
-    want need like tell let know it that this there about
+    want need like tell let know it that this there about help assist sorry um uh well yeah anyway synapse
 """
 _FILLER = GRAMMAR_WORDS | set(_COURTESY.split())
 _OPPOSITES = """
@@ -75,6 +76,10 @@ class Usage:
         self.forms: dict[str, Counter[str]] = defaultdict(Counter)
         #: The words that stood before and after each parameter's value.
         self.edges: Counter[tuple[str, str]] = Counter()
+        #: After each word, which parameters have had a value that was new at the time.
+        self.openings: dict[str, Counter[str]] = defaultdict(Counter)
+        #: How often each phrasing was used, whatever its values.
+        self.frames: Counter[int] = Counter()
         self._kept_case: Counter[tuple[str, str]] = Counter()
         self._kinds: set[tuple[str, str]] = set()
         self._pivots: dict[str, set[str]] = defaultdict(set)
@@ -88,7 +93,10 @@ class Usage:
         self.wording.update({phrasing.folded[index] for index in phrasing.outside(slots)})
         self.patterns[tuple(sorted(slot.parameter for slot in slots))] += 1
         self._pivots[example.choices].update(_pivots(phrasing, slots))
+        self.frames[frame(example)] += 1
         for slot in slots:
+            if phrasing.value(slot) not in self.values:
+                self.openings[edges(phrasing, slot)[0][1]][slot.parameter] += 1
             self.values.setdefault(phrasing.value(slot), Counter())[slot.parameter] += 1
             self.filled[slot.parameter] += 1
             self.forms[slot.parameter][slot.form] += 1
@@ -117,7 +125,8 @@ class Usage:
             (sum(word not in self.wording for word in words), len(words), asks)
             for words, asks in _clauses(phrasing, slots)
         ]
-        if len(clauses) > 1 and any(asks and 2 * strange > size for strange, size, asks in clauses):
+        several = sum(size > 0 for _, size, _ in clauses) > 1
+        if several and any(asks and 2 * strange > size for strange, size, asks in clauses):
             return "another clause"
         seen, pivots = self._pivots.get(request.choices, set()), list(_pivots(phrasing, slots))
         for pivot in pivots:
@@ -163,6 +172,12 @@ def edges(phrasing: Phrasing, slot: Slot) -> list[tuple[str, str]]:
     return [(slot.parameter, f"{words[slot.start]} …"), (slot.parameter, f"… {words[slot.end + 1]}")]
 
 
+def frame(request: Labelled) -> int:
+    """The same, in this process, for requests that differ only in their values and punctuation."""
+    words = (word for word, _ in groupby(_masked(request.phrasing, request.slots)))
+    return hash(tuple(word for word in words if word == "…" or word[0].isalnum()))
+
+
 def _quoted(phrasing: Phrasing, slot: Slot) -> bool:
     marks = "".join(phrasing.words[at] for at in (slot.start - 1, slot.end) if 0 <= at < len(phrasing.words))
     return marks in ('""', "“”", "''", "‘’", "``")
@@ -170,7 +185,11 @@ def _quoted(phrasing: Phrasing, slot: Slot) -> bool:
 
 def _masked(phrasing: Phrasing, slots: tuple[Slot, ...]) -> list[str]:
     outside = set(phrasing.outside(slots))
-    return [word if at in outside else "…" for at, word in enumerate(phrasing.folded)]
+    words = [word if at in outside else "…" for at, word in enumerate(phrasing.folded)]
+    for at in range(len(words)):
+        if words[at : at + 3] == ["go", "ahead", "and"]:
+            words[at : at + 3] = ["please"] * 3
+    return words
 
 
 def _clauses(phrasing: Phrasing, slots: tuple[Slot, ...]) -> Iterator[tuple[list[str], bool]]:

@@ -1,0 +1,68 @@
+"""What error each threshold of risk would bring, and how sure of that the checks let us be.
+
+Too few of the safest matches are checked to count their errors, and a logistic model flatters them:
+some requests are ambiguous, and some teachers careless, however good the signs. So the true chance of
+an error is taken to be a floor plus a stretched and shifted risk. Every such curve on a grid is weighed
+by how well it explains the checks, and those just above a threshold then speak for those below it.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Doubles = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+#: Exact repeats can bring the classifier's share of the reused answers down to this, and no lower.
+_LEAST_SHARE = 1 / 3
+#: The log odds of the risks that are told apart. Checks of riskier matches say little about safe ones.
+_ODDS = np.linspace(-10, 0, 81)
+_PIVOT = -2.0
+
+
+class Point(NamedTuple):
+    """The error to expect among the matches up to a risk, with its standard deviation."""
+
+    risk: float
+    error: float
+    spread: float
+    #: How many such matches have been checked.
+    checks: int
+    #: Their share of the reused answers, the rest being exact repeats.
+    share: float
+
+
+def sigmoid(scores: Doubles) -> Doubles:
+    return 1 / (1 + np.exp(-scores.clip(-30, 30)))
+
+
+@cache
+def _curves() -> tuple[Doubles, Doubles]:
+    """For each curve, its chance of an error at each of `_ODDS`, and its log prior."""
+    axes = np.geomspace(2e-4, 0.4, 20), np.linspace(0.6, 1.4, 9), np.linspace(-1, 1, 9)
+    floor, stretch, shift = (axis.reshape(-1, 1) for axis in np.meshgrid(*axes))
+    chances = floor + (1 - floor) * sigmoid(_PIVOT + shift + stretch * (_ODDS - _PIVOT))
+    surprise = (np.log(floor / 0.0015) / 1.7) ** 2 + ((stretch - 1) / 0.15) ** 2 + (shift / 0.4) ** 2
+    return chances, -surprise.ravel() / 2
+
+
+def outlook(tested: Doubles, wrong: Flags, recent: Doubles, repeats: float) -> list[Point]:
+    """A point for each threshold, by rising risk, from the risks of checked and of recent matches."""
+    risks = sigmoid(_ODDS)
+
+    def counts(found: Doubles) -> NDArray[np.intp]:
+        return np.bincount(np.searchsorted(risks, found), minlength=len(risks) + 1)[:-1]
+
+    chances, prior = _curves()
+    belief = prior + np.log(chances) @ counts(tested[wrong]) + np.log1p(-chances) @ counts(tested[~wrong])
+    weights = np.exp(belief - belief.max())
+    weights /= weights.sum()
+    matches = np.cumsum(counts(recent))
+    errors = np.cumsum(chances * counts(recent), axis=1) / np.maximum(matches, 1)
+    means = weights @ errors
+    spreads = np.sqrt(weights @ (errors - means) ** 2)
+    shares = np.maximum(matches / (matches + repeats * len(recent) + 1e-9), _LEAST_SHARE)
+    columns = (risks, means, spreads, np.cumsum(counts(tested)), shares)
+    return [Point(*row) for row in zip(*(column[matches > 0].tolist() for column in columns), strict=True)]
