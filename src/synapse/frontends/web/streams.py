@@ -42,6 +42,7 @@ async def _frames(events: AsyncIterable[Event] | Iterable[Event]) -> AsyncIterat
         except SynapseError as error:
             ready.put_nowait(_frame(Result(status="error", error=str(error), run_id=run_id)))
         finally:
+            pinging.cancel()
             ready.put_nowait(None)
 
     async def ping() -> None:
