@@ -44,7 +44,8 @@ class Git:
             rules.check(" ".join(words))
         except Denied:
             return Assessment("write", reason=f"{' '.join(words)} is not among the allowed commands.")
-        if (obstacle := await self._sandbox.obstacle()) and await in_thread(_has_hooks, scope):
+        obstacle = await self._sandbox.obstacle()
+        if obstacle != "" and await in_thread(_has_hooks, scope):
             return Assessment("write", reason=f"The repository's hooks will run with no sandbox: {obstacle}.")
         return Assessment("write", asks=False)
 

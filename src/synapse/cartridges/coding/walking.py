@@ -122,7 +122,7 @@ def _inherited(scope: Scope, folder: Path) -> _Rules:
 def _rules(folder: str) -> _Rules:
     import pathspec
 
-    patterns = []
+    patterns: list[Any] = []
     for file in (Path(folder, ".git/info/exclude"), Path(folder, ".gitignore")):
         with contextlib.suppress(OSError):
             for line in file.read_text("utf-8-sig", "surrogateescape").splitlines() if file.is_file() else ():
