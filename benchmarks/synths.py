@@ -112,7 +112,8 @@ async def burr(times, file=None):
     builder = ApplicationBuilder().with_actions(**dict.fromkeys(names, burr_step))
     builder = builder.with_transitions(*itertools.pairwise(names)).with_entrypoint("s0").with_state(n="0")
     if file:
-        persister = SQLitePersister(file)
+        # It closes its connection from whichever thread collects it.
+        persister = SQLitePersister(file, connect_kwargs={"check_same_thread": False})
         persister.initialize()
         builder = builder.with_state_persister(persister).with_identifiers(app_id=next(_ids))
     application = builder.build()

@@ -124,7 +124,8 @@ class Instances:
             if time.monotonic() > deadline:
                 raise InstanceBusy(f"Run {row.held_run} has held this instance for {WAIT_SECONDS} s.")
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(released.wait(), _POLL_SECONDS)
+                async with asyncio.timeout(_POLL_SECONDS):
+                    await released.wait()
 
     async def save(self, instance_id: str, context: Context, state: str, memory: Any, version: int) -> None:
         """Stores a finished transition.
