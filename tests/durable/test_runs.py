@@ -73,6 +73,23 @@ async def test_a_request_that_no_function_fits_is_matched_once(ledger):
         assert "match.1" in [step.key for step in await rows(runtime, steps)]
 
 
+async def test_every_chore_works_and_a_periodic_one_runs_once_in_its_period(either_database, ledger, caplog):
+    done = []
+
+    async def count(name):
+        done.append(name)
+
+    for _ in range(2):
+        async with client() as runtime:
+            runtime.every("daily", 86400, lambda: count("daily"))
+            runtime.every("often", 0.05, lambda: count("often"))
+            async with runtime:
+                before = done.count("often")
+                await until(lambda before=before: "daily" in done and done.count("often") > before + 1)
+    assert done.count("daily") == 1
+    assert [record.getMessage() for record in caplog.records if record.levelname == "ERROR"] == []
+
+
 async def test_an_approval_expires(ledger, monkeypatch):
     monkeypatch.setenv("SYNAPSE_APPROVAL_HOURS", "0.0001")
     async with working() as runtime:

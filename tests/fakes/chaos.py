@@ -45,6 +45,7 @@ def kill_at_random(ledger, *, runs, kills, workers, seed, env=None):
             else:
                 victim.start()
         eventually(lambda: not server.http.get("/api/runs", params={"status": "running"}).json(), 240)
+        assert not any('"traceback"' in each.log for each in (server, *victims)), [v.log for v in victims]
         results = {item: server.http.get(f"/api/runs/{run_id}").json() for run_id, item in items.items()}
     writes = Counter(line.split()[1] for line in ledger.lines if line.startswith("book"))
     done = [i for i, r in results.items() if r["answer"] == f"saw {i}; booked {i}" and writes[i]]

@@ -66,7 +66,9 @@ class Working:
             now = time.time()
             due = (periods.c.next_at <= now) | (periods.c.next_at > now + 2 * seconds)
             take = self._db.insert(periods).values(name=name, next_at=now + seconds)
-            take = take.on_conflict_do_update(["name"], set_={"next_at": now + seconds}, where=due)
+            take = take.on_conflict_do_update(
+                index_elements=["name"], set_={"next_at": now + seconds}, where=due
+            )
             if await self._db.execute(take):
                 await work()
 
