@@ -7,6 +7,7 @@ import argparse
 import asyncio
 import json
 import time
+from itertools import product
 from pathlib import Path
 
 from benchmarks.reuse import parts
@@ -14,7 +15,7 @@ from benchmarks.reuse import parts
 PARTS = ("snips", "clinc", "repeats", "ranking", "scale")
 
 
-def measure(part, options):
+def measure(part, budget, options):
     if part == "scale":
         from benchmarks.reuse.scale import scale
 
@@ -23,7 +24,7 @@ def measure(part, options):
         return parts.repeats(options.data, options.seed)
     if part == "ranking":
         return parts.ranking(options.data)
-    return parts.stream(options.data, part, options.budget, options.noise, options.seed)
+    return parts.stream(options.data, part, budget, options.noise, options.seed)
 
 
 def main():
@@ -32,7 +33,9 @@ def main():
     parser.add_argument(
         "parts", nargs="*", help=f"of {', '.join(PARTS)}, or another set's name; by default all"
     )
-    parser.add_argument("--budget", type=float, help="SYNAPSE_ERROR_BUDGET for the replays")
+    parser.add_argument(
+        "--budget", type=float, nargs="+", default=[None], help="replays at each error budget"
+    )
     parser.add_argument("--noise", type=float, default=0.0, help="the share of rows to give a wrong label")
     parser.add_argument("--seed", type=int, default=0, help="shuffles the rows")
     parser.add_argument(
@@ -43,10 +46,11 @@ def main():
     results = (
         [json.loads(line) for line in options.earlier.read_text().splitlines()] if options.earlier else []
     )
-    for part in options.parts or (() if options.earlier else PARTS):
+    for part, budget in product(options.parts or (() if options.earlier else PARTS), options.budget):
         started = time.process_time()
-        figures = asyncio.run(measure(part, options))
-        chosen = {name: value for name in ("budget", "noise", "seed") if (value := getattr(options, name))}
+        figures = asyncio.run(measure(part, budget, options))
+        chosen = {"budget": budget, "noise": options.noise, "seed": options.seed}
+        chosen = {name: value for name, value in chosen.items() if value}
         results.append(
             {"part": part, **chosen, **figures, "cpu seconds": round(time.process_time() - started)}
         )

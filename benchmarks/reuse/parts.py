@@ -32,7 +32,11 @@ async def stream(folder, name, budget=None, noise=0.0, seed=0):
     outcomes = await replay(rows, **({} if budget is None else {"SYNAPSE_ERROR_BUDGET": str(budget)}))
     half = len(rows) // 2
     figures = {**score(outcomes[half:]), "first half": score(outcomes[:half])}
-    return figures if budget or noise or seed else {**figures, "semantic cache": _semantic_cache(rows)}
+    return (
+        figures
+        if budget not in (None, 0.01) or noise or seed
+        else {**figures, "semantic cache": _semantic_cache(rows)}
+    )
 
 
 def _semantic_cache(rows):

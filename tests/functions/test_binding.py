@@ -98,6 +98,8 @@ def scraps(draws, most=9):
         ("x: str", "disk on /var", "/var", "disk on /home and /srv", None),
         ("x: str", 'grep "oom"', "oom", "grep “not found, or gone”", "not found, or gone"),
         ("x: str", "status of Nginx", "nginx", "status of Redis", "redis"),
+        ("x: str", "show nginx's logs", "nginx", "show Redis’s logs", "Redis"),
+        ("x: str", "show nginx logs", "nginx", "show redis's logs", None),
         ("x: str", "price of aapl", "AAPL", "price of msft", "MSFT"),
         ("x: str", "status of nginx", "nginx", "status of it", None),
         ("x: str", "status of nginx", "nginx", "status of redis if it is down", None),

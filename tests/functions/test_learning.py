@@ -6,23 +6,12 @@ import pytest
 
 from synapse import Caller, Settings, Synapse
 from tests.fakes.model import call, define
+from tests.functions.lessons import ALICE, BOB, MOD, reused, teach
 from tests.shop import RESTOCK, STOCK, TOP
-
-ALICE, BOB, MOD = Caller("alice"), Caller("bob"), Caller("mod", "moderator")
-
-
-async def teach(app, model, request, code, caller=None, **arguments):
-    model.script(define(code, **arguments))
-    result = await app.ask(request, **({"caller": caller} if caller else {}))
-    assert (result.status, result.source) == ("done", "model"), result
-    return result
 
 
 async def reaches_model(app, model, request, **options):
-    model.replies[:] = ["from the model"]
-    result = await app.ask(request, **options)
-    model.replies.clear()
-    return result.answer == "from the model"
+    return await reused(app, model, request, **options) is None
 
 
 async def test_a_repeat_is_answered_from_live_data_with_no_model_call(app, model, shop):

@@ -26,6 +26,8 @@ GRAMMAR_WORDS = _set(
     "another here now today yesterday tomorrow again what which who why how more less most least last next"
 )
 
+POSSESSIVE = "'s"
+
 _FOLLOW_UP_OPENERS = _set(
     "and but or also now then so ok okay yes no on in for with without same again instead"
 )
@@ -84,7 +86,7 @@ def tokenize(request: str) -> list[Token]:
 
 
 def _split(text: str, start: int) -> list[Token]:
-    bare = text.rstrip("?!,;？！。，、；")
+    bare = text.rstrip("?!,;…？！。，、；")
     if bare.strip("./") and not bare.endswith("/.."):  # `.` and `..` are paths, not full stops.
         bare = bare.rstrip(".")
     end = start + len(bare)
@@ -92,9 +94,15 @@ def _split(text: str, start: int) -> list[Token]:
     if figure := _FIGURE_AND_UNIT.fullmatch(bare):
         middle = start + len(figure[1])
         return [Token(figure[1], start, middle), Token(figure[2].lower(), middle, end), *comma]
-    word = unicodedata.normalize("NFKC", bare).replace("’", "'")
-    word = word if "/" in word or is_path(word) else word.casefold()
+    word = _folded(bare)
+    if len(bare) > 2 and bare[-2:] in ("'s", "’s") and word not in _CONTRACTIONS:
+        return [Token(_folded(bare[:-2]), start, end - 2), Token(POSSESSIVE, end - 2, end), *comma]
     return [Token(part, start, end) for part in _CONTRACTIONS.get(word, (word,)) if part] + comma
+
+
+def _folded(text: str) -> str:
+    word = unicodedata.normalize("NFKC", text).replace("’", "'")
+    return word if is_path(word) or "/" in word else word.casefold()
 
 
 def key(words: Sequence[str]) -> int:
@@ -114,4 +122,4 @@ def may_lean_on_history(request: str) -> bool:
     text = " ".join(words)
     if len(words) < 2 or words[0] in _FOLLOW_UP_OPENERS or _ELLIPSIS.search(text):
         return True
-    return not _FOLLOW_UP_WORDS.isdisjoint(_NOT_A_REFERENCE.sub("", text).replace("'s", "").split())
+    return not _FOLLOW_UP_WORDS.isdisjoint(_NOT_A_REFERENCE.sub("", text).split())

@@ -7,6 +7,7 @@ import contextvars
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -37,6 +38,7 @@ log = logging.getLogger(__name__)
 
 #: How long a closing process goes on reading a backlog of examples.
 _CLOSING_SECONDS = 2.0
+_MOST_DECLINED = 256
 
 
 class Reuse:
@@ -50,6 +52,8 @@ class Reuse:
         self._engine: Engine | None = None
         self._starting = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
+        #: Runs lately turned down. A server asks twice: whether a run is a mere repeat, and then in the run.
+        self._declined: dict[tuple[str, str], review.Notes] = {}
         self._used: set[tuple[int, Caller]] = set()
         self._training = self._due = False
         self._deadline = float("inf")
@@ -98,6 +102,9 @@ class Reuse:
         audience, request, notes = audience_of(context), context.run.request, review.notes_of(context)
         if not self._settings.reuse.error_budget or context.gate.plain(request) != request:
             return None
+        if earlier := self._declined.pop((context.run.id, request), None):
+            vars(notes).update(vars(earlier))
+            return None
 
         def classify(engine: Engine) -> Match | None:
             guess, checked = engine.guess(request, audience)
@@ -109,7 +116,12 @@ class Reuse:
                 call = (library.with_records(connection, guess.versions), guess.arguments, "classifier", None)
                 return settle_match(connection, phrase_key(request), audience, self.runner.draws, *call)
 
-        return await self._with_engine(classify) if await self._db.read(library.has_functions) else None
+        match = await self._with_engine(classify) if await self._db.read(library.has_functions) else None
+        if match is None:
+            self._declined[context.run.id, request] = replace(notes)
+            if len(self._declined) > _MOST_DECLINED:
+                del self._declined[next(iter(self._declined))]
+        return match
 
     async def replay(self, context: Context, match: Match) -> Answer | Match:
         """Runs a trusted match. It comes back, with its trouble, if a model should take over."""

@@ -9,7 +9,16 @@ from itertools import pairwise
 from typing import Any
 
 from synapse.functions.forms import MOST_NUMBER_WORDS, is_measure, read, trace
-from synapse.functions.phrases import CLAUSE_WORDS, GRAMMAR_WORDS, PRONOUNS, Token, is_path, key, tokenize
+from synapse.functions.phrases import (
+    CLAUSE_WORDS,
+    GRAMMAR_WORDS,
+    POSSESSIVE,
+    PRONOUNS,
+    Token,
+    is_path,
+    key,
+    tokenize,
+)
 from synapse.functions.quantities import number
 from synapse.functions.records import Parameter
 
@@ -170,6 +179,8 @@ def _value(slot: Slot, request: str, tokens: Sequence[Token]) -> Any:
     text = _text(request, tokens)
     if slot.kind == "measure":
         return read(text, slot.type, slot.form)
+    if tokens[-1].word == POSSESSIVE and not slot.seen.endswith(("'s", "’s")):
+        return None
     kind = _kind(text, tokens)
     alike = kind == slot.kind or (kind, slot.kind) in (("name", "words"), ("path", "quoted"))
     if not alike and not (kind == "quoted" and slot.type == "str" and slot.kind != "number"):

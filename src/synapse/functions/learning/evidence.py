@@ -78,7 +78,11 @@ def weigh(key: str, vote: Vote[Any], reading: Reading, rival: Reading | None, fi
     if reading.probability is None:
         return Evidence(function, {})
     function["tagged"] = 1.0
-    function["sureness"] = sureness / 4
+    # Clear slots, many slots and known values all bear the function out. "Find X" has none of these to offer.
+    known = (slot.parameter in usage.values.get(request.phrasing.value(slot), ()) for slot in request.slots)
+    function["sureness"] = min(sureness / 4, 0.5)
+    function["slots"] = min(len(request.slots), 4) - 2
+    function["no known value"] = 2.0 * (not any(known))
     arguments = {
         "bias": 1.0,
         "sureness": sureness / 2,

@@ -152,8 +152,8 @@ class Usage:
         # Capitals mark a title, as in "Beauty and the Beast", but no title runs on in small letters.
         for at in range(slot.start, slot.end):
             if any(rule.fullmatch(phrasing.folded[at]) for rule in (_NEGATION, _CONDITION, _JOINER)):
-                rest = [word for word in phrasing.words[at + 1 : slot.end] if word not in GRAMMAR_WORDS]
-                if not _quoted(phrasing, slot) and not (rest and all(word.istitle() for word in rest)):
+                rest = [word for word in phrasing.words[at + 1 : slot.end] if word not in _FILLER]
+                if not _quoted(phrasing, slot) and not (rest and not any(word[0].islower() for word in rest)):
                     return "a clause"
         return next((kind for kind in _kinds(value) if (slot.parameter, kind) not in self._kinds), None)
 
