@@ -181,7 +181,7 @@ def test_commands_complete_and_history_and_sessions_come_back(user, world):
 def test_on_a_phone_sessions_are_behind_a_button(visit, world):
     world.server.ask("uptime")
     page = visit(viewport=SIZES["phone"], is_mobile=True, has_touch=True).page
-    earlier = page.get_by_role("link", name="uptime")
+    earlier = page.locator(".sessions").get_by_role("link", name="uptime")
     expect(earlier).to_be_hidden()
     page.get_by_role("button", name="Sessions").tap()
     earlier.tap()
