@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from synapse.durable import retention
-from synapse.durable.jobs import Conflict
+from synapse.durable.jobs import Conflict, Job
 from synapse.errors import Denied, NotFound
 from synapse.kernel import LOCAL, Caller, Run
 from synapse.kernel.runs import Answer
@@ -88,6 +88,20 @@ async def test_every_chore_works_and_a_periodic_one_runs_once_in_its_period(eith
                 await until(lambda before=before: "daily" in done and done.count("often") > before + 1)
     assert done.count("daily") == 1
     assert [record.getMessage() for record in caplog.records if record.levelname == "ERROR"] == []
+
+
+async def test_a_run_that_was_taken_but_never_started_is_queued_again(ledger, monkeypatch):
+    monkeypatch.setattr("synapse.durable.working._SWEEP_SECONDS", 0)
+    async with working() as runtime:
+        job = Job(Run("book a"), "ask", None, "shared", runtime.synapse.settings.host)
+
+        def take(connection):
+            runtime.jobs.add(connection, job)
+            taken = "UPDATE workflow_status SET status = 'PENDING', executor_id = ?"
+            assert connection.exec_driver_sql(taken, (runtime.workers.id,)).rowcount == 1
+
+        await runtime.synapse.db.write(take)
+        assert (await runtime.wait(job.run.id)).answer == "booked a"
 
 
 async def test_an_approval_expires(ledger, monkeypatch):

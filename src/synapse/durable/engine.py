@@ -158,9 +158,9 @@ class Engine:
         await self._call(DBOS.recover_workflows, list(dead))
         self.wake()
 
-    async def pending_workers(self) -> set[str]:
-        """The workers that hold a workflow."""
-        return {each.executor_id for each in await self._list(status="PENDING")}
+    async def holders(self) -> dict[str, str]:
+        """The worker of each workflow that is taken."""
+        return {each.workflow_id: each.executor_id for each in await self._list(status="PENDING")}
 
     async def prune(self, before: float) -> None:
         """Deletes workflows that have ended. Runs keep their own record."""

@@ -54,6 +54,7 @@ class Working:
         self._loops: list[asyncio.Task[None]] = []
         self._heart: asyncio.Task[None] | None = None
         self._swept_at = -_SWEEP_SECONDS
+        self._idle: set[str] = set()
 
     def chore(self, seconds: float, work: Chore) -> None:
         """Has this worker do something again and again."""
@@ -167,18 +168,23 @@ class Working:
 
     async def _sweep(self) -> None:
         """Sees to it that every job that should be moving has a workflow that a live worker can take."""
-        holders = await self._engine.pending_workers()
+        holders = await self._engine.holders()
         enrolled = await self._runtime.workers.enrolled()
         served = {queue for worker in enrolled for queue in worker.queues}
-        if dead := holders - {worker.id for worker in enrolled}:
+        if dead := set(holders.values()) - {worker.id for worker in enrolled}:
             await self._engine.recover(dead)
         query = sa.select(
             jobs.c.run_id, jobs.c.leg, jobs.c.queue, jobs.c.pinned, jobs.c.state, jobs.c.cancelled_by
         )
         active = await self._db.rows(query.where(jobs.c.state.in_(["queued", "running"])))
         statuses = await self._engine.statuses([workflow_id(row.run_id, row.leg) for row in active])
+        # An outage can come between taking a workflow and starting it. Two sweeps tell that from a slow start.
+        legless = (workflow_id(row.run_id, row.leg) for row in active if row.run_id not in self.legs)
+        idle = {each for each in legless if holders.get(each) == self._runtime.workers.id}
+        dropped, self._idle = idle & self._idle, idle
         for row in active:
-            status = statuses.get(workflow_id(row.run_id, row.leg))
+            workflow = workflow_id(row.run_id, row.leg)
+            status = None if workflow in dropped else statuses.get(workflow)
             stranded = status != "PENDING" and not row.pinned and row.queue not in (*served, SHARED_QUEUE)
             # Cancelled while a worker held it that has died since.
             abandoned = status == "ENQUEUED" and row.state == "running" and row.cancelled_by
