@@ -136,7 +136,11 @@ async def _act(context: Context, calls: Sequence[ToolCall]) -> list[Outcome]:
     async def make(call: ToolCall) -> Outcome:
         if call.error:
             return Outcome(call.name, {}, "invalid", error=f"Not run: {call.error}")
-        return await context.call(call.name, call.arguments)
+        outcome = await context.call(call.name, call.arguments)
+        tools = context.gate.toolbox.tools
+        if outcome.status == "invalid" and call.name not in tools and RUN in tools:
+            return replace(outcome, error=f"{outcome.error} A stored function is run with {RUN}.")
+        return outcome
 
     outcomes: list[Outcome] = []
     for together, grouped in itertools.groupby(calls, only_reads):

@@ -5,23 +5,24 @@ from __future__ import annotations
 import ast
 import builtins
 import hashlib
-import json
 import re
 import textwrap
 from dataclasses import dataclass
 
 from synapse.errors import FunctionError
+from synapse.functions.parameters import read_parameters
 from synapse.functions.records import Parameter
 
 MAX_CODE_CHARS = 40_000
 
-_SCALARS = ("str", "int", "float", "bool")
+_TOP_LEVEL = (ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign, ast.ClassDef)
 _FENCE = re.compile(r"\A\s*```\w*\n(.*?)\n?```\s*\Z", re.DOTALL)
 _OUTSIDE = "Functions have no files, processes or network of their own: call a tool for that."
 _FORBIDDEN_NAMES = ("open", "input", "eval", "exec", "compile", "__import__", "breakpoint")
 _FORBIDDEN_MODULES = (
-    *("subprocess", "socket", "shutil", "glob", "urllib", "http", "requests", "httpx", "psutil", "ctypes"),
+    *("subprocess", "socket", "shutil", "glob", "http", "requests", "httpx", "psutil", "ctypes"),
     *("threading", "multiprocessing", "asyncio", "importlib", "tempfile", "sqlite3"),
+    "urllib.request",
 )
 
 
@@ -51,6 +52,7 @@ def parse(code: str) -> Definition:
         main = _main(tree)
         _check_subset(tree)
         digest = _digest(code, main.name)
+        parameters = read_parameters(main, tree)
     except SyntaxError as error:
         raise FunctionError(f"Syntax error on line {error.lineno}: {error.msg}.") from None
     except (ValueError, RecursionError, MemoryError):
@@ -58,7 +60,7 @@ def parse(code: str) -> Definition:
     description = ast.get_docstring(main)
     if not description:
         raise FunctionError(f"{main.name} needs a docstring that says what it answers.")
-    return Definition(main.name, code, description, _parameters(main), _free_calls(tree), digest, tree)
+    return Definition(main.name, code, description, parameters, _free_calls(tree), digest, tree)
 
 
 def _main(tree: ast.Module) -> ast.FunctionDef:
@@ -68,7 +70,7 @@ def _main(tree: ast.Module) -> ast.FunctionDef:
             public += [] if node.name.startswith("_") else [node]
         elif isinstance(node, ast.AsyncFunctionDef):
             raise FunctionError(f"Line {node.lineno}: use a plain def. Tools are called without await.")
-        elif not isinstance(node, ast.Import | ast.ImportFrom | ast.Assign | ast.AnnAssign) and not (
+        elif not isinstance(node, _TOP_LEVEL) and not (
             isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
         ):
             raise FunctionError(
@@ -84,6 +86,10 @@ def _main(tree: ast.Module) -> ast.FunctionDef:
         raise FunctionError(f"Rename {main.name}: use up to 64 ASCII characters, and no built-in's name.")
     if main.decorator_list:
         raise FunctionError(f"{main.name} cannot have decorators.")
+    inside = list(ast.walk(main))
+    prints = any(isinstance(node, ast.Name) and node.id == "print" for node in inside)
+    if prints and not any(isinstance(node, ast.Return) and node.value for node in inside):
+        raise FunctionError(f"What {main.name} prints is not shown. Return the answer.")
     return main
 
 
@@ -98,7 +104,7 @@ def _check_subset(tree: ast.Module) -> None:
                 [node.module or ""] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
             )
             for module in modules:
-                if module.partition(".")[0] in _FORBIDDEN_MODULES:
+                if module in _FORBIDDEN_MODULES or module.partition(".")[0] in _FORBIDDEN_MODULES:
                     raise FunctionError(f"Line {node.lineno}: {module} cannot be imported. {_OUTSIDE}")
 
 
@@ -139,62 +145,3 @@ def _digest(code: str, name: str) -> str:
             main.name, main.body, main.returns = "_", main.body[1:] or main.body, None
     # `ast.dump` differs between Python versions; `unparse` does not.
     return hashlib.sha256(ast.unparse(tree).encode(errors="replace")).hexdigest()[:32]
-
-
-def _parameters(main: ast.FunctionDef) -> tuple[Parameter, ...]:
-    given = main.args
-    if given.vararg or given.kwarg or given.posonlyargs:
-        raise FunctionError(f"{main.name} must name each parameter: no *args, **kwargs or /.")
-    defaults = [*[None] * (len(given.args) - len(given.defaults)), *given.defaults, *given.kw_defaults]
-    return tuple(map(_parameter, [*given.args, *given.kwonlyargs], defaults))
-
-
-def _parameter(argument: ast.arg, default: ast.expr | None) -> Parameter:
-    name = argument.arg
-    wrong = FunctionError(
-        f"Parameter {name} needs one of these annotations: str, int, float, bool, Literal[...], list[...] or "
-        "dict, with `| None` if it may be absent."
-    )
-    if argument.annotation is None:
-        raise wrong
-    try:
-        value = None if default is None else json.loads(json.dumps(ast.literal_eval(default)))
-    except (ValueError, TypeError):
-        raise FunctionError(f"The default of {name} must be a plain literal.") from None
-    options = _alternatives(argument.annotation)
-    kinds = [option for option in options if ast.unparse(option) != "None"]
-    if {ast.unparse(kind) for kind in kinds} == {"int", "float"}:
-        kinds = [ast.Name("float")]
-    if len(kinds) != 1:
-        raise wrong
-    kind, choices, item = _base(kinds[0]).lower(), None, None
-    inner = kinds[0].slice if isinstance(kinds[0], ast.Subscript) else None
-    if kind == "literal" and inner:
-        try:
-            literal = ast.literal_eval(inner)
-        except ValueError:
-            raise wrong from None
-        choices = list(literal) if isinstance(literal, tuple) else [literal]
-        kind = type(choices[0]).__name__ if choices else ""
-    elif kind == "list" and inner and _base(inner) in _SCALARS:
-        item = _base(inner)
-    if kind not in (*_SCALARS, "list", "dict"):
-        raise wrong
-    optional = any(ast.unparse(option) == "None" for option in options) or (
-        default is not None and value is None
-    )
-    return Parameter(
-        name, kind, ast.unparse(argument.annotation), default is None, value, optional, choices, item
-    )
-
-
-def _base(node: ast.expr) -> str:
-    return ast.unparse(node.value if isinstance(node, ast.Subscript) else node).removeprefix("typing.")
-
-
-def _alternatives(node: ast.expr) -> list[ast.expr]:
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
-        return _alternatives(node.left) + _alternatives(node.right)
-    if isinstance(node, ast.Subscript) and _base(node) == "Optional":
-        return [*_alternatives(node.slice), ast.Constant(None)]
-    return [node]

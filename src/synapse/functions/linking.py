@@ -20,6 +20,11 @@ _SURE_FAULTS = re.compile(
     r"function\.py:(\d+):\d+: error\[(?:unresolved-reference|unresolved-import|unknown-argument|missing-argument"
     r"|too-many-positional-arguments|parameter-already-assigned)\] (.*)"
 )
+#: The checker does not know these built-ins, which run; and annotations are never evaluated.
+_HARMLESS = re.compile(
+    r"Name `(map|filter|format|getattr|hasattr|setattr|issubclass|ImportError|Unicode(De|En)codeError"
+    r"|Any|Literal|Optional|Union|Annotated|List|Dict|Tuple|Sequence)` used when not defined"
+)
 
 
 @dataclass(frozen=True)
@@ -118,6 +123,7 @@ def stubs(definition: Definition, tools: Mapping[str, Tool], callees: Mapping[st
 
 def refuse_faults(findings: Sequence[str]) -> None:
     """Raises for the type checker's findings that are sure to break a later run."""
-    faults = [f"Line {found[1]}: {found[2]}." for line in findings if (found := _SURE_FAULTS.match(line))]
+    sure = filter(None, map(_SURE_FAULTS.match, findings))
+    faults = [f"Line {found[1]}: {found[2]}." for found in sure if not _HARMLESS.match(found[2])]
     if faults:
         raise FunctionError(" ".join(faults[:5]))

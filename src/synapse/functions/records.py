@@ -28,7 +28,9 @@ class Parameter:
     item: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.name}: {self.annotation}" + ("" if self.required else f" = {json.dumps(self.default)}")
+        text = isinstance(self.default, str)
+        default = json.dumps(self.default, ensure_ascii=False) if text else repr(self.default)
+        return f"{self.name}: {self.annotation}" + ("" if self.required else f" = {default}")
 
 
 @dataclass(frozen=True)

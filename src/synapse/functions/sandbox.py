@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import datetime
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 import pydantic_monty as monty
 
 from synapse.errors import FunctionError
+from synapse.functions.dialect import adapt
 
 MAX_SECONDS = 5
 MAX_MEMORY_MB = 256
@@ -24,6 +27,13 @@ _LIMITS: monty.ResourceLimits = {
 }
 # A worker is held while its function waits for a tool, so there must be far more workers than cores.
 _MAX_WORKERS = 256
+_SUBSET = (
+    "The sandbox runs a subset of Python, with re, json, math, datetime, time, collections, itertools, "
+    "functools, statistics, csv, tomllib, fnmatch, os.path, hashlib, base64, decimal and typing. "
+    "Write this another way; tools need no import"
+)
+_LACKING = re.compile(r"ImportError|NotImplementedError|AttributeError: (module|type object)")
+_FINDING = re.compile(r"function\.py:(\d+)(.*)")
 
 #: Answers a call that the code makes, with a value or an exception for the code to catch.
 Host = Callable[[str, tuple[Any, ...], dict[str, Any]], Awaitable["monty.ExternalSettledResult"]]
@@ -50,15 +60,28 @@ class Sandbox:
     async def check(self, code: str, stubs: str) -> list[str]:
         """What the type checker says of the code, given the signatures of what it calls."""
         pool = await self._started()
+        adapted = adapt(code)
         options: Any = {"type_check": True, "type_check_stubs": stubs, "type_check_format": "concise"}
         async with pool.checkout(script_name="function.py", limits=_LIMITS, **options) as session:
             try:
-                await session.feed_start(code, print_callback=_discard)
+                await session.feed_start(adapted.code, print_callback=_discard)
+                findings = []
             except monty.MontyTypingError as error:
-                return [line for line in error.display().splitlines() if line.startswith("function.py")]
+                findings = list(filter(None, map(_FINDING.match, error.display().splitlines())))
             except monty.MontyError as error:
-                raise FunctionError(_explain(error)) from None
-        return []
+                raise FunctionError(_explain(error, code)) from None
+        if adapted.imports:
+            await self._try_imports(adapted.imports)
+        return [f"function.py:{adapted.line(int(found[1]))}{found[2]}" for found in findings]
+
+    async def _try_imports(self, statements: tuple[str, ...]) -> None:
+        """The type checker passes an import that the sandbox does not have."""
+        async with (await self._started()).checkout(limits=_LIMITS) as session:
+            for statement in statements:
+                with contextlib.suppress(monty.MontyRuntimeError):
+                    if isinstance(await session.feed_start(statement), monty.MontyComplete):
+                        continue
+                raise FunctionError(f"`{statement}` is not available. {_SUBSET}.")
 
     async def run(self, code: str, name: str, arguments: Mapping[str, Any], host: Host, now: float) -> Any:
         """The function's value, or `FunctionError`. `now` fixes its clock and its random numbers."""
@@ -69,7 +92,7 @@ class Sandbox:
         async with pool.checkout(script_name="function.py", limits=_LIMITS, os_policy=policy) as session:
             try:
                 state = await session.feed_start(
-                    f"{code}\n{name}(**_arguments)",
+                    f"{adapt(code).code}\n{name}(**_arguments)",
                     inputs={"_arguments": dict(arguments)},
                     print_callback=_discard,
                 )
@@ -82,7 +105,7 @@ class Sandbox:
                         state = await _wake(state, pause)
                 return _bounded(state.output)
             except monty.MontyError as error:
-                raise FunctionError(_explain(error)) from None
+                raise FunctionError(_explain(error, code)) from None
 
 
 def _pause(state: Any) -> float | None:
@@ -132,7 +155,7 @@ def _discard(_stream: str, _text: str) -> None:
     """What a function prints is not its answer."""
 
 
-def _explain(error: monty.MontyError) -> str:
+def _explain(error: monty.MontyError, code: str) -> str:
     if isinstance(error, monty.MontyCrashedError):
         limit = f"its time limit of {MAX_SECONDS} s" if error.timed_out else "its memory or stack limit"
         return f"The function was stopped at {limit}."
@@ -144,5 +167,9 @@ def _explain(error: monty.MontyError) -> str:
     elif message.startswith("MemoryError"):
         message = f"The function was stopped at its memory limit of {MAX_MEMORY_MB} MB"
     frames = [frame for frame in error.traceback() if frame.function_name not in (None, "<module>")]
-    place = f" (line {frames[-1].line}: {(frames[-1].source_line or '').strip()})" if frames else ""
-    return f"{message[:2000]}{place}"
+    lines = dict(enumerate(code.split("\n"), 1))
+    number = adapt(code).line(frames[-1].line) if frames else 0
+    place = f" (line {number}: {lines[number].strip()})" if number in lines else ""
+    if "cannot suspend in this synchronous context" in message:
+        return f"A tool cannot be called from a sort key, map or filter{place}. Call it in a loop first"
+    return f"{message[:2000]}{place}" + (f". {_SUBSET}" if _LACKING.match(message) else "")

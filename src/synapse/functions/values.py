@@ -10,6 +10,7 @@ from typing import Any
 from synapse.errors import BadArguments
 from synapse.functions.quantities import number
 from synapse.functions.records import Parameter
+from synapse.kernel.signatures import decoded
 
 
 def convert(kind: str, value: Any) -> Any:
@@ -27,6 +28,7 @@ def convert(kind: str, value: Any) -> Any:
         return {"true": True, "false": False}.get(str(value).lower())
     if kind == "str":
         return str(value) if isinstance(value, str | int | float) and not isinstance(value, bool) else None
+    value = decoded(value)
     return value if type(value).__name__ == kind else None
 
 
@@ -48,6 +50,8 @@ def check_arguments(name: str, parameters: Sequence[Parameter], given: Mapping[s
         if value and parameter.item:
             items = [convert(parameter.item, item) for item in value]
             value = None if None in items else items
+        if isinstance(value, str) and parameter.choices and value not in parameter.choices:
+            value = next((c for c in parameter.choices if str(c).casefold() == value.casefold()), None)
         if value is None or (parameter.choices is not None and value not in parameter.choices):
             raise BadArguments(
                 f"{signature}: {parameter.name} cannot be {json.dumps(raw, default=str)[:200]}."
@@ -90,4 +94,6 @@ def render(value: Any) -> str:
 def _cell(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
+        return ", ".join(map(_cell, value))
     return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).replace("\n", " ")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
+import json
 import types
 import typing
 from collections.abc import Callable, Mapping
@@ -86,6 +88,9 @@ class Signature:
         try:
             return {**self.defaults, **self._adapter.validate_python(given)}
         except ValidationError as error:
+            texts = {f["loc"][0] for f in error.errors() if f["type"] in ("list_type", "dict_type")}
+            if (meant := {k: decoded(v) if k in texts else v for k, v in given.items()}) != given:
+                return self.check(meant)
             faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:5]]
             raise self._refusal(faults) from None
 
@@ -120,9 +125,20 @@ class GivenSchema(Signature):
     def check(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         required = self.schema.get("required", ())
         given = {k: v for k, v in arguments.items() if v is not None or k in required}
+        for name, wanted in self.schema["properties"].items():
+            if name in given and isinstance(wanted, dict) and wanted.get("type") in ("array", "object"):
+                given[name] = decoded(given[name])
         if faults := [f"{e.json_path}: {e.message}" for e in self._validator.iter_errors(given)]:
             raise self._refusal(faults[:5])
         return given
+
+
+def decoded(value: Any) -> Any:
+    """The list or object that a model sent as JSON text. Any other value is returned as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
 
 
 def _is_context(parameter: inspect.Parameter) -> bool:
