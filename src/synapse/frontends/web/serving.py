@@ -62,6 +62,8 @@ async def serve(
         gc.freeze()  # What is loaded by now stays, and scanning it would pause every run.
         what = "Synapse" if api else f"Worker {runtime.workers.id}"
         log.info("%s is ready on %s. Its store is %s.", what, url or synapse.settings.host, synapse.db.name)
+        if not work and not await runtime.workers.live():
+            log.warning("No worker is running, so runs will wait. Start `synapse worker`.")
         warming = asyncio.create_task(_warm_up_reuse(synapse))
         await stopping.wait()
         warming.cancel()
