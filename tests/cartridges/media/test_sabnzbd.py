@@ -47,7 +47,7 @@ async def test_a_failed_download_is_in_the_history_with_its_reason(sabnzbd, medi
     sabnzbd.api("queue", name="resume", value=slot["nzo_id"])
     [file] = json.loads(sabnzbd.api("get_files", value=slot["nzo_id"]))["files"]
     sabnzbd.api("queue", name="delete_nzf", value=slot["nzo_id"], value2=file["nzf_id"])
-    [item] = await until(lambda: media.value("sabnzbd_history", failed_only=True), 20)
+    [item] = await until(lambda: media.value("sabnzbd_history", failed_only=True))
     assert (item["title"], item["status"]) == ("Broken.Film", "failed") and item["problem"]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import signal
 from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
@@ -49,4 +50,6 @@ def serve(
                 else ServiceOffer(synapse, name, caller, writes=not read_only)
             )
 
+    # The SDK reads on a thread, for which Python's own handling would wait until the next line came.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     asyncio.run(main())

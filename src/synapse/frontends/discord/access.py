@@ -15,7 +15,7 @@ from synapse.cartridges.media import SERVICES
 from synapse.errors import ConfigError, Denied, RequestError
 from synapse.frontends.discord.client import PREFIX, Client
 from synapse.frontends.discord.settings import same_role
-from synapse.kernel import Caller, Effect, Role
+from synapse.kernel import Caller, Role
 from synapse.kernel.audit import AuditEntry
 from synapse.kernel.runs import new_id
 from synapse.store.tables.media import whitelist
@@ -108,11 +108,21 @@ class Access:
     ) -> None:
         """Puts something that is no tool call in the audit log."""
         synapse = self._synapse
-        effect: Effect = "read" if phase == "refusal" else "write"
-        who = (caller.id, role or caller.role, synapse.settings.host)
-        arguments: dict[str, Any] = synapse.gate.plain(details)
-        what = (action, arguments, effect, status, {"error": error} if error else None)
-        synapse.audit.add(AuditEntry(time.time(), new_id(), "discord", phase, *who, *what))
+        entry = AuditEntry(
+            at=time.time(),
+            run_id=new_id(),
+            key="discord",
+            phase=phase,
+            caller=caller.id,
+            role=role or caller.role,
+            host=synapse.settings.host,
+            tool=action,
+            arguments=synapse.gate.plain(details),
+            effect="read" if phase == "refusal" else "write",
+            status=status,
+            detail={"error": error} if error else None,
+        )
+        synapse.audit.add(entry)
 
     def _pace(self, user: int) -> None:
         if not (limit := self._options.rate_limit):

@@ -117,6 +117,8 @@ class Sabnzbd:
                 problem=slot.get("fail_message") or None,
             )
             for slot in history.get("slots") or []
+            # SABnzbd lists what it is still unpacking, whatever the filter.
+            if slot["status"] == "Failed" or not failed_only
         ]
 
     async def pause(self, minutes: Minutes | None = None) -> State:
