@@ -46,9 +46,9 @@ class Teacher:
 
 
 def identifier(name):
-    """A tool's name as one that a function may have."""
+    """A tool's name as one that a function may have. `search` is a built-in tool's."""
     name = re.sub(r"\W", "_", name, flags=re.ASCII)
-    return name if name[0].isalpha() and not keyword.iskeyword(name) else f"tool_{name}"
+    return name if name[0].isalpha() and not keyword.iskeyword(name) and name != "search" else f"tool_{name}"
 
 
 @contextlib.contextmanager
