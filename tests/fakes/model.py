@@ -75,7 +75,8 @@ class _Server(ThreadingHTTPServer):
     def handle_error(self, request, client_address):
         import sys
 
-        if not isinstance(sys.exception(), ConnectionError):
+        # A client that is killed leaves its request unfinished.
+        if not isinstance(sys.exception(), ConnectionError | json.JSONDecodeError):
             super().handle_error(request, client_address)
 
 
