@@ -61,7 +61,10 @@ class Settings:
         cwd: str | Path | None = None,
         environ: Mapping[str, str] | None = None,
     ) -> None:
-        self.cwd = Path(cwd or Path.cwd()).resolve()
+        try:
+            self.cwd = Path(cwd or Path.cwd()).resolve()
+        except FileNotFoundError:
+            raise ConfigError("The working directory no longer exists. Change to another.") from None
         self.warnings: list[str] = []
         #: What each untrusted file tried to set and may not.
         self.ignored: dict[Path, list[str]] = {}

@@ -13,6 +13,7 @@ from typing import Any
 import typer
 
 from synapse.errors import SynapseError
+from synapse.frontends.cli.dispatch import with_command
 from synapse.frontends.cli.terminal import printable
 
 #: Each command's module in this package, which holds a function or a `typer.Typer` of the command's name.
@@ -68,17 +69,19 @@ def build(names: Sequence[str] = tuple(COMMANDS)) -> Any:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs the command line and exits: 0 answered, 1 error, 2 incomplete, 130 interrupted."""
     words = list(sys.argv[1:] if arguments is None else arguments)
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # Closed, as by `2>&-`.
+            setattr(sys, name, io.StringIO())
     if isinstance(sys.stdout, io.TextIOWrapper):  # An ASCII locale must not cost the user the answer.
         sys.stdout.reconfigure(errors="backslashreplace")
-    if words == ["--version"]:
+    if words in (["--version"], ["version"]):
         from importlib.metadata import version
 
         print(f"synapse {version('synapse-agent')}")
         return
-    overview = words in (["-h"], ["--help"])
-    if not overview and (not words or words[0] not in COMMANDS):
-        words.insert(0, "ask")
+    overview = words in (["-h"], ["--help"], ["help"])
     try:
+        words = ["--help"] if overview else with_command(words, COMMANDS, _subcommands)
         code = build(tuple(COMMANDS) if overview else words[:1]).main(words, "synapse", standalone_mode=False)
     except (KeyboardInterrupt, typer.Abort):
         code = 130
@@ -90,11 +93,25 @@ def main(arguments: Sequence[str] | None = None) -> None:
     sys.exit(code if isinstance(code, int) else 0)
 
 
+def _subcommands(name: str) -> list[str]:
+    return list(getattr(build([name]).commands[name], "commands", ()))
+
+
+def _usage_fault(message: str, words: list[str]) -> str:
+    message = f"{message.strip()}{'' if message.strip().endswith(('.', '?')) else '.'}"
+    message += f" See `synapse {words[0]} --help`."
+    unquoted = sum(word.isalpha() for word in words) > 2
+    return f"{message} If this is a request, put it in quotes." if unquoted else message
+
+
 def _report(error: Exception, words: list[str]) -> int:
     if logging.getLogger("synapse").isEnabledFor(logging.DEBUG) or "--verbose" in words:
         logging.getLogger("synapse").error("Traceback", exc_info=error)
-    if hasattr(error, "format_message"):  # Typer's usage errors.
-        message = f"{error.format_message()} See `synapse {words[0]} --help`."
+    if type(error).__name__ == "NoArgsIsHelpError":  # Typer does not export its usage errors.
+        print(error, file=sys.stderr)
+        return 1
+    if hasattr(error, "format_message"):
+        message = _usage_fault(error.format_message(), words)
     elif isinstance(error, SynapseError | OSError):
         message = str(error)
     else:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import glob
 import os
 import select
 import stat
@@ -16,11 +18,14 @@ from synapse.settings.files import read_text
 # A parent that leaves a pipe open and never writes must not hang a request, but `journalctl |` may be slow.
 _FIRST_BYTE_SECONDS = 1.0
 _IDLE_SECONDS = 5.0
+_PIPELINE_SECONDS = 15.0
+#: Of a long log the end is kept. This only stops a source that has no end.
+MAX_STDIN_BYTES = 500_000_000
 
 
 def read_request(words: list[str], prompt_file: Path | None, use_stdin: bool) -> tuple[str, str]:
     """The request and its piped context."""
-    request = " ".join(words)
+    request = " ".join(words).strip()
     if prompt_file:
         request = f"{request}\n\n{read_text(prompt_file, 4 * MAX_REQUEST_CHARS)}".strip()
     if not use_stdin or sys.stdin is None or sys.stdin.isatty():
@@ -32,21 +37,47 @@ def read_request(words: list[str], prompt_file: Path | None, use_stdin: bool) ->
 
 def _read_stdin(*, patient: bool) -> str:
     descriptor = sys.stdin.fileno()
-    data = bytearray()
-    while len(data) <= MAX_CONTEXT_CHARS:
-        wait = None if patient else _IDLE_SECONDS if data else _FIRST_BYTE_SECONDS
+    data, total, piped = bytearray(), 0, False
+    while True:
+        wait = (
+            None
+            if patient
+            else _PIPELINE_SECONDS
+            if piped
+            else _IDLE_SECONDS
+            if data
+            else _FIRST_BYTE_SECONDS
+        )
         if not select.select([descriptor], [], [], wait)[0]:
+            if not piped and (piped := _has_producer(descriptor)):
+                note("Waiting for the command that feeds standard input.")
+                continue
             if data or stat.S_ISFIFO(os.fstat(descriptor).st_mode):
                 note("Standard input went quiet, so Synapse went on without more. --no-stdin skips the wait.")
             break
         if not (chunk := os.read(descriptor, 1 << 16)):
             break
         data += chunk
-    else:
-        raise RequestError(
-            f"Standard input is larger than the limit of {MAX_CONTEXT_CHARS:,} bytes. Narrow it with tail or grep."
-        )
+        del data[:-MAX_CONTEXT_CHARS]
+        if (total := total + len(chunk)) > (most := MAX_CONTEXT_CHARS if patient else MAX_STDIN_BYTES):
+            raise RequestError(
+                f"Standard input is larger than the limit of {most:,} bytes. Narrow it with tail or grep."
+            )
     text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
     if "\0" in text[:1000]:
         raise RequestError("Standard input is not UTF-8 text.")
+    if total > len(data):
+        cut = f"Standard input is {total:,} bytes; only about the last {len(data):,} are used."
+        note(cut)
+        text = f"[{cut}]\n{text[len(cut) + 3 :]}"
     return text if text.strip() else ""
+
+
+def _has_producer(descriptor: int) -> bool:
+    """Whether a command's output feeds the pipe, as in a shell's pipeline. Only Linux can tell."""
+    pipe = os.fstat(descriptor)
+    for output in glob.iglob("/proc/[0-9]*/fd/1"):
+        with contextlib.suppress(OSError):
+            if os.readlink(output) == f"pipe:[{pipe.st_ino}]":
+                return True
+    return False
