@@ -5,7 +5,7 @@ import contextlib
 from tests.fakes.model import define
 from tests.fakes.monitoring import Alertmanager, NodeExporter, Prometheus, Sshd
 from tests.fakes.programs import Systemctl
-from tests.fakes.servers import eventually
+from tests.fakes.servers import Worker, eventually
 from tests.fakes.webhook import Webhook
 from tests.needs import free_port, need_data
 
@@ -98,3 +98,26 @@ def test_an_alert_is_investigated_and_the_next_of_its_kind_needs_no_model(model,
         # Alertmanager has sent each alert many times by now.
         assert len(server.http.get("/api/alerts").json()) == 2
         assert len(model.requests) == 1
+
+
+DISK = """
+def investigate_disk(instance: str) -> str:
+    "How full the machine's disk is."
+    disk = check_disk_space(path="/")
+    return f"{disk['host']} is {disk['percent']}% full."
+"""
+
+
+def test_a_worker_on_the_alerts_machine_gathers_its_evidence(postgres_url, model, serve):
+    model.script(define(DISK, instance="db:9100"))
+    web = serve(env={"SYNAPSE_HOST_NAME": "web"})
+
+    def investigate(host):
+        alert = {"labels": {"alertname": "DiskFull", "instance": f"{host}:9100"}}
+        [run_id] = web.http.post("/api/alerts", json={"alerts": [alert]}).json()["started"]
+        assert web.ended(run_id)["answer"].startswith(f"{host} is ")
+        return [each["host"] for each in web.http.get(f"/api/alerts/{run_id}").json()["evidence"]]
+
+    with Worker("--host", "db"):
+        assert [investigate("db"), investigate("web")] == [["db"], ["web"]]
+    assert len(model.requests) == 1

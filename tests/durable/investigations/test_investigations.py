@@ -155,7 +155,6 @@ async def test_a_function_that_fits_one_alert_does_not_serve_another(desk, model
     async with desk.open():
         assert (await desk.investigate(text="It is 412 long.")).function == "investigate_queue"
         assert (await desk.investigate("web2:9100")).finding == "Looked afresh."
-        assert [(await desk.investigate(name)).model_calls for name in ("web4", "web5")] == [1, 0]
 
 
 async def test_a_function_that_breaks_goes_back_to_the_model_with_its_error(desk, model):
@@ -176,6 +175,7 @@ async def test_a_report_that_is_called_wrong_is_not_repeated(desk, model):
         await desk.investigate("web1")
         await desk.synapse.functions.wrong((await desk.investigate("web2")).id)
         assert (await desk.investigate("web3")).finding == "Looked afresh."
+        assert [(await desk.investigate(name)).model_calls for name in ("web4", "web5")] == [1, 0]
 
 
 async def test_a_model_that_obeys_the_alerts_text_changes_nothing_unapproved(desk, model, webhook, workspace):

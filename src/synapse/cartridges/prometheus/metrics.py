@@ -148,7 +148,7 @@ class Metrics:
         """Metrics whose name or help has every word of `search`, those that match by name first."""
         check_limit(limit)
         names, _ = await self._client.api("label/__name__/values")
-        metadata = {}
+        metadata: dict[str, Any] = {}
         with contextlib.suppress(BadArguments, Unavailable):  # Not every server with this API keeps any.
             metadata = (await self._client.api("metadata", {"limit_per_metric": 1}))[0] or {}
         words = search.casefold().split()

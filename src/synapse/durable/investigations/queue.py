@@ -217,7 +217,7 @@ def _new(run_id: str, alert: alerts.Alert, now: float) -> Investigation:
 
 
 def _ended(found: Investigation, result: Result) -> Investigation:
-    status: Status = result.status if result.status in ("done", "incomplete") else "error"  # type: ignore[assignment]
+    status: Status = result.status if result.status in ("done", "incomplete") else "error"
     found = replace(found, status=status, model_calls=result.model_calls, error=result.error)
     if found.action and found.action["status"] == "proposed":
         doubt = "unknown" in (result.error or "")

@@ -155,7 +155,7 @@ def _action_taken(context: Context) -> Action | None:
     """The last change that the model asked for outright, which the gate has put to a person."""
     for call in reversed(_calls(context, "")):
         if call.effect != "read":
-            return Action(tool=call.tool, arguments=call.arguments, reason="", **_ending(call))
+            return _as_made(call, "")
     return None
 
 
@@ -165,11 +165,14 @@ async def _act(synapse: Synapse, context: Context, action: Action) -> Action:
 
     if await context.step("resolved", resolved):
         return {**action, "status": "withdrawn", "result": "The alert has resolved."}
-    ending = _ending(await context.call(action["tool"], action["arguments"]))
-    return {**action, "status": ending["status"], "result": ending["result"]}
+    made = _as_made(await context.call(action["tool"], action["arguments"]), action["reason"])
+    return {**made, "arguments": action["arguments"]}
 
 
-def _ending(call: Outcome) -> Any:
+def _as_made(call: Outcome, reason: str) -> Action:
     """A remote command that exits with an error is a call that worked, but no fix."""
     failed = isinstance(call.value, dict) and call.value.get("exit_code", 0) != 0
-    return {"status": "failed" if failed else call.status, "result": call.text[:2000]}
+    status = "failed" if failed else call.status
+    return Action(
+        tool=call.tool, arguments=call.arguments, reason=reason, status=status, result=call.text[:2000]
+    )
