@@ -13,6 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
 
@@ -28,7 +29,14 @@ from synapse.store.tables.functions import examples, functions
 
 _FILE = "wording.toml"
 _ARTICLES = ("the", "my", "our")
-_NAMED = sa.select(examples, functions.c.name).where(functions.c.id == examples.c.function_id)
+_OWNED = (functions.c.id == examples.c.function_id) & (examples.c.owner == sa.bindparam("owner"))
+_SHIPPED = sa.select(examples.c.phrase, examples.c.template).where(
+    _OWNED, functions.c.cartridge == sa.bindparam("cartridge")
+)
+_BY_PHRASE = sa.select(examples, functions.c.name).where(_OWNED, examples.c.phrase == sa.bindparam("phrase"))
+
+#: Examples' phrases by their length, the places of their slots, and their other words.
+_Index = dict[int, dict[tuple[int, ...], dict[tuple[str, ...], list[int]]]]
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,7 @@ class Wording:
             )
             for phrases in (self.openers, self.closers)
         )
-        self._examples: dict[int, list[list[_Word]]] = {}
+        self._indexes: WeakKeyDictionary[sa.Engine, _Index] = WeakKeyDictionary()
 
     def accepts(self, request: str, function: str, arguments: Mapping[str, Any]) -> bool:
         """Whether the request's words can be these arguments. What it puts in quotes always can."""
@@ -136,20 +144,34 @@ class Wording:
         if len(tokens) > MAX_TEMPLATE_WORDS:
             return
         forms = list(self._forms([_Word("" if token.quoted else token.word, token) for token in tokens]))
-        shipped = sa.select(examples.c.id, examples.c.phrase).where(
-            examples.c.function_id.in_(sa.select(functions.c.id).where(functions.c.cartridge == cartridge)),
-            examples.c.owner == f"{SHIPPED}{cartridge}",
-        )
-        rows = connection.execute(shipped).all()
-        if any(phrase not in self._examples for _, phrase in rows):
-            for row in connection.execute(shipped.add_columns(examples.c.template)):
-                self._examples[row.phrase] = self._example(Template.from_json(row.template))
-        for example_id, phrase in rows:
-            ways = (_values(known, form, request) for known in self._examples[phrase] for form in forms)
-            if (values := next((way for way in ways if way is not None), None)) is not None:
-                row = connection.execute(_NAMED.where(examples.c.id == example_id)).one()
-                if self.accepts(request, row.name, values):
+        index = self._index(connection, cartridge)
+        phrases = {
+            phrase
+            for form in forms
+            for slots, known in index.get(len(form), {}).items()
+            for phrase in known.get(tuple(w.text for at, w in enumerate(form) if at not in slots), ())
+        }
+        # The index only finds candidates: an example may since have been taken back, or lost its slots.
+        for phrase in sorted(phrases):
+            for row in connection.execute(_BY_PHRASE, {"owner": SHIPPED + cartridge, "phrase": phrase}).all():
+                worded = self._example(Template.from_json(row.template))
+                ways = (_values(example, form, request) for example in worded for form in forms)
+                values = next((way for way in ways if way is not None), None)
+                if values is not None and self.accepts(request, row.name, values):
                     yield row, {**row.arguments, **values}, len(values)
+
+    def _index(self, connection: sa.Connection, cartridge: str) -> _Index:
+        if (index := self._indexes.get(connection.engine)) is None:
+            index = {}
+            for row in connection.execute(_SHIPPED, {"owner": SHIPPED + cartridge, "cartridge": cartridge}):
+                for form in self._example(Template.from_json(row.template)):
+                    slots = tuple(at for at, word in enumerate(form) if word.slot)
+                    words = tuple(word.text for word in form if not word.slot)
+                    index.setdefault(len(form), {}).setdefault(slots, {}).setdefault(words, []).append(
+                        row.phrase
+                    )
+            self._indexes[connection.engine] = index
+        return index
 
 
 def _values(example: Sequence[_Word], asked: Sequence[_Word], request: str) -> dict[str, Any] | None:
