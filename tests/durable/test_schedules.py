@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -77,6 +79,14 @@ async def test_a_tick_that_waits_for_approval_says_so_and_holds_later_ticks_back
         (approval,) = await runtime.approvals.pending()
         assert len(await runtime.synapse.sessions.list_runs()) == 1
     assert f"synapse approvals approve {approval.id}" in webhook.texts[0]
+
+
+async def test_a_tick_that_many_workers_see_starts_once(either_database, ledger):
+    async with client() as one, client() as other:
+        await one.schedules.add("@yearly", "book a")
+        await one.synapse.db.execute(schedules.update().values(next_at=0))
+        await asyncio.gather(*(runtime.schedules.start_due() for runtime in (one, other) * 5))
+        assert len(await one.synapse.sessions.list_runs()) == 1
 
 
 async def test_schedules_belong_to_their_creators(ledger):
