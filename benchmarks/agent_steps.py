@@ -13,12 +13,14 @@ import statistics
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 from synapse import Cartridge, Synapse
+from synapse.settings import Settings
 from tests.fakes.model import ScriptedModel, call
 
 STEPS, TOOLS, ROUNDS = 20, 19, 9
-SESSION_RUNS = 50
+SESSION_RUNS = 100
 REQUEST = "Look at everything."
 RESULT = "a line of a tool's output\n" * 30
 
@@ -46,11 +48,13 @@ def tools():
         yield look
 
 
-def application():
+def application(home="home"):
     cartridge = Cartridge("looking")
     for tool in tools():
         cartridge.tool(effect="read")(tool)
-    return Synapse([cartridge], builtins=False)
+    return Synapse(
+        [cartridge], builtins=False, settings=Settings({"SYNAPSE_HOME": str(Path(home).resolve())})
+    )
 
 
 def pydantic_ai():
@@ -119,41 +123,40 @@ async def against_peers():
         print(f"  {name}: {median:.1f} ms" + f", ratio {medians[0] / median:.2f}" * (name[0] != "S"))
 
 
+async def stored_run(app, session):
+    """Bytes stored, CPU of the store's writes and all CPU, for each step of one run."""
+    write, spent = app.db.write, []
+
+    async def timed_write(work, **options):
+        def timed(connection):
+            began = time.thread_time()
+            value = work(connection)
+            spent.append(time.thread_time() - began)
+            return value
+
+        return await write(timed, **options)
+
+    def size(connection):
+        query = connection.exec_driver_sql
+        return query("PRAGMA page_count").scalar() * query("PRAGMA page_size").scalar()
+
+    before = await write(size)
+    with mock.patch.object(app.db, "write", timed_write):
+        whole = await cpu_per_step(lambda: ask(app, session))
+    return (await write(size) - before) / STEPS, sum(spent) / STEPS * 1000, whole
+
+
 async def long_session():
-    """One session of many runs. The store's CPU is that of its writes, on whichever thread makes them."""
-    async with application() as app:
-        write, spent = app.db.write, []
-
-        async def timed_write(work, **options):
-            def timed(connection):
-                began = time.thread_time()
-                value = work(connection)
-                spent.append(time.thread_time() - began)
-                return value
-
-            return await write(timed, **options)
-
-        async def size():
-            def pages(connection):
-                ask = connection.exec_driver_sql
-                return ask("PRAGMA page_count").scalar() * ask("PRAGMA page_size").scalar()
-
-            return await write(pages)
-
-        app.db.write = timed_write
-        await ask(app, "long")
-        rows = []
+    """A long session's runs, in turns with new sessions in another store, so that both meet the same load."""
+    async with application("long") as old, application("short") as new:
         for _ in range(SESSION_RUNS):
-            before = await size()
-            spent.clear()
-            whole = await cpu_per_step(lambda: ask(app, "long"))
-            rows.append(((await size() - before) / STEPS, sum(spent) / STEPS * 1000, whole))
-    print(f"A step in the first and the last fifth of a session of {SESSION_RUNS * STEPS:,} (bar: no growth)")
-    fifth = SESSION_RUNS // 5
-    names = ("Bytes stored", "CPU of storing, ms", "All client CPU, ms")
-    for name, column in zip(names, zip(*rows, strict=True), strict=True):
-        first, last = statistics.mean(column[:fifth]), statistics.mean(column[-fifth:])
-        print(f"  {name}: {first:,.2f}, then {last:,.2f}, ratio {last / first:.2f}")
+            await ask(old, "long")
+        await ask(new)
+        rounds = [(await stored_run(new, None), await stored_run(old, "long")) for _ in range(2 * ROUNDS)]
+    print(f"A step of a new session, and of one past {SESSION_RUNS * STEPS:,} steps (bar: no growth)")
+    for index, name in enumerate(("Bytes stored", "CPU of storing, ms", "All client CPU, ms")):
+        short, long = (statistics.mean(row[index] for row in side) for side in zip(*rounds, strict=True))
+        print(f"  {name}: {short:,.2f} and {long:,.2f}, ratio {long / short:.2f}")
 
 
 def main():
@@ -162,7 +165,7 @@ def main():
     server.start()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        os.environ.update(here.recv(), SYNAPSE_HOME=str(Path(folder, "home")), SYNAPSE_EMBEDDER="none")
+        os.environ.update(here.recv(), SYNAPSE_EMBEDDER="none")
         with asyncio.Runner() as runner:
             runner.run(against_peers())
             runner.run(long_session())

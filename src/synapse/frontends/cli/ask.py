@@ -28,35 +28,60 @@ DONE_EXIT_CODE = 100
 Continue = Annotated[bool, Option("--continue", "-c", help="Go on with the last session in this workspace.")]
 Session = Annotated[str | None, Option("--session", metavar="ID", help="Use this session, new or old.")]
 ModelName = Annotated[str | None, Option("--model", "-m", help="The model to use. Turns routing off.")]
+Events = Annotated[bool, Option("--events", help="Print every event as JSON Lines.")]
+PromptFile = Annotated[Path | None, Option("--prompt-file", help="Read the request from a file.")]
+NoStdin = Annotated[bool, Option("--no-stdin", help="Leave standard input alone.")]
+Mode = Annotated[str | None, Option("--mode", metavar="auto|native|proxy", help="How tools are called.")]
+NoRoute = Annotated[bool, Option("--no-route", help="Use the default model for every task.")]
+ScopePaths = Annotated[str | None, Option("--scope", help="Folders that tools may touch, comma-separated.")]
+DenyPaths = Annotated[str | None, Option("--deny-paths", help="Path patterns to refuse.")]
+AllowCommands = Annotated[str | None, Option("--allow-commands", help="Command patterns to allow.")]
+DenyCommands = Annotated[str | None, Option("--deny-commands", help="Command patterns to refuse.")]
+AllowNetwork = Annotated[bool, Option("--allow-network", help="Let commands use the network.")]
+
+
+def run_flags(
+    mode: str | None,
+    no_route: bool,
+    scope: str | None,
+    deny_paths: str | None,
+    allow_commands: str | None,
+    deny_commands: str | None,
+    allow_network: bool,
+) -> dict[str, Any]:
+    """The settings that these options stand for."""
+    if mode is not None and mode.lower() not in ("auto", "native", "proxy"):
+        raise RequestError(f"--mode is {mode!r}. Use auto, native or proxy.")
+    return {
+        "SYNAPSE_MODE": mode,
+        "SYNAPSE_AUTO_ROUTE": False if no_route else None,
+        "SYNAPSE_SCOPE_PATHS": scope,
+        "SYNAPSE_DENY_PATHS": deny_paths,
+        "SYNAPSE_ALLOW_COMMANDS": allow_commands,
+        "SYNAPSE_DENY_COMMANDS": deny_commands,
+        "SYNAPSE_ALLOW_NETWORK": allow_network or None,
+    }
 
 
 def ask(
     request: Annotated[list[str] | None, typer.Argument(help="What you want.", show_default=False)] = None,
     as_json: Annotated[bool, Option("--json", help="Print one result object, on errors too.")] = False,
-    as_events: Annotated[bool, Option("--events", help="Print every event as JSON Lines.")] = False,
-    prompt_file: Annotated[Path | None, Option("--prompt-file", help="Read the request from a file.")] = None,
-    no_stdin: Annotated[bool, Option("--no-stdin", help="Leave standard input alone.")] = False,
+    as_events: Events = False,
+    prompt_file: PromptFile = None,
+    no_stdin: NoStdin = False,
     resume: Continue = False,
     session: Session = None,
     model: ModelName = None,
-    mode: Annotated[
-        str | None, Option("--mode", metavar="auto|native|proxy", help="How tools are called.")
-    ] = None,
-    no_route: Annotated[bool, Option("--no-route", help="Use the default model for every task.")] = False,
+    mode: Mode = None,
+    no_route: NoRoute = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show the route and any function; run nothing.")
     ] = False,
-    scope: Annotated[
-        str | None, Option("--scope", help="Folders that tools may touch, comma-separated.")
-    ] = None,
-    deny_paths: Annotated[str | None, Option("--deny-paths", help="Path patterns to refuse.")] = None,
-    allow_commands: Annotated[
-        str | None, Option("--allow-commands", help="Command patterns to allow.")
-    ] = None,
-    deny_commands: Annotated[
-        str | None, Option("--deny-commands", help="Command patterns to refuse.")
-    ] = None,
-    allow_network: Annotated[bool, Option("--allow-network", help="Let commands use the network.")] = False,
+    scope: ScopePaths = None,
+    deny_paths: DenyPaths = None,
+    allow_commands: AllowCommands = None,
+    deny_commands: DenyCommands = None,
+    allow_network: AllowNetwork = False,
     fresh: Annotated[bool, Option("--fresh", help="Skip reuse, and ask the model.")] = False,
     plan: Annotated[bool, Option("--plan", help="Plan first, show the plan, then run it.")] = False,
     done_exit_code: Annotated[
@@ -70,17 +95,7 @@ def ask(
     verbose: Verbose = False,
 ) -> int:
     """Answer a request. Standard input is the request, or its context if one is given."""
-    flags: dict[str, Any] = {
-        "SYNAPSE_MODE": mode,
-        "SYNAPSE_AUTO_ROUTE": False if no_route else None,
-        "SYNAPSE_SCOPE_PATHS": scope,
-        "SYNAPSE_DENY_PATHS": deny_paths,
-        "SYNAPSE_ALLOW_COMMANDS": allow_commands,
-        "SYNAPSE_DENY_COMMANDS": deny_commands,
-        "SYNAPSE_ALLOW_NETWORK": allow_network or None,
-    }
-    if mode is not None and mode.lower() not in ("auto", "native", "proxy"):
-        raise RequestError(f"--mode is {mode!r}. Use auto, native or proxy.")
+    flags = run_flags(mode, no_route, scope, deny_paths, allow_commands, deny_commands, allow_network)
     if resume and session:
         raise RequestError("Give --continue or --session, not both.")
     if not (request or prompt_file or as_json or as_events or no_stdin) and sys.stdin and sys.stdin.isatty():

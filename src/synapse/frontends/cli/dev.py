@@ -4,13 +4,28 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
 
-from synapse.frontends.cli.ask import Continue, ModelName, Session, session_to_use
+from synapse.errors import RequestError
+from synapse.frontends.cli.ask import (
+    AllowCommands,
+    AllowNetwork,
+    Continue,
+    DenyCommands,
+    DenyPaths,
+    Events,
+    Mode,
+    ModelName,
+    NoRoute,
+    NoStdin,
+    PromptFile,
+    ScopePaths,
+    Session,
+    run_flags,
+    session_to_use,
+)
 from synapse.frontends.cli.inputs import read_request
 from synapse.frontends.cli.options import Cartridges, Config, Json, Trust, Verbose, Yes, open_synapse
 from synapse.frontends.cli.questions import terminal_options
@@ -23,29 +38,19 @@ def dev(
         list[str] | None, typer.Argument(help="What to build or fix.", show_default=False)
     ] = None,
     as_json: Json = False,
-    as_events: Annotated[bool, Option("--events", help="Print every event as JSON Lines.")] = False,
-    prompt_file: Annotated[Path | None, Option("--prompt-file", help="Read the request from a file.")] = None,
-    no_stdin: Annotated[bool, Option("--no-stdin", help="Leave standard input alone.")] = False,
+    as_events: Events = False,
+    prompt_file: PromptFile = None,
+    no_stdin: NoStdin = False,
     resume: Continue = False,
     session: Session = None,
     model: ModelName = None,
-    mode: Annotated[
-        str | None, Option("--mode", metavar="auto|native|proxy", help="How tools are called.")
-    ] = None,
-    no_route: Annotated[
-        bool, Option("--no-route", help="Use the default model for every specialist.")
-    ] = False,
-    scope: Annotated[
-        str | None, Option("--scope", help="Folders that tools may touch, comma-separated.")
-    ] = None,
-    deny_paths: Annotated[str | None, Option("--deny-paths", help="Path patterns to refuse.")] = None,
-    allow_commands: Annotated[
-        str | None, Option("--allow-commands", help="Command patterns to allow.")
-    ] = None,
-    deny_commands: Annotated[
-        str | None, Option("--deny-commands", help="Command patterns to refuse.")
-    ] = None,
-    allow_network: Annotated[bool, Option("--allow-network", help="Let commands use the network.")] = False,
+    mode: Mode = None,
+    no_route: NoRoute = False,
+    scope: ScopePaths = None,
+    deny_paths: DenyPaths = None,
+    allow_commands: AllowCommands = None,
+    deny_commands: DenyCommands = None,
+    allow_network: AllowNetwork = False,
     yes: Yes = False,
     config: Config = None,
     cartridges: Cartridges = None,
@@ -53,15 +58,9 @@ def dev(
     verbose: Verbose = False,
 ) -> int:
     """Have a team of specialists design, write, test and review a change."""
-    flags = {
-        "SYNAPSE_MODE": mode,
-        "SYNAPSE_AUTO_ROUTE": False if no_route else None,
-        "SYNAPSE_SCOPE_PATHS": scope,
-        "SYNAPSE_DENY_PATHS": deny_paths,
-        "SYNAPSE_ALLOW_COMMANDS": allow_commands,
-        "SYNAPSE_DENY_COMMANDS": deny_commands,
-        "SYNAPSE_ALLOW_NETWORK": allow_network or None,
-    }
+    flags = run_flags(mode, no_route, scope, deny_paths, allow_commands, deny_commands, allow_network)
+    if resume and session:
+        raise RequestError("Give --continue or --session, not both.")
     text, piped = read_request(request or [], prompt_file, not no_stdin)
     run = Run(text, context=piped, model=model, strategy="dev")
 
