@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 Halves = NDArray[np.float16]
 
 _MOST_CHARS = 2000
-_REMEMBERED = 3000
+_RECENT = 512
+_REMEMBERED_EXAMPLES = 6000
 _REMEMBERED_VALUES = 8000
 
 
@@ -38,7 +39,9 @@ class Embedding:
         self._embedder = embedder
         self._loop = loop
         self._encoder = LazyModel(load) if isinstance(embedder, LocalEmbedder) else None
-        self._read = lru_cache(_REMEMBERED)(self._read_afresh)
+        self._read = lru_cache(_RECENT)(self._read_afresh)
+        # Training reads the same examples time and again, so passing requests must not push them out.
+        self.example_words = lru_cache(_REMEMBERED_EXAMPLES)(self.words)
         self.value = lru_cache(_REMEMBERED_VALUES)(self._value)
 
     def vector(self, text: str) -> Floats:

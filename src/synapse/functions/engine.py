@@ -23,7 +23,7 @@ from synapse.functions.ranking.rollout import Rollout
 from synapse.functions.ranking.search import Ranking, Search
 from synapse.functions.records import Training
 from synapse.kernel import Caller
-from synapse.search.embedders import open_embedder
+from synapse.search.embedders import LocalEmbedder, open_embedder
 from synapse.settings import Settings
 from synapse.store import Database
 
@@ -35,6 +35,7 @@ class Engine:
 
     def __init__(self, settings: Settings, db: Database, loop: asyncio.AbstractEventLoop) -> None:
         self.embedder = open_embedder(settings)
+        self.is_local = self.embedder is None or isinstance(self.embedder, LocalEmbedder)
         self._db = db
         self._settings = settings.reuse
         self._blas = ThreadpoolController()

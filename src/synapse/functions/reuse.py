@@ -7,7 +7,6 @@ import contextvars
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -38,7 +37,6 @@ log = logging.getLogger(__name__)
 
 #: How long a closing process goes on reading a backlog of examples.
 _CLOSING_SECONDS = 2.0
-_MOST_DECLINED = 256
 
 
 class Reuse:
@@ -51,9 +49,8 @@ class Reuse:
         self._db = journal.db
         self._engine: Engine | None = None
         self._starting = asyncio.Lock()
+        self._turns = asyncio.Semaphore(2)
         self._tasks: set[asyncio.Task[None]] = set()
-        #: Runs lately turned down. A server asks twice: whether a run is a mere repeat, and then in the run.
-        self._declined: dict[tuple[str, str], review.Notes] = {}
         self._used: set[tuple[int, Caller]] = set()
         self._training = self._due = False
         self._deadline = float("inf")
@@ -69,6 +66,13 @@ class Reuse:
         async with self._starting:
             engine = self._engine = self._engine or await in_thread(start)
         return await in_thread(work, engine)
+
+    async def _in_turn(self, work: Callable[[Engine], T]) -> T:
+        """Requests queue here, not as threads at the catalog's lock. A hosted embedder is waited for side by side."""
+        if self._engine and not self._engine.is_local:
+            return await self._with_engine(work)
+        async with self._turns:
+            return await self._with_engine(work)
 
     async def settle(self) -> None:
         """Waits for the learning that is under way."""
@@ -102,9 +106,6 @@ class Reuse:
         audience, request, notes = audience_of(context), context.run.request, review.notes_of(context)
         if not self._settings.reuse.error_budget or context.gate.plain(request) != request:
             return None
-        if earlier := self._declined.pop((context.run.id, request), None):
-            vars(notes).update(vars(earlier))
-            return None
 
         def classify(engine: Engine) -> Match | None:
             guess, checked = engine.guess(request, audience)
@@ -116,12 +117,7 @@ class Reuse:
                 call = (library.with_records(connection, guess.versions), guess.arguments, "classifier", None)
                 return settle_match(connection, phrase_key(request), audience, self.runner.draws, *call)
 
-        match = await self._with_engine(classify) if await self._db.read(library.has_functions) else None
-        if match is None:
-            self._declined[context.run.id, request] = replace(notes)
-            if len(self._declined) > _MOST_DECLINED:
-                del self._declined[next(iter(self._declined))]
-        return match
+        return await self._in_turn(classify) if await self._db.read(library.has_functions) else None
 
     async def replay(self, context: Context, match: Match) -> Answer | Match:
         """Runs a trusted match. It comes back, with its trouble, if a model should take over."""
@@ -135,7 +131,7 @@ class Reuse:
         if not await self._db.read(library.has_functions):
             return []
         request, lot = context.gate.plain(context.run.request), review.lot(context, "ranker")
-        ranking = await self._with_engine(lambda e: e.rank(request, audience_of(context), limit, None, lot))
+        ranking = await self._in_turn(lambda e: e.rank(request, audience_of(context), limit, None, lot))
         review.notes_of(context).ranking = ranking
         return ranking.best
 

@@ -20,6 +20,8 @@ _LEAST_SHARE = 1 / 3
 #: The log odds of the risks that are told apart. Checks of riskier matches say little about safe ones.
 _ODDS = np.linspace(-10, 0, 81)
 _PIVOT = -2.0
+#: Risks fitted under a penalty, to checks of younger learners, spread less than the true chances do.
+_STRETCH = 1.12
 
 
 class Point(NamedTuple):
@@ -41,10 +43,10 @@ def sigmoid(scores: Doubles) -> Doubles:
 @cache
 def _curves() -> tuple[Doubles, Doubles]:
     """For each curve, its chance of an error at each of `_ODDS`, and its log prior."""
-    axes = np.geomspace(1e-4, 0.4, 20), np.linspace(0.7, 1.3, 9), np.linspace(-1, 1, 9)
+    axes = np.geomspace(1e-4, 0.4, 20), np.linspace(0.7, 1.4, 11), np.linspace(-1, 1, 9)
     floor, stretch, shift = (axis.reshape(-1, 1) for axis in np.meshgrid(*axes))
     chances = floor + (1 - floor) * sigmoid(_PIVOT + shift + stretch * (_ODDS - _PIVOT))
-    surprise = (np.log(floor / 3e-4) / 2.5) ** 2 + ((stretch - 1) / 0.08) ** 2 + (shift / 0.3) ** 2
+    surprise = (np.log(floor / 3e-4) / 2.5) ** 2 + ((stretch - _STRETCH) / 0.08) ** 2 + (shift / 0.3) ** 2
     return chances, -surprise.ravel() / 2
 
 

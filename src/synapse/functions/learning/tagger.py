@@ -45,7 +45,7 @@ class Tagger:
         least = 2 if len(examples) >= _PRUNE_FROM else 1
         kept = (feature for feature, count in counts.items() if count >= least or feature[0] == "=")
         features = {feature: number for number, feature in enumerate(kept, 1)}
-        scaled = [_scale(embedding.words(example.phrasing)) for example in examples]
+        scaled = [_scale(embedding.example_words(example.phrasing)) for example in examples]
         centre = np.vstack(scaled).mean(axis=0)
         chains = [_chain(w, features, rows - centre) for w, rows in zip(described, scaled, strict=True)]
         spans = [[(s.start, s.end, parameters.index(s.parameter)) for s in each.slots] for each in examples]
