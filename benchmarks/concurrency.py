@@ -1,7 +1,10 @@
 """200 runs at once beside one alone. Each is two streamed model calls of 1 s and one tool call, followed over SSE."""
 
 import argparse
+import asyncio
+import shutil
 import statistics
+import time
 
 import psutil
 
@@ -20,12 +23,37 @@ def wave(server, count):
     return seconds, cpu_seconds(server.process.pid) - before
 
 
-def measure(database, runs, rounds):
-    with (
-        store(database) as env,
-        slow_model(1.0, "check_disk_space", path="/") as model,
-        Server(env={**env, **model}) as server,
-    ):
+async def peer(model, runs):
+    """The same for a pydantic-ai Agent with one tool, in this process: no server, store, gate or reuse."""
+    from pydantic_ai import Agent
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    provider = OpenAIProvider(base_url=model["LLM_API_BASE_URL"], api_key=model["LLM_API_KEY"])
+    agent = Agent(OpenAIChatModel("gpt-4o-mini", provider=provider))
+
+    @agent.tool_plain
+    def check_disk_space(path: str) -> int:
+        """A filesystem's free bytes."""
+        return shutil.disk_usage(path).free
+
+    async def follow(_context, events):
+        async for _ in events:
+            pass
+
+    async def timed(count):
+        started = time.perf_counter()
+        await asyncio.gather(
+            *(agent.run(body["request"], event_stream_handler=follow) for body in novel(count))
+        )
+        return time.perf_counter() - started
+
+    _, one, many = await timed(1), await timed(1), await timed(runs)
+    print(f"a bare pydantic-ai Agent: one run {one:.2f} s, {runs} runs {many:.2f} s: {many / one:.2f}x")
+
+
+def measure(database, model, runs, rounds):
+    with store(database) as env, Server(env={**env, **model}) as server:
         wave(server, 1)
         one = statistics.median(wave(server, 1)[0] for _ in range(3))
         waves = [wave(server, runs) for _ in range(rounds)]
@@ -43,10 +71,13 @@ def main():
     parser.add_argument("--database", choices=["sqlite", "postgres"], help="unset: both")
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--pieces", type=int, default=20, help="that the answer is streamed in")
     options = parser.parse_args()
     print(machine())
-    for database in [options.database] if options.database else ["sqlite", "postgres"]:
-        measure(database, options.runs, options.rounds)
+    with slow_model(1.0, "check_disk_space", options.pieces, path="/") as model:
+        for database in [options.database] if options.database else ["sqlite", "postgres"]:
+            measure(database, model, options.runs, options.rounds)
+        asyncio.run(peer(model, options.runs))
 
 
 if __name__ == "__main__":

@@ -17,9 +17,6 @@ from aiohttp import web
 from tests.fakes.servers import TOKEN, Postgres, Redis, _listening, eventually
 from tests.needs import free_port
 
-#: How many pieces a reply is streamed in.
-PIECES = 20
-
 
 @contextlib.contextmanager
 def store(database):
@@ -49,14 +46,14 @@ def background(serve, *arguments):
 
 
 @contextlib.contextmanager
-def slow_model(seconds, tool, **arguments):
+def slow_model(seconds, tool, pieces=20, **arguments):
     """The environment for a model that calls one tool and then answers, streaming each reply for `seconds`."""
-    with background(_serve_model, seconds, tool, arguments) as (url, _):
+    with background(_serve_model, seconds, tool, pieces, arguments) as (url, _):
         names = {"LLM_PROVIDER": "openai", "LLM_MODEL": "gpt-4o-mini", "LLM_API_KEY": "a-stand-in-key"}
         yield {**names, "LLM_API_BASE_URL": f"{url}/v1"}
 
 
-def _serve_model(port, seconds, tool, arguments):
+def _serve_model(port, seconds, tool, pieces, arguments):
     def frame(delta, finish=None, **more):
         choice = {"index": 0, "delta": delta, "finish_reason": finish}
         head = {"id": "reply", "created": 1, "model": "gpt-4o-mini", "object": "chat.completion.chunk"}
@@ -67,7 +64,7 @@ def _serve_model(port, seconds, tool, arguments):
         body = await request.json()
         assert body["stream"]
         if answers := body["messages"][-1]["role"] == "tool":
-            deltas = [{"role": "assistant", "content": "word "}] * PIECES
+            deltas = [{"role": "assistant", "content": "word "}] * pieces
         else:
             opening = {
                 "id": uuid.uuid4().hex,

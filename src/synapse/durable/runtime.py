@@ -121,13 +121,16 @@ class Runtime:
         *,
         about: str | None = None,
         also: Callable[[sa.Connection], bool] | None = None,
+        checked: bool = False,
     ) -> bool:
         """Stores and queues a run. False if its id is taken, or if `also`, in the same transaction, says so.
 
         `host` is a machine whose worker must take it. `about` is the one whose own tools it may use.
+        `checked` says that the session is known to be the caller's.
         """
         synapse, here = self.synapse, self.synapse.scope.workspace
-        await synapse.sessions.check_owner(run)
+        if not checked:
+            await synapse.sessions.check_owner(run)
         if host is not None:
             await self._require_worker(host)
         home = host or about or here.host
@@ -176,7 +179,7 @@ class Runtime:
                 for event in events:
                     self.observe(event)
                 return events
-        await self.submit(run, kind, data, host)
+        await self.submit(run, kind, data, host, checked=new_session)
         return []
 
     async def ask(self, run: Run, kind: str = ASK, data: Any = None, host: str | None = None) -> Result:

@@ -31,6 +31,8 @@ class _Write:
     #: Set when somebody waits to hear how it went.
     reply: asyncio.Future[Any] | None = None
     sync: bool = False
+    #: A plain insert, which may go ahead of other kinds of write.
+    adds: bool = False
     value: Any = None
 
     def settle(self, error: Exception | None = None) -> None:
@@ -43,7 +45,10 @@ class _Write:
 
 
 class Journal:
-    """Writes that may wait a moment. They commit in order: on `flush`, or a tenth of a second later."""
+    """Writes that may wait a moment. They commit on `flush`, or a tenth of a second later.
+
+    They commit in order, but within a transaction the rows given to `add` go first, table by table.
+    """
 
     def __init__(self, db: Database) -> None:
         self.db = db
@@ -56,7 +61,7 @@ class Journal:
         """Inserts a row unless its key is there, so that a resumed run may add its rows again."""
         if table not in self._inserts:
             self._inserts[table] = self.db.insert(table).on_conflict_do_nothing()
-        self.execute(self._inserts[table], row)
+        self._queue(_Write(self._inserts[table], row, adds=True))
 
     def execute(self, statement: sa.Executable, parameters: dict[str, Any]) -> None:
         """Queues a statement."""
@@ -146,7 +151,9 @@ def _commit(connection: sa.Connection, batch: list[_Write]) -> None:
     def kind(write: _Write) -> object:
         return id(write) if write.parameters is None else (id(write.work), tuple(write.parameters))
 
-    for _, group in itertools.groupby(batch, kind):
+    tables = list(dict.fromkeys(write.work for write in batch if write.adds))
+    ordered = sorted(batch, key=lambda write: tables.index(write.work) if write.adds else len(tables))
+    for _, group in itertools.groupby(ordered, kind):
         first, *rest = group
         if first.parameters is None:
             first.value = first.work(connection)
