@@ -35,7 +35,9 @@ def run(capsys, monkeypatch):
         ("audit the ssh config", 1, "If this is a request, put it in quotes."),
         ("why does ls -l fail", 1, "No such option: -l. See"),
         ("why does apt install -y jq fail", 1, "would approve everything"),
-        ("functions", 1, "Usage: synapse functions"),
+        ("functions --json", 0, '"name": "disk_usage"'),
+        ("functions show", 1, "See `synapse functions show --help`."),
+        ("synth", 1, "Usage: synapse synth"),
     ],
 )
 def test_a_slip_reaches_no_model(run, model, line, code, said):
@@ -82,3 +84,15 @@ def test_a_deleted_working_directory_is_named(workspace):
     workspace.rmdir()
     with pytest.raises(ConfigError, match="working directory no longer exists"):
         Settings()
+
+
+def test_doctor_names_a_misspelt_setting(run, monkeypatch):
+    monkeypatch.setenv("SYNAPSE_DENY_PATH", "*.key")
+    monkeypatch.setenv("SYNAPSE_TASK_MODEL_FIX", "gpt-4o")
+    said = run("doctor")[1]
+    assert "SYNAPSE_DENY_PATH (from the environment) is no setting. Did you mean SYNAPSE_DENY_PATHS?" in said
+    assert "SYNAPSE_TASK_MODEL_FIX (from" not in said
+
+
+def test_another_programs_level_of_verbosity_stops_nothing():
+    assert [Settings({"VERBOSE": level}).agent.verbose for level in ("0", "2")] == [False, True]

@@ -120,3 +120,22 @@ async def test_a_model_is_told_how_to_call_a_stored_function_and_where_a_tool_ca
     assert "is run with run_function" in model.last_message
     told = await refusal(app, model, function("return max(items(), key=lambda name: count(item=name))"))
     assert "Call it in a loop first" in told
+
+
+async def test_a_path_that_the_model_made_absolute_is_learned_as_the_request_gave_it(
+    synapse, model, workspace
+):
+    for name in ("a.txt", "b.txt"):
+        (workspace / name).write_text(name)
+    code = function("return read_file(path=path)", "show(path: str)")
+    await teach(synapse, model, "recite a.txt", code, path=str(workspace / "a.txt"))
+    assert await reused(synapse, model, "recite b.txt") == "b.txt"
+
+
+async def test_a_set_of_status_codes_is_not_taken_for_a_figure_that_the_model_saw(app, model, shop):
+    shop.stock["figs"] = 503
+    look = call("count", item="figs")
+    assert "503 written into it" in await refusal(app, model, function("return f'503 {items()}'"), look)
+    model.script(look)
+    code = function("return str(count(item='figs') in (502, 503))")
+    assert (await teach(app, model, "is it a gateway error?", code)).answer == "True"

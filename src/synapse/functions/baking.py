@@ -6,6 +6,7 @@ import ast
 import datetime
 import re
 from collections.abc import Iterator
+from http import HTTPStatus
 
 from synapse.functions.definition import Definition
 
@@ -19,12 +20,16 @@ _ORDINARY = {
     *(digit * 10**power for digit in (1, 2, 3, 4, 5) for power in range(13)),
     *(0.5, 22, 24, 365, 404, 443, 1440, 3600, 8080, 86400, 604800),
 }
+_HTTP_STATUSES = {status.value for status in HTTPStatus}
 
 
 def baked_in(definition: Definition, request: str, seen: str) -> str | None:
     """A date or figure in the code that comes from the clock or from `seen`, and not from the request."""
     asked = {float(figure) for figure in re.findall(r"\d+(?:\.\d+)?", request)}
     observed = {float(figure) for figure in _FIGURE.findall(seen.replace("\\n", " "))} - asked - _ORDINARY
+    written = re.findall(r"\b\d{3}\b", " ".join(map(str, _constants(definition.tree))))
+    if len(statuses := set(map(int, written)) & _HTTP_STATUSES) > 1:  # One alone may well be a count.
+        observed -= statuses
     today = datetime.date.today()
     recent = [str(today + datetime.timedelta(days)) for days in range(-31, 2)]
     for value in _constants(definition.tree):

@@ -195,7 +195,7 @@ class Teacher:
     async def _learn_example(self, context: Context, lesson: Lesson, execution: Execution) -> str:
         """Makes the request an example. Returns why not, if it cannot be replayed."""
         version, caller = execution.version, context.caller
-        example = Example(lesson.request, execution.arguments)
+        example = Example(lesson.request, _as_worded(context, lesson.request, execution))
         if not lesson.stands_alone:
             return "it leans on earlier turns or piped text"
         if any(
@@ -207,7 +207,7 @@ class Teacher:
         if context.gate.plain(vars(example)) != vars(example):
             return "it holds a secret"
         try:
-            template = make_template(lesson.request, version.parameters, execution.arguments)
+            template = make_template(lesson.request, version.parameters, example.arguments)
         except NotReplayable as reason:
             return str(reason)
 
@@ -223,6 +223,24 @@ class Teacher:
             return ""
 
         return await self._db.write(add)
+
+
+def _as_worded(context: Context, request: str, execution: Execution) -> dict[str, Any]:
+    """The arguments, with a path that the model made absolute put back as the request gave it."""
+    folder = f"{context.scope.workspace.cwd}/"
+
+    def worded(value: Any) -> Any:
+        inside = execution.version.workspace and isinstance(value, str) and value.startswith(folder)
+        if (
+            inside
+            and value not in request
+            and (relative := value.removeprefix(folder))
+            and relative in request
+        ):
+            return relative
+        return value
+
+    return {name: worded(value) for name, value in execution.arguments.items()}
 
 
 def _under(key: str, parent: str) -> bool:

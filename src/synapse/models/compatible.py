@@ -77,12 +77,14 @@ def _renumbered(base: Any) -> Any:
 
 def _skip_transform(client: AsyncOpenAI) -> None:
     """The SDK walks all messages and tools against their types to change nothing, which is half of a call's
-    CPU time. What is given as `extra_body` is sent as it is."""
+    CPU time. What is given as `extra_body` is sent as it is, and a tuple is not searched for files."""
     create: Any = client.chat.completions.create
 
     async def direct(*, extra_body: Any = None, **fields: Any) -> Any:
         bulk = {
-            name: fields.pop(name) for name in ("messages", "tools") if isinstance(fields.get(name), list)
+            name: tuple(fields.pop(name))
+            for name in ("messages", "tools")
+            if isinstance(fields.get(name), list)
         }
         return await create(messages=[], extra_body={**bulk, **(extra_body or {})}, **fields)
 

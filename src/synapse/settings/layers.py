@@ -242,6 +242,9 @@ def _convert(declared: Setting, kind: Any, found: list[tuple[str, Layer]]) -> An
     if kind in (str, str | None) and isinstance(value, str):
         return value
 
+    if name == "VERBOSE" and str(value).isdecimal():  # Other programs read it too, as a level.
+        return bool(str(value).strip("0"))
+
     from pydantic import TypeAdapter, ValidationError
 
     origins: list[Any] = [typing.get_origin(part) for part in (kind, *typing.get_args(kind))]

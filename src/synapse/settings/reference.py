@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import difflib
 import importlib
 import inspect
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,13 @@ def groups() -> dict[str, list[Setting]]:
         found, key=lambda heading: (_FIRST.index(heading) if heading in _FIRST else len(_FIRST), heading)
     )
     return {heading: list(found[heading].values()) for heading in order}
+
+
+def misspelt(names: Iterable[str]) -> dict[str, str]:
+    """Each name that is no setting but looks like one of Synapse's, with the setting that it is nearest to."""
+    known = [name for settings in groups().values() for setting in settings for name in setting.names]
+    ours = (name for name in names if name.startswith(("SYNAPSE_", "LLM_")) and name not in known)
+    return {name: near[0] for name in ours if (near := difflib.get_close_matches(name, known, 1, 0.85))}
 
 
 def default_text(setting: Setting) -> str:

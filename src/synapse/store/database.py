@@ -159,6 +159,8 @@ class Database:
             advice = "Check that its disk has room."
         elif self.postgres:
             advice = "Check Postgres and SYNAPSE_DATABASE_URL."
+        elif not os.access(Path(self.name).parent, os.W_OK):
+            advice = "Its folder is read-only. Set SYNAPSE_HOME to one that you can write to."
         else:
             advice = "Check the file and its folder."
         return StoreError(f"The database {self.name} failed: {cause}. {advice}")

@@ -97,10 +97,11 @@ def _subcommands(name: str) -> list[str]:
     return list(getattr(build([name]).commands[name], "commands", ()))
 
 
-def _usage_fault(message: str, words: list[str]) -> str:
-    message = f"{message.strip()}{'' if message.strip().endswith(('.', '?')) else '.'}"
-    message += f" See `synapse {words[0]} --help`."
-    unquoted = sum(word.isalpha() for word in words) > 2
+def _usage_fault(error: Any, words: list[str]) -> str:
+    fault = error.format_message().strip()
+    command = error.ctx.command_path if getattr(error, "ctx", None) else f"synapse {words[0]}"
+    message = f"{fault}{'' if fault.endswith(('.', '?')) else '.'} See `{command} --help`."
+    unquoted = command.count(" ") == 1 and sum(word.isalpha() for word in words) > 2
     return f"{message} If this is a request, put it in quotes." if unquoted else message
 
 
@@ -111,7 +112,9 @@ def _report(error: Exception, words: list[str]) -> int:
         print(error, file=sys.stderr)
         return 1
     if hasattr(error, "format_message"):
-        message = _usage_fault(error.format_message(), words)
+        message = _usage_fault(error, words)
+    elif isinstance(error, OSError) and error.strerror:
+        message = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     elif isinstance(error, SynapseError | OSError):
         message = str(error)
     else:

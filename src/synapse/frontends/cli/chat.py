@@ -111,7 +111,7 @@ class Chat:
             task.result()
 
     async def _handle(self, line: str) -> None:
-        name, _, rest = line.partition(" ")
+        name, _, rest = (f"/{line}" if line.lower() in ("exit", "quit", "help") else line).partition(" ")
         if name.lower() in self._commands:
             await self._commands[name.lower()](rest.strip())
         elif name.startswith("/") and name[1:].isalpha() and not rest:
@@ -148,8 +148,8 @@ class Chat:
         await self._ask(request or self._last_request, fresh=True)
 
     async def do_plan(self, request: str) -> None:
-        """Plan a request first, then run the plan."""
-        await self._ask(request, strategy="plan")
+        """Plan a request, or the last one, then run the plan."""
+        await self._ask(request or self._last_request, strategy="plan")
 
     async def do_wrong(self, _: str) -> None:
         """Unlearn the last answer."""

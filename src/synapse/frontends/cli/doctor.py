@@ -11,7 +11,7 @@ from synapse.frontends.cli.options import Cartridges, Config, Json, Trust, Verbo
 from synapse.kernel.checks import Check
 from synapse.kernel.secrets import Secrets
 from synapse.settings import Settings
-from synapse.settings.reference import modules_named
+from synapse.settings.reference import misspelt, modules_named
 
 _SECONDS = 90
 
@@ -41,6 +41,12 @@ def doctor(
 async def _examine(settings: Settings, cartridges: list[str]) -> list[Check]:
     sources = ", ".join(map(str, settings.files)) or "no config file"
     checks = [Check("settings", "warn", warning) for warning in settings.warnings]
+    checks += [
+        Check(
+            "settings", "warn", f"{name} (from {settings.source(name)}) is no setting. Did you mean {meant}?"
+        )
+        for name, meant in misspelt(name for name, _ in settings.variables()).items()
+    ]
     checks = checks or [Check("settings", "ok", f"The environment, and {sources}.")]
     packages = [module for module in modules_named("doctor") if module.__name__ != __name__]
     for found in await asyncio.gather(

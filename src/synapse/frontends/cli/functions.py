@@ -28,7 +28,7 @@ from synapse.settings.files import read_text
 
 T = TypeVar("T")
 
-functions = typer.Typer(help="See and manage stored functions.", no_args_is_help=True, rich_markup_mode=None)
+functions = typer.Typer(help="See and manage stored functions.", rich_markup_mode=None)
 
 Name = Annotated[str, typer.Argument(help="The function's name.")]
 
@@ -41,6 +41,18 @@ def _using(
             return await work(synapse.functions)
 
     return asyncio.run(run())
+
+
+@functions.callback(invoke_without_command=True)
+def default(
+    context: typer.Context,
+    as_json: Json = False,
+    config: Config = None,
+    cartridges: Cartridges = None,
+    trust: Trust = False,
+) -> None:
+    if context.invoked_subcommand is None:
+        list_(as_json, config, cartridges, trust)
 
 
 @functions.command("list")

@@ -7,6 +7,7 @@ import contextlib
 import json
 import os
 import sys
+import termios
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -41,11 +42,14 @@ async def ask(question: str) -> str:
     async with _one_at_a_time:
         for clear in on_question:
             clear()
-        print(printable(question), end=" ", file=sys.stderr, flush=True)
         loop = asyncio.get_running_loop()
         with _keyboard() as keyboard:
             if keyboard is None:
                 return ""
+            termios.tcflush(
+                keyboard, termios.TCIFLUSH
+            )  # What was typed before the question does not answer it.
+            print(printable(question), end=" ", file=sys.stderr, flush=True)
             typed = asyncio.Event()
             loop.add_reader(keyboard, typed.set)
             try:

@@ -137,6 +137,8 @@ class View:
             rich.get_console().print(markdown(result.answer))
         elif result.answer and not self._quiet:
             print(result.answer.rstrip("\n"), flush=True)
+        elif result.status == "done" and not self._quiet:
+            note("The answer is empty.")
         if result.error:
             print(f"synapse: {printable(result.error)}", file=sys.stderr, flush=True)
         if self._quiet or (result.status != "done" and not result.model_calls):
