@@ -20,7 +20,7 @@ Verdict = Literal["right", "function", "arguments"]
 
 #: No single match is taken at a risk of more than this many budgets, however safe the others are.
 _RISKIEST = 8
-#: An estimate's standard deviation is added to it, so far as it is over this share of the budget.
+#: An estimate is raised by twice as much as its standard deviation is over this share of the budget.
 _SURE = 0.35
 #: A threshold needs this many checks within it, times one over the budget.
 _PROOF = 0.5
@@ -76,7 +76,7 @@ class Calibration:
 def _within(point: Point, budget: float) -> bool:
     allowance = budget / point.share
     return (
-        point.error + max(point.spread - _SURE * allowance, 0) <= allowance
+        point.error + 2 * max(point.spread - _SURE * allowance, 0) <= allowance
         and point.risk <= _RISKIEST * allowance
         and point.checks * allowance >= _PROOF
     )

@@ -21,7 +21,7 @@ _LEAST_SHARE = 1 / 3
 _ODDS = np.linspace(-10, 0, 81)
 _PIVOT = -2.0
 #: Risks fitted under a penalty, to checks of younger learners, spread less than the true chances do.
-_STRETCH = 1.12
+_STRETCH = 1.17
 
 
 class Point(NamedTuple):
@@ -63,8 +63,9 @@ def outlook(tested: Doubles, wrong: Flags, recent: Doubles, repeats: float) -> l
     weights /= weights.sum()
     matches = np.cumsum(counts(recent))
     errors = np.cumsum(chances * counts(recent), axis=1) / np.maximum(matches, 1)
-    means = weights @ errors
-    spreads = np.sqrt(weights @ (errors - means) ** 2)
+    spreads = np.sqrt(weights @ (errors - weights @ errors) ** 2)
+    # The geometric mean is near the median. The long tail of what is merely not ruled out is in the spread.
+    typical = np.exp(weights @ np.log(errors + 1e-9))
     shares = np.maximum(matches / (matches + repeats * len(recent) + 1e-9), _LEAST_SHARE)
-    columns = (risks, means, spreads, np.cumsum(counts(tested)), shares)
+    columns = (risks, typical, spreads, np.cumsum(counts(tested)), shares)
     return [Point(*row) for row in zip(*(column[matches > 0].tolist() for column in columns), strict=True)]
