@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from synapse.errors import ConfigError
 from synapse.kernel.threads import in_thread
-from synapse.store.database import IDLE_LIMIT, POSTGRES_OPTIONS, Database
+from synapse.store.database import IDLE_LIMIT, Database, postgres_engine
 
 #: A leg whose worker has died this often is taken to be the cause.
 MAX_CRASHES = 50
@@ -123,9 +123,7 @@ class Engine:
 
     def _connect(self) -> sa.Engine:
         if self._db.postgres:
-            pool = sa.create_engine(
-                self._db.url, pool_pre_ping=True, max_overflow=0, connect_args=POSTGRES_OPTIONS
-            )
+            pool = postgres_engine(self._db.url, max_overflow=0)
 
             @sa.event.listens_for(pool, "connect")
             def limit(connection: Any, _record: object) -> None:

@@ -1,4 +1,4 @@
-"""A durable run's row. Everything here takes an open transaction, and so runs off the event loop.
+"""A durable run's row. What takes an open transaction runs off the event loop.
 
 A job is carried out in legs. A leg ends when the run does, when it must wait for an approval, or when it
 must move to another machine. Only the newest leg can be claimed, and only its holder can store a step.
@@ -17,6 +17,7 @@ from synapse.errors import RequestError
 from synapse.kernel import Result, Run
 from synapse.kernel.events import Event, Status
 from synapse.store import Database
+from synapse.store.journal import Journal
 from synapse.store.tables.runs import audit, events, runs, sessions
 from synapse.store.tables.server import approvals, jobs, steps
 
@@ -99,7 +100,8 @@ class Jobs:
         key, value = (sa.bindparam(column.name, type_=column.type) for column in (steps.c.key, steps.c.value))
         held = sa.select(jobs.c.run_id, key, value).where(_HELD).with_for_update(read=True)
         save = db.insert(steps).from_select(["run_id", "key", "value"], held)
-        self._save = save.on_conflict_do_nothing().returning(steps.c.run_id)
+        self._save_later = save.on_conflict_do_nothing()
+        self._save = self._save_later.returning(steps.c.run_id)
 
     def add(self, connection: sa.Connection, job: Job) -> bool:
         """Stores and queues a new run. False if its id is taken."""
@@ -132,6 +134,10 @@ class Jobs:
     def save_step(self, connection: sa.Connection, job: Job, key: str, value: Any) -> bool:
         """Stores a step's result. False if the job has another holder now."""
         return bool(connection.scalar(self._save, {**_held(job), "key": key, "value": value}))
+
+    def save_step_later(self, journal: Journal, job: Job, key: str, value: Any) -> None:
+        """Stores a step's result with the next commit, unless the job has another holder by then."""
+        journal.insert(self._save_later, {**_held(job), "key": key, "value": value})
 
     def change(self, connection: sa.Connection, job: Job, **values: Any) -> None:
         """Changes a job, unless it has another holder now."""

@@ -32,6 +32,8 @@ T = TypeVar("T")
 Reason = Literal["cancelled", "lost", "moved", "shutdown"]
 
 _RETRY_SECONDS = 1.0
+#: Steps that call no model or tool. Nothing waits for their results to be stored: the next call's commit has them.
+_LIGHT_STEPS = ("match.1", "history.1", "prepare.1", "review.1")
 _in_step = contextvars.ContextVar("in_step", default=False)
 
 
@@ -159,7 +161,12 @@ class Leg:
         try:
             rehearsed = self._rehearsal.results
             value = rehearsed[key] if key in rehearsed else await work()
-            if await self._commit(lambda connection: self._jobs.save_step(connection, self.job, key, value)):
+            if key in _LIGHT_STEPS:
+                self._jobs.save_step_later(self._synapse.journal, self.job, key, value)
+                self._done[key] = value
+            elif await self._commit(
+                lambda connection: self._jobs.save_step(connection, self.job, key, value)
+            ):
                 self._done[key] = value
         finally:
             _in_step.reset(entered)

@@ -21,8 +21,9 @@ from synapse.store import migrations
 T = TypeVar("T")
 
 _BUSY_SECONDS = 60
+_TRUSTED_SECONDS = 1
 #: A Postgres that is cut off is noticed in half a minute, where TCP by itself would wait for hours.
-POSTGRES_OPTIONS = {
+_POSTGRES_OPTIONS = {
     "connect_timeout": 10,
     "keepalives_idle": 10,
     "keepalives_interval": 5,
@@ -47,9 +48,7 @@ class Database:
         )
         self._home = settings.home
         if self.postgres:
-            self.engine = sa.create_engine(
-                self.url, pool_pre_ping=True, max_overflow=10, connect_args=POSTGRES_OPTIONS
-            )
+            self.engine = postgres_engine(self.url, max_overflow=10)
         else:
             self.engine = sa.create_engine(self.url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1)
             sa.event.listen(self.engine, "connect", _configure_sqlite)
@@ -93,6 +92,8 @@ class Database:
         """A connection, for code that is already off the event loop."""
         with self._explained(), self.engine.connect() as connection:
             yield connection
+            if self.postgres:
+                connection.commit()  # A rollback would make the driver forget its prepared statements.
 
     @contextlib.contextmanager
     def writing(self, *, sync: bool = False) -> Iterator[sa.Connection]:
@@ -127,7 +128,13 @@ class Database:
 
     async def rows(self, query: sa.Executable, parameters: dict[str, Any] | None = None) -> list[Any]:
         """A query's rows, whose columns are attributes."""
-        return await self.read(lambda connection: list(connection.execute(query, parameters)))
+
+        def fetch(connection: sa.Connection) -> list[Any]:
+            if self.postgres:  # One round trip, not three.
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+            return list(connection.execute(query, parameters))
+
+        return await self.read(fetch)
 
     async def execute(self, statement: sa.Executable, parameters: Any = None) -> int:
         """Runs one statement in its own transaction, and returns how many rows it changed."""
@@ -173,6 +180,23 @@ class Database:
             raise  # The statement is at fault, and trying it again will not help.
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
             raise self.failure(error) from error
+
+
+def postgres_engine(url: sa.URL, max_overflow: int) -> sa.Engine:
+    """A pool that tests a connection before use only if it has been lying idle."""
+    engine = sa.create_engine(url, max_overflow=max_overflow, connect_args=_POSTGRES_OPTIONS)
+
+    @sa.event.listens_for(engine, "checkout")
+    def ping(connection: Any, record: Any, _proxy: object) -> None:
+        now = time.monotonic()
+        last, record.info["used"] = record.info.get("used", now), now
+        if now - last > _TRUSTED_SECONDS:
+            try:
+                engine.dialect.do_ping(connection)
+            except engine.dialect.loaded_dbapi.Error as error:
+                raise sa.exc.DisconnectionError from error
+
+    return engine
 
 
 def _url(settings: Settings) -> sa.URL:

@@ -47,7 +47,7 @@ class _Write:
 class Journal:
     """Writes that may wait a moment. They commit on `flush`, or a tenth of a second later.
 
-    They commit in order, but within a transaction the rows given to `add` go first, table by table.
+    They commit in order, but within a transaction what is given to `add` and `insert` goes first, in bulk.
     """
 
     def __init__(self, db: Database) -> None:
@@ -61,7 +61,11 @@ class Journal:
         """Inserts a row unless its key is there, so that a resumed run may add its rows again."""
         if table not in self._inserts:
             self._inserts[table] = self.db.insert(table).on_conflict_do_nothing()
-        self._queue(_Write(self._inserts[table], row, adds=True))
+        self.insert(self._inserts[table], row)
+
+    def insert(self, statement: sa.Executable, parameters: dict[str, Any]) -> None:
+        """Queues an insert that depends on no write that is still queued."""
+        self._queue(_Write(statement, parameters, adds=True))
 
     def execute(self, statement: sa.Executable, parameters: dict[str, Any]) -> None:
         """Queues a statement."""
