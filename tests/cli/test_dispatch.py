@@ -86,7 +86,7 @@ def test_a_deleted_working_directory_is_named(workspace):
         Settings()
 
 
-def test_doctor_names_a_misspelt_setting(run, monkeypatch):
+def test_doctor_names_a_misspelt_setting(run, model, monkeypatch):
     monkeypatch.setenv("SYNAPSE_DENY_PATH", "*.key")
     monkeypatch.setenv("SYNAPSE_TASK_MODEL_FIX", "gpt-4o")
     said = run("doctor")[1]
@@ -96,3 +96,12 @@ def test_doctor_names_a_misspelt_setting(run, monkeypatch):
 
 def test_another_programs_level_of_verbosity_stops_nothing():
     assert [Settings({"VERBOSE": level}).agent.verbose for level in ("0", "2")] == [False, True]
+
+
+def test_init_warns_of_what_is_left_of_another_provider(run, monkeypatch, workspace):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "the-new-key")
+    monkeypatch.setenv("LLM_API_BASE_URL", "http://127.0.0.1:9/v1")
+    (workspace / ".env").write_text("LLM_MODEL=old\n")
+    said = run("init --provider anthropic --model new")[1]
+    assert "LLM_API_BASE_URL is still set in the environment" in said
+    assert "LLM_MODEL is still" not in said

@@ -33,9 +33,8 @@ class Budget:
     def reserve(self) -> None:
         """Claims one model call, or raises `LimitReached`."""
         if self.started >= self.max_calls:
-            raise LimitReached(
-                f"Stopped after {self.max_calls} model call{'s' * (self.max_calls != 1)}. Raise SYNAPSE_MAX_ITERATIONS."
-            )
+            calls = "1 model call" if self.max_calls == 1 else f"{self.max_calls} model calls"
+            raise LimitReached(f"Stopped after {calls}. Raise SYNAPSE_MAX_ITERATIONS.")
         if self.max_cost_usd is not None and self.cost_usd and self.cost_usd >= self.max_cost_usd:
             raise LimitReached(f"Stopped after spending ${self.cost_usd:.4f}. Raise SYNAPSE_MAX_COST_USD.")
         self.started += 1

@@ -39,6 +39,8 @@ def init(
     note(f"Wrote {file}. Keep it out of version control.")
     if not everywhere:
         _say_trusted(trust_folder(settings.config_home, settings.cwd))
+    if name:
+        _warn_of_leftovers(values)
     note("Check it with `synapse doctor`." if name else "No provider was chosen; set one in that file.")
 
 
@@ -54,6 +56,14 @@ def trust(
         print_json({"trusted": files})
     else:
         _say_trusted(files)
+
+
+def _warn_of_leftovers(chosen: dict[str, str]) -> None:
+    """Another provider's model, URL or key may still come from elsewhere."""
+    settings = Settings()
+    for name in ("LLM_PROVIDER", "LLM_MODEL", "LLM_API_BASE_URL", "LLM_API_KEY"):
+        if settings.get(name) not in (None, chosen.get(name)):
+            note(f"{name} is still set in {settings.source(name)}. Remove it if it is for another provider.")
 
 
 def _say_trusted(files: list[Path]) -> None:
