@@ -141,3 +141,13 @@ async def test_a_bad_request_is_an_error_result(app, request_, complaint):
     result = await app.ask(request_)
     assert result.status == "error"
     assert complaint in result.error
+
+
+async def test_a_small_context_gets_the_tools_that_fit_the_request(model, monkeypatch):
+    monkeypatch.setenv("LLM_CONTEXT_WINDOW", "4096")
+    model.script("Nothing is wrong.")
+    async with Synapse() as synapse:
+        result = await synapse.ask("why does the TLS certificate of my site fail?")
+    assert result.answer == "Nothing is wrong."
+    assert {"check_tls_certificate", "find_tools", "define_function"} <= set(model.offered)
+    assert "move_file" not in model.offered

@@ -66,7 +66,7 @@ class Agent:
     ) -> Answer:
         """Loops until the model answers or a limit is reached. `record` is given each new message."""
         model = await self.model_for(context, route)
-        opening = await self._prepare(context, system, learn)
+        opening = await self._prepare(context, model, system, learn)
         toolbox = context.gate.toolbox
         shown: list[str] = opening["tools"]
         conversation = Conversation(history, briefing.request_text(context, opening["notes"]), record)
@@ -93,7 +93,9 @@ class Agent:
                 add(Message("assistant", answer.text or "Done."))
                 return answer
 
-    async def _prepare(self, context: Context, system: str | None, learn: bool) -> dict[str, Any]:
+    async def _prepare(
+        self, context: Context, model: Model, system: str | None, learn: bool
+    ) -> dict[str, Any]:
         """The tools, system prompt and notes. They are a step: files and the clock move on before a resume."""
         faults = await context.gate.toolbox.discover()
 
@@ -103,7 +105,8 @@ class Agent:
             tools = [
                 tool for tool in context.gate.toolbox.offered(context.run) if learn or tool.name != DEFINE
             ]
-            tools = offers.shown_tools(tools, context.run.request, self.settings.agent.max_tools)
+            limit = self.settings.agent.max_tools
+            tools = offers.shown_tools(tools, context.run.request, limit, model.context_window)
             functions = self.functions if any(tool.name == RUN for tool in tools) else None
             return {
                 "tools": [tool.name for tool in tools],

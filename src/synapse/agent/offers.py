@@ -8,10 +8,12 @@ from weakref import WeakKeyDictionary
 
 from synapse.kernel import Context, Tool
 from synapse.kernel.toolbox import CORE
-from synapse.models.messages import ToolSpec
+from synapse.models import fitting
+from synapse.models.messages import Prompt, ToolSpec
 from synapse.search.bm25 import Bm25
 
 _FOUND = 8
+_FEWEST = 4
 _specs: WeakKeyDictionary[Tool, ToolSpec] = WeakKeyDictionary()
 
 
@@ -28,7 +30,16 @@ def _scores(tools: Sequence[Tool], query: str) -> dict[str, float]:
     )
 
 
-def shown_tools(tools: Sequence[Tool], request: str, limit: int) -> list[Tool]:
+def shown_tools(tools: Sequence[Tool], request: str, limit: int, window: int | None = None) -> list[Tool]:
+    """The best `limit` tools, or fewer if those would fill over a third of a context of `window` tokens."""
+    shown = _best(tools, request, limit)
+    while window and limit > _FEWEST and fitting.size(Prompt([], tools=[*map(spec, shown)])) > window // 3:
+        limit = max(_FEWEST, min(limit, len(shown)) * 3 // 4)
+        shown = _best(tools, request, limit)
+    return shown
+
+
+def _best(tools: Sequence[Tool], request: str, limit: int) -> list[Tool]:
     """At most `limit` tools beside the loop's own, in their usual order."""
     others = [tool for tool in tools if tool.cartridge != CORE]
     if len(others) <= limit:
