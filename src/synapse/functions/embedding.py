@@ -66,7 +66,8 @@ class Embedding:
         """An argument's vector, out of its context. It is not worth a call to a hosted embedder."""
         if self._encoder is None:
             return np.zeros(1, np.float16)
-        return self._encoder.get().encode([" ".join(words)])[0].astype(np.float16)
+        vector: Halves = self._encoder.get().encode([" ".join(words)])[0].astype(np.float16)
+        return vector
 
     def _read_afresh(self, text: str) -> tuple[Floats, Halves]:
         if self._encoder is None:

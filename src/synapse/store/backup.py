@@ -8,6 +8,7 @@ import sqlite3
 import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -120,6 +121,6 @@ def _is_json(column: sa.ColumnElement[object]) -> bool:
     return isinstance(column.type, sa.JSON)
 
 
-def _json_text(column: sa.ColumnElement[object], target: sa.Connection) -> sa.ColumnElement[object]:
+def _json_text(column: sa.ColumnElement[object], target: sa.Connection) -> sa.ColumnElement[Any]:
     text = sa.bindparam(column.name, type_=sa.Text)
     return sa.cast(text, sa.JSON) if target.dialect.name == "postgresql" else text

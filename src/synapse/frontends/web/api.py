@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
 import pkgutil
 import socket
 from collections.abc import Iterable
@@ -13,7 +12,7 @@ from fastapi import Depends, FastAPI
 
 from synapse.durable.metrics import Metrics
 from synapse.durable.runtime import Runtime
-from synapse.frontends.web import login, operations, routes
+from synapse.frontends.web import login, operations, page, routes
 from synapse.frontends.web.access import RateLimit, authenticate
 from synapse.frontends.web.guard import Guard
 from synapse.frontends.web.problems import RESPONSES, explain_errors
@@ -38,6 +37,5 @@ def create_app(runtime: Runtime, hosts: Iterable[str] = (), *, only_operations: 
         router = importlib.import_module(f"{routes.__name__}.{module.name}").router
         app.include_router(router, prefix="/api", dependencies=[Depends(authenticate)])
     app.include_router(login.router)
-    if importlib.util.find_spec(f"{__package__}.page"):
-        app.include_router(importlib.import_module(f"{__package__}.page").router)
+    app.include_router(page.router)
     return app

@@ -37,7 +37,8 @@ class Point(NamedTuple):
 
 
 def sigmoid(scores: Doubles) -> Doubles:
-    return 1 / (1 + np.exp(-scores.clip(-30, 30)))
+    chances: Doubles = 1 / (1 + np.exp(-scores.clip(-30, 30)))
+    return chances
 
 
 @cache
