@@ -28,7 +28,7 @@ SERVICES = {
 def _callable(name, function):
     """Its parameters, with the position of those that have one, and which of them a caller must give."""
     parameters = [p for p in inspect.signature(function).parameters.values() if p.name not in ("self", "cls")]
-    named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD) and p.name[0] != "_"]
     needed = ", ".join(p.name for p in named if p.default is p.empty)
     yield f"python {'async ' * inspect.iscoroutinefunction(function)}{name} needs ({needed})"
     for position, parameter in enumerate(named):

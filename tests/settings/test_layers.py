@@ -102,8 +102,10 @@ def test_the_template_uncommented_sets_every_default(workspace):
 
 
 def test_no_variable_is_declared_twice():
-    names = [name for group in groups().values() for setting in group for name in setting.names]
-    assert sorted(names) == sorted(set(names))
+    declared = [setting.names for group in groups().values() for setting in group]
+    # One setting may fall back on another's own variable.
+    own, aliases = [names[0] for names in declared], [alias for names in declared for alias in names[1:]]
+    assert [name for names in (own, aliases) for name in names if names.count(name) > 1] == []
 
 
 def test_any_value_that_init_writes_reads_back(workspace):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -53,9 +54,18 @@ class Scope:
             # Hiding the whole of a home that holds the workspace would leave nothing to work on.
             shared = inside(self.workspace.cwd, [home])
             hidden += [home / "trusted", home / "config.json"] if shared else [home]
+        self._hide(hidden)
+
+    def _hide(self, paths: Iterable[Path]) -> None:
         #: Synapse's own data, which no tool sees.
-        self.hidden: tuple[Path, ...] = tuple(hidden)
-        self._hidden_prefixes = tuple(f"{path}/" for path in hidden)
+        self.hidden: tuple[Path, ...] = tuple(paths)
+        self._hidden_prefixes = tuple(f"{path}/" for path in self.hidden)
+
+    def revealing(self, path: Path) -> Scope:
+        """A copy in which the folders of Synapse's own that hold `path` are not hidden."""
+        scope = copy.copy(self)
+        scope._hide(hidden for hidden in self.hidden if hidden not in path.parents)
+        return scope
 
     def _root(self, path: str) -> Path:
         return self.absolute(re.sub(r"(/\*\*?)+$", "", path) or "/")  # People write `src/**` for `src`.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import os
 import re
 import tempfile
@@ -62,8 +61,7 @@ async def opened(source: Source, scope: Scope, *, local: bool) -> AsyncIterator[
 async def _local(stack: contextlib.AsyncExitStack, scope: Scope, source: str | Path, origin: str) -> Listing:
     path = scope.absolute(source)
     # Documents may be kept beside Synapse's own data, as on a container's one volume, and named there.
-    scope = copy.copy(scope)
-    scope.hidden = tuple(hidden for hidden in scope.hidden if hidden not in path.parents)
+    scope = scope.revealing(path)
 
     def refusal(real: Path) -> str | None:
         return scope.refusal(real, also=[path])
