@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -104,8 +104,14 @@ class Binder:
             for slot in reading.request.slots
             if tagger and slot.parameter not in reading.usage.values.get(value := phrasing.value(slot), ())
         )
-        evidence = weigh(str(function_id), vote, reading, rival, min(fits, default=1.0))
+        lead = self._centre_lead(vector, function_id, versions)
+        evidence = weigh(str(function_id), vote, reading, rival, min(fits, default=1.0), lead)
         return Guess(chosen, arguments, evidence, calibration.risk(evidence))
+
+    def _centre_lead(self, vector: Floats, function_id: int, candidates: Iterable[int]) -> float:
+        centres = {key: self._catalog.centre(key) for key in candidates}
+        likeness = {key: float(centre @ vector) for key, centre in centres.items() if centre is not None}
+        return likeness.pop(function_id, 0.0) - max(likeness.values(), default=0.0)
 
 
 def _vote(

@@ -30,7 +30,7 @@ _FEWEST_CHECKED, _MOST_CHECKED = 0.03, 0.12
 RECENT = 600
 _MOST_SIGNS = 200
 _PRIOR = {"bias": -1.5, "margin": -1.0, "score": -0.5, "strange words": 0.5}
-_PRIOR |= {"rival's phrasing": 0.5, "rival's sureness": 0.5}
+_PRIOR |= {"rival's phrasing": 0.5, "rival's sureness": 0.5, "centre lead": -0.5}
 _ARGUMENT_PRIOR = {"bias": 0.0, "sureness": -1.2, "strange words": 0.5, "inexperience": 1}
 _ARGUMENT_PRIOR |= {"misfit": 0.3, "shared places": 0.3}
 

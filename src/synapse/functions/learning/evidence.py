@@ -51,10 +51,14 @@ class Reading:
         return min(math.log(max(self.probability, 1e-3) / max(1 - self.probability, 1e-6)), 11.0)
 
 
-def weigh(key: str, vote: Vote[Any], reading: Reading, rival: Reading | None, fit: float) -> Evidence:
+def weigh(
+    key: str, vote: Vote[Any], reading: Reading, rival: Reading | None, fit: float, centre_lead: float
+) -> Evidence:
     """The evidence for a reading as a call of the function `key`, beside that of the runner-up.
 
-    `fit` is how like its parameter's values the least like of its new values is.
+    `fit` is how like its parameter's values the least like of its new values is. `centre_lead` is how much
+    nearer the request is to this function's centre than to any other's: a second opinion, from all its examples
+    and its description, where the vote hears only the nearest.
     """
     request, usage, strange, sureness = reading.request, reading.usage, reading.strange, reading.sureness
     experience = math.log(usage.examples + 1) - 3
@@ -65,6 +69,7 @@ def weigh(key: str, vote: Vote[Any], reading: Reading, rival: Reading | None, fi
         "novelty": 10 * (vote.novelty - 0.2),
         "nearest": 5 * (vote.nearest - 0.6),
         "lead": 5 * min(vote.lead, 0.4),
+        "centre lead": 8 * (min(centre_lead, 0.3) - 0.1),
         "strange words": math.log1p(strange),
         "strange share": 2 * strange / max(len(reading.wording), 1),
         "experience": experience,
