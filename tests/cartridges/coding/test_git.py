@@ -5,6 +5,7 @@ import pytest
 
 from synapse.errors import ApprovalNeeded
 from tests.coding import git, need_sandbox, repository, tools_with, write
+from tests.fakes.model import call
 
 
 async def test_each_action(tools):
@@ -37,6 +38,31 @@ async def test_a_commit_leaves_the_users_unfinished_work_out(tools):
     await tools.git(action="commit", message="Change a", files="a.txt")
     assert git("log", "-2", "--name-only", "--format=").split() == ["a.txt", "b.txt"]
     assert git("status", "--short") == "M  mine.txt\n"
+
+
+async def test_commits_take_the_sessions_earlier_work_and_never_the_users(synapse, model):
+    repository({"fix.txt": "a", "old.txt": "moved", "mine.txt": "a"})
+    write({"mine.txt": "unfinished"})
+
+    def edit(path):
+        return call("write_file", path=path, content="b")
+
+    def committed(revision):
+        return git("show", "--name-only", "--no-renames", "--format=", revision).split()
+
+    commit = call("git", action="commit", message="Work")
+    model.script(edit("fix.txt"), call("move_file", source="old.txt", destination="new.txt"), "Fixed.")
+    first = await synapse.ask("fix it", fresh=True)
+    model.script(edit("test.txt"), commit, edit("notes.txt"), commit, "Committed.")
+    await synapse.ask("add a test, and commit", session=first.session_id, fresh=True)
+    assert committed("HEAD~1") == ["fix.txt", "new.txt", "old.txt", "test.txt"]
+    assert committed("HEAD") == ["notes.txt"]
+    assert model.last_message.endswith("\nNot committed: mine.txt")
+
+    write({"fix.txt": "the user's next idea"})
+    model.script(edit("more.txt"), commit, "Committed.")
+    await synapse.ask("add more, and commit", session=first.session_id, fresh=True)
+    assert committed("HEAD") == ["more.txt"]
 
 
 @pytest.mark.parametrize("sandbox", ["auto", "off"])

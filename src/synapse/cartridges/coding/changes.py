@@ -17,6 +17,7 @@ from synapse.kernel.events import FileChanged, Note
 from synapse.kernel.threads import in_thread
 from synapse.store import Database
 from synapse.store.tables.coding import file_changes
+from synapse.store.tables.runs import runs
 
 #: How many of a workspace's runs can be undone.
 KEPT_RUNS = 50
@@ -85,7 +86,8 @@ class Changes:
 
         await self._db.write(write)
         touched = context.state.setdefault(_CHANGED, set())
-        touched.update(str(path) for change in changes for path in (change.path, change.destination))
+        files = (change for change in changes if change.kind != "commit")
+        touched.update(str(path) for change in files for path in (change.path, change.destination))
         shown = []
         for change in changes[:_MAX_SHOWN]:
             name = context.scope.shown(change.destination)
@@ -95,6 +97,20 @@ class Changes:
         if len(changes) > _MAX_SHOWN:
             context.emit(Note(text=f"{len(changes) - _MAX_SHOWN:,} more files changed."))
         return "".join(shown)
+
+    async def left_by_session(self, context: Context) -> set[str]:
+        """The paths that the session has changed since its last commit, less what was undone."""
+        row = file_changes.c
+        session = sa.select(runs.c.id).where(runs.c.session_id == context.run.session_id)
+        query = sa.select(row.kind, row.path, sa.case((row.kind == "move", row.after), else_=row.path)).where(
+            row.workspace == context.scope.workspace.id, row.status == "made", row.run_id.in_(session)
+        )
+        paths: set[str] = set()
+        for kind, *names in await self._db.rows(query.order_by(row.id.desc())):
+            if kind == "commit":
+                break
+            paths.update(map(os.fsdecode, names))
+        return paths
 
     async def diff_of_run(self, context: Context) -> str:
         """Everything that the context's run has changed so far, as one diff."""

@@ -23,6 +23,7 @@ Action = Literal["status", "diff", "staged", "add", "commit", "log", "undo", "br
 #: The command that each action comes to, for the user's lists of allowed and denied commands.
 _COMMANDS = {"staged": "diff", "undo": "reset"}
 _NAMES_AT_ONCE = 500
+_MAX_LEFT = 20
 
 
 class Git:
@@ -160,12 +161,9 @@ class _Call:
                     raise Denied(f"{name} is staged, and {reason}. Give the files to commit.")
             output = await repository.run(*command)
         else:
-            changed, touched = await self._changed(), touched_by(self.context)
-            if touched and not self.narrowed:  # The user's own unfinished work stays out of it.
-                own = {
-                    name: state for name, state in changed.items() if inside(repository.root / name, touched)
-                }
-                changed = own
+            changed = await self._changed()
+            if not self.narrowed:
+                changed = await self._own(changed)
             if not changed:
                 raise BadArguments("There is nothing to commit. Stage files with add, or give them.")
             await self._stage(changed)
@@ -173,7 +171,16 @@ class _Call:
         await self.changes.record(
             self.context, [Change.commit(repository.root, parent, await repository.commit_id())]
         )
-        return output
+        left = [] if self.narrowed else sorted(map(self._shown, await self._changed()))
+        more = f", and {len(left) - _MAX_LEFT:,} more" if len(left) > _MAX_LEFT else ""
+        return output + (f"Not committed: {', '.join(left[:_MAX_LEFT])}{more}" if left else "")
+
+    async def _own(self, changed: dict[str, str]) -> dict[str, str]:
+        """Leaves out the user's own unfinished work, unless that is all that a commit can mean."""
+        touched = touched_by(self.context)
+        ours = touched | await self.changes.left_by_session(self.context)
+        own = {name: state for name, state in changed.items() if inside(self.repository.root / name, ours)}
+        return own if own or touched else changed
 
     async def undo(self) -> str:
         repository = self.repository
