@@ -21,6 +21,8 @@ LISTED = {"data": [{"id": "qwen3.5:4b"}]}
         ("openai", {}, "warn", "untested"),
         ("vllm", {"/v1/models": LISTED}, "ok", "qwen3.5:4b"),
         ("ollama", {"/v1/models": {"data": []}}, "fail", "ollama pull"),
+        ("ollama", {"/v1/models": {"data": [{"id": "qwen3.5:4b-q8_0"}]}}, "fail", "ollama pull"),
+        ("ollama", {"/v1/models": {"data": [{"id": "Qwen3.5:4B"}]}}, "ok", "qwen3.5:4b"),
         ("ollama", {"/v1/models": LISTED, "/api/show": {"parameters": "num_ctx  4096"}}, "warn", "4,096"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import asyncio
 import email.utils
+import json
 import logging
 import re
 import threading
@@ -12,7 +13,7 @@ import pytest
 from synapse.errors import ConfigError, ModelError, NoModel
 from tests.fakes import wires
 from tests.fakes.wires import Http, chat, error
-from tests.models.prompts import PLAIN, WITH_TOOLS
+from tests.models.prompts import PLAIN, WITH_TOOLS, answered, calls
 from tests.needs import free_port
 
 OK = {
@@ -122,11 +123,19 @@ async def test_a_server_that_is_not_a_model(provider, reply, connect, wire):
             "--ctx-size",
         ),
         ("openai", error(400, "Invalid schema for function 'edit' in tools[1]."), "Invalid schema"),
+        ("openai", error(400, "max_tokens is too large: 8000."), "Lower LLM_MAX_TOKENS"),
+        ("groq", error(413, "Request too large on tokens per minute (TPM)"), "Lower LLM_MAX_TOKENS"),
+        (
+            "openrouter",
+            error(400, "Provider returned error", metadata={"raw": '{"error": {"message": "Bad image"}}'}),
+            "Bad image",
+        ),
+        ("openrouter", error(403, "It was flagged", metadata={"reasons": ["violence"]}), "declined: It was"),
     ],
 )
 async def test_what_no_retry_can_mend(provider, reply, expected, connect, wire):
     wire.script(reply)
-    name = "" if provider == "ollama" else "some-model"
+    name = "" if provider in ("ollama", "openrouter") else "some-model"
     assert expected in await failure(connect(provider, LLM_MODEL=name), WITH_TOOLS)
     assert len(wire.requests) == 1
 
@@ -146,6 +155,55 @@ async def test_overload_in_the_middle_of_a_stream_is_retried(connect, wire):
     heard = []
     assert (await (await connect("anthropic")).complete(PLAIN, heard.append)).message.text == "Whole"
     assert "".join(heard) == "Half\n\nWhole"
+
+
+UNFINISHED = {
+    "anthropic": wires.anthropic("Half").partition("event: message_delta")[0],
+    "google": wires.gemini("", finish="MALFORMED_FUNCTION_CALL"),
+    "mistral": chat("Half", finish="error"),
+    "ollama": chat("Half", finish=None),
+    "openrouter": chat("Half", finish="error"),
+    "vllm": chat("Half", finish="abort"),
+}
+
+
+@pytest.mark.parametrize("provider", UNFINISHED)
+async def test_a_reply_that_the_server_gave_up_on_is_no_answer(provider, connect, wire):
+    wire.pages["/v1/models"] = {"data": [{"id": "served"}]}
+    wire.script(UNFINISHED[provider])
+    assert "could not finish" in await failure(connect(provider, LLM_RETRIES="0"), WITH_TOOLS)
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply"),
+    [
+        ("ollama", UNFINISHED["ollama"]),
+        ("ollama", error(500, """error parsing tool call: raw='{"path": "unknown', err=unexpected end""")),
+        ("groq", error(400, "Failed to call a tool.", code="tool_use_failed", failed_generation="unknown(")),
+        ("openrouter", error(408, "Timed out.", {"Retry-After": "0"})),
+    ],
+    ids=["broke off", "unparsed", "failed", "408"],
+)
+async def test_a_mishap_is_asked_for_again_with_the_same_tools(provider, reply, connect, wire):
+    wire.script(reply, chat("ok"))
+    assert (await (await connect(provider)).complete(WITH_TOOLS)).message.text == "ok"
+    assert wire.requests[0].body == wire.sent
+
+
+async def test_an_unknown_server_need_not_say_why_a_reply_ended(connect, wire):
+    wire.script(chat("ok", finish=None))
+    assert (await (await connect()).complete(PLAIN)).message.text == "ok"
+
+
+@pytest.mark.parametrize("in_stream", [False, True])
+async def test_a_call_that_groq_rejects_is_left_to_the_gate(in_stream, connect, wire):
+    written = '{"name": "read_file", "arguments": {"path": 1}}'
+    rejected = error(400, "It did not match the schema.", code="tool_use_failed", failed_generation=written)
+    wire.script(f"event: error\ndata: {json.dumps(rejected.body)}\n\n" if in_stream else rejected, chat("ok"))
+    model = await connect("groq", SYNAPSE_MAX_COST_USD="1")
+    reply = await model.complete(WITH_TOOLS)
+    assert calls(reply) == [("read_file", {"path": 1})] and not reply.notes
+    assert (await model.complete(answered(reply, "path must be text"))).message.text == "ok"
 
 
 async def test_a_server_that_cannot_stream(connect, wire):

@@ -154,6 +154,11 @@ async def test_ollama_is_asked_whether_the_model_takes_tools(connect, wire):
     assert model.context_window == 8192 and "tools" not in wire.sent
 
 
+async def test_ollamas_context_is_found_whatever_the_case_of_the_name(connect, wire):
+    ollama(wire, 4096)
+    assert (await connect("ollama", LLM_MODEL="Qwen3.5:4B")).context_window == 4096
+
+
 async def test_a_long_result_is_shortened_to_fit_ollama(connect, wire):
     ollama(wire, 2048)
     wire.script(chat(CALL), chat("Done."))

@@ -110,6 +110,30 @@ async def test_a_session_goes_on_with_another_provider(second, connect, wire):
     assert "c2lnbmVk" not in json.dumps(wire.sent)
 
 
+async def test_mistral_gets_call_ids_of_nine_letters_and_digits(connect, wire):
+    wire.script(chat(f'{{"name": "read_file", "arguments": {A_TXT}}}'), chat("Done."))
+    model = await connect("mistral")
+    await model.complete(answered(await model.complete(WITH_TOOLS)))
+    said, result = wire.sent["messages"][-2:]
+    assert said["tool_calls"][0]["id"] == result["tool_call_id"]
+    assert result["tool_call_id"].isalnum() and len(result["tool_call_id"]) == 9
+
+
+@pytest.mark.parametrize("result", ["", "\n"])
+async def test_anthropic_gets_no_blank_result(result, connect, wire):
+    wire.script(reads("anthropic"), wires.anthropic("Done."))
+    model = await connect("anthropic")
+    await model.complete(answered(await model.complete(WITH_TOOLS), result))
+    assert wire.sent["messages"][-1]["content"][0]["content"] == [{"type": "text", "text": "(no output)"}]
+
+
+@pytest.mark.parametrize("provider", ["togetherai", "ollama"])
+async def test_the_reply_limit_is_in_the_only_field_that_is_read(provider, connect, wire):
+    wire.script(chat("ok"))
+    await (await connect(provider)).complete(PLAIN)
+    assert wire.sent["max_tokens"] == 8000 and "max_completion_tokens" not in wire.sent
+
+
 async def test_openai_itself_keeps_its_reasoning_through_the_responses_api(models, wire, monkeypatch):
     monkeypatch.setitem(PROVIDERS, "openai", replace(PROVIDERS["openai"], default_url=f"{wire.url}/v1"))
     reasoning = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "c2VhbGVk"}

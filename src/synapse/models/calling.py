@@ -33,9 +33,7 @@ class ServedModel:
         self._refused: set[str] = set() if self._target.provider.name in _PREFILLS else {"prefill"}
         if self._config.mode == "proxy" or (self._config.mode == "auto" and not abilities.tools):
             self._refused.add("tools")
-        if self._target.provider.single_vendor and not (
-            self._target.provider.name == "openai" and self._target.base_url
-        ):
+        if self._target.provider.single_vendor and not self._target.is_gateway:
             # The vendors' own APIs take no schema that is a choice between objects.
             self._refused.add("grammar")
         self._warn_of_price = cost_is_limited and not self._target.provider.self_hosted
@@ -64,7 +62,9 @@ class ServedModel:
                 refused.add(feature)
         # Only what went on to work is remembered; and the next schema may be one that the server takes.
         self._refused |= refused - {"schema"}
-        if self._warn_of_price and not reply.usage.cost_usd:
+        # A call that came as an error has no count of tokens, which says nothing of the price.
+        uncounted = reply.message.calls and not reply.usage.input_tokens
+        if self._warn_of_price and not (reply.usage.cost_usd or uncounted):
             self._warn_of_price = False
             notes.append(f"The price of {self.name} is not known, so SYNAPSE_MAX_COST_USD cannot limit it.")
         return replace(reply, notes=(*notes, *reply.notes)) if notes else reply

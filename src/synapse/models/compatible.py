@@ -31,6 +31,9 @@ def openai_model(target: Target, http: httpx2.AsyncClient) -> SdkModel:
     profile = OpenAIModelProfile(
         openai_chat_function_tools_require_reasoning_off=False, supports_json_schema_output=True
     )
+    if name == "togetherai":
+        # Its API has only `max_tokens`, and without that it ends a reply at 2048.
+        profile["openai_chat_supports_max_completion_tokens"] = False
     base: type[OpenAIChatModel] = OpenAIChatModel
     if name == "openrouter":
         from pydantic_ai.models.openrouter import OpenRouterModel

@@ -38,7 +38,8 @@ def to_sdk(message: Message) -> ai.ModelResponse | ai.ModelRequestPart:
     if message.role == "user":
         return ai.UserPromptPart(text)
     if message.role == "tool":
-        return ai.ToolReturnPart(message.tool, text, message.call_id)
+        # Anthropic refuses a blank block of text.
+        return ai.ToolReturnPart(message.tool, text if text.strip() else "(no output)", message.call_id)
     if message.native:
         try:
             (response,) = ai.ModelMessagesTypeAdapter.validate_python([message.native])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from synapse.errors import SynapseError
 from synapse.kernel.checks import Check
 from synapse.models import local, weights
+from synapse.models.arguments import parse_arguments
 from synapse.models.opening import CONNECT_TIMEOUT, connection
 from synapse.models.pool import Models
 from synapse.models.router import TASK_TYPES
@@ -52,7 +53,7 @@ async def _served(target: Target) -> Check:
     """Lists the server's models, which tries the URL and the key."""
     import httpx2
 
-    from synapse.models.probes import probe
+    from synapse.models.probes import ollama_entry, probe
 
     key = target.key or "none"
     path, headers = {
@@ -73,7 +74,8 @@ async def _served(target: Target) -> Check:
         if not response.is_success:
             said = f"{target.where} is up, but answered {response.status_code} when asked for its models"
             return Check("model", "warn", f"{said}, so the key and {target.model} are untested.")
-        if target.provider.name == "ollama" and target.model not in response.text:
+        listing = parse_arguments(response.text)
+        if target.provider.name == "ollama" and not ollama_entry(target.model, listing, "data", "id"):
             return Check("model", "fail", f"Ollama lacks {target.model}. Run `ollama pull {target.model}`.")
         abilities = await probe(target, http)
     found = f"{target.model or abilities.model}, from {target.where}"

@@ -47,6 +47,9 @@ class Endpoint:
         if prompt.prefill:
             items.append(conversion.to_sdk(Message("assistant", prompt.prefill.rstrip())))
         messages = conversion.conversation(items, prompt.image_url)
+        if self.sdk.profile.get("tool_call_id_length"):
+            # Mistral's models take only ids of their own form, and a direct request does not see to that.
+            messages = self.sdk.prepare_messages(messages)
         for attempt in itertools.count():
             try:
                 response = await self._request(messages, prompt, speech.add)
@@ -56,6 +59,10 @@ class Endpoint:
             except (
                 Exception
             ) as error:  # The SDKs do not check what a server sends, and fail in any way on it.
+                if prompt.tools and (call := failures.rejected_call(error)):
+                    # The gate checks it like any other call, and tells the model what is wrong.
+                    response = ai.ModelResponse([ai.ToolCallPart(*call)])
+                    break
                 await self._recover(error, prompt, attempt)
             speech.restart()
         message = conversion.from_sdk(response)
@@ -98,7 +105,7 @@ class Endpoint:
                     # That is how a whole reply looks to a client that asked for a stream.
                     if not self.target.base_url:
                         raise
-            response = _not_empty(await model_request(self.sdk, messages, **options))
+            response = self._whole(await model_request(self.sdk, messages, **options))
             self._streams = False
             return response
 
@@ -115,7 +122,18 @@ class Endpoint:
                     continue
                 if text:
                     on_text(text)
-            return _not_empty(stream.get())
+            return self._whole(stream.get())
+
+    def _whole(self, response: ai.ModelResponse) -> ai.ModelResponse:
+        """The response, unless it is empty or the server gave up on it."""
+        if not (response.parts or response.finish_reason):
+            raise errors.ModelEmptyResponseError(self.target.model, "The reply was empty")
+        stated = (response.provider_details or {}).get("finish_reason")
+        if response.finish_reason == "error" or stated in ("error", "abort"):
+            raise failures.Unfinished(self.target.model, f"it ended with {stated}")
+        if not stated and response.finish_reason != "content_filter" and not self.target.is_gateway:
+            raise failures.Unfinished(self.target.model, "it broke off")
+        return response
 
     def _settings(self, prompt: Prompt) -> SdkSettings:
         settings = SdkSettings(max_tokens=prompt.max_tokens or self.config.max_tokens)
@@ -155,16 +173,12 @@ class Endpoint:
             return 0.0
         if (billed := (response.provider_details or {}).get("cost")) is not None:
             return float(billed)
+        if not response.model_name:
+            return 0.0
         try:
             return float(response.cost().total_price)
         except (LookupError, ValueError):
             return 0.0
-
-
-def _not_empty(response: ai.ModelResponse) -> ai.ModelResponse:
-    if not (response.parts or response.finish_reason):
-        raise errors.ModelEmptyResponseError(response.model_name or "", "The reply was empty")
-    return response
 
 
 def _definition(tool: ToolSpec) -> ToolDefinition:

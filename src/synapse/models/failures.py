@@ -19,6 +19,8 @@ _UNSUPPORTED = (
     r"support|unknown|unrecogni[sz]ed|not (allowed|permitted|available|enabled|implemented)|"
     r"requires|no endpoints"
 )
+#: Groq counts the longest possible reply against its tokens per minute.
+_REPLY_LIMIT = r"max_?(new|output|completion)?_?tokens.*\d|tokens per minute"
 
 
 class Refused(ModelError):
@@ -27,6 +29,10 @@ class Refused(ModelError):
     def __init__(self, message: str, feature: str) -> None:
         super().__init__(message)
         self.feature = feature
+
+
+class Unfinished(ai.ModelAPIError):
+    """The server answered 200, but gave up before the reply was whole."""
 
 
 def too_long(target: Target, detail: str) -> ModelError:
@@ -39,8 +45,12 @@ def wait_before_retry(error: Exception, attempt: int) -> float | None:
     """Seconds to wait, or None if another try would not help."""
     if not isinstance(error, ai.ModelAPIError) or isinstance(error, ai.ModelQuotaExceededError):
         return None
-    if _overflowed(error) or isinstance(
-        error, ai.ModelRequestRejectedError | ai.ModelInvalidResponseError | ai.ModelTimeoutError
+    if _fumbled(error):
+        return 0.0
+    if (
+        _overflowed(error)
+        or _out_of_time(error)
+        or isinstance(error, ai.ModelRequestRejectedError | ai.ModelInvalidResponseError)
     ):
         return None
     if isinstance(error, ai.ModelHTTPError):
@@ -60,6 +70,8 @@ def refused_feature(error: Exception, used: set[str]) -> str | None:
     status = getattr(error, "status_code", 400)
     if status not in (400, 404, 422, 500, 501) or _overflowed(error):
         return None
+    if _fumbled(error) or isinstance(error, Unfinished):
+        return None
     said = str(getattr(error, "body", None) or error).lower()
     unsupported = re.search(_UNSUPPORTED, said)
     complaints = {
@@ -74,12 +86,24 @@ def refused_feature(error: Exception, used: set[str]) -> str | None:
     return next((feature for feature, found in complaints.items() if found and feature in used), None)
 
 
+def rejected_call(error: Exception) -> tuple[str, Any] | None:
+    """The name and arguments of a call that Groq checked against the tools itself, and sent as an error."""
+    written = parse_arguments(_fields(error).get("failed_generation")) if _fumbled(error) else None
+    if written and isinstance(written.get("name"), str) and "arguments" in written:
+        return written["name"], written["arguments"]
+    return None
+
+
 def explain(error: Exception, target: Target, timeout: float) -> ModelError:
     """One line that says what failed and what to do."""
     where, said = target.where, _said(error, target)
     status = getattr(error, "status_code", None)
-    if isinstance(error, TimeoutError | ai.ModelTimeoutError) and getattr(error, "phase", "") != "connect":
+    if _out_of_time(error) and getattr(error, "phase", "") != "connect":
         text = f"{where} did not answer within {timeout:g} s. Check that it is up, or raise LLM_TIMEOUT."
+    elif _fumbled(error) or isinstance(error, Unfinished):
+        text = f"{where} could not finish {target.model}'s reply ({said}). Try again, or try another model."
+    elif status == 403 and _metadata(error).get("reasons"):
+        text = f"{where} declined: {said}."
     elif isinstance(error, ai.ModelAuthenticationError) or status in (401, 403):
         text = f"{where} refused the key ({status}: {said}). Check {target.key_variable}."
     elif _overflowed(error):
@@ -94,13 +118,15 @@ def explain(error: Exception, target: Target, timeout: float) -> ModelError:
     elif status == 404 or isinstance(error, ai.ModelNotFoundError):
         also = f" and {target.url_variable}" if target.base_url else ""
         text = f"{where} has no model {target.model} ({said}). Check LLM_MODEL{also}."
+    elif status and (status >= 500 or status == 408):
+        text = f"{where} failed ({status}: {said}). Try again later."
     elif isinstance(error, ai.ModelConnectionError):
         remedy = f"that it is running, and {target.url_variable}" if target.is_own else "the network"
         text = f"{where} cannot be reached ({_cause(error)}). Check {remedy}."
-    elif status and status >= 500:
-        text = f"{where} failed ({status}: {said}). Try again later."
     elif status or isinstance(error, ai.ModelRequestRejectedError | ai.UserError):
         text = f"{where} refused the request for {target.model}: {said}."
+        if re.search(_REPLY_LIMIT, said, re.IGNORECASE):
+            text += " Lower LLM_MAX_TOKENS."
     else:
         text = f"{where} gave no usable reply ({said}). Check {target.url_variable} and LLM_MODEL."
     return ModelError(text)
@@ -109,6 +135,30 @@ def explain(error: Exception, target: Target, timeout: float) -> ModelError:
 def _overflowed(error: Exception) -> bool:
     worded = re.search(r"exceed\w*.{0,30}context.(size|length|window)|maximum context length", str(error))
     return isinstance(error, ai.ModelContextWindowExceededError) or bool(worded)
+
+
+def _out_of_time(error: Exception) -> bool:
+    """LLM_TIMEOUT ran out, as against a server that says 408."""
+    return isinstance(error, TimeoutError | ai.ModelTimeoutError) and not hasattr(error, "status_code")
+
+
+def _fumbled(error: Exception) -> bool:
+    """The server could not use a call that the model wrote. The error quotes it, so its words mean nothing."""
+    fields = _fields(error)
+    unparsed = str(fields.get("message")).startswith("error parsing tool call")
+    return unparsed or fields.get("code") == "tool_use_failed"
+
+
+def _fields(error: Exception) -> dict[str, Any]:
+    body = getattr(error, "body", None)
+    body = body.get("error", body) if isinstance(body, dict) else None
+    return body if isinstance(body, dict) else {}
+
+
+def _metadata(error: Exception) -> dict[str, Any]:
+    """Where OpenRouter puts a moderator's `reasons`, and the `raw` error behind "Provider returned error"."""
+    metadata = _fields(error).get("metadata")
+    return metadata if isinstance(metadata, dict) else {}
 
 
 def _cause(error: BaseException) -> str:
@@ -121,7 +171,8 @@ def _cause(error: BaseException) -> str:
 
 
 def _said(error: Exception, target: Target) -> str:
-    body: Any = getattr(error, "body", None) or getattr(error, "message", None) or str(error)
+    body: Any = _metadata(error).get("raw") or getattr(error, "body", None)
+    body = body or getattr(error, "message", None) or str(error)
     if isinstance(body, str) and body.startswith("{"):
         body = parse_arguments(body) or body
     while isinstance(body, dict) and (

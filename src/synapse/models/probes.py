@@ -55,8 +55,14 @@ async def probe(target: Target, http: httpx2.AsyncClient) -> Abilities:
     )
 
 
+def ollama_entry(model: str, listing: Any, key: str, field: str) -> dict[str, Any] | None:
+    """A model in one of Ollama's lists. Its names ignore case, and one with no tag means `latest`."""
+    names = (model.lower(), f"{model.lower()}:latest")
+    return next((each for each in _items(listing, key) if str(each.get(field)).lower() in names), None)
+
+
 def _ollama(model: str, shown: Any, running: Any) -> Abilities:
-    loaded = next((m for m in _items(running, "models") if m.get("name") in (model, f"{model}:latest")), None)
+    loaded = ollama_entry(model, running, "models", "name")
     stated = re.search(r"^num_ctx\s+(\d+)", str(_at(shown, "parameters")), re.MULTILINE)
     facts = _at(shown, "model_info") or {}
     trained = next((_count(value) for name, value in facts.items() if name.endswith(".context_length")), None)

@@ -49,6 +49,11 @@ class Target:
         return bool(self.base_url) or self.provider.self_hosted
 
     @property
+    def is_gateway(self) -> bool:
+        """Any server at all may be behind it, so no provider's habits can be counted on."""
+        return self.provider.name == "openrouter" or (self.provider.name == "openai" and bool(self.base_url))
+
+    @property
     def lacks_key(self) -> bool:
         return not (self.key or self.is_own)
 
