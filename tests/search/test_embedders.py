@@ -60,3 +60,24 @@ async def test_a_wrong_reply_is_an_error_without_the_key(embedder, reply):
     with pytest.raises(Unavailable, match="openai:small") as raised:
         await embed(["a"], SYNAPSE_EMBEDDER_API_KEY="sesame")
     assert "sesame" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "variables", "shared"),
+    [
+        ("gemini", {}, True),
+        ("gemini", {"LLM_MODEL": "claude-sonnet-5-5"}, False),
+        ("gemini", {"GROQ_API_KEY": "another"}, False),
+        ("gemini", {"LLM_PROVIDER": "antropic"}, False),
+        ("openai", {"LLM_MODEL": "gpt-4o"}, True),
+    ],
+)
+async def test_llm_api_key_goes_only_to_the_main_provider(embedder, name, variables, shared):
+    url = embedder.url + "/v1" * (name != "gemini")
+    await embed(["a"], SYNAPSE_EMBEDDER=name, SYNAPSE_EMBEDDER_URL=url, LLM_API_KEY="sesame", **variables)
+    assert any("sesame" in value for value in embedder.requests[0].headers.values()) == shared
+
+
+async def test_a_first_row_with_no_index(embedder):
+    embedder.before = lambda _: Reply({"data": [{"index": 1, "embedding": [0, 1]}, {"embedding": [1, 0]}]})
+    assert (await embed(["a", "b"])).tolist() == [[1, 0], [0, 1]]

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from synapse.errors import Unavailable
+from synapse.errors import ConfigError, Unavailable
+from synapse.models.targets import Targets
 from synapse.search.settings import SearchSettings
 from synapse.settings import Settings
 
@@ -80,7 +81,7 @@ class HostedEmbedder:
                 raise ValueError
             if not np.isfinite(vectors).all():
                 raise ValueError
-        except (KeyError, TypeError, ValueError):
+        except (AttributeError, KeyError, TypeError, ValueError):
             raise Unavailable(
                 f"The embedder {self.name} did not reply with a vector for each text."
             ) from None
@@ -104,7 +105,8 @@ class HostedEmbedder:
         if self._provider == "ollama":
             return list((await self._post(f"{self._url.removesuffix('/v1')}/api/embed", body))["embeddings"])
         items = (await self._post(f"{self._url}/embeddings", body))["data"]
-        return [item["embedding"] for item in sorted(items, key=lambda item: item["index"])]
+        # Gemini's form of this API leaves out an index of 0.
+        return [item["embedding"] for item in sorted(items, key=lambda item: item.get("index") or 0)]
 
     async def _post(self, url: str, body: dict[str, Any]) -> Any:
         import httpx2
@@ -141,11 +143,9 @@ class HostedEmbedder:
 
 
 def _chat_provider(settings: Settings) -> str:
-    """The provider to which LLM_API_KEY and LLM_API_BASE_URL belong, as far as embedders care."""
-    if chosen := settings.get("LLM_PROVIDER"):
-        return chosen.lower().replace("google", "gemini")
-    if settings.get("ANTHROPIC_API_KEY"):
-        return "anthropic"
-    if settings.get("OPENAI_API_KEY"):
-        return "openai"
-    return "gemini" if settings.get("LLM_API_KEY") and not settings.get("LLM_API_BASE_URL") else ""
+    """The provider to which LLM_API_KEY and LLM_API_BASE_URL belong."""
+    try:
+        main = Targets(settings).main
+    except ConfigError:
+        return ""  # Stored functions and search go on working without a model.
+    return main.name.replace("google", "gemini") if main else ""
