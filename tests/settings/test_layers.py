@@ -61,13 +61,21 @@ def test_a_dotenv_as_people_save_it_gives_the_clean_result(workspace, saved):
         (".synapserc", b'{\n"scope": {},\n}', "line [23].*trailing commas"),
         (".synapserc", b'{"scope": []}', '"scope" must be an object'),
         (".synapserc", b"[" * 100_000, "nested too deeply"),
+        (".synapserc", b'{"//": 1, "//": 2, "scope": {}, "scope": {}}', '"scope" is given twice'),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_broken_file_is_an_error_that_names_the_cause(workspace, name, saved, cause):
     (workspace / name).write_bytes(saved)
     with pytest.raises(ConfigError, match=cause):
         _ = Settings(trust=True).agent
+
+
+def test_a_switch_in_quotes_is_a_switch(workspace):
+    write_rc(workspace, {"cartridges": {"coding": "False", "ssh": "true", "db": "./db.py"}})
+    values = {name: entry.value for name, entry in Settings(trust=True).table("cartridges").items()}
+    assert values == {"coding": False, "ssh": True, "db": "./db.py"}
+    assert list(Settings().table("cartridges")) == ["coding"]
 
 
 def test_an_untrusted_folder_may_only_narrow_and_choose_models(workspace):

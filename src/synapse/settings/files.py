@@ -50,11 +50,18 @@ def read_text(path: Path, limit: int = MAX_CONFIG_BYTES) -> str:
 def read_json(path: Path) -> dict[str, Any]:
     """A JSON object from a file, less the keys that start with `//`."""
     text = read_text(path)
+
+    def members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in found:
+                raise ConfigError(f'{path}: "{key}" is given twice in one object. Merge the two.')
+            if not key.startswith("//"):
+                found[key] = value
+        return found
+
     try:
-        data = json.loads(
-            text if text.strip() else "{}",
-            object_pairs_hook=lambda pairs: {k: v for k, v in pairs if not k.startswith("//")},
-        )
+        data = json.loads(text if text.strip() else "{}", object_pairs_hook=members)
     except json.JSONDecodeError as error:
         raise ConfigError(
             f"{path}, line {error.lineno}, column {error.colno}: {error.msg}. The file is JSON: straight "
@@ -99,7 +106,7 @@ def read_rc(path: Path) -> tuple[dict[str, Any], dict[str, dict[str, Any]], list
         if not isinstance(section, dict):
             raise ConfigError(f'{path}: "{key}" must be an object.')
         if name in RC_TABLES:
-            tables[name] = section
+            tables[name] = {item: _switch(value) for item, value in section.items()}
             continue
         for item, value in section.items():
             if name == "taskmodels":
@@ -109,3 +116,10 @@ def read_rc(path: Path) -> tuple[dict[str, Any], dict[str, dict[str, Any]], list
             else:
                 unknown.append(f"{key}.{item}")
     return values, tables, [f'{path}: unknown key "{key}"; skipped.' for key in unknown]
+
+
+def _switch(value: Any) -> Any:
+    """`"false"` in quotes is still a switch, and not the name of a file."""
+    return (
+        {"true": True, "false": False}.get(value.strip().lower(), value) if isinstance(value, str) else value
+    )
