@@ -43,6 +43,15 @@ def saved(workspace, content, name="s.yml"):
         ("dest: b", "dest: bb", "error", 8, "There is no state named bb. Did you mean b?"),
         ("dest: b", "dest: B", "error", 8, "There is no state named B. Did you mean b?"),
         ("initial_state: a", "description: x\ninitial_state:\xa0a", "error", 2, "no-break space"),
+        (
+            "initial_state: a",
+            "description:\xa0x\ninitial_state: a",
+            "error",
+            2,
+            "before has a no-break space",
+        ),
+        ("dest: b", "Dest: bb", "error", 8, "There is no state named bb"),
+        ("dest: b", "dest: b\n    DEST: a", "warning", 9, "unknown, and ignored. Did you mean dest?"),
         ("source: a", "source a", "error", 7, "could not find expected ':'"),
         ("source: a", "source: 'a", "error", 7, "quoted scalar"),
         ("source: a", "source: c", "error", 7, "There is no state named c"),
@@ -90,6 +99,16 @@ def test_a_fault_is_named_with_its_file_line_and_cause(workspace, old, new, seve
 async def test_a_file_as_people_save_it_gives_the_same_result(workspace, name, content):
     assert check(saved(workspace, content, name)) == []
     assert await Synth(name).trigger("go", {"animal": "cat"}) == {"out": "Hi cat é"}
+
+
+async def test_keys_and_keywords_may_be_in_any_case(workspace):
+    text = GOOD.replace("dest: b", "Dest: b\n    APPROVAL: Moderator\n    Model_Config: {Executor: Lorem}")
+    name = saved(workspace, text.replace("jinja:", "schema: {type: integer}\n        Prompt:"))
+    assert check(name) == []
+    with pytest.raises(TransitionError, match="approval"):
+        await Synth(name).trigger("go", {"animal": "cat"})
+    outputs = await Synth(name, approve=lambda _: True).trigger("go", {"animal": "cat"})
+    assert isinstance(outputs["out"], int)
 
 
 async def test_names_that_yaml_reads_as_other_things_stay_as_typed(workspace):

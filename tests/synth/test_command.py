@@ -5,6 +5,11 @@ import select
 import subprocess
 import sys
 
+import pytest
+
+from synapse.errors import RequestError
+from synapse.frontends.cli.synth import check
+from synapse.frontends.cli.synth_forms import read_inputs
 from tests.needs import ROOT
 from tests.synth.machines import machine, step
 
@@ -22,6 +27,14 @@ def test_check_exits_1_on_errors_and_not_on_warnings(cli, workspace):
     failed = cli("synth", "check", saved(workspace, machine(step(after="on"))), "absent.yml")
     assert (failed.returncode, failed.stderr) == (1, "2 errors, 0 warnings.\n")
     assert "s.json:18: error: transitions[0].after: No trigger named on leaves b." in failed.stdout
+
+
+def test_a_note_does_not_overtake_the_output_before_it(tmp_path, monkeypatch):
+    with (tmp_path / "log").open("a") as out, (tmp_path / "log").open("a") as err:
+        monkeypatch.setattr(sys, "stdout", out)
+        monkeypatch.setattr(sys, "stderr", err)
+        check([tmp_path / "absent.yml"])
+    assert (tmp_path / "log").read_text().endswith("directory.\n1 error, 0 warnings.\n")
 
 
 def test_graph_prints_mermaid(cli):
@@ -53,11 +66,17 @@ def test_run_takes_inputs_tools_and_udfs(cli, workspace, service):
     )
 
 
+def test_inputs_that_are_neither_json_nor_a_file_are_told_the_form(workspace):
+    with pytest.raises(RequestError, match=r'takes {"key": "value"}.*no file animal=cat'):
+        read_inputs("animal=cat")
+
+
 def test_run_needs_yes_for_an_approval_and_reports_a_failure(cli, workspace):
     file = saved(
         workspace, machine(step("go", "a", "b", {"key": "out", "jinja": "{{ x }}"}, approval="admin"))
     )
-    assert cli("synth", "run", file).returncode == 2
+    unapproved = cli("synth", "run", file)
+    assert unapproved.returncode == 2 and "variable x is undeclared" in unapproved.stderr
     failed = cli("synth", "run", file, "--yes", "--events")
     assert (failed.returncode, json.loads(failed.stdout.splitlines()[-1])[:2]) == (1, ["FAILED", "out"])
 

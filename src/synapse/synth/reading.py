@@ -86,13 +86,21 @@ def _folded(name: object) -> str:
     return unicodedata.normalize("NFKC", str(name)).casefold()
 
 
+def _respelled(data: Mapping[str, Any], level: str) -> Mapping[str, Any]:
+    """A key in other letter case is that key: passed over, `Approval` would let a transition run unasked."""
+    if not (unknown := data.keys() - KEYS[level]):
+        return data
+    absent = {_folded(key): key for key in KEYS[level] if key not in data}
+    return {absent.pop(_folded(key), key) if key in unknown else key: value for key, value in data.items()}
+
+
 class _Part:
     """One mapping of the source. A key whose value is null counts as absent."""
 
     def __init__(self, source: Source, problems: list[Problem], data: Any, place: Place, level: str) -> None:
         self.source, self.problems, self.place = source, problems, place
         self.valid = isinstance(data, Mapping)
-        self.data: Mapping[str, Any] = data if self.valid else {}
+        self.data: Mapping[str, Any] = _respelled(data, level) if self.valid else {}
         if not self.valid:
             self.error(f"This must be a mapping, with keys such as {', '.join(KEYS[level][:3])}.")
         for key in self.data:
@@ -140,9 +148,9 @@ class _Part:
 
     def choice(self, key: str, choices: Collection[str], default: str) -> Any:
         value = self.get(key, str, default)
-        if value not in choices:
+        if value.lower() not in choices:
             self.error(f"This must be one of {', '.join(choices)}, not {value!r}.", key)
-        return value
+        return value.lower()
 
     def usual(self, key: str, known: Collection[str], otherwise: str) -> str | None:
         """Text that may be anything, though only some values mean something."""
@@ -224,7 +232,8 @@ def _model_settings(owner: _Part, key: str) -> dict[str, Any]:
         return {}
     part = owner.part(key, "model_config")
     found = {name: part.get(name, kind) for name, kind in _MODEL_KINDS.items()}
-    if (executor := found["executor"]) and executor != parts.LOREM:
+    executor = found["executor"] = found["executor"] and found["executor"].lower()
+    if executor and executor != parts.LOREM:
         try:
             provider_named(executor)
         except ConfigError as error:  # Not an error: whoever runs it may name another executor.

@@ -79,6 +79,7 @@ class Source:
                 line = node.start_mark.line
             elif isinstance(node, yaml.MappingNode) and (
                 pairs := [pair for pair in node.value if pair[0].value == part]
+                or [pair for pair in node.value if str(pair[0].value).lower() == str(part).lower()]
             ):
                 line, node = pairs[-1][0].start_mark.line, pairs[-1][1]
             else:
@@ -146,18 +147,21 @@ def _read_yaml(text: str, name: str) -> Source:
         mark = error.context_mark if unclosed else error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else None
         cause = ", ".join(filter(None, (error.context, error.problem)))
-        hint = _hint(text.split("\n")[mark.line : mark.line + 1] if mark else [])
+        hint = _hint(text.split("\n")[: mark.line + 1]) if mark else ""
         raise Unreadable(name, line, f"This is not valid YAML: {cause}.{hint}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise Unreadable(name, None, f"This is not valid YAML: {' '.join(str(error).split())}") from None
 
 
 def _hint(lines: list[str]) -> str:
-    line = "".join(lines)
+    """The likely cause of an error on the last of the lines."""
+    line = lines[-1]
     if "\t" in line:
         return " Indent with spaces, not tabs."
     if "\xa0" in line:
         return " The line has a no-break space: type a plain one."
+    if len(lines) > 1 and ":\xa0" in lines[-2]:
+        return " The line before has a no-break space: type a plain one."
     if line.startswith("```"):
         return " Remove the lines of backticks."
     return ' Quote a value that starts with "{" or holds ": ".' if "{" in line or line.count(": ") > 1 else ""

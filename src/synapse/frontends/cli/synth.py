@@ -114,8 +114,7 @@ def run(
     from synapse.frontends.cli import synth_forms
     from synapse.frontends.cli.questions import terminal_options
     from synapse.frontends.cli.synth_session import Session
-    from synapse.synth import Synth
-    from synapse.synth.checking import lacking
+    from synapse.synth import Synth, checking
     from synapse.synth.rag import load_rag
     from synapse.synth.tools import tool_from
     from synapse.synth.udfs import load_udfs
@@ -137,6 +136,7 @@ def run(
         strict=strict,
         host=synapse,
     )
-    for lack in lacking(machine.definition, machine.tools.values(), machine.user_defined_functions):
-        note(lack)
+    lacks = checking.lacking(machine.definition, machine.tools.values(), machine.user_defined_functions)
+    for fault in (*checking.check(file), *lacks):
+        note(str(fault))
     return asyncio.run(Session(synapse, machine, given, as_json=as_json, as_events=as_events).run(planned))

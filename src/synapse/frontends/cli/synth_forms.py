@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -28,7 +29,9 @@ def read_inputs(text: str | None) -> dict[str, Any]:
         )
     if text.lstrip().startswith(("{", "[")):
         return _object(text, "--inputs")
-    return _object(read_text(Path(text.removeprefix("@")), MAX_INPUT_BYTES), text)
+    if not os.path.exists(file := os.path.expanduser(text.removeprefix("@"))):
+        raise RequestError(f'--inputs takes {{"key": "value"}}, or a file of that. There is no file {file}.')
+    return _object(read_text(Path(file), MAX_INPUT_BYTES), text)
 
 
 def read_trigger(text: str) -> tuple[str, dict[str, Any]]:

@@ -16,6 +16,7 @@ def printable(text: str) -> str:
 def note(text: str) -> None:
     """Prints a line of progress or a warning."""
     text = printable(text)
+    print(end="", flush=True)  # With `2>&1` into a log, the note would overtake the lines that it follows.
     print(f"\x1b[2m{text}\x1b[0m" if sys.stderr.isatty() else text, file=sys.stderr, flush=True)
 
 
