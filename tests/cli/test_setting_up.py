@@ -4,6 +4,7 @@ import json
 import stat
 
 from synapse import Settings
+from synapse.frontends.cli.options import open_synapse
 from tests.fakes.model import ScriptedModel
 
 
@@ -37,6 +38,16 @@ def test_a_folder_is_warned_of_until_it_is_trusted(cli, workspace):
     assert Settings().agent.max_iterations == 3
     cli("trust", "--revoke")
     assert Settings().agent.max_iterations == 20
+
+
+def test_a_switch_that_misses_its_cartridge_is_warned_of(workspace, capsys):
+    off = dict.fromkeys(("Coding", "knowlege", "system", "plex", "mcp"), False)
+    (workspace / ".synapserc").write_text(json.dumps({"cartridges": off}))
+    open_synapse()
+    assert [line.partition(": ")[2] for line in capsys.readouterr().err.splitlines()] == [
+        '"Coding" switches no cartridge off. Did you mean "coding"?',
+        '"knowlege" switches no cartridge off. Did you mean "knowledge"?',
+    ]
 
 
 def test_doctor_checks_the_store_and_reports_a_broken_config(cli, model, workspace):

@@ -35,6 +35,7 @@ async def test_a_model_fixes_a_bug_tests_and_commits_and_undo_restores_it(cli, m
 
     assert (ran.returncode, ran.stdout) == (100, "Fixed add.\n"), ran.stderr
     assert "+    return a + b" in ran.stderr and "6 model calls" in ran.stderr and "$0.0" in ran.stderr
+    assert ran.stderr.count("exit code") == 1 and 'unittest")\n  exit code 1\n' in ran.stderr
     assert ("tools" in model.requests[0]) == (mode == "native")
     results = [json.dumps(request["messages"][-1]) for request in model.requests]
     assert "FAILED" in results[1] and "OK" in results[4]

@@ -7,7 +7,16 @@ from collections.abc import Awaitable
 from typing import Any
 
 from synapse.errors import SynapseError
-from synapse.frontends.cli.options import Cartridges, Config, Json, Trust, Verbose, print_json, print_table
+from synapse.frontends.cli.options import (
+    Cartridges,
+    Config,
+    Json,
+    Trust,
+    Verbose,
+    missed_switches,
+    print_json,
+    print_table,
+)
 from synapse.kernel.checks import Check
 from synapse.kernel.secrets import Secrets
 from synapse.settings import Settings
@@ -85,5 +94,6 @@ async def _core(settings: Settings, cartridges: list[str]) -> list[Check]:
         stored = await synapse.functions.list()
         checks.append(Check("functions", "ok", f"The sandbox runs; {len(stored)} functions are stored."))
         checks += [Check("cartridges", "fail", fault) for fault in await synapse.toolbox.discover()]
+        checks += [Check("cartridges", "warn", warning) for warning in missed_switches(synapse)]
         names = ", ".join(cartridge.name for cartridge in synapse.toolbox.cartridges[1:]) or "none"
         return [*checks, Check("cartridges", "ok", f"{len(synapse.toolbox.tools)} tools, from: {names}.")]

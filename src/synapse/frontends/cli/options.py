@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
+import difflib
 import json
 import logging
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -64,7 +65,22 @@ def open_synapse(
     """Synapse as the flags describe it, for `async with`. `options` go to its constructor."""
     from synapse.app import Synapse
 
-    return Synapse(cartridges or (), settings=load_settings(config, trust, verbose, overrides), **options)
+    synapse = Synapse(cartridges or (), settings=load_settings(config, trust, verbose, overrides), **options)
+    for warning in missed_switches(synapse):
+        note(warning)
+    return synapse
+
+
+def missed_switches(synapse: Synapse) -> Iterator[str]:
+    """A warning for each cartridge that the config switches off under a name that is not quite its own."""
+    from synapse.cartridges.loading import BUILTINS
+
+    table = synapse.settings.table("cartridges")
+    names = (*BUILTINS, *(cartridge.name for cartridge in synapse.toolbox.cartridges[1:]))
+    on = {name.lower(): name for name in names if name not in table}
+    for name, entry in table.items():
+        if entry.value is False and (near := difflib.get_close_matches(name.strip().lower(), on, 1, 0.8)):
+            yield f'{entry.file}: "{name}" switches no cartridge off. Did you mean "{on[near[0]]}"?'
 
 
 def print_json(data: Any) -> None:

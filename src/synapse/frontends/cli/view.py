@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -120,6 +121,8 @@ class View:
                 note(f"  {event.status}: {event.output}")
             elif event.status != "ok" and not self._reused:
                 note(f"  {_clip(str(event.output), 2 * _MAX_LINE)}")
+            elif event.tool == "bash" and not self._reused and (code := _exit_code_of(event.output)):
+                note(f"  exit code {code}")
         elif isinstance(event, events.FileChanged):
             _print_code(event.diff, "diff")
         elif isinstance(event, events.Plan):
@@ -150,6 +153,14 @@ class View:
             calls = f"{result.model_calls} model call{'' if result.model_calls == 1 else 's'}"
             tokens = f"{result.input_tokens:,} tokens in, {result.output_tokens:,} out"
             note(f"{calls} · {tokens} · ${result.cost_usd:.4f} · {result.elapsed_ms / 1000:.1f} s")
+
+
+def _exit_code_of(output: Any) -> int:
+    """A command's exit code. A long result comes as the start of its JSON."""
+    if isinstance(output, dict):
+        return int(output.get("exit_code") or 0)
+    start = re.match(r'{"exit_code": (-?\d+)', str(output))
+    return int(start[1]) if start else 0
 
 
 def _clip(text: str, most: int = _MAX_LINE) -> str:
