@@ -88,7 +88,8 @@ class Agent:
                 text = shorten(context, outcome.text) + warning
                 add(Message("tool", text, call_id=call.id, tool=call.name, failed=not outcome.ok))
                 if outcome.ok and outcome.tool == offers.find_tools.__name__:
-                    shown = list(dict.fromkeys([*shown, *(found["name"] for found in outcome.value)]))
+                    found = [each["name"] for each in outcome.value]
+                    shown = offers.with_found(shown, found, toolbox.tools, model.context_window)
             if answer:
                 add(Message("assistant", answer.text or "Done."))
                 return answer

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -33,10 +33,26 @@ def _scores(tools: Sequence[Tool], query: str) -> dict[str, float]:
 def shown_tools(tools: Sequence[Tool], request: str, limit: int, window: int | None = None) -> list[Tool]:
     """The best `limit` tools, or fewer if those would fill over a third of a context of `window` tokens."""
     shown = _best(tools, request, limit)
-    while window and limit > _FEWEST and fitting.size(Prompt([], tools=[*map(spec, shown)])) > window // 3:
+    while limit > _FEWEST and _overfill(shown, window):
         limit = max(_FEWEST, min(limit, len(shown)) * 3 // 4)
         shown = _best(tools, request, limit)
     return shown
+
+
+def with_found(
+    shown: Sequence[str], found: Sequence[str], tools: Mapping[str, Tool], window: int | None
+) -> list[str]:
+    """The names to show after a search. In a small context, earlier tools make way for the best found."""
+    kept = {name: tools[name] for name in [*shown, *found] if name in tools}
+    by_worth = [name for name in dict.fromkeys([*found, *reversed(kept)]) if name in kept]
+    spare = [name for name in by_worth if kept[name].cartridge != CORE][_FEWEST:]
+    while spare and _overfill([*kept.values()], window):
+        del kept[spare.pop()]
+    return [*kept]
+
+
+def _overfill(tools: Sequence[Tool], window: int | None) -> bool:
+    return window is not None and fitting.size(Prompt([], tools=[*map(spec, tools)])) > window // 3
 
 
 def _best(tools: Sequence[Tool], request: str, limit: int) -> list[Tool]:

@@ -32,7 +32,7 @@ async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> A
     """Plans, and plans again after a failure. One that fails after a write ends the run, as any function does."""
     model = await agent.model_for(context)
     await context.gate.toolbox.discover()
-    opening = await context.step("prepare", lambda: _prepare(agent, context))
+    opening = await context.step("prepare", lambda: _prepare(agent, context, model.context_window))
     conversation = Conversation(history, briefing.request_text(context, opening["notes"]))
     specs = [offers.spec(context.gate.toolbox.tools[DEFINE])]
     failures, has_run = 0, False
@@ -68,10 +68,10 @@ async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> A
             await context.announce(Note(text="The plan did not work. Planning again."))
 
 
-async def _prepare(agent: Agent, context: Context) -> dict[str, str]:
+async def _prepare(agent: Agent, context: Context, window: int | None) -> dict[str, str]:
     toolbox = context.gate.toolbox
     usable = [tool for tool in toolbox.offered(context.run) if tool.replayable and not tool.ends_run]
-    usable = offers.shown_tools(usable, context.run.request, agent.settings.agent.max_tools)
+    usable = offers.shown_tools(usable, context.run.request, agent.settings.agent.max_tools, window)
     system = await briefing.system_prompt(context, [toolbox.tools[DEFINE], *usable], None)
     return {
         "system": "\n".join([system, "", briefing.prompt("plan"), *map(_described, usable)]),
