@@ -56,7 +56,7 @@ class Plex(StandIn):
         self.env = {"PLEX_BASE_URL": self.url, "PLEX_TOKEN": self.token}
         self.titles = dict(enumerate(TITLES, 101))
         self.streams, self.commands, self.paths = [], [], []
-        #: Replies by path, in place of its own.
+        #: Replies by path, in place of its own: XML, or the status of a failure.
         self.canned = {}
 
     def play(self, user, key=101, state="playing", video="copy"):
@@ -74,6 +74,8 @@ class Plex(StandIn):
         method = "POST" if path in ("/security/token", "/status/sessions/terminate") else request.method
         if not _UNLISTED.fullmatch(path):
             self.faults += spec("apis/plex/openapi.yaml").faults(method, path, query, None, any_query=True)
+        if isinstance(status := self.canned.get(path), int):
+            return web.Response(status=status, text="<html>No</html>", content_type="text/html")
         if path.startswith("/player/") or path.endswith("/terminate"):
             self.commands.append((path, request.headers.get("X-Plex-Target-Client-Identifier"), dict(query)))
             return web.Response(text="OK" if path.startswith("/player/") else "")
@@ -195,7 +197,7 @@ class Plex(StandIn):
         player = node("Player", title=f"{user}'s phone", machineIdentifier=f"phone-{user}", state=state)
         parts = [
             player,
-            node("User", id=number, title=user),
+            *([node("User", id=number, title=user)] if user else []),
             node("Session", id=f"s{number}", bandwidth=8000),
         ]
         parts.append(node("TranscodeSession", videoDecision=video, audioDecision="copy"))

@@ -156,6 +156,11 @@ async def test_listings_are_empty_or_paged(radarr, sonarr, media):
     assert (await media.use("radarr_queue", limit=0)).status == "invalid"
 
 
+async def test_a_radarr_too_old_to_list_what_is_missing_says_so(radarr, media):
+    radarr.version = "5.5.3.8819"
+    assert "from version 5.6" in (await media.use("radarr_missing")).error
+
+
 async def test_the_calendar_has_only_the_releases_in_its_days(radarr, media):
     days = {n: f"{datetime.date.today() + datetime.timedelta(n)}" for n in (-90, 3, 8)}
     dates = zip(("inCinemas", "digitalRelease", "physicalRelease"), days.values(), strict=True)

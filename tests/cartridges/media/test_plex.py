@@ -1,3 +1,6 @@
+import pytest
+
+from synapse.cartridges.media.plex import playback
 from synapse.kernel import Caller
 from tests.needs import need_data
 
@@ -45,8 +48,31 @@ async def test_players_are_controlled_through_the_server(plex, media):
     pause, seek, play, end = plex.commands
     assert pause[:2] == ("/player/playback/pause", "phone-bob")
     assert (seek[1], seek[2]["offset"], play[2]["key"]) == ("tv-1", "90000", "/library/metadata/102")
+    assert (play[2]["address"], play[2]["port"]) == ("127.0.0.1", str(plex.port))
     assert end[2] == {"sessionId": "s1", "reason": "Bed & books"}
     assert (await media.use("plex_control", Caller("ann"), action="stop")).status == "denied"
+
+
+async def test_a_stream_may_have_no_user_and_ending_one_needs_plex_pass(plex, media):
+    plex.play(None)
+    [stream] = await media.value("plex_sessions")
+    assert (stream["user"], stream["title"]) == ("Someone", "Alien")
+    plex.canned["/status/sessions/terminate"] = 401
+    error = (await media.use("plex_end_stream", session=stream["session"])).error
+    assert "Plex Pass" in error and "PLEX_TOKEN" not in error
+
+
+@pytest.mark.parametrize(
+    ("url", "told"),
+    [
+        ("http://nas:32400", ("http", "nas", 32400)),
+        ("https://plex.example", ("https", "plex.example", 443)),
+        ("http://nas:8080/plex", ("http", "nas", 8080)),
+        ("http://[fd00::1]:32400", ("http", "fd00::1", 32400)),
+    ],
+)
+def test_a_player_is_told_the_servers_host_and_port(url, told):
+    assert playback.location(url) == dict(zip(("protocol", "address", "port"), told, strict=True))
 
 
 async def test_replies_from_home_assistants_tests_are_read(plex, media):
@@ -69,6 +95,9 @@ async def test_replies_from_home_assistants_tests_are_read(plex, media):
 async def test_faults_name_the_setting(plex, media):
     plex.canned["/"] = "<html><body>A router's login page</body></html>"
     assert "PLEX_BASE_URL" in (await media.use("plex_sessions")).error
+    for status in (503, 521):
+        plex.canned["/"] = status
+        assert f"Plex is not working ({status})" in (await media.use("plex_sessions")).error
     plex.token = "another"
     assert (await media.use("plex_sessions")).error == "Plex refused the token (401). Check PLEX_TOKEN."
     plex.stop()

@@ -130,6 +130,16 @@ async def test_an_import_is_announced_once_with_its_requesters_and_no_backlog(
     assert (await media.value("my_requests", ANN))[0]["status"] == "available"
 
 
+async def test_a_film_that_arrived_and_was_upgraded_between_two_looks_is_announced(radarr, media, look):
+    await look()
+    await media.value("request_movie", ANN, title="Arrival")
+    radarr.event(329865)
+    radarr.event(329865, kind="movieFileDeleted", reason="Upgrade")
+    radarr.event(329865)
+    assert await look() == ["Ready to watch: Arrival (2016). discord:1"]
+    assert (await media.value("my_requests", ANN))[0]["status"] == "available"
+
+
 async def test_a_first_start_during_an_outage_announces_no_backlog_later(radarr, media, look):
     radarr.event(78)
     radarr.failure = 503

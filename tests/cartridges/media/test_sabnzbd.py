@@ -1,4 +1,5 @@
 import json
+import threading
 from pathlib import Path
 
 import psutil
@@ -7,13 +8,15 @@ import pytest
 import synapse.cartridges.media
 from synapse import Synapse
 from synapse.cartridges.media import doctor
-from synapse.cartridges.media.sabnzbd import speed_value
-from synapse.errors import BadArguments
+from synapse.cartridges.media.api import Address
+from synapse.cartridges.media.sabnzbd import Sabnzbd, speed_value
+from synapse.errors import BadArguments, Unavailable
 from synapse.functions.files import read_function
 from synapse.kernel import Caller
 from synapse.settings import Settings
 from tests.fakes.arr import FILMS
 from tests.fakes.runtimes import until
+from tests.fakes.sites import Reply, Site
 
 
 async def test_queue_pause_resume_and_speed_limit(sabnzbd, media):
@@ -49,6 +52,36 @@ async def test_a_failed_download_is_in_the_history_with_its_reason(sabnzbd, medi
     sabnzbd.api("queue", name="delete_nzf", value=slot["nzo_id"], value2=file["nzf_id"])
     [item] = await until(lambda: media.value("sabnzbd_history", failed_only=True))
     assert (item["title"], item["status"]) == ("Broken.Film", "failed") and item["problem"]
+
+
+async def test_an_indexers_key_is_left_out_of_a_downloads_name(sabnzbd, media):
+    released = threading.Event()
+
+    def hold(_):
+        released.wait(60)
+        return Reply("Gone", 404)
+
+    async def named(listing):
+        found = await media.value(listing)
+        items = found["items"] if listing == "sabnzbd_queue" else found
+        return [item["title"] for item in items if "Linked" in item["title"]]
+
+    with Site(otherwise=hold) as indexer:
+        sabnzbd.api("addurl", name=f"{indexer.url}/getnzb/1.nzb&r=secret?apikey=secret", nzbname="Linked")
+        try:
+            assert await named("sabnzbd_queue") == ["Linked - Trying to fetch NZB from 127.0.0.1"]
+        finally:
+            released.set()
+        assert await until(lambda: named("sabnzbd_history")) == ["Linked - 127.0.0.1"]
+
+
+async def test_a_refused_address_is_not_blamed_on_the_key():
+    denied = Reply("External internet access denied - https://sabnzbd.org/access-denied", 403)
+    with Site(otherwise=denied) as site:
+        client = Sabnzbd(Address("SABnzbd", site.url, "key"))
+        with pytest.raises(Unavailable, match="local_ranges"):
+            await client.version()
+        await client.close()
 
 
 @pytest.mark.parametrize(

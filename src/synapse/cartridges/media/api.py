@@ -118,6 +118,11 @@ class Api:
             raise address.misplaced(f"answered with a redirect to {target[:200]}")
         if status == 403 and "hostname" in reply.text.lower():
             raise Unavailable(f"{address.name} refuses this host name. Add it to its host_whitelist.")
+        if status == 403 and "external internet access" in reply.text.lower():
+            raise Unavailable(
+                f"{address.name} takes this machine for an outside one. Add its address to local_ranges, "
+                "or set External internet access to Full API."
+            )
         if status in (401, 403):
             raise address.refused(status)
         if status in (404, 405):

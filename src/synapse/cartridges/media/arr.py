@@ -82,7 +82,6 @@ class Arr(abc.ABC):
     id_key: ClassVar[str]
     #: Query parameters that have the film, or the series and episode, included in a record.
     includes: ClassVar[dict[str, bool]]
-    missing_query: ClassVar[Record]
 
     def __init__(self, address: Address, profile: str | None, folder: str | None) -> None:
         self.address = address
@@ -95,7 +94,7 @@ class Arr(abc.ABC):
         """What a record of the queue or the history is about."""
 
     @abc.abstractmethod
-    def _missing(self, record: Record) -> Dated: ...
+    async def _wanted(self, limit: int) -> Listing: ...
 
     @abc.abstractmethod
     async def _releases(self, start: str, end: str) -> list[Dated]: ...
@@ -274,8 +273,7 @@ class Arr(abc.ABC):
 
     async def missing(self, limit: Limit = 20) -> Listing:
         """what is monitored and has no file yet."""
-        total, records = await self._first("wanted/missing", limit, **self.missing_query)
-        return Listing(total=total, items=[self._missing(record) for record in records])
+        return await self._wanted(limit)
 
     async def history(self, limit: Limit = 20) -> Listing:
         """the latest grabs, imports, failures and deletions."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -45,11 +46,14 @@ async def new_arrivals(arr: Arr, before: dict[str, Any] | None) -> tuple[dict[st
     if before is None:
         return {"last": last, "held": {}, "upgrades": []}, []
 
-    fresh = [record for record in reversed(history) if record["id"] > before["last"]]
-    upgrades = before["upgrades"] + [_subject(record) for record in fresh if _is_upgrade(record)]
+    fresh = sorted((record for record in history if record["id"] > before["last"]), key=itemgetter("id"))
+    upgrades = list(before["upgrades"])
     held = {key: Arrival(**saved) for key, saved in before["held"].items()}
     arrivals, moving = [], set()
     for record in fresh:
+        # The old file is deleted before the new one is imported, so an import before that is still news.
+        if _is_upgrade(record):
+            upgrades.append(_subject(record))
         about = record.get(arr.resource)
         if record.get("eventType") not in _IMPORTS or not about or _subject(record) in upgrades:
             continue

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from synapse.cartridges.media.arr import Added, Arr, Dated, Record
+from synapse.cartridges.media.arr import Added, Arr, Dated, Listing, Record
 from synapse.cartridges.media.titles import label
+from synapse.errors import ToolError
 
 _RELEASES = {"inCinemas": "in cinemas", "digitalRelease": "digital release", "physicalRelease": "on disc"}
 
@@ -16,16 +18,18 @@ class Radarr(Arr):
     resource = "movie"
     id_key = "tmdbId"
     includes: ClassVar[dict[str, bool]] = {"includeMovie": True}
-    missing_query: ClassVar[Record] = {"monitored": True}
 
     def describe(self, record: Record) -> str:
         if movie := record.get("movie"):
             return _name(movie)
         return str(record.get("title") or record.get("sourceTitle") or "Unknown")
 
-    def _missing(self, record: Record) -> Dated:
-        date = record.get("digitalRelease") or record.get("physicalRelease") or record.get("inCinemas") or ""
-        return Dated(title=_name(record), date=date[:10], event=record.get("status") or "")
+    async def _wanted(self, limit: int) -> Listing:
+        version = await self.version()
+        if re.match(r"[0-4]\.|5\.[0-5]\.", version):
+            raise ToolError(f"Radarr lists what is missing only from version 5.6, and this is {version}.")
+        total, records = await self._first("wanted/missing", limit, monitored=True)
+        return Listing(total=total, items=[_missing(movie) for movie in records])
 
     async def _releases(self, start: str, end: str) -> list[Dated]:
         return [
@@ -67,6 +71,11 @@ class Radarr(Arr):
         await self.send("PUT", f"movie/{stored['id']}", {**stored, "monitored": True})
         await self.send("POST", "command", {"name": "MoviesSearch", "movieIds": [stored["id"]]})
         return Added(status="monitored", title=_name(stored))
+
+
+def _missing(movie: Record) -> Dated:
+    date = movie.get("digitalRelease") or movie.get("physicalRelease") or movie.get("inCinemas") or ""
+    return Dated(title=_name(movie), date=date[:10], event=movie.get("status") or "")
 
 
 def _name(movie: Record) -> str:

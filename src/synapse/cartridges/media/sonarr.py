@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from synapse.cartridges.media.api import Address
-from synapse.cartridges.media.arr import Added, Arr, Dated, Record, local_time
+from synapse.cartridges.media.arr import Added, Arr, Dated, Listing, Record, local_time
 from synapse.cartridges.media.titles import Title, label, spans
 from synapse.errors import BadArguments, ConfigError
 
@@ -16,11 +16,6 @@ class Sonarr(Arr):
     resource = "series"
     id_key = "tvdbId"
     includes: ClassVar[dict[str, bool]] = {"includeSeries": True, "includeEpisode": True}
-    missing_query: ClassVar[Record] = {
-        "includeSeries": True,
-        "sortKey": "airDateUtc",
-        "sortDirection": "descending",
-    }
 
     def __init__(
         self, address: Address, profile: str | None, folder: str | None, language: str | None
@@ -33,8 +28,15 @@ class Sonarr(Arr):
             return _episode_name({**record["episode"], "series": record["series"]})
         return str(record.get("title") or record.get("sourceTitle") or "Unknown")
 
-    def _missing(self, record: Record) -> Dated:
-        return Dated(title=_episode_name(record), date=local_time(record.get("airDateUtc")), event="aired")
+    async def _wanted(self, limit: int) -> Listing:
+        total, records = await self._first(
+            "wanted/missing", limit, includeSeries=True, sortKey="airDateUtc", sortDirection="descending"
+        )
+        items = [
+            Dated(title=_episode_name(r), date=local_time(r.get("airDateUtc")), event="aired")
+            for r in records
+        ]
+        return Listing(total=total, items=items)
 
     async def _releases(self, start: str, end: str) -> list[Dated]:
         return [

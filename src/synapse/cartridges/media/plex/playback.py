@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 from annotated_types import Interval
 from typing_extensions import TypedDict
 
 from synapse.cartridges.media.plex.library import find, full_title, percent_watched
 from synapse.cartridges.media.plex.server import Server
-from synapse.errors import BadArguments
+from synapse.errors import BadArguments, ToolError
 
 Seconds = Annotated[int, Interval(ge=0, le=86_400)]
 Action = Literal["pause", "resume", "stop", "next", "previous", "seek"]
@@ -46,7 +47,7 @@ class Playback:
 
     async def sessions(self) -> list[Stream]:
         """Who is watching what on Plex now, and whether it is being transcoded."""
-        return await self._server.use(lambda server: [_stream(video) for video in server.sessions()])
+        return await self._server.use(lambda server: [_stream(video) for video in _playing(server)])
 
     async def clients(self) -> list[Player]:
         """The players that Plex can control."""
@@ -76,7 +77,7 @@ class Playback:
         def play(server: Any) -> str:
             player, video = _player(server, client), find(server, title, id)
             with _any_reply():
-                player.playMedia(video)
+                player.playMedia(video, **location(self._server.address.url))
             return f"Playing {full_title(video)} on {player.title}."
 
         return await self._server.use(play)
@@ -85,13 +86,34 @@ class Playback:
         """End a stream from plex_sessions at the server, showing the viewer a reason. It needs Plex Pass."""
 
         def end(server: Any) -> str:
-            for video in server.sessions():
+            from plexapi.exceptions import Unauthorized
+
+            for video in _playing(server):
                 if _stream(video)["session"] == session and video.session:
-                    video.stop(reason)
+                    try:
+                        video.stop(reason)
+                    except Unauthorized:  # The token has just listed the streams.
+                        raise ToolError("Plex ends a stream only if its owner has Plex Pass.") from None
                     return f"Ended {full_title(video)}."
             raise BadArguments(f"There is no stream {session} that can be ended. See plex_sessions.")
 
         return await self._server.use(end)
+
+
+def location(url: str) -> dict[str, Any]:
+    """Where a player is to fetch from. `plexapi` would split the address at its colons."""
+    parts = urlsplit(url)
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    return {"protocol": parts.scheme, "address": parts.hostname, "port": port}
+
+
+def _playing(server: Any) -> list[Any]:
+    """`server.sessions()`, which fails on a stream that names no user."""
+    listed = server.query("/status/sessions")
+    for stream in listed:
+        if stream.find("User") is None:
+            stream.append(stream.makeelement("User", {}))
+    return list(server.findItems(listed, initpath="/status/sessions"))
 
 
 def _any_reply() -> contextlib.AbstractContextManager[None]:

@@ -42,6 +42,7 @@ class Server:
         if self._session is None:
             self._session = requests.Session()
             self._session.max_redirects = 0
+            self._session.hooks["response"].append(self._check_outage)
         try:
             if server is None or time.monotonic() - self._made_at > _KEEP_SECONDS:
                 server = None
@@ -54,8 +55,6 @@ class Server:
             raise address.refused(401) from None
         except (exceptions.NotFound, exceptions.BadRequest) as error:
             said = str(error).partition(";")[0][:300]
-            if said.startswith("(5"):
-                raise address.unreachable(f"is not working {said}") from None
             if server is None:
                 raise address.misplaced(f"answered {said}") from None
             kind = BadArguments if isinstance(error, exceptions.NotFound) else ToolError
@@ -68,6 +67,11 @@ class Server:
             raise address.unreachable(f"cannot be reached ({type(error).__name__})") from None
         except ParseError:
             raise address.misplaced("answered with something other than its XML") from None
+
+    def _check_outage(self, reply: Any, **_: Any) -> None:
+        """`plexapi` fails on a status that has no standard name, such as a proxy's 521."""
+        if reply.status_code >= 500:
+            raise self.address.unreachable(f"is not working ({reply.status_code})")
 
     async def close(self) -> None:
         if self._session:

@@ -20,6 +20,7 @@ Minutes = Annotated[int, Interval(ge=1, le=60 * 24 * 30)]
 _SPEED = re.compile(
     r"(\d{1,9}(?:\.\d+)?) *(?:(%|percent)|([kmg])(i?b(?:it|yte)?s?)?(ps|/s|/sec)?)", re.IGNORECASE
 )
+_LINK = re.compile(r"https?://(?:[^\s/]*@)?([^\s/?#:]*)\S*", re.IGNORECASE)
 _NO_LIMIT = ("0", "none", "off", "unlimited", "no limit", "max")
 
 
@@ -86,7 +87,7 @@ class Sabnzbd:
         queue = await self._call("queue", "queue", limit=limit)
         items = [
             Download(
-                title=slot["filename"],
+                title=_unlinked(slot["filename"]),
                 status=slot["status"].lower(),
                 percent=_number(slot.get("percentage")),
                 size_gb=round(_number(slot.get("mb")) / 1024, 2),
@@ -110,7 +111,7 @@ class Sabnzbd:
         history = await self._call("history", "history", limit=limit, failed_only=int(failed_only))
         return [
             Finished(
-                title=slot["name"],
+                title=_unlinked(slot["name"]),
                 status=slot["status"].lower(),
                 size_gb=round(_number(slot.get("bytes")) / 2**30, 2),
                 finished=f"{datetime.datetime.fromtimestamp(slot.get('completed') or 0):%Y-%m-%d %H:%M}",
@@ -168,6 +169,11 @@ def speed_value(limit: str) -> str:
     if 0 < kilobytes < 1:
         raise BadArguments("The lowest limit is 1 KB/s. Pause the downloads instead.")
     return f"{kilobytes:.0f}K" if kilobytes else "0"
+
+
+def _unlinked(text: str) -> str:
+    """Each link as its host. A download is named by its link until that is fetched, indexer's key and all."""
+    return _LINK.sub(r"\1", text)
 
 
 def _number(text: Any) -> float:
