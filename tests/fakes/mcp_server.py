@@ -30,9 +30,14 @@ def answer(method, params):
         info = {"name": NAME, "version": "1"}
         return {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": info}
     if method == "tools/list":
-        start = int(params.get("cursor") or 0)
+        # A cursor is opaque, so the second page's may as well be empty.
+        cursor = params.get("cursor")
+        start = 0 if cursor is None else int(cursor or 5)
         page = [{"inputSchema": {"type": "object"}, **tool} for tool in TOOLS[start : start + 5]]
-        return {"tools": page, **({"nextCursor": str(start + 5)} if TOOLS[start + 5 :] else {})}
+        return {
+            "tools": page,
+            **({"nextCursor": str(start + 5) if start else ""} if TOOLS[start + 5 :] else {}),
+        }
     return call(params["name"], params.get("arguments", {})) if method == "tools/call" else None
 
 

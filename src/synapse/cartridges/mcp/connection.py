@@ -85,17 +85,18 @@ class Connection:
 
         async def pages(client: Client) -> list[types.Tool]:
             self.instructions = client.instructions or ""
-            tools: list[types.Tool] = []
+            tools: dict[str, types.Tool] = {}
             cursor: str | None = None
             seen: set[str | None] = set()
             while client.server_capabilities.tools is not None and cursor not in seen:
                 seen.add(cursor)
                 page = await client.list_tools(cursor=cursor)
-                tools += page.tools
-                cursor = page.next_cursor or None
+                tools |= {tool.name: tool for tool in page.tools}
+                # An empty cursor is a cursor. A server that means the end by it repeats its first page.
+                cursor = page.next_cursor
                 if len(tools) > MAX_TOOLS:
                     raise self._unavailable(f"lists more than the limit of {MAX_TOOLS:,} tools")
-            return tools
+            return list(tools.values())
 
         return await self._ask(pages, "list its tools", self.config.startup_timeout, repeatable=True)
 
