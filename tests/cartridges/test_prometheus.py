@@ -8,7 +8,7 @@ import urllib.request
 
 import pytest
 
-from synapse.cartridges.prometheus import doctor, promql
+from synapse.cartridges.prometheus import client, doctor, promql
 from synapse.cartridges.prometheus.metrics import summarise
 from synapse.errors import BadArguments
 from synapse.settings import Settings
@@ -148,6 +148,11 @@ async def test_a_wrong_address_is_an_error_that_names_the_setting(servers, monke
             error = await tools.error("unavailable", "prometheus_query", query="up")
         assert "PROMETHEUS_URL" in error
         assert "a-long-password" not in error
+
+
+@pytest.mark.parametrize("host", ["alerts", "query"])
+def test_a_host_named_like_a_page_of_the_web_interface_is_kept(host):
+    assert client.base_url(f"http://{host}/#/alerts") == client.base_url(f"{host}/query") == f"http://{host}"
 
 
 async def test_doctor_tells_the_two_servers_apart(tools, servers, monkeypatch):

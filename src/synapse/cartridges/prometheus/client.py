@@ -25,9 +25,7 @@ class Client:
 
     def __init__(self, name: str, url: str, token: str | None) -> None:
         self.name = name
-        # People paste the address bar, which ends in a page of the web interface.
-        base = re.sub(r"/(graph|query|alerts|targets|rules|api/v[12])?/?([?#].*)?$", "", url.strip())
-        self._url = base if "://" in base else f"http://{base}"
+        self._url = base_url(url)
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
         self._http: httpx2.AsyncClient | None = None
 
@@ -100,6 +98,12 @@ class Client:
         if not isinstance(reply, dict) or reply.get("status") != "success":
             raise Unavailable("PROMETHEUS_URL is not Prometheus's API: its reply is not a success.")
         return reply.get("data"), [*(reply.get("warnings") or []), *(reply.get("infos") or [])]
+
+
+def base_url(typed: str) -> str:
+    """People paste the address bar, which ends in a page of the web interface."""
+    base = re.sub(r"(?<!:/)/(graph|query|alerts|targets|rules|api/v[12])?/?([?#].*)?$", "", typed.strip())
+    return base if "://" in base else f"http://{base}"
 
 
 def in_utc(moment: str) -> str:
