@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import re
 import time
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import sqlalchemy as sa
 
@@ -19,6 +20,8 @@ log = logging.getLogger(__name__)
 
 _TIMEOUT_SECONDS = 10
 _GIVE_UP_SECONDS = 24 * 3600
+_LONGEST_WAIT_SECONDS = 3600
+_DISCORD_PATH = re.compile(r"(.*/api(?:/v\d+)?/webhooks/\d+/[^/]+)(?:/slack)?/?")
 _DISCORD_CHARS = 2000
 _SLACK_CHARS = 39_000
 
@@ -32,6 +35,15 @@ def check_url(url: str, name: str) -> None:
         valid = False
     if not valid or not url.isprintable():
         raise ConfigError(f"{name} must be an http:// or https:// address.")
+
+
+def _destination(url: str, style: str) -> str:
+    """Where to post. Discord reports a lost message only if asked to wait, and its /slack cannot forbid pings."""
+    parts = urlsplit(url)
+    if style not in ("auto", "discord") or not (match := _DISCORD_PATH.fullmatch(parts.path)):
+        return url
+    query = urlencode({**dict(parse_qsl(parts.query)), "wait": "true"})
+    return parts._replace(path=match[1], query=query).geturl()
 
 
 def payload(url: str, style: str, text: str, data: dict[str, Any] | None) -> dict[str, Any]:
@@ -93,24 +105,27 @@ class Notices:
         lease = {"attempts": notice.attempts + 1, "due_at": time.time() + 3 * _TIMEOUT_SECONDS}
         if not await self._db.execute(this.where(notices.c.attempts == notice.attempts).values(lease)):
             return
-        error, again = await self._post(notice)
-        again = again and time.time() < notice.created_at + _GIVE_UP_SECONDS
+        error, wait = await self._post(notice)
+        again = wait is not None and time.time() < notice.created_at + _GIVE_UP_SECONDS
         if error:
             log.warning("The webhook %s. The message is %s.", error, "kept" if again else "dropped")
-        due_at = time.time() + min(2**notice.attempts, 600) if again else None
+        due_at = time.time() + max(wait or 0, min(2**notice.attempts, 600)) if again else None
         await self._db.execute(this.values(due_at=due_at, error=error))
 
-    async def _post(self, notice: Any) -> tuple[str | None, bool]:
-        """What went wrong, if anything, and whether to try again."""
+    async def _post(self, notice: Any) -> tuple[str | None, int | None]:
+        """What went wrong, if anything, and the fewest seconds before another try, if one could work."""
         import httpx2
 
-        url = notice.url or self._options.webhook_url or ""
         style = "auto" if notice.url else self._options.webhook_format
+        url = _destination(notice.url or self._options.webhook_url or "", style)
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS), httpx2.AsyncClient(timeout=None) as client:
                 reply = await client.post(url, json=payload(url, style, notice.text, notice.data))
         except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError) as error:
-            return f"could not be reached ({type(error).__name__})", True
+            return f"could not be reached ({type(error).__name__})", 0
         if reply.is_success:
-            return None, False
-        return f"answered {reply.status_code}", reply.status_code in (408, 429) or reply.is_server_error
+            return None, None
+        passing = reply.status_code in (408, 429) or reply.is_server_error
+        asked = reply.headers.get("Retry-After", "")[:9]
+        wait = min(int(asked), _LONGEST_WAIT_SECONDS) if asked.isdecimal() else 0
+        return f"answered {reply.status_code}", wait if passing else None
