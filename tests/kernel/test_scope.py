@@ -130,3 +130,20 @@ def test_only_addresses_on_the_open_internet_are_public():
     ]
     public = ["93.184.215.14", "64:ff9b::93.184.215.14", "2606:2800::1"]
     assert [each for each in private + public if is_public(ip_address(each))] == public
+
+
+def test_a_repositorys_denials_hold_in_its_subfolders(tmp_path):
+    root = tmp_path / "repository"
+    for folder in (".git", "src"):
+        (root / folder).mkdir(parents=True)
+    (tmp_path / ".synapserc").write_text('{"scope": {"deny_paths": ["*.py"]}}')
+    (root / ".synapserc").write_text(
+        '{"scope": {"deny_paths": ["/data/"], "deny_commands": ["npm publish*"], "allow_commands": ["curl *"]}}'
+    )
+    settings = Settings(cwd=root / "src", trust=True)
+    assert permitted(Scope(settings), ["../data/users.csv", "../README.md", "a.py"]) == [
+        "../README.md",
+        "a.py",
+    ]
+    assert settings.scope.deny_commands == ("npm publish*",)
+    assert not settings.scope.allow_commands

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+from synapse.settings.layers import repository_root
+
 
 @dataclass(frozen=True)
 class Workspace:
@@ -17,8 +19,7 @@ class Workspace:
 
     @staticmethod
     def find(host: str, cwd: Path) -> Workspace:
-        root = next((folder for folder in (cwd, *cwd.parents) if (folder / ".git").exists()), cwd)
-        return Workspace(host, root, cwd)
+        return Workspace(host, repository_root(cwd), cwd)
 
     @property
     def id(self) -> str:

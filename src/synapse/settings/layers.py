@@ -91,6 +91,7 @@ class Settings:
             self._read(self.cwd / config, vouched=True)
         else:
             self._read(self.cwd / ".synapserc")
+            self._inherit_denials()
         self._read(self.cwd / "mcp_config.json")
         if self.config_home != self.cwd:
             for name in (".env", ".synapserc", "config.json", "mcp_config.json"):
@@ -130,6 +131,14 @@ class Settings:
         for name, table in tables.items():
             for key, value in table.items():
                 self._tables.setdefault(name, {}).setdefault(key, Entry(value, file))
+
+    def _inherit_denials(self) -> None:
+        """From a subfolder the whole repository is in scope, so what the files above deny stays denied."""
+        root = repository_root(self.cwd)
+        for folder in self.cwd.parents:
+            if folder.is_relative_to(root) and (folder / ".synapserc").is_file():
+                values = files.read_rc(folder / ".synapserc")[0]
+                self._add(str(folder / ".synapserc"), {name: values.get(name) for name in _ADDITIVE})
 
     def _restrict(
         self, file: Path, values: dict[str, Any], tables: dict[str, dict[str, Any]]
@@ -222,6 +231,11 @@ class Settings:
     def host(self) -> str:
         """This machine's name."""
         return self.data.host_name or socket.gethostname()
+
+
+def repository_root(cwd: Path) -> Path:
+    """The git root, else the directory itself."""
+    return next((folder for folder in (cwd, *cwd.parents) if (folder / ".git").exists()), cwd)
 
 
 def _items(value: Any, name: str) -> tuple[str, ...]:

@@ -210,7 +210,7 @@ async def test_other_clients_spellings_are_understood(monkeypatch):
     env = {"A": "${env:TEAM}", "B": "${NOT_SET:-none}/${TEAM:-none}"}
     configure(
         mail=fake("mail", env=env, timeout="30", startup_timeout=None),
-        off=fake("off", disabled="true"),
+        off=fake("off", Disabled="true"),
         prompted=fake("prompted", env={"A": "${input:api-key}"}),
     )
     async with opened() as synapse:

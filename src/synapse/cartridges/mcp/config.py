@@ -24,6 +24,7 @@ from synapse.settings.files import read_json
 MAX_SERVERS = 200
 _LONGEST_PREFIX = 32
 _CHOICES = {"effect": EFFECTS, "role": ROLES}
+_MIXED_CASE = {key.lower(): key for key in ("mcpServers", "serverUrl", "httpUrl")}
 #: `${NAME}`, and other clients' `${env:NAME}` and `${NAME:-default}`. An `${input:name}` is never set.
 _VARIABLE = re.compile(r"\$\{(?:env:)?(input:[\w-]+|\w+)(?::-([^}]*))?\}")
 
@@ -206,6 +207,13 @@ class ServerEntry:
         return Rule(**chosen)
 
 
+def _respelled(value: Any) -> Any:
+    """An object's own keys in their usual letter case. Passed over, `"Disabled": true` would start a server."""
+    if not isinstance(value, dict):
+        return value
+    return {_MIXED_CASE.get(key.lower(), key.lower()): item for key, item in value.items()}
+
+
 def _url_of(value: Mapping[str, Any]) -> Any:
     return value.get("url") or value.get("serverUrl") or value.get("httpUrl") or ""
 
@@ -218,14 +226,14 @@ def read_entries(settings: Settings) -> list[ServerEntry]:
     """The enabled servers of the trusted files. Where two files name the same one, the first wins."""
     written: dict[str, tuple[Path, Any]] = {}
     for file in settings.mcp_files:
-        data = read_json(file)
+        data = _respelled(read_json(file))
         servers = data.get("mcpServers", data.get("servers", None if data.keys() - {"$schema"} else {}))
         if not isinstance(servers, dict):
             raise ConfigError(f'{file} must look like {{"mcpServers": {{"name": {{"command": "…"}}}}}}.')
         if len(servers) > MAX_SERVERS:
             raise ConfigError(f"{file} has more than the limit of {MAX_SERVERS} servers.")
         for name, value in servers.items():
-            written.setdefault(name.strip(), (file, value))
+            written.setdefault(name.strip(), (file, _respelled(value)))
     entries: dict[str, ServerEntry] = {}
     for name, (file, value) in written.items():
         if isinstance(value, dict) and _is_off(value):
