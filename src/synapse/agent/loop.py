@@ -170,7 +170,7 @@ def _answer(context: Context, outcomes: Sequence[Outcome]) -> Answer | None:
     ends = [outcome for outcome in outcomes if context.gate.toolbox.tools[outcome.tool].ends_run]
     if len(finals) == 1:
         answer = Answer(finals[0]["answer"], finals[0]["function"], finals[0]["arguments"])
-        return replace(answer, finished=bool(ends))
+        return replace(answer, called_done=bool(ends))
     if finals:
-        return Answer("\n\n".join(final["answer"] for final in finals), finished=bool(ends))
-    return Answer(ends[-1].text, finished=True) if ends else None
+        return Answer("\n\n".join(final["answer"] for final in finals), called_done=bool(ends))
+    return Answer(ends[-1].text, called_done=True) if ends else None

@@ -164,4 +164,4 @@ class Result(Event):
     error: str | None = None
     host: str = ""
     #: The model ended the run with the `done` tool.
-    finished: bool = False
+    called_done: bool = False

@@ -78,4 +78,4 @@ class Answer:
     #: "function" when no model chose the answer.
     source: Literal["function", "model"] = "model"
     #: The model ended the run with the `done` tool.
-    finished: bool = False
+    called_done: bool = False

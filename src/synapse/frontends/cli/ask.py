@@ -124,7 +124,7 @@ def ask(
     result = asyncio.run(answer())
     if result is None:
         return 0
-    return DONE_EXIT_CODE if done_exit_code and result.finished else exit_code(result)
+    return DONE_EXIT_CODE if done_exit_code and result.called_done else exit_code(result)
 
 
 async def session_to_use(synapse: Synapse, resume: bool, session: str | None) -> str | None:
