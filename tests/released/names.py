@@ -101,9 +101,9 @@ def current():
         synapse = Synapse(settings=Settings({**SERVICES, "SYNAPSE_HOME": home}))
         return {
             *python_names(),
-            *event_names(),
             *command_names(cli.build(), "synapse"),
             *route_names(synapse),
+            *event_names(),  # After the routes, which define events when they are imported.
             *tool_names(synapse),
             *(f"setting {name}" for group in groups().values() for item in group for name in item.names),
         }

@@ -22,7 +22,8 @@ ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 @pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.name)
 def ids(request, tmp_path, ledger, monkeypatch):  # noqa: F811
     with tarfile.open(request.param) as tar:
-        tar.extractall(tmp_path, filter="data")
+        tar.extraction_filter = getattr(tarfile, "data_filter", None)  # Debian 12's Python 3.11.2 has none.
+        tar.extractall(tmp_path)
     for name, value in ENV.items():
         monkeypatch.setenv(name, value)
     return json.loads((tmp_path / "ids.json").read_text())

@@ -4,6 +4,7 @@ from synapse.errors import RequestError, Unavailable
 from synapse.search import doctor
 from synapse.settings import Settings
 from tests.fakes.sites import Reply
+from tests.needs import unavailable
 
 PAGES = {"car.md": "# Garage\nThe car needs oil.", "doctor.md": "# Clinic\nThe doctor saw error E1234."}
 
@@ -14,6 +15,9 @@ async def test_both_halves_contribute(either_database, embedder, base, write, na
     assert await names(base, "automobile", 1) == ["car.md"]
     assert await names(base, "E1234", 1) == ["doctor.md"]
     if either_database == "postgres":
+        offered = "SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"
+        if not await base.db.read(lambda c: c.exec_driver_sql(offered).all()):
+            unavailable("pgvector is not installed")
         indexes = await base.db.read(lambda c: c.exec_driver_sql("SELECT indexdef FROM pg_indexes").all())
         assert any("USING hnsw" in row.indexdef for row in indexes)
 
