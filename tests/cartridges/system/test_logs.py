@@ -3,7 +3,6 @@ import os
 import random
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
@@ -11,7 +10,7 @@ from synapse.cartridges.system import logfiles
 from synapse.cartridges.system import logs as log_tools
 from tests.fakes.calls import open_tools
 from tests.fakes.model import define
-from tests.needs import need_program, unavailable
+from tests.needs import need_program
 
 LAST_INSTALLED = '''
 def last_installed(count: int = 5) -> str:
@@ -120,9 +119,7 @@ async def test_ready_made_functions_read_logs(system, logs):
 
 async def test_the_journal_is_read_by_unit_priority_time_and_pattern(system, tmp_path):
     need_program("journalctl")
-    writer = Path("/lib/systemd/systemd-journal-remote")
-    if not writer.exists():
-        unavailable("systemd-journal-remote is not installed")
+    writer = need_program("/lib/systemd/systemd-journal-remote")
     entries = [
         (9000, "web", 3, "disk full"),
         (60, "web", 6, "started é"),
