@@ -16,8 +16,8 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from synapse.search.documents import passage
-from synapse.search.knowledge import open_knowledge
+from synapse.knowledge.documents import passage
+from synapse.knowledge.knowledge_base import open_knowledge
 from synapse.settings import Settings
 from synapse.store.tables.knowledge import chunks
 

@@ -21,10 +21,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.retrieval import MODES, questions
-from synapse.search import documents
-from synapse.search.chunks import Chunk
-from synapse.search.knowledge import open_knowledge
-from synapse.search.vectors import MatrixIndex, open_index, packed
+from synapse.knowledge import documents
+from synapse.knowledge.chunks import Chunk
+from synapse.knowledge.knowledge_base import open_knowledge
+from synapse.knowledge.vectors import MatrixIndex, open_index, packed
 from synapse.settings import Settings
 
 _SENTENCES_A_CHUNK = 6

@@ -9,7 +9,7 @@ import asyncio
 import tempfile
 from pathlib import Path
 
-from synapse.search.knowledge import open_knowledge
+from synapse.knowledge.knowledge_base import open_knowledge
 from synapse.settings import Settings
 
 MODES = ("keywords", "vectors", "hybrid")

@@ -19,7 +19,7 @@ import time
 from pathlib import Path
 
 from synapse import Synapse
-from synapse.kernel import Run
+from synapse.core import Run
 
 FILES, ROUNDS = 50_000, 5
 QUERIES = {

@@ -24,8 +24,8 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import END, START, StateGraph
 
 from synapse import Synapse
-from synapse.durable.runtime import Runtime
-from synapse.kernel import LOCAL
+from synapse.core import LOCAL
+from synapse.server.runtime import Runtime
 from synapse.synth import Synth
 from tests.fakes.model import ScriptedModel
 

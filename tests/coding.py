@@ -8,9 +8,9 @@ from pathlib import Path
 
 from synapse import Synapse
 from synapse.cartridges.coding.sandbox import Sandbox
-from synapse.cartridges.coding.undoing import undo
-from synapse.kernel import Run
-from synapse.kernel.scope import Scope
+from synapse.cartridges.coding.undo import undo
+from synapse.core import Run
+from synapse.policy.scope import Scope
 from synapse.settings import Settings
 from tests.needs import need_program, unavailable
 

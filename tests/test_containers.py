@@ -9,8 +9,8 @@ import tomllib
 
 import pytest
 
-from synapse.durable.settings import ServerSettings
 from synapse.frontends import cli
+from synapse.server.settings import ServerSettings
 from synapse.settings import Settings
 from synapse.settings.reference import groups
 from tests.needs import ROOT, need_program

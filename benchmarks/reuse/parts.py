@@ -18,7 +18,7 @@ from benchmarks.reuse.teaching import (
     score,
 )
 from synapse import Synapse
-from synapse.search.encoder import Encoder
+from synapse.embeddings.encoder import Encoder
 
 CUTOFFS = (0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
 

@@ -23,11 +23,11 @@ import numpy as np
 
 from benchmarks.reuse.teaching import Teacher, ask_all, empty_home, read_rows
 from synapse import Settings, Synapse
-from synapse.functions import library
-from synapse.functions.embedding import pack
-from synapse.functions.phrases import phrase_key
+from synapse.embeddings.encoder import Encoder
+from synapse.functions import repository
 from synapse.functions.templates import make_template
-from synapse.search.encoder import Encoder
+from synapse.functions.tokenizer import phrase_key
+from synapse.reuse.embedding import pack
 from synapse.store import Database
 from synapse.store.tables.functions import examples, vectors
 
@@ -77,7 +77,7 @@ def fill(connection, pattern, embedder, wanted):
         code = pattern.code.replace(pattern.name, name)
         version = replace(pattern, name=name, code=code, digest=name, description=about, function_id=0)
         owned = {
-            "function_id": library.add_version(connection, version).function_id,
+            "function_id": repository.add_version(connection, version).function_id,
             "created_at": time.time(),
         }
         owned |= {"owner": pattern.owner, "role": pattern.role, "arguments": {"path": "/srv"}}

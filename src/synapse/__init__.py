@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from synapse.app import Synapse
+    from synapse.core import Approval, Assessment, Caller, Cartridge, Context, Event, Result, Tool
     from synapse.errors import BadArguments, Denied, SynapseError, ToolError, Unavailable
-    from synapse.kernel import Approval, Assessment, Caller, Cartridge, Context, Event, Result, Tool
     from synapse.settings import Settings
 
 __all__ = [
@@ -33,7 +33,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Lazily, so that `synapse --help` and a cartridge's own import stay quick.
     if name in __all__:
-        for home in ("errors", "settings", "kernel", "app"):
+        for home in ("errors", "settings", "core", "app"):
             if found := getattr(importlib.import_module(f"synapse.{home}"), name, None):
                 return found
     raise AttributeError(f"module 'synapse' has no attribute {name!r}")

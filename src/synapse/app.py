@@ -13,33 +13,33 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from synapse import errors
-from synapse.agent import answering
+from synapse.agent import dispatch
 from synapse.agent.loop import Agent
+from synapse.cartridges.deps import Services
 from synapse.cartridges.loading import load_cartridges
-from synapse.cartridges.services import Services
-from synapse.functions import Functions
-from synapse.functions.binding import Match
-from synapse.kernel import LOCAL, Approve, Caller, Cartridge, Context, Event, Result, Run
-from synapse.kernel.audit import AuditLog
-from synapse.kernel.context import AskUser
-from synapse.kernel.events import RunStarted
-from synapse.kernel.gate import Gate
-from synapse.kernel.runs import Answer, new_id
-from synapse.kernel.scope import Scope
-from synapse.kernel.secrets import Secrets
-from synapse.kernel.sessions import Sessions, Trace
-from synapse.kernel.steps import Immediate, Rehearsal, Steps
-from synapse.kernel.toolbox import CORE, Toolbox
-from synapse.kernel.usage import Budget
+from synapse.core import LOCAL, Approve, Caller, Cartridge, Context, Event, Result, Run
+from synapse.core.checkpoints import Immediate, Rehearsal, Steps
+from synapse.core.context import AskUser
+from synapse.core.events import RunStarted
+from synapse.core.registry import CORE, Toolbox
+from synapse.core.run import Answer, new_id
+from synapse.core.usage import Budget
 from synapse.models import Models
 from synapse.models.messages import Message
+from synapse.policy.audit import AuditLog
+from synapse.policy.gate import Gate
+from synapse.policy.scope import Scope
+from synapse.policy.secrets import Secrets
+from synapse.reuse import Functions
+from synapse.reuse.matching.examples import Match
+from synapse.runs.sessions import Sessions, Trace
 from synapse.settings import Settings
 from synapse.store import Database
+from synapse.store.batch_writer import Journal
 from synapse.store.cache import Cache
-from synapse.store.journal import Journal
 
 if TYPE_CHECKING:
-    from synapse.search.knowledge import KnowledgeBase
+    from synapse.knowledge.knowledge_base import KnowledgeBase
     from synapse.synth.service import Synths
 
 log = logging.getLogger(__name__)
@@ -100,7 +100,7 @@ class Synapse:
     @cached_property
     def knowledge(self) -> KnowledgeBase:
         """What has been ingested: `ingest`, `search`, `origins`, `remove`."""
-        from synapse.search.knowledge import KnowledgeBase
+        from synapse.knowledge.knowledge_base import KnowledgeBase
 
         knowledge = KnowledgeBase(self.db, self.settings)
         if self._opened:
@@ -216,7 +216,7 @@ class Synapse:
         try:
             sessions = None if new_session else self.sessions
             ending: Answer | Exception = await (
-                work(context) if work else answering.answer(self.agent, context, sessions, record)
+                work(context) if work else dispatch.answer(self.agent, context, sessions, record)
             )
         except asyncio.CancelledError:
             if not durable:  # A durable run is taken up again, or cancelled, by whoever drives it.
@@ -273,8 +273,8 @@ class Synapse:
         return await self._match(self.context(run), new_session=False)
 
     async def _match(self, context: Context, new_session: bool) -> Match | None:
-        alone = await answering.stands_alone(context, None if new_session else self.sessions)
-        return await answering.find_match(self.agent, context, alone)
+        alone = await dispatch.stands_alone(context, None if new_session else self.sessions)
+        return await dispatch.find_match(self.agent, context, alone)
 
     def context(
         self,
@@ -299,7 +299,7 @@ class Synapse:
 
     async def answer(self, context: Context) -> Answer:
         """Answers the context's request inside a run that is under way: by reuse, else with a model."""
-        return await answering.answer(self.agent, context)
+        return await dispatch.answer(self.agent, context)
 
     def _require_open(self) -> None:
         if self._opened is None:

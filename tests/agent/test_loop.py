@@ -4,7 +4,7 @@ import json
 import pytest
 
 from synapse import Caller, Cartridge, Settings, Synapse
-from synapse.kernel import Run
+from synapse.core import Run
 from tests.fakes.model import call
 
 

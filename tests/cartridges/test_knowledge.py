@@ -1,6 +1,6 @@
 import json
 
-from synapse.kernel import Caller
+from synapse.core import Caller
 from tests.fakes.model import call
 
 RUNBOOK = "# Disks\n\n## Meaning\n\nThe volume is full.\n\n## Mitigation\n\nRun lvextend.\n"

@@ -3,9 +3,9 @@
 import contextlib
 
 from synapse import Synapse
-from synapse.functions.files import read_function
-from synapse.functions.linking import refuse_faults, stubs
-from synapse.kernel import Run
+from synapse.core import Run
+from synapse.functions.file_format import read_function
+from synapse.functions.linker import refuse_faults, stubs
 
 
 class Tools:

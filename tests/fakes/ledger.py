@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 
 from synapse import Cartridge
-from synapse.kernel import Assessment, Context
+from synapse.core import Assessment, Context
 
 FILE = __file__
 

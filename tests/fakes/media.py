@@ -5,7 +5,7 @@ import urllib.request
 
 import pytest
 
-from synapse.kernel import LOCAL, Run
+from synapse.core import LOCAL, Run
 from tests.fakes.arr import Arr
 from tests.fakes.plex import Plex
 from tests.fakes.servers import _Process

@@ -41,7 +41,7 @@ async def settled(runtime):
 async def client():
     """A runtime with the ledger's tools that takes no runs until it is entered."""
     from synapse import Synapse
-    from synapse.durable.runtime import Runtime
+    from synapse.server.runtime import Runtime
 
     async with Synapse([ledgers.cartridge], builtins=False) as synapse:
         yield Runtime(synapse)

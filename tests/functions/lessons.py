@@ -1,7 +1,7 @@
 """Teaching a function through the scripted model, and seeing who answers."""
 
 from synapse import Caller
-from synapse.kernel import LOCAL
+from synapse.core import LOCAL
 from tests.fakes.model import define
 
 ALICE, BOB, MOD = Caller("alice"), Caller("bob"), Caller("mod", "moderator")

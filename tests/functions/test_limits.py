@@ -6,9 +6,9 @@ import pytest
 
 from synapse import Cartridge, Synapse
 from synapse.errors import FunctionError
-from synapse.functions.definition import MAX_CODE_CHARS, parse
-from synapse.functions.files import read_function, write_function
-from synapse.functions.records import Example
+from synapse.functions.file_format import read_function, write_function
+from synapse.functions.parser import MAX_CODE_CHARS, parse
+from synapse.functions.types import Example
 from tests.fakes.model import call
 from tests.functions.lessons import function, refusal, reused, teach
 from tests.shop import STOCK

@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 
 from synapse.errors import ConfigError, ModelError, NoModel
-from synapse.models import weights
+from synapse.models import gguf
 from synapse.models.messages import Message, Prompt
 from tests.fakes.wires import Http
 from tests.models.prompts import READ, answered
@@ -77,11 +77,11 @@ def test_nothing_is_downloaded_without_a_yes(fetch, cache):
 def test_every_part_is_downloaded_and_found_again_offline(fetch, cache, workspace):
     said = fetch("acme/Tiny-GGUF:q8_0", "yes")
     assert "(0.2 GB)" in said and "is not a GGUF file" in said
-    first = weights.on_disk("acme/Tiny-GGUF:q8_0", workspace)
+    first = gguf.on_disk("acme/Tiny-GGUF:q8_0", workspace)
     assert first.read_text() == "Q8_0/Tiny-Q8_0-00001-of-00002.gguf"
-    assert weights.on_disk("acme/Tiny-GGUF:Q4_K_M", workspace) is None
+    assert gguf.on_disk("acme/Tiny-GGUF:Q4_K_M", workspace) is None
     first.with_name("Tiny-Q8_0-00002-of-00002.gguf").unlink()
-    assert weights.on_disk("acme/Tiny-GGUF:q8_0", workspace) is None
+    assert gguf.on_disk("acme/Tiny-GGUF:q8_0", workspace) is None
 
 
 def test_names_that_the_hub_lacks(fetch):
@@ -102,7 +102,7 @@ def test_the_file_that_a_hub_name_means(name, file, cache, workspace):
     snapshot.mkdir(parents=True)
     for each in FILES[:4]:
         (snapshot / each).touch()
-    assert weights.on_disk(name, workspace) == snapshot / file
+    assert gguf.on_disk(name, workspace) == snapshot / file
 
 
 async def test_files_that_are_not_models(models, workspace):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synapse.models.streaming import Speech
-from synapse.models.textcalls import find_calls
+from synapse.models.tool_call_parser import find_calls
 from tests.models.prompts import EDIT, READ
 
 TOOLS = {"read_file": READ, "edit": EDIT}

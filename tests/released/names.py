@@ -8,9 +8,9 @@ import tempfile
 from pathlib import Path
 
 from synapse import Event, Settings, Synapse
-from synapse.durable.runtime import Runtime
 from synapse.frontends import cli
 from synapse.frontends.web.api import create_app
+from synapse.server.runtime import Runtime
 from synapse.settings.reference import groups
 
 PINNED = Path(__file__).with_name("names.txt")

@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 
 from synapse import Caller, Synapse
-from synapse.durable.runtime import Runtime
-from synapse.kernel import LOCAL, Run
+from synapse.core import LOCAL, Run
+from synapse.server.runtime import Runtime
 from tests.fakes import ledger as ledgers
 from tests.fakes.arr import Arr
 from tests.fakes.model import ScriptedModel, call, define

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from synapse import Synapse
-from synapse.durable.runtime import Runtime
-from synapse.kernel import LOCAL, Run
+from synapse.core import LOCAL, Run
+from synapse.server.runtime import Runtime
 from synapse.store.tables import all_tables
 from tests.fakes import ledger as ledgers
 from tests.fakes.runtimes import ledger  # noqa: F401

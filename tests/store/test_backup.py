@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from synapse.core import LOCAL, Run
 from synapse.errors import RequestError
-from synapse.kernel import LOCAL, Run
 from synapse.store.backup import back_up, restore
 from tests.fakes.model import define
 from tests.fakes.runtimes import client, ledger, until, working  # noqa: F401

@@ -7,10 +7,10 @@ import pytest
 import yaml
 
 from synapse.synth import DefinitionError, Synth, TransitionError
-from synapse.synth.checking import check
-from synapse.synth.editors import definition_schema
 from synapse.synth.graph import mermaid
-from synapse.synth.reading import KEYS, load_definition
+from synapse.synth.json_schema import definition_schema
+from synapse.synth.lint import check
+from synapse.synth.parser import KEYS, load_definition
 from tests.needs import ROOT, need_data
 from tests.synth.machines import machine, step
 

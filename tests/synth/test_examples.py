@@ -4,7 +4,7 @@ import pytest
 
 from synapse import Cartridge, Synapse
 from synapse.synth import Synth, TransitionError
-from synapse.synth.checking import check
+from synapse.synth.lint import check
 from tests.needs import ROOT
 
 EXAMPLES = ROOT / "examples" / "synths"

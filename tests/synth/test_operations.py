@@ -153,7 +153,7 @@ SOFT = {"rag": "tofu", "operation": "query", "rag_config": {"filters": {"kind": 
 
 
 async def test_rag_searches_the_knowledge_base_by_default(synapse):
-    from synapse.search.knowledge import KnowledgeBase
+    from synapse.knowledge.knowledge_base import KnowledgeBase
 
     await KnowledgeBase(synapse.db, synapse.settings).add_texts(DOCUMENTS, METADATA)
     assert [hit["text"] for hit in await value({"rag": "restart nginx"})] == [DOCUMENTS[1]]

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from synapse.agent import briefing
+from synapse.agent import prompts
+from synapse.agent.model_call import ask_model
 from synapse.agent.settings import CompactionSettings
-from synapse.agent.turns import ask_model
-from synapse.kernel import Context
-from synapse.kernel.approvals import show_call
-from synapse.kernel.events import Note
-from synapse.models import fitting
+from synapse.core import Context
+from synapse.core.approvals import show_call
+from synapse.core.events import Note
+from synapse.models import context_window
 from synapse.models.history import exchanges
 from synapse.models.messages import Message, Model, Prompt, ToolSpec
 
@@ -47,22 +47,22 @@ class Conversation:
         budget = context.budget
         # A token is at least a character, so most turns need no count. The last call is for the answer.
         may_be_due = self._chars > limit // 4 and budget.max_calls - budget.started > 1
-        if may_be_due and fitting.size(Prompt(self._messages, system, tools)) > limit:
+        if may_be_due and context_window.size(Prompt(self._messages, system, tools)) > limit:
             await self._compact(context, model, limit)
         return Prompt(list(self._messages), system, tools)
 
     async def _compact(self, context: Context, model: Model, limit: int) -> None:
         steps = exchanges(self._messages[self._start + 1 :])
         recent = steps.pop() if steps else []
-        while steps and fitting.size(Prompt(steps[-1] + recent)) <= limit // 4:
+        while steps and context_window.size(Prompt(steps[-1] + recent)) <= limit // 4:
             recent = steps.pop() + recent
         older = [*self._messages[: self._start + 1], *(message for step in steps for message in step)]
-        gain = fitting.size(Prompt(older)) - fitting.estimate(self._messages[self._start].text)
+        gain = context_window.size(Prompt(older)) - context_window.estimate(self._messages[self._start].text)
         if gain < limit // 4:
             return  # It is the tools or the latest step that fill the context, and a summary would not help.
         asked = Prompt(
             [Message("user", _transcript(older, limit * 3 // 4))],
-            briefing.prompt("summary"),
+            prompts.prompt("summary"),
             max_tokens=min(_MAX_SUMMARY_TOKENS, limit // 6),
         )
         summary = (await ask_model(context, model, asked, stream=False)).message.text.strip()
@@ -96,6 +96,6 @@ def _transcript(messages: Sequence[Message], tokens: int) -> str:
         text = "\n\n".join(
             p if len(p) <= most else f"{p[: most // 2]}\n[…]\n{p[-most // 2 :]}" for p in parts
         )
-        if most <= _SHORTEST_PART or fitting.estimate(text) <= tokens:
+        if most <= _SHORTEST_PART or context_window.estimate(text) <= tokens:
             return text
         most = most * 2 // 3

@@ -8,19 +8,19 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from synapse.agent import briefing, offers
+from synapse.agent import prompts, tool_selection
 from synapse.agent.compaction import Conversation
-from synapse.agent.outputs import read_output, shorten
-from synapse.agent.repetition import Repetition
-from synapse.agent.turns import ask_model
+from synapse.agent.loop_detection import Repetition
+from synapse.agent.model_call import ask_model
+from synapse.agent.truncation import read_output, shorten
+from synapse.core import Cartridge, Context, Outcome
+from synapse.core.events import Note
+from synapse.core.run import Answer
 from synapse.errors import LimitReached, ModelError
-from synapse.functions import Functions
-from synapse.functions.teaching import DEFINE, RUN, lesson_of
-from synapse.kernel import Cartridge, Context, Outcome
-from synapse.kernel.events import Note
-from synapse.kernel.runs import Answer
 from synapse.models import Models, Route
 from synapse.models.messages import Message, Model, Prompt, Reply, ToolCall
+from synapse.reuse import Functions
+from synapse.reuse.tools import DEFINE, RUN, lesson_of
 from synapse.settings import Settings
 
 __all__ = ["Agent", "Answer"]
@@ -38,7 +38,7 @@ class Agent:
 
     def add_tools(self, core: Cartridge) -> None:
         """Adds the tools that belong to the loop itself."""
-        for tool in (read_output, offers.find_tools):
+        for tool in (read_output, tool_selection.find_tools):
             core.tool(effect="read", role="requester", replayable=False)(tool)
 
     async def model_for(self, context: Context, route: Route | None = None) -> Model:
@@ -69,10 +69,10 @@ class Agent:
         opening = await self._prepare(context, model, system, learn)
         toolbox = context.gate.toolbox
         shown: list[str] = opening["tools"]
-        conversation = Conversation(history, briefing.request_text(context, opening["notes"]), record)
+        conversation = Conversation(history, prompts.request_text(context, opening["notes"]), record)
         add, repetition = conversation.add, Repetition()
         while True:
-            specs = [offers.spec(toolbox.tools[name]) for name in shown if name in toolbox.tools]
+            specs = [tool_selection.spec(toolbox.tools[name]) for name in shown if name in toolbox.tools]
             prompt = await conversation.prompt(context, model, opening["system"], specs)
             reply = await ask_model(context, model, prompt)
             if not reply.message.calls:
@@ -87,9 +87,9 @@ class Agent:
             for call, outcome in zip(reply.message.calls, outcomes, strict=True):
                 text = shorten(context, outcome.text) + warning
                 add(Message("tool", text, call_id=call.id, tool=call.name, failed=not outcome.ok))
-                if outcome.ok and outcome.tool == offers.find_tools.__name__:
+                if outcome.ok and outcome.tool == tool_selection.find_tools.__name__:
                     found = [each["name"] for each in outcome.value]
-                    shown = offers.with_found(shown, found, toolbox.tools, model.context_window)
+                    shown = tool_selection.with_found(shown, found, toolbox.tools, model.context_window)
             if answer:
                 add(Message("assistant", answer.text or "Done."))
                 return answer
@@ -107,12 +107,12 @@ class Agent:
                 tool for tool in context.gate.toolbox.offered(context.run) if learn or tool.name != DEFINE
             ]
             limit = self.settings.agent.max_tools
-            tools = offers.shown_tools(tools, context.run.request, limit, model.context_window)
+            tools = tool_selection.shown_tools(tools, context.run.request, limit, model.context_window)
             functions = self.functions if any(tool.name == RUN for tool in tools) else None
             return {
                 "tools": [tool.name for tool in tools],
-                "system": await briefing.system_prompt(context, tools, system),
-                "notes": await briefing.request_notes(context, functions, lesson_of(context).match),
+                "system": await prompts.system_prompt(context, tools, system),
+                "notes": await prompts.request_notes(context, functions, lesson_of(context).match),
             }
 
         return await context.step("prepare", prepare)

@@ -8,19 +8,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from synapse.agent import briefing, offers
+from synapse.agent import prompts, tool_selection
 from synapse.agent.compaction import Conversation
 from synapse.agent.loop import Agent
-from synapse.agent.outputs import shorten
-from synapse.agent.turns import ask_model
+from synapse.agent.model_call import ask_model
+from synapse.agent.truncation import shorten
+from synapse.core import Context, Event, Outcome, Tool
+from synapse.core.approvals import show_call
+from synapse.core.events import Note, Plan, ToolFinished, ToolStarted
+from synapse.core.run import Answer
 from synapse.errors import LimitReached, ModelError
-from synapse.functions.definition import parse
-from synapse.functions.teaching import DEFINE, RUN
-from synapse.kernel import Context, Event, Outcome, Tool
-from synapse.kernel.approvals import show_call
-from synapse.kernel.events import Note, Plan, ToolFinished, ToolStarted
-from synapse.kernel.runs import Answer
+from synapse.functions.parser import parse
 from synapse.models.messages import Message, ToolCall
+from synapse.reuse.tools import DEFINE, RUN
 
 MAX_FAILED_PLANS = 3
 
@@ -33,8 +33,8 @@ async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> A
     model = await agent.model_for(context)
     await context.gate.toolbox.discover()
     opening = await context.step("prepare", lambda: _prepare(agent, context, model.context_window))
-    conversation = Conversation(history, briefing.request_text(context, opening["notes"]))
-    specs = [offers.spec(context.gate.toolbox.tools[DEFINE])]
+    conversation = Conversation(history, prompts.request_text(context, opening["notes"]))
+    specs = [tool_selection.spec(context.gate.toolbox.tools[DEFINE])]
     failures, has_run = 0, False
     while True:
         prompt = await conversation.prompt(context, model, opening["system"], specs)
@@ -71,11 +71,11 @@ async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> A
 async def _prepare(agent: Agent, context: Context, window: int | None) -> dict[str, str]:
     toolbox = context.gate.toolbox
     usable = [tool for tool in toolbox.offered(context.run) if tool.replayable and not tool.ends_run]
-    usable = offers.shown_tools(usable, context.run.request, agent.settings.agent.max_tools, window)
-    system = await briefing.system_prompt(context, [toolbox.tools[DEFINE], *usable], None)
+    usable = tool_selection.shown_tools(usable, context.run.request, agent.settings.agent.max_tools, window)
+    system = await prompts.system_prompt(context, [toolbox.tools[DEFINE], *usable], None)
     return {
-        "system": "\n".join([system, "", briefing.prompt("plan"), *map(_described, usable)]),
-        "notes": await briefing.request_notes(context, agent.functions, None),
+        "system": "\n".join([system, "", prompts.prompt("plan"), *map(_described, usable)]),
+        "notes": await prompts.request_notes(context, agent.functions, None),
     }
 
 

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from synapse.cartridges.services import Services
+from synapse.cartridges.deps import Services
+from synapse.core import Cartridge
 from synapse.errors import ConfigError, SynapseError
-from synapse.kernel import Cartridge
 from synapse.settings import Entry
 
 ENTRY_POINT_GROUP = "synapse.cartridges"

@@ -1,5 +1,1 @@
-"""Defining, sandboxing, binding, ranking and trusting functions."""
-
-from synapse.functions.service import Functions
-
-__all__ = ["Functions"]
+"""Stored functions: parsing, linking, sandboxing, running and storing them."""

@@ -8,20 +8,20 @@ from graphlib import CycleError, TopologicalSorter
 
 import sqlalchemy as sa
 
+from synapse.core import Caller
+from synapse.core.callers import rank
+from synapse.core.registry import Toolbox
 from synapse.errors import BadArguments, Denied, FunctionError, NotFound
-from synapse.functions import library
-from synapse.functions.browsing import in_file
-from synapse.functions.definition import Definition, parse
-from synapse.functions.doubts import examine
-from synapse.functions.files import numbered, read_function
-from synapse.functions.linking import Audience, link, refuse_faults, stubs
-from synapse.functions.records import Example, Version, may_change
+from synapse.functions import repository
+from synapse.functions.coercion import check_arguments
+from synapse.functions.file_format import numbered, read_function
+from synapse.functions.linker import Audience, link, refuse_faults, stubs
+from synapse.functions.parser import Definition, parse
+from synapse.functions.queries import in_file
 from synapse.functions.sandbox import Sandbox
+from synapse.functions.template_ambiguity import examine
 from synapse.functions.templates import make_template
-from synapse.functions.values import check_arguments
-from synapse.kernel import Caller
-from synapse.kernel.callers import rank
-from synapse.kernel.toolbox import Toolbox
+from synapse.functions.types import Example, Version, may_change
 from synapse.store import Database
 from synapse.store.tables.functions import versions
 
@@ -105,7 +105,7 @@ def _in_order(files: Mapping[str, str]) -> list[tuple[str, Definition, list[Exam
 
 def _named(connection: sa.Connection, audience: Audience, names: set[str]) -> dict[str, Version]:
     found = (
-        version for name in names for version in reversed(library.current_versions(connection, name=name))
+        version for name in names for version in reversed(repository.current_versions(connection, name=name))
     )
     return {version.name: version for version in found if audience.may_use(version)}
 
@@ -128,28 +128,30 @@ def _store(
     *,
     whole: bool,
 ) -> Version:
-    before = library.versions_of(connection, [old.function_id]) if old else []
+    before = repository.versions_of(connection, [old.function_id]) if old else []
     if old and (old.code, old.pins) == (version.code, version.pins):
         version = old
     else:
-        version = library.add_version(connection, replace(version, function_id=old.function_id if old else 0))
-        library.retire(connection, [each for each in before if may_change(each.owner, each.role, caller)])
+        version = repository.add_version(
+            connection, replace(version, function_id=old.function_id if old else 0)
+        )
+        repository.retire(connection, [each for each in before if may_change(each.owner, each.role, caller)])
     # A request is one line in a file.
     wanted = {" ".join(example.request.split()): _checked(version, example) for example in shown}
     changed = old is not None and old.parameters != version.parameters
-    for row in library.examples_of(connection, [version.function_id]):
+    for row in repository.examples_of(connection, [version.function_id]):
         listed = wanted.get(line := " ".join(row.request.split()))
         visible, own = in_file(row, caller), may_change(row.owner, row.role, caller)
         if listed and listed.arguments == row.arguments and visible and not changed:
             del wanted[line]
         elif own and ((visible and (whole or listed)) or (changed and not _fits(version, row.arguments))):
-            library.remove_example(connection, row)
+            repository.remove_example(connection, row)
         elif own and changed:
             template = make_template(row.request, version.parameters, row.arguments, vouched=True)
-            library.rewrite_example(connection, row, template)
+            repository.rewrite_example(connection, row, template)
     for example in wanted.values():
         template = make_template(example.request, version.parameters, example.arguments, vouched=True)
-        row_id = library.add_example(
+        row_id = repository.add_example(
             connection, version.function_id, example, template, caller.id, caller.role
         )
         examine(connection, version, example, template, caller, row_id)
@@ -175,14 +177,14 @@ def promote(
         raise NotFound(f"{named[0].name} has no version {number} in use.")
     version = next((each for each in wanted if rank(each.role) < rank(caller.role)), wanted[0])
     for name, pin in version.pins.items():
-        callee = library.version_by_id(connection, pin)
+        callee = repository.version_by_id(connection, pin)
         if callee and rank(callee.role) < rank(caller.role):
             way = f"Edit {version.name} to call the newest." if callee.retired else "Promote that first."
             raise FunctionError(f"{version.name} calls a {callee.role}'s version of {name}. {way}")
     role = max(version.role, caller.role, key=rank)
     connection.execute(versions.update().where(versions.c.id == version.id).values(role=role))
-    for row in library.examples_of(connection, [version.function_id]):
+    for row in repository.examples_of(connection, [version.function_id]):
         if rank(row.role) < rank(caller.role):
-            library.rewrite_example(connection, row, role=caller.role)
-    library.touch(connection, [version.function_id])
+            repository.rewrite_example(connection, row, role=caller.role)
+    repository.touch(connection, [version.function_id])
     return replace(version, role=role)

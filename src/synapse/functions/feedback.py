@@ -8,12 +8,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from synapse.core import Caller
 from synapse.errors import NotFound
-from synapse.functions import library
-from synapse.functions.phrases import phrase_key, tokenize
-from synapse.functions.records import may_change
+from synapse.functions import repository
 from synapse.functions.templates import Template
-from synapse.kernel import Caller
+from synapse.functions.tokenizer import phrase_key, tokenize
+from synapse.functions.types import may_change
 from synapse.store.tables.functions import executions, rejections, trials, versions
 from synapse.store.tables.runs import runs
 
@@ -48,7 +48,7 @@ def unlearn(connection: sa.Connection, run_id: str | None, caller: Caller, works
         .where(executions.c.run_id == run.id, versions.c.name == run.function)
         .order_by(executions.c.at.desc())
     ).first()
-    version = execution and library.version_by_id(connection, execution.version_id)
+    version = execution and repository.version_by_id(connection, execution.version_id)
     if execution is None or version is None:
         raise NotFound(f"No function answered {run.request[:80]!r}, so there is nothing to unlearn.")
 
@@ -57,7 +57,7 @@ def unlearn(connection: sa.Connection, run_id: str | None, caller: Caller, works
     if any(
         (row.version_id, row.owner, row.arguments) == (version.id, caller.id, execution.arguments)
         and row.at >= execution.at
-        for row in library.rejections_of(connection, phrase)
+        for row in repository.rejections_of(connection, phrase)
     ):
         return undone
     rejection = {
@@ -73,16 +73,16 @@ def unlearn(connection: sa.Connection, run_id: str | None, caller: Caller, works
         "role": caller.role,
     }
     connection.execute(rejections.insert(), {**rejection, **owned})
-    for row in library.examples_of(connection, [version.function_id]):
+    for row in repository.examples_of(connection, [version.function_id]):
         if not may_change(row.owner, row.role, caller):
             continue
         if row.phrase == phrase:
-            library.remove_example(connection, row)
+            repository.remove_example(connection, row)
         elif row.id == execution.example_id:
             # The example was right for its own words; what went wrong was reading others through it.
             literal = Template(tuple(token.word for token in tokenize(row.request)))
-            library.rewrite_example(connection, row, literal)
-    library.add_miss(connection, run.request, caller, workspace)
+            repository.rewrite_example(connection, row, literal)
+    repository.add_miss(connection, run.request, caller, workspace)
     if caller.has("moderator"):  # The error budget is everyone's, so a requester cannot move it.
         unchecked = trials.update().where(trials.c.run_id == run.id, trials.c.verdict.is_(None))
         connection.execute(unchecked.values(verdict="function"))

@@ -9,7 +9,7 @@ import json
 from typing import Any
 
 from synapse.errors import FunctionError
-from synapse.functions.records import Parameter
+from synapse.functions.types import Parameter
 
 _SCALARS = ("str", "int", "float", "bool")
 _LISTS = ("list", "sequence", "iterable", "tuple")

@@ -12,7 +12,7 @@ from typing import Any
 import pydantic_monty as monty
 
 from synapse.errors import FunctionError
-from synapse.functions.dialect import adapt
+from synapse.functions.monty_compat import adapt
 
 MAX_SECONDS = 5
 MAX_MEMORY_MB = 256

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from synapse.functions.forms import MOST_NUMBER_WORDS, is_measure, read, trace
-from synapse.functions.phrases import (
+from synapse.functions.quantities import number
+from synapse.functions.slot_transforms import MOST_NUMBER_WORDS, is_measure, read, trace
+from synapse.functions.tokenizer import (
     CLAUSE_WORDS,
     GRAMMAR_WORDS,
     POSSESSIVE,
@@ -19,8 +20,7 @@ from synapse.functions.phrases import (
     key,
     tokenize,
 )
-from synapse.functions.quantities import number
-from synapse.functions.records import Parameter
+from synapse.functions.types import Parameter
 
 #: Longer requests are replayed only word for word.
 MAX_TEMPLATE_WORDS = 48

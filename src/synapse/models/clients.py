@@ -13,8 +13,8 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
 from synapse.models.memo import Memo
-from synapse.models.numbering import Numbering
-from synapse.models.targets import Target
+from synapse.models.resolution import Target
+from synapse.models.tool_call_deltas import Numbering
 
 # A prompt's temperature and stop are wishes: a model that has no such setting answers without.
 warnings.filterwarnings("ignore", category=UnsupportedSettingWarning)

@@ -13,8 +13,8 @@ from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel, Ope
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers import Provider
 
-from synapse.models.numbering import Numbering
-from synapse.models.targets import Target
+from synapse.models.resolution import Target
+from synapse.models.tool_call_deltas import Numbering
 
 
 def openai_model(target: Target, http: httpx2.AsyncClient) -> SdkModel:

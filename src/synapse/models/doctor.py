@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from synapse.core.health import Check
 from synapse.errors import SynapseError
-from synapse.kernel.checks import Check
-from synapse.models import local, weights
+from synapse.models import gguf, local
 from synapse.models.arguments import parse_arguments
-from synapse.models.opening import CONNECT_TIMEOUT, connection
-from synapse.models.pool import Models
+from synapse.models.factory import CONNECT_TIMEOUT, connection
+from synapse.models.registry import Models
+from synapse.models.resolution import Target
 from synapse.models.router import TASK_TYPES
 from synapse.models.settings import ModelSettings, RouterSettings
-from synapse.models.targets import Target
 from synapse.settings import Settings
 
 #: Below this many tokens, the tools leave little room for a conversation.
@@ -40,7 +40,7 @@ async def check(settings: Settings) -> list[Check]:
 
 
 def _local(target: Target, settings: Settings) -> Check:
-    path = weights.on_disk(target.model, settings.cwd)
+    path = gguf.on_disk(target.model, settings.cwd)
     if path is None:
         remedy = f"Run `synapse init`, or ask in a terminal to download {target.model}"
         return Check("model", "warn", f"No model is ready, so only stored functions answer. {remedy}.")
@@ -53,7 +53,7 @@ async def _served(target: Target) -> Check:
     """Lists the server's models, which tries the URL and the key."""
     import httpx2
 
-    from synapse.models.probes import ollama_entry, probe
+    from synapse.models.capabilities import ollama_entry, probe
 
     key = target.key or "none"
     path, headers = {

@@ -18,14 +18,15 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings as SdkSettings
 from pydantic_ai.tools import ToolDefinition
 
+from synapse.core.usage import Usage
 from synapse.errors import ModelError, SynapseError
-from synapse.kernel.usage import Usage
-from synapse.models import conversion, failures
+from synapse.models import conversion
+from synapse.models import errors as failures
 from synapse.models.memo import Memo
 from synapse.models.messages import Message, Prompt, Reply, ToolSpec
+from synapse.models.resolution import Target
 from synapse.models.settings import ModelSettings
 from synapse.models.streaming import Speech
-from synapse.models.targets import Target
 
 OnText = Callable[[str], None]
 

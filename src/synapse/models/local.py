@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from synapse.errors import ConfigError, MissingExtra, ModelError, NoModel
-from synapse.models import weights
+from synapse.models import gguf
+from synapse.models.resolution import Target
 from synapse.models.settings import ModelSettings
-from synapse.models.targets import Target
 
 #: Memory grows with the context, so a model gets no more than this unless LLM_CONTEXT_WINDOW says so.
 DEFAULT_CONTEXT = 32768
@@ -35,16 +35,16 @@ async def start(
     resources: AsyncExitStack,
 ) -> Target:
     """Loads the model, downloading it first if the user agrees, and returns where it listens."""
-    path = weights.on_disk(target.model, cwd)
+    path = gguf.on_disk(target.model, cwd)
     if path is None and not (confirm or config.download):
         if target.model == target.provider.default_model:
-            raise NoModel(weights.HOW_TO_GET_A_MODEL)
+            raise NoModel(gguf.HOW_TO_GET_A_MODEL)
         raise NoModel(f"{target.model} is not downloaded. Ask again in a terminal, or set LLM_DOWNLOAD=true.")
     if not is_installed():
         raise NoModel(
             f"{MissingExtra('A model on this machine', 'local')}\nFor a hosted one, run `synapse init`."
         )
-    path = path or await weights.download(target.model, cwd, None if config.download else confirm)
+    path = path or await gguf.download(target.model, cwd, None if config.download else confirm)
     key = secrets.token_urlsafe(24)
     # The server stops when the last reference to it goes.
     held = [await asyncio.to_thread(_load, path, key, config)]

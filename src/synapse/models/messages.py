@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from synapse.kernel.usage import Usage
+from synapse.core.usage import Usage
 
 FORMAT_VERSION = 1
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pydantic_core import from_json
 
 from synapse.models.arguments import parse_arguments
-from synapse.models.textcalls import OPENING
+from synapse.models.tool_call_parser import OPENING
 
 _ANSWER = re.compile(r'\s*\{\s*"answer"\s*:\s*(")?')
 _MAY_OPEN = re.compile(r"[`<\[{]")

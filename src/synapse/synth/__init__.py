@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from synapse.synth.errors import DefinitionError, InputWarning, TransitionError, TransitionFailed
     from synapse.synth.events import YieldTasks
     from synapse.synth.machine import Synth
-    from synapse.synth.objects import ObjectStore
+    from synapse.synth.object_store import ObjectStore
     from synapse.synth.qdrant import QdrantRAG
     from synapse.synth.rag import RAG, RAGConfig
     from synapse.synth.tools import Tool
@@ -34,7 +34,7 @@ __all__ = [
 _MODULES = {
     **dict.fromkeys(("DefinitionError", "InputWarning", "TransitionError", "TransitionFailed"), "errors"),
     **dict.fromkeys(("RAG", "RAGConfig"), "rag"),
-    "ObjectStore": "objects",
+    "ObjectStore": "object_store",
     "QdrantRAG": "qdrant",
     "Synth": "machine",
     "Tool": "tools",

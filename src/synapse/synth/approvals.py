@@ -6,9 +6,9 @@ import contextlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from synapse.kernel import Context, Outcome, Role
-from synapse.kernel.approvals import show_call
-from synapse.kernel.callers import rank
+from synapse.core import Context, Outcome, Role
+from synapse.core.approvals import show_call
+from synapse.core.callers import rank
 from synapse.synth.definition import Transition
 from synapse.synth.errors import OutputError
 from synapse.synth.tasks import arguments_of

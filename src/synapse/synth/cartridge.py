@@ -6,13 +6,13 @@ import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from synapse.core import Assessment, Cartridge, Context, Tool
 from synapse.errors import BadArguments, ConfigError, RunStopped, ToolError
-from synapse.kernel import Assessment, Cartridge, Context, Tool
 from synapse.synth.errors import TransitionFailed
 
 if TYPE_CHECKING:
-    from synapse.synth.catalog import Configured
     from synapse.synth.definition import Input, State
+    from synapse.synth.registry import Configured
     from synapse.synth.service import Synths
 
 log = logging.getLogger(__name__)

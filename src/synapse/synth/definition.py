@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from synapse.kernel.callers import Role
+from synapse.core.callers import Role
 from synapse.synth.events import Record
 from synapse.synth.rag import RAGConfig
 from synapse.synth.schemas import Schema
-from synapse.synth.source import Place
+from synapse.synth.yaml_source import Place
 
 #: An output with several operations uses the first of these.
 OPERATIONS = (

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from synapse.core.health import Check
+from synapse.core.threads import in_thread
 from synapse.errors import ConfigError
-from synapse.kernel.checks import Check
-from synapse.kernel.threads import in_thread
 from synapse.settings import Entry, Settings
 
 
@@ -16,17 +16,17 @@ async def check(settings: Settings) -> list[Check]:
 
 
 def _synth(name: str, entry: Entry, settings: Settings) -> Check:
-    from synapse.synth import checking
-    from synapse.synth.catalog import load_entry
+    from synapse.synth import lint
+    from synapse.synth.registry import load_entry
 
     title = f"synth {name}"
     try:
         configured = load_entry(name, entry, settings)
     except ConfigError as error:
         return Check(title, "fail", str(error))
-    definition, problems = configured.definition, checking.check(configured.file)
+    definition, problems = configured.definition, lint.check(configured.file)
     faults = [str(problem) for problem in problems if problem.severity == "error"]
-    if faults := faults + checking.lacking(definition, configured.tools, configured.udfs):
+    if faults := faults + lint.lacking(definition, configured.tools, configured.udfs):
         return Check(title, "fail", " ".join(faults[:5]))
     if problems:
         return Check(title, "warn", f"{problems[0]} `synapse synth check` lists every warning.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from synapse.kernel.events import Event, SynthEvent, Text
+from synapse.core.events import Event, SynthEvent, Text
 
 
 class YieldTasks(StrEnum):

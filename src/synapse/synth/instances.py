@@ -15,9 +15,9 @@ from typing import Any
 import psutil
 import sqlalchemy as sa
 
+from synapse.core import Caller, Context
 from synapse.errors import NotFound
-from synapse.kernel import Caller, Context
-from synapse.store.journal import Journal
+from synapse.store.batch_writer import Journal
 from synapse.store.tables.runs import runs
 from synapse.store.tables.synths import synth_instances as table
 from synapse.synth.errors import InstanceBusy, OutputError

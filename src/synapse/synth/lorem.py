@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from synapse.kernel.usage import Usage
+from synapse.core.usage import Usage
 from synapse.models.messages import Message, Prompt, Reply
 
 _WORDS = (

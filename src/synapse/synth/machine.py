@@ -9,24 +9,24 @@ from collections.abc import AsyncIterator, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
+from synapse.core import LOCAL, Approve, Caller, Context, Run
+from synapse.core.run import new_id
 from synapse.errors import ConfigError, RequestError
-from synapse.kernel import LOCAL, Approve, Caller, Context, Run
-from synapse.kernel.runs import new_id
+from synapse.synth.clients import Lease
 from synapse.synth.definition import Definition, Transition
+from synapse.synth.environment import Host, Link
 from synapse.synth.errors import OutputError, TransitionFailed
 from synapse.synth.events import Emit
-from synapse.synth.firing import Commit, Firing
-from synapse.synth.hosts import Host, Link
-from synapse.synth.leases import Lease
+from synapse.synth.interpreter import Commit, Firing
+from synapse.synth.jq import program
 from synapse.synth.memory import copied
-from synapse.synth.objects import ObjectStore
-from synapse.synth.queries import program
+from synapse.synth.object_store import ObjectStore
+from synapse.synth.parser import load_definition
 from synapse.synth.rag import RAG
-from synapse.synth.reading import load_definition
-from synapse.synth.source import Config
 from synapse.synth.templates import template
 from synapse.synth.tools import Tool
 from synapse.synth.udfs import Udf
+from synapse.synth.yaml_source import Config
 
 MAX_TRANSITIONS = 10_000
 MAX_MODEL_CALLS = 1_000

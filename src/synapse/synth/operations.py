@@ -9,15 +9,15 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
+from synapse.core.threads import in_thread
 from synapse.errors import SynapseError
-from synapse.kernel.threads import in_thread
-from synapse.synth import calls, replies
+from synapse.synth import prompt_output, tool_outputs
 from synapse.synth.errors import OutputError
 from synapse.synth.events import YieldTasks
+from synapse.synth.jq import NOTHING, query
 from synapse.synth.memory import as_json, copied
-from synapse.synth.queries import NOTHING, query
+from synapse.synth.parser import suggest
 from synapse.synth.rag import KnowledgeRAG
-from synapse.synth.reading import suggest
 from synapse.synth.tasks import Task
 from synapse.synth.templates import template
 from synapse.synth.udfs import Udf
@@ -153,7 +153,7 @@ async def _rag(task: Task) -> Any:
     async def work() -> Any:
         if task.synth.rag_runner is not None:
             return await task.synth.rag_runner.query(prompt, config)
-        from synapse.search.knowledge import KnowledgeBase
+        from synapse.knowledge.knowledge_base import KnowledgeBase
 
         host, _ = await task.link.open()
         if (knowledge := task.synth.lease.kept.get("knowledge")) is None:
@@ -180,12 +180,12 @@ _OPERATIONS: dict[str, Callable[[Task], Awaitable[Any]]] = {
     "append": _append,
     "interleave": _interleave,
     "jinja": _jinja,
-    "prompt": replies.prompt,
+    "prompt": prompt_output.prompt,
     "reset": _reset,
     "udf": _udf,
-    "tool": calls.tool,
+    "tool": tool_outputs.tool,
     "rag": _rag,
     "jq": _jq,
-    "agent": calls.agent,
-    "function": calls.function,
+    "agent": tool_outputs.agent,
+    "function": tool_outputs.function,
 }

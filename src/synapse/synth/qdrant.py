@@ -31,7 +31,7 @@ class QdrantRAG(RAG):
             from qdrant_client import AsyncQdrantClient
         except ImportError:
             raise MissingExtra("QdrantRAG", "qdrant") from None
-        from synapse.search.embedders import open_embedder
+        from synapse.embeddings.embedders import open_embedder
 
         self.collection_name = collection_name
         if (embedder := embedder or open_embedder(Settings())) is None:

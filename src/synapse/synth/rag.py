@@ -11,7 +11,7 @@ from synapse.errors import ConfigError
 from synapse.synth.errors import OutputError
 
 if TYPE_CHECKING:
-    from synapse.search.knowledge import KnowledgeBase
+    from synapse.knowledge.knowledge_base import KnowledgeBase
 
 
 @dataclass(frozen=True)

@@ -9,18 +9,18 @@ from collections.abc import Mapping
 from typing import Any
 
 from synapse import errors
-from synapse.kernel import LOCAL, Caller, Context, Run
-from synapse.kernel.runs import Answer, new_id
-from synapse.kernel.threads import in_thread
-from synapse.synth.catalog import Configured, load_entry, role_of
+from synapse.core import LOCAL, Caller, Context, Run
+from synapse.core.run import Answer, new_id
+from synapse.core.threads import in_thread
+from synapse.synth.clients import Lease
+from synapse.synth.environment import Host
 from synapse.synth.errors import TransitionError, TransitionFailed
 from synapse.synth.events import YieldTasks, run_event
-from synapse.synth.firing import available, choose
-from synapse.synth.hosts import Host
 from synapse.synth.instances import Instance, Instances
-from synapse.synth.leases import Lease
+from synapse.synth.interpreter import available, choose
 from synapse.synth.machine import Synth
 from synapse.synth.memory import as_json, plain
+from synapse.synth.registry import Configured, load_entry, role_of
 
 #: The `Run.strategy` of a trigger.
 STRATEGY = "synth"

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from synapse.kernel import Context
+from synapse.core import Context
 from synapse.synth.definition import Output, Transition
+from synapse.synth.environment import Allowance, Host, Link
 from synapse.synth.events import Emit
-from synapse.synth.hosts import Allowance, Host, Link
 from synapse.synth.templates import template
 
 if TYPE_CHECKING:

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from synapse import kernel
+from synapse import core
+from synapse.core.threads import in_thread
 from synapse.errors import ConfigError
-from synapse.kernel.threads import in_thread
-from synapse.synth.objects import ObjectStore
+from synapse.synth.object_store import ObjectStore
 
 if TYPE_CHECKING:
     from synapse.cartridges.openapi.client import Api
@@ -69,7 +69,7 @@ def tool_from(name: str, spec: str, folder: Path, base_url: str = "", **options:
     return Tool(name, endpoint, described, **options)
 
 
-def gated(tool: Tool, api: Api, route: str, store: ObjectStore) -> kernel.Tool:
+def gated(tool: Tool, api: Api, route: str, store: ObjectStore) -> core.Tool:
     """One route of a service as a tool for the gate: a write that does not ask."""
 
     async def post(**arguments: Any) -> Any:
@@ -90,11 +90,11 @@ def gated(tool: Tool, api: Api, route: str, store: ObjectStore) -> kernel.Tool:
         return re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_")
 
     name = re.sub(r"^(?=\d)", "_", f"{word(tool.name)}__{word(route)}")[:64]
-    return kernel.Tool(
+    return core.Tool(
         post,
         name,
         "write",
         role="requester",
-        assess=lambda _context, _arguments: kernel.Assessment("write", asks=False),
+        assess=lambda _context, _arguments: core.Assessment("write", asks=False),
         input_schema={"properties": {"body": {}}},
     )

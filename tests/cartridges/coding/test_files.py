@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from synapse.cartridges.coding.disk import MAX_FILE_BYTES
+from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES
 from synapse.errors import ApprovalNeeded
 from tests.coding import tools_with, write
 

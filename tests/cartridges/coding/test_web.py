@@ -2,7 +2,7 @@ import gzip
 import json
 import sys
 
-from synapse.kernel.network import MAX_BYTES
+from synapse.policy.safe_fetch import MAX_BYTES
 from tests.coding import site, tools_with
 
 HTML = {"Content-Type": "text/html"}

@@ -3,7 +3,7 @@ import threading
 from pathlib import Path
 
 from synapse import Synapse
-from synapse.kernel import Caller, Run
+from synapse.core import Caller, Run
 from synapse.settings import Settings
 from tests.coding import repository, tools_with, write
 from tests.fakes.model import call

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from synapse import Synapse
+from synapse.core import LOCAL, Caller, Run
 from synapse.errors import ConfigError
-from synapse.kernel import LOCAL, Caller, Run
 from tests.fakes.model import call, define
 from tests.fakes.servers import eventually
 from tests.needs import ROOT, free_port, need_program

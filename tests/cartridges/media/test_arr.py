@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from synapse.cartridges.media.api import Address
 from synapse.cartridges.media.titles import spans
+from synapse.core import Caller
 from synapse.errors import ConfigError
-from synapse.kernel import Caller
 from tests.fakes.arr import FILMS
 from tests.needs import need_data
 

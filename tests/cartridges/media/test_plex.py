@@ -1,7 +1,7 @@
 import pytest
 
 from synapse.cartridges.media.plex import playback
-from synapse.kernel import Caller
+from synapse.core import Caller
 from tests.needs import need_data
 
 

@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from synapse.cartridges.media.watchdog import Watchdog
-from synapse.durable.runtime import Runtime
-from synapse.kernel import Caller
+from synapse.core import Caller
+from synapse.server.runtime import Runtime
 from tests.fakes.runtimes import until, webhook  # noqa: F401
 
 ANN, BOB = Caller("discord:1", name="ann"), Caller("discord:2", name="bob")

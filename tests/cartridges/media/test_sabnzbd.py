@@ -10,9 +10,9 @@ from synapse import Synapse
 from synapse.cartridges.media import doctor
 from synapse.cartridges.media.api import Address
 from synapse.cartridges.media.sabnzbd import Sabnzbd, speed_value
+from synapse.core import Caller
 from synapse.errors import BadArguments, Unavailable
-from synapse.functions.files import read_function
-from synapse.kernel import Caller
+from synapse.functions.file_format import read_function
 from synapse.settings import Settings
 from tests.fakes.arr import FILMS
 from tests.fakes.runtimes import until

@@ -1,7 +1,7 @@
 import shlex
 from pathlib import Path
 
-from synapse.kernel import Run
+from synapse.core import Run
 
 
 async def test_a_question_about_the_machine_is_read_rightly_or_not_at_all(system):

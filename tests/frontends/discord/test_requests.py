@@ -1,6 +1,6 @@
 import threading
 
-from synapse.kernel import LOCAL
+from synapse.core import LOCAL
 from synapse.store.tables.server import approvals as table
 from tests.fakes.discord import ADMIN, ANN, APPROVALS, AUDIT, BOB, MOD, PUBLIC, controls
 from tests.fakes.runtimes import until
@@ -74,7 +74,7 @@ async def test_a_requester_who_presses_approve_gets_nothing_and_a_denial_is_told
 
 
 async def test_radarr_being_down_at_approval_loses_no_request(discord, radarr, running, monkeypatch):
-    monkeypatch.setattr("synapse.durable.media._OUTAGE_RETRY_SECONDS", 0.1)
+    monkeypatch.setattr("synapse.apps.media.processor._OUTAGE_RETRY_SECONDS", 0.1)
     async with running():
         card = await requested(discord)
         radarr.stop()

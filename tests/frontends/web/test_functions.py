@@ -5,8 +5,8 @@ import contextlib
 import httpx2
 import pytest
 
-from synapse.durable.runtime import Runtime
 from synapse.frontends.web.api import create_app
+from synapse.server.runtime import Runtime
 from tests.fakes.model import define
 from tests.shop import RESTOCK, STOCK
 

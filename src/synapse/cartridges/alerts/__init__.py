@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from synapse.cartridges.services import Services
+from synapse.cartridges.deps import Services
+from synapse.core import Cartridge, Context
+from synapse.core.registry import may_call
 from synapse.errors import BadArguments
-from synapse.kernel import Cartridge, Context
-from synapse.kernel.toolbox import may_call
 
 
 async def propose_action(context: Context, tool: str, arguments: dict[str, Any], reason: str) -> str:

@@ -7,15 +7,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from synapse.cartridges.coding import files, finding, guidance, web, working
+from synapse.cartridges.coding import agents_md, files, planning_tools, search, web
 from synapse.cartridges.coding.changes import Changes
 from synapse.cartridges.coding.git import Git
 from synapse.cartridges.coding.sandbox import Sandbox
 from synapse.cartridges.coding.shell import Shell
-from synapse.cartridges.services import Services
-from synapse.kernel import Cartridge, Effect, Tool
-from synapse.kernel.scope import Scope
-from synapse.kernel.threads import in_thread
+from synapse.cartridges.deps import Services
+from synapse.core import Cartridge, Effect, Tool
+from synapse.core.threads import in_thread
+from synapse.policy.scope import Scope
 
 
 def load(services: Services) -> list[Cartridge]:
@@ -29,7 +29,7 @@ def load(services: Services) -> list[Cartridge]:
             cartridge.tool(effect=effect, **options)(function)
 
     add("read", files.read_file, paths={"path": "read"})
-    add("read", finding.search, finding.glob, finding.list_files, assess=finding.assess)
+    add("read", search.search, search.glob, search.list_files, assess=search.assess)
     editors = (writer.write_file, writer.edit_file, writer.multi_edit, writer.mkdir)
     add("write", *editors, paths={"path": "write"}, assess=files.unasked)
     add("write", writer.move_file, assess=files.assess_move)
@@ -38,18 +38,18 @@ def load(services: Services) -> list[Cartridge]:
     add("write", git.git, assess=git.assess, timeout=math.inf)
     add("read", web.web_fetch, web.web_search, place="anywhere")
     unreplayed: dict[str, Any] = {"place": "anywhere", "replayable": False}
-    add("read", working.think, working.todo, **unreplayed)
-    add("read", working.ask_user, timeout=math.inf, **unreplayed)
-    add("read", working.done, ends_run=True, **unreplayed)
-    add("read", working.Spawner(services.agent).spawn_agent, nested=True, **unreplayed)
+    add("read", planning_tools.think, planning_tools.todo, **unreplayed)
+    add("read", planning_tools.ask_user, timeout=math.inf, **unreplayed)
+    add("read", planning_tools.done, ends_run=True, **unreplayed)
+    add("read", planning_tools.Spawner(services.agent).spawn_agent, nested=True, **unreplayed)
 
     async def skill_tools() -> list[Tool]:
-        tool = Tool(guidance.load_skill, "load_skill", "read", place="workspace", replayable=False)
+        tool = Tool(agents_md.load_skill, "load_skill", "read", place="workspace", replayable=False)
         faults: list[str] = []
-        return [tool] if await in_thread(guidance.skills, scope, faults.append) or faults else []
+        return [tool] if await in_thread(agents_md.skills, scope, faults.append) or faults else []
 
     cartridge.discover = skill_tools
-    cartridge.briefing = guidance.briefing
+    cartridge.briefing = agents_md.briefing
     cartridge.close = sandbox.close
     services.agent.diff_of_run = changes.diff_of_run
     return [cartridge]

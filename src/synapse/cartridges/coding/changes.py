@@ -11,10 +11,10 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from synapse.cartridges.coding import edits
-from synapse.cartridges.coding.disk import Entry
-from synapse.kernel import Context
-from synapse.kernel.events import FileChanged, Note
-from synapse.kernel.threads import in_thread
+from synapse.cartridges.coding.atomic_io import Entry
+from synapse.core import Context
+from synapse.core.events import FileChanged, Note
+from synapse.core.threads import in_thread
 from synapse.store import Database
 from synapse.store.tables.coding import file_changes
 from synapse.store.tables.runs import runs

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from synapse.cartridges.coding.file_walker import host_program
 from synapse.cartridges.coding.sandbox import Sandbox
-from synapse.cartridges.coding.walking import host_program
-from synapse.kernel.checks import Check
-from synapse.kernel.scope import Scope
+from synapse.core.health import Check
+from synapse.policy.scope import Scope
 from synapse.settings import Settings
 
 

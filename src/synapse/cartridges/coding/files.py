@@ -13,13 +13,13 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
-from synapse.cartridges.coding import disk, edits
+from synapse.cartridges.coding import atomic_io, edits
+from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES, Entry
 from synapse.cartridges.coding.changes import Change, Changes
-from synapse.cartridges.coding.disk import MAX_FILE_BYTES, Entry
+from synapse.core import Assessment, Context
+from synapse.core.threads import in_thread
 from synapse.errors import BadArguments, Denied, ToolError
-from synapse.kernel import Assessment, Context
-from synapse.kernel.scope import Scope
-from synapse.kernel.threads import in_thread
+from synapse.policy.scope import Scope
 
 
 class Edit(TypedDict):
@@ -87,7 +87,7 @@ class Files:
             old = before.data.decode(errors="replace") if before else ""
             data = _encoded(edits.rewrite(old, content))
             made = _make_folders(real.parent)
-            return [*made, Change(real, before, disk.store(real, data, before.mode if before else None))]
+            return [*made, Change(real, before, atomic_io.store(real, data, before.mode if before else None))]
 
         await self._apply(context, write)
         return f"Wrote {len(edits.lines_of(content))} lines to {context.scope.shown(real)}."
@@ -107,7 +107,9 @@ class Files:
 
         def edit() -> list[Change]:
             before = _writable(real, path)
-            return [Change(real, before, disk.store(real, _edited(before.data, edits, path), before.mode))]
+            return [
+                Change(real, before, atomic_io.store(real, _edited(before.data, edits, path), before.mode))
+            ]
 
         return await self._apply(context, edit) or "The edits cancel out: the file is as it was."
 
@@ -118,8 +120,8 @@ class Files:
         def delete() -> list[Change]:
             if entry.is_dir() and not entry.is_symlink() and any(entry.iterdir()):
                 raise BadArguments(f"{path} is a folder that is not empty. Delete its files first.")
-            before = disk.load(entry) if entry.lstat().st_size <= MAX_FILE_BYTES else None
-            disk.remove(entry)
+            before = atomic_io.load(entry) if entry.lstat().st_size <= MAX_FILE_BYTES else None
+            atomic_io.remove(entry)
             return [Change(entry, before, None)] if before else []
 
         await self._apply(context, delete)
@@ -185,7 +187,7 @@ def _entry_path(scope: Scope, path: str) -> Path:
 
 def _make_folders(folder: Path) -> list[Change]:
     try:
-        return [Change(made, None, disk.load(made)) for made in disk.make_folders(folder)]
+        return [Change(made, None, atomic_io.load(made)) for made in atomic_io.make_folders(folder)]
     except (FileExistsError, NotADirectoryError):
         raise BadArguments(f"Cannot make the folder {folder}: a file is in the way.") from None
 

@@ -6,17 +6,17 @@ import os
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from synapse.cartridges.coding import walking
+from synapse.cartridges.coding import file_walker
 from synapse.cartridges.coding.changes import Change, Changes, touched_by
+from synapse.cartridges.coding.hidden_paths import git_folders
 from synapse.cartridges.coding.mounts import Access
 from synapse.cartridges.coding.repository import Repository
 from synapse.cartridges.coding.sandbox import Sandbox
-from synapse.cartridges.coding.survey import git_folders
+from synapse.core import Assessment, Context
+from synapse.core.threads import in_thread
 from synapse.errors import BadArguments, Denied
-from synapse.kernel import Assessment, Context
-from synapse.kernel.commands import CommandRules
-from synapse.kernel.scope import Scope, inside
-from synapse.kernel.threads import in_thread
+from synapse.policy.command_policy import CommandRules
+from synapse.policy.scope import Scope, inside
 
 Action = Literal["status", "diff", "staged", "add", "commit", "log", "undo", "branch", "stash"]
 
@@ -242,7 +242,7 @@ def _chosen(scope: Scope, files: list[str] | str | None) -> list[str]:
     places = []
     for file in files or ():
         if scope.absolute(file).is_dir():
-            places += walking.starts(scope, file)
+            places += file_walker.starts(scope, file)
         else:  # Git tracks a link itself, not its target.
             places += [scope.resolve(file), scope.absolute(os.path.dirname(file)) / os.path.basename(file)]
     return [str(place) for place in places or scope.roots]

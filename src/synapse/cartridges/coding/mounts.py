@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from synapse.cartridges.coding import toolchains
-from synapse.cartridges.coding.survey import Survey, git_folders
-from synapse.kernel.scope import Scope, inside
+from synapse.cartridges.coding.hidden_paths import Survey, git_folders
+from synapse.policy.scope import Scope, inside
 
 # Root keeps its capabilities in a new namespace unless it drops them, and could then unmount what hides a file.
 ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session")

@@ -7,8 +7,8 @@ import os
 import re
 from collections.abc import Sequence
 
-from synapse.kernel.scope import Scope
-from synapse.kernel.secrets import MASK
+from synapse.policy.scope import Scope
+from synapse.policy.secrets import MASK
 
 _SECTION = re.compile(r"^(?=diff --(?:git|cc|combined) |commit [0-9a-f]{7})", re.MULTILINE)
 _NAMES = re.compile(r'^(?:(?:---|\+\+\+) "?(?:[a-z12]/)?|(?:rename|copy) from "?)([^"\t\n]+)', re.MULTILINE)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from synapse.cartridges.coding.sandbox import Cell, Sandbox
 from synapse.errors import ToolError
-from synapse.kernel.processes import Finished
+from synapse.policy.processes import Finished
 
 _MAX_OUTPUT_BYTES = 400_000_000
 _SECONDS = 600

@@ -16,13 +16,13 @@ from pathlib import Path
 from typing import Any
 
 from synapse.cartridges.coding import mounts
+from synapse.cartridges.coding.file_walker import host_program
+from synapse.cartridges.coding.hidden_paths import Survey, git_folders, survey
 from synapse.cartridges.coding.mounts import Access
 from synapse.cartridges.coding.settings import CodingSettings
-from synapse.cartridges.coding.survey import Survey, git_folders, survey
-from synapse.cartridges.coding.walking import host_program
-from synapse.kernel.processes import Finished, run_program
-from synapse.kernel.scope import OWN_CONFIG, Scope, inside
-from synapse.kernel.threads import in_thread
+from synapse.core.threads import in_thread
+from synapse.policy.processes import Finished, run_program
+from synapse.policy.scope import OWN_CONFIG, Scope, inside
 
 #: Nobody is there to page, edit or type a password.
 _UNATTENDED = {

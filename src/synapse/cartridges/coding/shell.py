@@ -13,21 +13,22 @@ from typing import Any, NotRequired
 from typing_extensions import TypedDict
 
 from synapse.cartridges.coding import toolchains
+from synapse.cartridges.coding.change_detection import Watch
 from synapse.cartridges.coding.changes import Changes
+from synapse.cartridges.coding.file_walker import host_program
 from synapse.cartridges.coding.mounts import Access
 from synapse.cartridges.coding.redaction import redact
 from synapse.cartridges.coding.sandbox import Cell, Sandbox
 from synapse.cartridges.coding.settings import CodingSettings
-from synapse.cartridges.coding.walking import host_program
-from synapse.cartridges.coding.watching import Watch
+from synapse.core import Assessment, Context, Outcome
+from synapse.core.events import Note
+from synapse.core.threads import in_thread
 from synapse.errors import BadArguments, Denied, ToolError
-from synapse.kernel import Assessment, Context, Outcome, programs
-from synapse.kernel.audit import entry_for
-from synapse.kernel.commands import Command, CommandRules
-from synapse.kernel.events import Note
-from synapse.kernel.processes import Finished
-from synapse.kernel.scope import Scope, inside
-from synapse.kernel.threads import in_thread
+from synapse.policy import command_effects
+from synapse.policy.audit import entry_for
+from synapse.policy.command_policy import Command, CommandRules
+from synapse.policy.processes import Finished
+from synapse.policy.scope import Scope, inside
 
 MAX_SECONDS = 3600
 MAX_OUTPUT_BYTES = 1_000_000
@@ -125,7 +126,7 @@ class Shell:
             )
 
         online = scope.settings.scope.allow_network or not cell.prefix
-        expected = programs.needs_network(command.words)
+        expected = command_effects.needs_network(command.words)
         online = online or (
             expected and await _offer_network(context, command, "needs the network. Allow it")
         )
@@ -146,7 +147,7 @@ class Shell:
                 f"The sandbox could not start the command: {fault}" + hint * ("No such file" in fault)
             )
         if is_git:
-            grep = programs.git_parts(command.words)[1] == "grep"
+            grep = command_effects.git_parts(command.words)[1] == "grep"
             return replace(done, stdout=await in_thread(redact, scope, done.stdout, cell.hidden, grep=grep))
         return done
 
@@ -204,7 +205,7 @@ def _located(scope: Scope, command: Command, folder: Path) -> tuple[list[str], d
 
 
 def _refuse_staging_secrets(scope: Scope, command: Command, cell: Cell) -> None:
-    _, action, arguments = programs.git_parts(command.words)
+    _, action, arguments = command_effects.git_parts(command.words)
     sweeps = (
         any(re.fullmatch(r"-[^-]*[aAu].*|--(all|up).*|:.*", word) for word in arguments) or action == "stash"
     )

@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 from synapse.cartridges.coding.settings import CodingSettings
-from synapse.kernel.scope import Scope, inside
+from synapse.policy.scope import Scope, inside
 
 SYSTEM = (
     *(

@@ -10,9 +10,10 @@ from urllib.parse import urljoin
 from typing_extensions import TypedDict
 
 from synapse.cartridges.coding.settings import CodingSettings
+from synapse.core import Context
+from synapse.core.threads import in_thread
 from synapse.errors import BadArguments, MissingExtra, Unavailable
-from synapse.kernel import Context, network
-from synapse.kernel.threads import in_thread
+from synapse.policy import safe_fetch
 
 MAX_RESULTS = 20
 
@@ -28,7 +29,7 @@ async def web_fetch(context: Context, url: str) -> str:
     if context.gate.secrets.mask(url) != url:
         raise BadArguments("The URL holds one of the user's secrets.")
     address = url if re.match(r"\s*[A-Za-z][\w+.-]*:(?!\d)", url) else f"https://{url.strip()}"
-    page = await network.fetch(address, allow=network.private_hosts(context.scope.settings))
+    page = await safe_fetch.fetch(address, allow=safe_fetch.private_hosts(context.scope.settings))
     if "html" in page.media_type:
         return await in_thread(_markdown, page)
     if b"\0" in page.body[:8000] or re.match(
@@ -38,7 +39,7 @@ async def web_fetch(context: Context, url: str) -> str:
     return page.text
 
 
-def _markdown(page: network.Page) -> str:
+def _markdown(page: safe_fetch.Page) -> str:
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
 

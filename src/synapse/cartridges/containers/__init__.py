@@ -3,8 +3,8 @@
 import os
 
 from synapse.cartridges.containers.settings import ContainerSettings
-from synapse.cartridges.services import Services
-from synapse.kernel import Cartridge
+from synapse.cartridges.deps import Services
+from synapse.core import Cartridge
 
 _DOCKER_SIGNS = ("/var/run/docker.sock", "~/.docker/contexts", "$XDG_RUNTIME_DIR/docker.sock")
 

@@ -6,14 +6,14 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from synapse.cartridges.containers.checks import counted, named
 from synapse.cartridges.containers.masking import masked
 from synapse.cartridges.containers.settings import ContainerSettings
+from synapse.cartridges.containers.validation import counted, named
+from synapse.core import Assessment, Cartridge, Context
 from synapse.errors import BadArguments, ToolError, Unavailable
-from synapse.kernel import Assessment, Cartridge, Context
 
 if TYPE_CHECKING:
-    from synapse.kernel.processes import Finished
+    from synapse.policy.processes import Finished
 
 
 class Container(TypedDict):
@@ -60,7 +60,7 @@ class Docker:
         self._host = host
 
     async def _run(self, *arguments: str) -> "Finished":
-        from synapse.kernel.processes import run_program
+        from synapse.policy.processes import run_program
 
         done = await run_program(
             ["docker", *arguments], env={"DOCKER_HOST": self._host} if self._host else {}

@@ -4,8 +4,8 @@ from synapse.cartridges.containers import has_docker, has_kubernetes
 from synapse.cartridges.containers.docker import Docker
 from synapse.cartridges.containers.kubectl import Kubectl
 from synapse.cartridges.containers.settings import ContainerSettings
+from synapse.core.health import Check
 from synapse.errors import SynapseError
-from synapse.kernel.checks import Check
 from synapse.settings import Settings
 
 

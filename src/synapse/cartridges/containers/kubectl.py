@@ -6,8 +6,8 @@ import os
 import re
 from typing import Any
 
-from synapse.cartridges.containers.checks import named
 from synapse.cartridges.containers.settings import ContainerSettings
+from synapse.cartridges.containers.validation import named
 from synapse.errors import BadArguments, ToolError, Unavailable
 
 MAX_OUTPUT_BYTES = 64_000_000
@@ -30,7 +30,7 @@ class Kubectl:
 
     async def run(self, *arguments: str) -> str:
         """Its output, or the error that its complaint amounts to."""
-        from synapse.kernel.processes import run_program
+        from synapse.policy.processes import run_program
 
         command = ["kubectl", *([f"--context={self._context}"] if self._context else []), *arguments]
         done = await run_program(command, env=self._env, limit=MAX_OUTPUT_BYTES)

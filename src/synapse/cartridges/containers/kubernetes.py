@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
-from synapse.cartridges.containers.checks import counted, named
 from synapse.cartridges.containers.kubectl import Kubectl, rows, within
 from synapse.cartridges.containers.masking import masked, masked_text
 from synapse.cartridges.containers.settings import ContainerSettings
+from synapse.cartridges.containers.validation import counted, named
+from synapse.core import Assessment, Cartridge, Context
 from synapse.errors import BadArguments
-from synapse.kernel import Assessment, Cartridge, Context
 
 MAX_REPLICAS = 1000
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from synapse.kernel.secrets import MASK, is_secret
+from synapse.policy.secrets import MASK, is_secret
 
 #: Bookkeeping, and copies of the whole manifest.
 _DROPPED = re.compile(r"managedFields|.*/(last-applied[\w-]*|original|applied)")

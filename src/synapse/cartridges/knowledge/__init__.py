@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from synapse.cartridges.knowledge.manuals import Manuals
-from synapse.cartridges.services import Services
-from synapse.kernel import Cartridge
-from synapse.search.settings import SearchSettings
+from synapse.cartridges.deps import Services
+from synapse.cartridges.knowledge.tools import Manuals
+from synapse.core import Cartridge
+from synapse.embeddings.settings import SearchSettings
 
 _HERE = Path(__file__).parent
 

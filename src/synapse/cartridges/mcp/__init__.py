@@ -6,10 +6,10 @@ import importlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from synapse.cartridges.deps import Services
 from synapse.cartridges.mcp.config import ServerEntry, read_entries
-from synapse.cartridges.services import Services
-from synapse.kernel import Cartridge, Tool
-from synapse.kernel.threads import in_thread
+from synapse.core import Cartridge, Tool
+from synapse.core.threads import in_thread
 
 if TYPE_CHECKING:
     from synapse.cartridges.mcp.connection import Connection

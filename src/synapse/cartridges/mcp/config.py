@@ -13,11 +13,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from synapse.core.callers import ROLES, Role
+from synapse.core.registry import CORE
+from synapse.core.tools import EFFECTS, Effect, Place
 from synapse.errors import ConfigError
-from synapse.kernel.callers import ROLES, Role
-from synapse.kernel.secrets import Secrets, is_secret
-from synapse.kernel.toolbox import CORE
-from synapse.kernel.tools import EFFECTS, Effect, Place
+from synapse.policy.secrets import Secrets, is_secret
 from synapse.settings import Settings
 from synapse.settings.files import read_json
 

@@ -17,7 +17,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from synapse.cartridges.mcp.config import ServerConfig
 from synapse.cartridges.mcp.transports import Transport
 from synapse.errors import BadArguments, ToolError, Unavailable
-from synapse.kernel.secrets import Secrets
+from synapse.policy.secrets import Secrets
 
 T = TypeVar("T")
 

@@ -11,8 +11,8 @@ from mcp import types
 
 from synapse.cartridges.mcp.config import ServerConfig, identifier
 from synapse.cartridges.mcp.connection import Connection
+from synapse.core import Effect, Tool
 from synapse.errors import ToolError
-from synapse.kernel import Effect, Tool
 
 _LONGEST_TOOL_NAME = 64
 _LONGEST_TEXT = 4000

@@ -16,7 +16,7 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from synapse.cartridges.mcp.config import ServerConfig
-from synapse.kernel.secrets import child_environment
+from synapse.policy.secrets import child_environment
 
 _KEPT_BYTES = 20_000
 _MAX_EVENT_BYTES = 32_000_000
@@ -74,7 +74,7 @@ class Transport:
     @contextlib.asynccontextmanager
     async def _child(self) -> AsyncIterator[Any]:
         config, loop = self._config, asyncio.get_running_loop()
-        keeper = ["-I", "-S", str(Path(__file__).with_name("keeper.py")), str(os.getpid())]
+        keeper = ["-I", "-S", str(Path(__file__).with_name("supervisor.py")), str(os.getpid())]
         parameters = StdioServerParameters(
             command=sys.executable,
             args=[*keeper, *config.command],

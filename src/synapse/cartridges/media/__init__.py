@@ -1,7 +1,7 @@
 """Plex, Radarr, Sonarr and SABnzbd, each a cartridge, and one more for requests and tastes."""
 
-from synapse.cartridges.services import Services
-from synapse.kernel import Cartridge
+from synapse.cartridges.deps import Services
+from synapse.core import Cartridge
 
 SERVICES = ("plex", "radarr", "sonarr", "sabnzbd")
 
@@ -14,7 +14,7 @@ _VARIABLES = (
 def load(services: Services) -> list[Cartridge]:
     if services.settings.get(*_VARIABLES) is None:
         return []
-    from synapse.cartridges.media.household import Household
+    from synapse.cartridges.media.cartridge import Household
 
     household = Household(services)
     return [*(service.cartridge() for service in household.stack.services), household]

@@ -13,8 +13,8 @@ from typing_extensions import TypedDict
 
 from synapse.cartridges.media.api import Address, Api, Limit
 from synapse.cartridges.media.titles import Kind, Title, label, narrow, search_term
+from synapse.core import Cartridge
 from synapse.errors import BadArguments, ConfigError
-from synapse.kernel import Cartridge
 
 Record = dict[str, Any]
 Days = Annotated[int, Interval(ge=0, le=366)]

@@ -7,9 +7,9 @@ import asyncio
 from synapse.cartridges.media.arr import Arr, NeedsChoice
 from synapse.cartridges.media.plex import Plex
 from synapse.cartridges.media.sabnzbd import Sabnzbd
-from synapse.cartridges.media.stack import Stack
+from synapse.cartridges.media.services import Stack
+from synapse.core.health import Check
 from synapse.errors import ConfigError, ToolError
-from synapse.kernel.checks import Check
 from synapse.settings import Settings
 
 

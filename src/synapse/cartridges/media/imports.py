@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from synapse.cartridges.media import requests
+from synapse.cartridges.media import request_store
 from synapse.cartridges.media.announcements import Announcement
 from synapse.cartridges.media.arr import Arr, Record
 from synapse.cartridges.media.titles import Title, label, spans
@@ -93,14 +93,14 @@ def _is_upgrade(record: Record) -> bool:
 def deliver(connection: sa.Connection, arrival: Arrival) -> Announcement:
     """Marks the requests that an arrival answers, and words it with their requesters."""
     title, season = arrival.title, arrival.season
-    requests.lock(connection)
+    request_store.lock(connection)
     mentions: list[str] = []
-    for request in requests.open_for(connection, title["kind"], title["id"]):
+    for request in request_store.open_for(connection, title["kind"], title["id"]):
         if season in request.delivered or (request.seasons and season not in request.seasons):
             continue
         delivered = [] if season is None else [*request.delivered, season]
         status = "available" if set(delivered) >= set(request.seasons) else request.status
-        requests.change(connection, request.id, requests.OPEN, status=status, delivered=delivered)
+        request_store.change(connection, request.id, request_store.OPEN, status=status, delivered=delivered)
         mentions += request.wanted_by
     name = label(title["title"], title["year"], [] if season is None else [season])
     if arrival.episodes:

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from synapse.cartridges.media import imports
 from synapse.cartridges.media.announcements import Announcement
 from synapse.cartridges.media.arr import Arr
-from synapse.cartridges.media.household import Household
+from synapse.cartridges.media.cartridge import Household
 from synapse.cartridges.media.plex import Plex
 from synapse.cartridges.media.plex.playback import Stream
 from synapse.cartridges.media.sabnzbd import Sabnzbd

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from synapse.cartridges.deps import Services
 from synapse.cartridges.openapi.config import ServiceConfig
-from synapse.cartridges.services import Services
-from synapse.kernel import Cartridge, Tool
+from synapse.core import Cartridge, Tool
 from synapse.settings import Entry
 
 

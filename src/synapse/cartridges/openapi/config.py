@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from synapse.core.callers import ROLES, Role
 from synapse.errors import ConfigError
-from synapse.kernel.callers import ROLES, Role
-from synapse.kernel.secrets import Secrets, is_secret
+from synapse.policy.secrets import Secrets, is_secret
 from synapse.settings import Entry, Settings
 
 _KINDS: dict[str, type] = {

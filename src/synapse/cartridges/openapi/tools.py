@@ -12,10 +12,10 @@ from urllib.parse import urljoin, urlsplit
 from synapse.cartridges.openapi.client import Api
 from synapse.cartridges.openapi.config import ServiceConfig
 from synapse.cartridges.openapi.spec import Operation, operations, parse_spec, read_spec, server_url
+from synapse.core import Tool
+from synapse.core.signatures import GivenSchema, Signature
+from synapse.core.threads import in_thread
 from synapse.errors import ConfigError
-from synapse.kernel import Tool
-from synapse.kernel.signatures import GivenSchema, Signature
-from synapse.kernel.threads import in_thread
 from synapse.settings import Settings
 
 _SPEC_SECONDS = 30

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from synapse.cartridges.deps import Services
 from synapse.cartridges.prometheus.settings import PrometheusSettings
-from synapse.cartridges.services import Services
-from synapse.kernel import Cartridge
+from synapse.core import Cartridge
 
 _HERE = Path(__file__).parent
 

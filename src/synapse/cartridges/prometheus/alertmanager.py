@@ -8,8 +8,8 @@ from typing import Any, TypedDict
 from synapse.cartridges.prometheus import promql
 from synapse.cartridges.prometheus.client import Client, in_utc
 from synapse.cartridges.prometheus.metrics import check_limit
+from synapse.core import Assessment, Cartridge, Context, Role
 from synapse.errors import BadArguments, Unavailable
-from synapse.kernel import Assessment, Cartridge, Context, Role
 
 MAX_SILENCE_DAYS = 30
 

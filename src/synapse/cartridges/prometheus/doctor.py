@@ -2,8 +2,8 @@
 
 from synapse.cartridges.prometheus.client import Client
 from synapse.cartridges.prometheus.settings import PrometheusSettings
+from synapse.core.health import Check
 from synapse.errors import SynapseError
-from synapse.kernel.checks import Check
 from synapse.settings import Settings
 
 

@@ -1,6 +1,6 @@
 """Where Prometheus and Alertmanager are."""
 
-from synapse.kernel import Role
+from synapse.core import Role
 from synapse.settings import Section, setting
 
 

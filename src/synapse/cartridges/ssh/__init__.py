@@ -1,8 +1,8 @@
 """Commands on other machines, through the user's OpenSSH."""
 
-from synapse.cartridges.services import Services
+from synapse.cartridges.deps import Services
 from synapse.cartridges.ssh.settings import SshSettings
-from synapse.kernel import Cartridge
+from synapse.core import Cartridge
 
 
 def load(services: Services) -> list[Cartridge]:

@@ -5,8 +5,8 @@ import re
 
 from synapse.cartridges.ssh import hosts
 from synapse.cartridges.ssh.settings import SshSettings
+from synapse.core.health import Check
 from synapse.errors import SynapseError
-from synapse.kernel.checks import Check
 from synapse.settings import Settings
 
 _MOST_HOSTS = 20

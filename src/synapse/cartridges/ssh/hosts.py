@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from synapse.core.hostnames import host_of
 from synapse.errors import Denied
-from synapse.kernel.hosts import host_of
 
 
 def destination(entries: Sequence[str], host: str) -> str:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from synapse.cartridges.ssh.settings import SshSettings
 from synapse.errors import Denied
-from synapse.kernel.commands import Command, CommandRules
-from synapse.kernel.scope import Scope
+from synapse.policy.command_policy import Command, CommandRules
+from synapse.policy.scope import Scope
 
 DEFAULT_COMMANDS = (
     *(

@@ -5,8 +5,8 @@ from typing import Any, TypedDict
 
 from synapse.cartridges.ssh import hosts
 from synapse.cartridges.ssh.settings import SshSettings
+from synapse.core import Assessment, Cartridge, Context
 from synapse.errors import BadArguments, Unavailable
-from synapse.kernel import Assessment, Cartridge, Context
 from synapse.settings import Settings
 
 MAX_SECONDS = 600
@@ -73,7 +73,7 @@ def ssh_cartridge(settings: Settings) -> Cartridge:
 
 async def run_on(configured: SshSettings, host: str, line: str, timeout: float) -> Ran:
     """Runs a line, which the caller has checked, on a configured host."""
-    from synapse.kernel.processes import run_program
+    from synapse.policy.processes import run_program
 
     target = hosts.destination(configured.hosts, host)
     options = [f"-o{option}" for option in _OPTIONS]

@@ -5,9 +5,9 @@ Every repeat imports this package, so psutil and the like are imported by the to
 
 from pathlib import Path
 
-from synapse.cartridges.services import Services
+from synapse.cartridges.deps import Services
 from synapse.cartridges.system import disks, endpoints, journal, logs, processes, resources, units
-from synapse.kernel import Cartridge
+from synapse.core import Cartridge
 
 _HERE = Path(__file__).parent
 

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypedDict
 
-from synapse.cartridges.system.figures import check_count, moment, size
+from synapse.cartridges.system.formatting import check_count, moment, size
+from synapse.core import Context
 from synapse.errors import BadArguments
-from synapse.kernel import Context
 
 MAX_FILES = 200
 MAX_WALK_SECONDS = 30

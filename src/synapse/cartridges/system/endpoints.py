@@ -6,9 +6,9 @@ import time
 from typing import TypedDict
 from urllib.parse import urlsplit
 
-from synapse.cartridges.system.figures import check_count
+from synapse.cartridges.system.formatting import check_count
+from synapse.core import Context
 from synapse.errors import BadArguments, Unavailable
-from synapse.kernel import Context
 
 TIMEOUT_SECONDS = 10
 

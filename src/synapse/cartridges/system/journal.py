@@ -4,12 +4,12 @@ import json
 import time
 from typing import Any, Literal, TypedDict
 
-from synapse.cartridges.system.figures import check_count, moment
+from synapse.cartridges.system.formatting import check_count, moment
 from synapse.cartridges.system.logfiles import shorten, uncoloured
 from synapse.cartridges.system.settings import SystemSettings
 from synapse.cartridges.system.units import check_unit
+from synapse.core import Context
 from synapse.errors import BadArguments, Unavailable
-from synapse.kernel import Context
 
 MAX_ENTRIES = 2000
 MAX_HOURS = 24 * 3650
@@ -35,7 +35,7 @@ async def read_journal(
 
     Narrow them to a service (or "kernel"), to a priority or worse, to the last `hours`, or to a regular expression.
     """
-    from synapse.kernel.processes import run_program
+    from synapse.policy.processes import run_program
 
     check_count("lines", lines, MAX_ENTRIES)
     host = context.scope.workspace.host

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TypedDict
 
 from synapse.cartridges.system import logfiles
-from synapse.cartridges.system.figures import check_count, moment, size
+from synapse.cartridges.system.formatting import check_count, moment, size
 from synapse.cartridges.system.settings import SystemSettings
+from synapse.core import Context
 from synapse.errors import BadArguments, Unavailable
-from synapse.kernel import Context
-from synapse.kernel.scope import Scope
+from synapse.policy.scope import Scope
 
 MAX_LINES = 10_000
 MAX_LOGS = 500

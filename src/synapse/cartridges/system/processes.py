@@ -7,11 +7,11 @@ import socket
 import time
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
-from synapse.cartridges.system.figures import check_count, moment, size
+from synapse.cartridges.system.formatting import check_count, moment, size
 from synapse.cartridges.system.resources import SAMPLE_SECONDS
+from synapse.core import Assessment, Context
 from synapse.errors import BadArguments, Denied, Unavailable
-from synapse.kernel import Assessment, Context
-from synapse.kernel.secrets import MASK
+from synapse.policy.secrets import MASK
 
 if TYPE_CHECKING:
     import psutil

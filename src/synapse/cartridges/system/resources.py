@@ -5,8 +5,8 @@ import socket
 import time
 from typing import TypedDict
 
-from synapse.cartridges.system.figures import moment, size, span
-from synapse.kernel import Context
+from synapse.cartridges.system.formatting import moment, size, span
+from synapse.core import Context
 
 SAMPLE_SECONDS = 0.25
 

@@ -4,10 +4,10 @@ import os
 import re
 from typing import Any, Literal, TypedDict
 
-from synapse.cartridges.system.figures import moment
+from synapse.cartridges.system.formatting import moment
+from synapse.core import Assessment, Context
+from synapse.core.threads import in_thread
 from synapse.errors import BadArguments, ToolError, Unavailable
-from synapse.kernel import Assessment, Context
-from synapse.kernel.threads import in_thread
 
 _PROPERTIES = "Id,Description,LoadState,ActiveState,SubState,UnitFileState,MainPID,StateChangeTimestamp"
 _INTERPRETERS = r"(python|node|ruby|perl|php|java|bash|sh)[\d.]*"
@@ -37,7 +37,7 @@ def check_unit(name: str) -> None:
 
 async def _systemctl(*arguments: str) -> str | None:
     """Its output, or None where systemd does not answer."""
-    from synapse.kernel.processes import run_program
+    from synapse.policy.processes import run_program
 
     try:
         done = await run_program(["systemctl", "--no-pager", *arguments], env={"SYSTEMD_COLORS": "0"})
@@ -141,7 +141,7 @@ def assess_restart(context: Context, arguments: dict[str, Any]) -> Assessment:
 
 async def restart_service(context: Context, name: str) -> Service:
     """Restarts a service, and gives its status afterwards."""
-    from synapse.kernel.processes import run_program
+    from synapse.policy.processes import run_program
 
     host = context.scope.workspace.host
     unit = await _unit(name)

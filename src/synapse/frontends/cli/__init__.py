@@ -120,8 +120,8 @@ def _report(error: Exception, words: list[str]) -> int:
     else:
         message = f"Unexpected {type(error).__name__}: {error}. Run with --verbose for the traceback."
     if "--json" in words or "--events" in words:
+        from synapse.core import Result
         from synapse.frontends.cli.options import print_json
-        from synapse.kernel import Result
 
         print_json(Result(status="error", error=message).to_json())
     print(f"synapse: {printable(message)}", file=sys.stderr)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from synapse.core import LOCAL
 from synapse.frontends.cli.options import Config, Json, Trust, print_json, print_table
 from synapse.frontends.cli.runs import when, with_runtime
 from synapse.frontends.cli.terminal import note, printable
-from synapse.kernel import LOCAL
 
 if TYPE_CHECKING:
-    from synapse.durable.runtime import Runtime
+    from synapse.server.runtime import Runtime
 
 approvals = typer.Typer(help="List and decide the calls that wait for approval.", rich_markup_mode=None)
 

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Option
 
+from synapse.core import Result, Run
+from synapse.core.approvals import show_call
 from synapse.errors import RequestError
 from synapse.frontends.cli.inputs import read_request
 from synapse.frontends.cli.options import Cartridges, Config, Trust, Verbose, Yes, open_synapse, print_json
-from synapse.frontends.cli.questions import terminal_options
+from synapse.frontends.cli.prompts import terminal_options
+from synapse.frontends.cli.renderer import exit_code, show_run
 from synapse.frontends.cli.terminal import note
-from synapse.frontends.cli.view import exit_code, show_run
-from synapse.kernel import Result, Run
-from synapse.kernel.approvals import show_call
 
 if TYPE_CHECKING:
     from synapse.app import Synapse

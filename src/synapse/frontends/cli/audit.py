@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
+from synapse.core.approvals import show_call
 from synapse.frontends.cli.options import Config, Json, Trust, open_synapse, print_json, print_table
-from synapse.kernel.approvals import show_call
-from synapse.kernel.audit import AuditEntry
+from synapse.policy.audit import AuditEntry
 
 
 def audit(

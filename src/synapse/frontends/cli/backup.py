@@ -13,7 +13,7 @@ from synapse.frontends.cli.options import Config, Json, Trust, print_json
 from synapse.frontends.cli.runs import with_runtime
 
 if TYPE_CHECKING:
-    from synapse.durable.runtime import Runtime
+    from synapse.server.runtime import Runtime
 
 
 def backup(

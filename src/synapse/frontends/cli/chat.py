@@ -9,15 +9,15 @@ import sys
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
+from synapse.core import Result, Run
+from synapse.core.run import new_id
+from synapse.core.threads import in_thread
 from synapse.errors import RequestError, SynapseError
 from synapse.frontends.cli.ask import Continue, ModelName, Session, session_to_use
 from synapse.frontends.cli.options import Cartridges, Config, Trust, Verbose, Yes, open_synapse, print_table
-from synapse.frontends.cli.questions import terminal_options
+from synapse.frontends.cli.prompts import terminal_options
+from synapse.frontends.cli.renderer import show_run
 from synapse.frontends.cli.terminal import note
-from synapse.frontends.cli.view import show_run
-from synapse.kernel import Result, Run
-from synapse.kernel.runs import new_id
-from synapse.kernel.threads import in_thread
 
 if TYPE_CHECKING:
     from synapse.app import Synapse

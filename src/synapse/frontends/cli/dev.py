@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from synapse.core import Result, Run
 from synapse.errors import RequestError
 from synapse.frontends.cli.ask import (
     AllowCommands,
@@ -28,9 +29,8 @@ from synapse.frontends.cli.ask import (
 )
 from synapse.frontends.cli.inputs import read_request
 from synapse.frontends.cli.options import Cartridges, Config, Json, Trust, Verbose, Yes, open_synapse
-from synapse.frontends.cli.questions import terminal_options
-from synapse.frontends.cli.view import exit_code, show_run
-from synapse.kernel import Result, Run
+from synapse.frontends.cli.prompts import terminal_options
+from synapse.frontends.cli.renderer import exit_code, show_run
 
 
 def dev(

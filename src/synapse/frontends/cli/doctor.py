@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Awaitable
 from typing import Any
 
+from synapse.core.health import Check
 from synapse.errors import SynapseError
 from synapse.frontends.cli.options import (
     Cartridges,
@@ -17,8 +18,7 @@ from synapse.frontends.cli.options import (
     print_json,
     print_table,
 )
-from synapse.kernel.checks import Check
-from synapse.kernel.secrets import Secrets
+from synapse.policy.secrets import Secrets
 from synapse.settings import Settings
 from synapse.settings.reference import misspelt, modules_named
 

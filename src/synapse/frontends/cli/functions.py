@@ -9,6 +9,7 @@ from typing import Annotated, TypeVar
 
 import typer
 
+from synapse.core.approvals import show_call
 from synapse.frontends.cli import functions_files as files
 from synapse.frontends.cli import functions_reports as reports
 from synapse.frontends.cli.options import (
@@ -21,9 +22,8 @@ from synapse.frontends.cli.options import (
     print_table,
 )
 from synapse.frontends.cli.terminal import note, printable
-from synapse.functions import Functions
-from synapse.functions.records import Version
-from synapse.kernel.approvals import show_call
+from synapse.functions.types import Version
+from synapse.reuse import Functions
 from synapse.settings.files import read_text
 
 T = TypeVar("T")

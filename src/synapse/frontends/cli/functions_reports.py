@@ -5,11 +5,11 @@ from __future__ import annotations
 import datetime
 from collections.abc import Sequence
 
+from synapse.core.approvals import show_call
 from synapse.frontends.cli.options import print_table
 from synapse.frontends.cli.terminal import printable
-from synapse.functions.records import Function, Ranked, Training
-from synapse.functions.stats import Stats
-from synapse.kernel.approvals import show_call
+from synapse.functions.types import Function, Ranked, Training
+from synapse.reuse.stats import Stats
 
 _MOST_EXAMPLES = 30
 

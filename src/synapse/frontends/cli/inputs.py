@@ -10,9 +10,9 @@ import stat
 import sys
 from pathlib import Path
 
+from synapse.core.run import MAX_CONTEXT_CHARS, MAX_REQUEST_CHARS
 from synapse.errors import RequestError
 from synapse.frontends.cli.terminal import note
-from synapse.kernel.runs import MAX_CONTEXT_CHARS, MAX_REQUEST_CHARS
 from synapse.settings.files import read_text
 
 # A parent that leaves a pipe open and never writes must not hang a request, but `journalctl |` may be slow.

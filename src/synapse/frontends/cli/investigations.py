@@ -11,7 +11,7 @@ from synapse.frontends.cli.runs import when, with_runtime
 from synapse.frontends.cli.terminal import printable
 
 if TYPE_CHECKING:
-    from synapse.durable.runtime import Runtime
+    from synapse.server.runtime import Runtime
 
 investigations = typer.Typer(
     help="List the investigations of alerts, and read their reports.", rich_markup_mode=None
@@ -37,7 +37,7 @@ def list_investigations(
     limit: Limit = 20, as_json: Json = False, config: Config = None, trust: Trust = False
 ) -> None:
     """The latest investigations, newest first."""
-    from synapse.durable.investigations import Investigations
+    from synapse.apps.oncall import Investigations
 
     found = with_runtime(config, trust, lambda runtime: Investigations(runtime).latest(limit))
     if as_json:
@@ -58,8 +58,8 @@ def show(
     trust: Trust = False,
 ) -> None:
     """One report: the finding, the proposed fix, the runbook and the evidence."""
-    from synapse.durable.investigations import Investigations
-    from synapse.durable.investigations.records import report_text
+    from synapse.apps.oncall import Investigations
+    from synapse.apps.oncall.repository import report_text
 
     async def print_report(runtime: Runtime) -> None:
         found = await Investigations(runtime).get(run_id)

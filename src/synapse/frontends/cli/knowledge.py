@@ -18,8 +18,8 @@ from synapse.frontends.cli.terminal import note, printable
 from synapse.settings import Settings
 
 if TYPE_CHECKING:
-    from synapse.search.ingest.ingestion import Report
-    from synapse.search.knowledge import KnowledgeBase
+    from synapse.knowledge.ingest.ingestion import Report
+    from synapse.knowledge.knowledge_base import KnowledgeBase
 
 T = TypeVar("T")
 
@@ -153,7 +153,7 @@ def reindex(
 
 
 def _run(settings: Settings, work: Callable[[KnowledgeBase], Awaitable[T]]) -> T:
-    from synapse.search.knowledge import open_knowledge
+    from synapse.knowledge.knowledge_base import open_knowledge
 
     async def run() -> T:
         async with open_knowledge(settings) as base:

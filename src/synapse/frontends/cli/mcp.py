@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
+from synapse.core import Caller, Role
 from synapse.errors import ConfigError
 from synapse.frontends.cli.options import Cartridges, Config, Trust, Verbose, open_synapse
-from synapse.kernel import Caller, Role
 
 mcp = Typer(help="Offer tools to other agents over MCP.", rich_markup_mode=None)
 
@@ -33,9 +33,9 @@ def serve(
     verbose: Verbose = False,
 ) -> None:
     """Serve a media service's tools, or the learned functions, on standard input and output."""
-    from synapse.frontends.mcp_server import serving
-    from synapse.frontends.mcp_server.functions import FunctionOffer
-    from synapse.frontends.mcp_server.services import ServiceOffer
+    from synapse.frontends.mcp import server
+    from synapse.frontends.mcp.functions import FunctionOffer
+    from synapse.frontends.mcp.services import ServiceOffer
 
     if yes and read_only:
         raise ConfigError("Give --yes or --read-only, not both.")
@@ -44,7 +44,7 @@ def serve(
 
     async def main() -> None:
         async with open_synapse(config, wanted, trust, verbose, builtins=functions) as synapse:
-            await serving.serve(
+            await server.serve(
                 FunctionOffer(synapse, caller, writes=yes, ready_made=ready_made)
                 if functions
                 else ServiceOffer(synapse, name, caller, writes=not read_only)

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Annotated, TypeVar, get_args
 import typer
 from typer import Argument, Option
 
+from synapse.core import LOCAL, Event, Result, Run
+from synapse.core.events import Status
 from synapse.errors import RequestError
 from synapse.frontends.cli.options import Config, Json, Trust, open_synapse, print_json, print_table
 from synapse.frontends.cli.terminal import note
-from synapse.kernel import LOCAL, Event, Result, Run
-from synapse.kernel.events import Status
 
 if TYPE_CHECKING:
     from synapse.app import Synapse
-    from synapse.durable.runtime import Runtime
+    from synapse.server.runtime import Runtime
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ Only = Annotated[str | None, Option("--status", help="Only running, waiting, don
 
 def with_runtime(config: Path | None, trust: bool, work: Callable[[Runtime], Awaitable[T]]) -> T:
     """Runs `work` on the store. This process takes no runs."""
-    from synapse.durable.runtime import Runtime
+    from synapse.server.runtime import Runtime
 
     async def run() -> T:
         async with open_synapse(config, trust=trust) as synapse:
@@ -136,8 +136,8 @@ async def show_remote_run(synapse: Synapse, run: Run, host: str, *, as_json: boo
     """Has another machine's worker answer, and shows the run as it goes. Its approvals are asked here."""
     import inspect
 
-    from synapse.durable.runtime import Runtime
-    from synapse.kernel import Approval
+    from synapse.core import Approval
+    from synapse.server.runtime import Runtime
 
     runtime = Runtime(synapse)
     tell = _teller(verbose=synapse.settings.agent.verbose, as_json=as_json, as_events=as_events)
@@ -165,7 +165,7 @@ async def show_remote_run(synapse: Synapse, run: Run, host: str, *, as_json: boo
 
 
 def _teller(*, verbose: bool, as_json: bool, as_events: bool) -> Callable[[Event], None]:
-    from synapse.frontends.cli.view import View
+    from synapse.frontends.cli.renderer import View
 
     view = View(verbose=verbose, quiet=as_json or as_events)
 

@@ -13,7 +13,7 @@ from synapse.frontends.cli.runs import when, with_runtime
 from synapse.frontends.cli.terminal import note
 
 if TYPE_CHECKING:
-    from synapse.durable.runtime import Runtime
+    from synapse.server.runtime import Runtime
 
 schedule = typer.Typer(help="Ask on a schedule, and send the answer to a webhook.", rich_markup_mode=None)
 

@@ -20,11 +20,9 @@ def serve(
     verbose: Verbose = False,
 ) -> None:
     """Serve the API and the page, and carry out runs and schedules."""
-    from synapse.frontends.web import serving
+    from synapse.frontends.web import server
 
-    asyncio.run(
-        serving.serve(open_synapse(config, cartridges, trust, verbose), host, port, work=not api_only)
-    )
+    asyncio.run(server.serve(open_synapse(config, cartridges, trust, verbose), host, port, work=not api_only))
 
 
 def worker(
@@ -39,7 +37,7 @@ def worker(
     verbose: Verbose = False,
 ) -> None:
     """Carry out runs and schedules from the store's queue, with no API."""
-    from synapse.frontends.web import serving
+    from synapse.frontends.web import server
 
     synapse = open_synapse(config, cartridges, trust, verbose, {"SYNAPSE_HOST_NAME": host})
-    asyncio.run(serving.serve(synapse, bind, port, api=False))
+    asyncio.run(server.serve(synapse, bind, port, api=False))

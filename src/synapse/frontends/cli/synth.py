@@ -35,9 +35,9 @@ def check(
     as_json: Json = False,
 ) -> int:
     """Report each fault with its file, line and cause. Exits 1 if there is an error."""
-    from synapse.synth import checking
+    from synapse.synth import lint
 
-    problems = [problem for file in files for problem in checking.check(file)]
+    problems = [problem for file in files for problem in lint.check(file)]
     errors = sum(problem.severity == "error" for problem in problems)
     if as_json:
         print_json(problems)
@@ -53,7 +53,7 @@ def check(
 def graph(file: File, as_json: Json = False) -> None:
     """Print a Mermaid diagram of the states and transitions."""
     from synapse.synth.graph import mermaid
-    from synapse.synth.reading import load_definition
+    from synapse.synth.parser import load_definition
 
     definition = load_definition(file)
     if as_json:
@@ -65,7 +65,7 @@ def graph(file: File, as_json: Json = False) -> None:
 @synth.command()
 def schema() -> None:
     """Print the JSON Schema of definitions, for editors."""
-    from synapse.synth.editors import definition_schema
+    from synapse.synth.json_schema import definition_schema
 
     print(json.dumps(definition_schema(), indent=2))
 
@@ -112,9 +112,9 @@ def run(
 ) -> int:
     """Run a definition. A terminal asks for triggers and inputs; else --trigger and --inputs give them."""
     from synapse.frontends.cli import synth_forms
-    from synapse.frontends.cli.questions import terminal_options
+    from synapse.frontends.cli.prompts import terminal_options
     from synapse.frontends.cli.synth_session import Session
-    from synapse.synth import Synth, checking
+    from synapse.synth import Synth, lint
     from synapse.synth.rag import load_rag
     from synapse.synth.tools import tool_from
     from synapse.synth.udfs import load_udfs
@@ -136,7 +136,7 @@ def run(
         strict=strict,
         host=synapse,
     )
-    lacks = checking.lacking(machine.definition, machine.tools.values(), machine.user_defined_functions)
-    for fault in (*checking.check(file), *lacks):
+    lacks = lint.lacking(machine.definition, machine.tools.values(), machine.user_defined_functions)
+    for fault in (*lint.check(file), *lacks):
         note(str(fault))
     return asyncio.run(Session(synapse, machine, given, as_json=as_json, as_events=as_events).run(planned))

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from synapse.errors import RequestError
-from synapse.frontends.cli.questions import ask
+from synapse.frontends.cli.prompts import ask
 from synapse.frontends.cli.terminal import note
 from synapse.settings.files import read_text
 from synapse.synth.definition import Input, Transition

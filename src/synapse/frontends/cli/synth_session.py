@@ -7,16 +7,16 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from synapse.core import Event, Run, events
 from synapse.errors import RunStopped
-from synapse.frontends.cli import questions
+from synapse.frontends.cli import prompts
 from synapse.frontends.cli.options import print_json
+from synapse.frontends.cli.renderer import View, markdown
 from synapse.frontends.cli.synth_forms import ask_input, ask_trigger, entry
 from synapse.frontends.cli.terminal import can_ask, note, printable
-from synapse.frontends.cli.view import View, markdown
-from synapse.kernel import Event, Run, events
 from synapse.synth import Synth, TransitionError, YieldTasks
 from synapse.synth.definition import State, Transition
-from synapse.synth.firing import available
+from synapse.synth.interpreter import available
 
 if TYPE_CHECKING:
     from synapse.app import Synapse
@@ -41,9 +41,9 @@ class Session:
 
     async def run(self, planned: Sequence[tuple[str, dict[str, Any]]]) -> int:
         """Fires the planned triggers, else those that the user or the inputs lead to. Gives the exit code."""
-        if questions.someone_is_there():
-            self._synapse.models.confirm_download = questions.agree
-        questions.on_question.append(self._view.clear)
+        if prompts.someone_is_there():
+            self._synapse.models.confirm_download = prompts.agree
+        prompts.on_question.append(self._view.clear)
         async with self._synapse, self._synth:
             if not planned and can_ask() and not self._quiet:
                 await self._converse()

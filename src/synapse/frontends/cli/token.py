@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from synapse.core.run import new_id
 from synapse.frontends.cli.options import Config, Json, Trust, print_json, print_table
 from synapse.frontends.cli.runs import when, with_runtime
 from synapse.frontends.cli.terminal import note
-from synapse.kernel.runs import new_id
 
 token = typer.Typer(help="Create, list and revoke the server's tokens.", rich_markup_mode=None)
 

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from synapse.cartridges.coding import undoing
+from synapse.cartridges.coding import undo as undoing
 from synapse.frontends.cli.options import Config, Json, Trust, Verbose, load_settings, print_json
 from synapse.frontends.cli.terminal import note, printable
-from synapse.kernel.scope import Scope
+from synapse.policy.scope import Scope
 from synapse.store import Database
 
 

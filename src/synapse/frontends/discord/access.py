@@ -12,12 +12,12 @@ import sqlalchemy as sa
 from synapse.app import Synapse
 from synapse.cartridges.mcp.config import read_entries
 from synapse.cartridges.media import SERVICES
+from synapse.core import Caller, Role
+from synapse.core.run import new_id
 from synapse.errors import ConfigError, Denied, RequestError
 from synapse.frontends.discord.client import PREFIX, Client
 from synapse.frontends.discord.settings import same_role
-from synapse.kernel import Caller, Role
-from synapse.kernel.audit import AuditEntry
-from synapse.kernel.runs import new_id
+from synapse.policy.audit import AuditEntry
 from synapse.store.tables.media import whitelist
 
 User = discord.User | discord.Member

@@ -9,11 +9,11 @@ import discord
 import sqlalchemy as sa
 
 from synapse.app import Synapse
+from synapse.core import Caller
+from synapse.core.approvals import show_call
 from synapse.frontends.discord import text
 from synapse.frontends.discord.access import Access
 from synapse.frontends.discord.client import PREFIX, mention
-from synapse.kernel import Caller
-from synapse.kernel.approvals import show_call
 from synapse.store.tables.media import whitelist
 from synapse.store.tables.runs import audit
 

@@ -13,19 +13,19 @@ import discord
 from discord import app_commands
 
 from synapse.app import Synapse
-from synapse.cartridges.media.household import household_of
-from synapse.durable.logs import start_logging
-from synapse.durable.media import Desk
-from synapse.durable.runtime import Runtime
+from synapse.apps.media.processor import Desk
+from synapse.cartridges.media.cartridge import household_of
 from synapse.errors import ConfigError, SynapseError
 from synapse.frontends.discord import text
 from synapse.frontends.discord.access import Access
+from synapse.frontends.discord.buttons import Decisions
 from synapse.frontends.discord.chat import Chat, explain
 from synapse.frontends.discord.client import FAILURES, Client, explained
-from synapse.frontends.discord.decisions import Decisions
 from synapse.frontends.discord.menus import Menus
-from synapse.frontends.discord.posting import Posting
 from synapse.frontends.discord.settings import DiscordSettings
+from synapse.frontends.discord.sync import Posting
+from synapse.server.runtime import Runtime
+from synapse.telemetry.logs import start_logging
 
 log = logging.getLogger(__name__)
 

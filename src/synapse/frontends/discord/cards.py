@@ -7,7 +7,7 @@ import re
 
 import discord
 
-from synapse.cartridges.media.requests import Request
+from synapse.cartridges.media.request_store import Request
 from synapse.cartridges.media.titles import spans
 from synapse.frontends.discord import text
 from synapse.frontends.discord.client import button, controls, mention, menu

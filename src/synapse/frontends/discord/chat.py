@@ -13,18 +13,18 @@ from weakref import WeakValueDictionary
 
 import discord
 
-from synapse.agent.briefing import prompt_file
-from synapse.durable.approvals import FiledApproval
-from synapse.durable.jobs import Job
-from synapse.durable.runtime import Runtime
+from synapse.agent.prompts import prompt_file
+from synapse.core import Caller, Event, Result, Role, Run
+from synapse.core.approvals import show_call
+from synapse.core.events import ToolFinished
 from synapse.errors import Denied, SynapseError
 from synapse.frontends.discord import admin, text
 from synapse.frontends.discord.access import Access, TooFast
 from synapse.frontends.discord.client import FAILURES, PREFIX, Client, button, controls, mention
 from synapse.frontends.discord.menus import title_menu
-from synapse.kernel import Caller, Event, Result, Role, Run
-from synapse.kernel.approvals import show_call
-from synapse.kernel.events import ToolFinished
+from synapse.server.approvals import FiledApproval
+from synapse.server.jobs import Job
+from synapse.server.runtime import Runtime
 
 log = logging.getLogger(__name__)
 

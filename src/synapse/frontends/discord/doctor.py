@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from synapse.core.health import Check
 from synapse.errors import MissingExtra
 from synapse.frontends.discord.settings import DiscordSettings
-from synapse.kernel.checks import Check
 from synapse.settings import Settings
 
 

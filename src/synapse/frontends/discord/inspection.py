@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import discord
 
+from synapse.core.health import Check
 from synapse.frontends.discord.client import NO_INTENT, PERMISSIONS, Client, explained
 from synapse.frontends.discord.settings import DiscordSettings, same_role
-from synapse.kernel.checks import Check
 
 _TO_POST = discord.Permissions(
     view_channel=True, send_messages=True, embed_links=True, read_message_history=True

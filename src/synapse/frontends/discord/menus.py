@@ -10,11 +10,11 @@ import discord
 
 from synapse.app import Synapse
 from synapse.cartridges.media.titles import Kind, Title, label, narrow, search_term, spans
+from synapse.core import Caller, Run
 from synapse.errors import BadArguments, ConfigError, ToolError
 from synapse.frontends.discord import text
 from synapse.frontends.discord.access import Access
 from synapse.frontends.discord.client import button, controls, menu
-from synapse.kernel import Caller, Run
 
 #: Discord's limit on the options of one menu.
 PAGE = 25

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from synapse.kernel import Role
+from synapse.core import Role
 from synapse.settings.sections import Section, setting
 
 

@@ -10,12 +10,12 @@ from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
 
-from synapse.durable.metrics import Metrics
-from synapse.durable.runtime import Runtime
-from synapse.frontends.web import login, operations, page, routes
-from synapse.frontends.web.access import RateLimit, authenticate
-from synapse.frontends.web.guard import Guard
-from synapse.frontends.web.problems import RESPONSES, explain_errors
+from synapse.frontends.web import health, login, page, routes
+from synapse.frontends.web.dependencies import RateLimit, authenticate
+from synapse.frontends.web.errors import RESPONSES, explain_errors
+from synapse.frontends.web.middleware import Guard
+from synapse.server.runtime import Runtime
+from synapse.telemetry.metrics import Metrics
 
 
 def create_app(runtime: Runtime, hosts: Iterable[str] = (), *, only_operations: bool = False) -> FastAPI:
@@ -30,7 +30,7 @@ def create_app(runtime: Runtime, hosts: Iterable[str] = (), *, only_operations: 
     names = [*runtime.options.allowed_hosts, *hosts]
     app.add_middleware(Guard, hosts=names, own_name=socket.gethostname(), count=metrics.count_request)
     explain_errors(app)
-    app.include_router(operations.router)
+    app.include_router(health.router)
     if only_operations:
         return app
     for module in pkgutil.iter_modules(routes.__path__):

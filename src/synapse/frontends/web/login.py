@@ -7,8 +7,8 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Request, Response
 from fastapi.responses import RedirectResponse
 
-from synapse.frontends.web.access import COOKIE, check_token
-from synapse.kernel import Caller
+from synapse.core import Caller
+from synapse.frontends.web.dependencies import COOKIE, check_token
 
 router = APIRouter(tags=["login"])
 

@@ -13,10 +13,10 @@ from fastapi import APIRouter, Body, Depends, HTTPException, Request, Response
 from pydantic import BaseModel
 from starlette.staticfiles import StaticFiles
 
+from synapse.core import Caller
+from synapse.core.threads import in_thread
 from synapse.frontends.web import markup
-from synapse.frontends.web.access import COOKIE, Durable, RateLimit, check_token
-from synapse.kernel import Caller
-from synapse.kernel.threads import in_thread
+from synapse.frontends.web.dependencies import COOKIE, Durable, RateLimit, check_token
 
 router = APIRouter(include_in_schema=False)
 

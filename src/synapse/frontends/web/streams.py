@@ -9,8 +9,8 @@ from collections.abc import AsyncIterable, AsyncIterator, Iterable
 from fastapi import Request
 from fastapi.responses import StreamingResponse
 
+from synapse.core import Event, Result
 from synapse.errors import SynapseError
-from synapse.kernel import Event, Result
 
 MEDIA_TYPE = "text/event-stream"
 

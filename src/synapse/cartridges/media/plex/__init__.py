@@ -8,7 +8,7 @@ from synapse.cartridges.media.api import Address
 from synapse.cartridges.media.plex.library import Library
 from synapse.cartridges.media.plex.playback import Playback
 from synapse.cartridges.media.plex.server import Server
-from synapse.kernel import Cartridge
+from synapse.core import Cartridge
 
 
 class Plex:

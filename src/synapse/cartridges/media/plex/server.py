@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from synapse.cartridges.media.api import TIMEOUT_SECONDS, Address
+from synapse.core.threads import in_thread
 from synapse.errors import BadArguments, MissingExtra, ToolError
-from synapse.kernel.threads import in_thread
 
 T = TypeVar("T")
 

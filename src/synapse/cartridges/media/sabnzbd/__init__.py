@@ -12,8 +12,8 @@ from typing_extensions import TypedDict
 
 from synapse.cartridges.media.api import Address, Api, Limit
 from synapse.cartridges.media.arr import Download
+from synapse.core import Cartridge
 from synapse.errors import BadArguments, ToolError
-from synapse.kernel import Cartridge
 
 Minutes = Annotated[int, Interval(ge=1, le=60 * 24 * 30)]
 

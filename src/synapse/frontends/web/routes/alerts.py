@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from synapse.durable.investigations import Investigations
-from synapse.durable.investigations.alerts import Notification
-from synapse.durable.investigations.queue import Receipt
-from synapse.durable.investigations.records import Investigation, Status
-from synapse.frontends.web.access import Admin, Durable, Moderator
+from synapse.apps.oncall import Investigations
+from synapse.apps.oncall.alerts import Notification
+from synapse.apps.oncall.intake import Receipt
+from synapse.apps.oncall.repository import Investigation, Status
+from synapse.frontends.web.dependencies import Admin, Durable, Moderator
 
 router = APIRouter(prefix="/alerts", tags=["alerts"])
 

@@ -7,9 +7,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, StrictBool
 
-from synapse.durable.approvals import FiledApproval
 from synapse.errors import NotFound
-from synapse.frontends.web.access import Durable, Who
+from synapse.frontends.web.dependencies import Durable, Who
+from synapse.server.approvals import FiledApproval
 
 router = APIRouter(prefix="/approvals", tags=["approvals"])
 

@@ -9,10 +9,10 @@ from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from synapse.frontends.web.access import Durable, Who
+from synapse.core import Result, Run
+from synapse.core.run import MAX_CONTEXT_CHARS, MAX_REQUEST_CHARS, MAX_SESSION_ID_CHARS, new_id
+from synapse.frontends.web.dependencies import Durable, Who
 from synapse.frontends.web.streams import MEDIA_TYPE, event_stream, wants_events
-from synapse.kernel import Result, Run
-from synapse.kernel.runs import MAX_CONTEXT_CHARS, MAX_REQUEST_CHARS, MAX_SESSION_ID_CHARS, new_id
 
 router = APIRouter(tags=["runs"])
 

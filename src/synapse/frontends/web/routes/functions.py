@@ -10,14 +10,14 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Query
 
-from synapse.frontends.web.access import Admin, App, Moderator, Who
+from synapse.core import Caller
+from synapse.core.callers import rank
+from synapse.core.run import MAX_REQUEST_CHARS
+from synapse.frontends.web.dependencies import Admin, App, Moderator, Who
 from synapse.functions.feedback import Unlearned
-from synapse.functions.records import Example, Ranked, Training, Use, Version, may_change
-from synapse.functions.service import MAX_RESULTS
-from synapse.functions.stats import MAX_DAYS, Stats
-from synapse.kernel import Caller
-from synapse.kernel.callers import rank
-from synapse.kernel.runs import MAX_REQUEST_CHARS
+from synapse.functions.types import Example, Ranked, Training, Use, Version, may_change
+from synapse.reuse.service import MAX_RESULTS
+from synapse.reuse.stats import MAX_DAYS, Stats
 
 router = APIRouter(tags=["functions"])
 

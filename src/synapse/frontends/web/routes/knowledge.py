@@ -15,17 +15,23 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.datastructures import UploadFile
 
+from synapse.core import Event
+from synapse.core.threads import in_thread
+from synapse.embeddings.settings import SearchSettings
 from synapse.errors import RequestError, ToolError
-from synapse.frontends.web.access import Admin, App, Who
+from synapse.frontends.web.dependencies import Admin, App, Who
 from synapse.frontends.web.streams import MEDIA_TYPE, event_stream, wants_events
-from synapse.kernel import Event
-from synapse.kernel.threads import in_thread
-from synapse.search.documents import Origin
-from synapse.search.ingest.ingestion import Progress, Report
-from synapse.search.ingest.listing import Problem
-from synapse.search.ingest.sources import Source, Upload
-from synapse.search.knowledge import DEFAULT_COLLECTION, MAX_QUERY_CHARS, MAX_RESULTS, KnowledgeBase, Mode
-from synapse.search.settings import SearchSettings
+from synapse.knowledge.documents import Origin
+from synapse.knowledge.ingest.ingestion import Progress, Report
+from synapse.knowledge.ingest.listing import Problem
+from synapse.knowledge.ingest.sources import Source, Upload
+from synapse.knowledge.knowledge_base import (
+    DEFAULT_COLLECTION,
+    MAX_QUERY_CHARS,
+    MAX_RESULTS,
+    KnowledgeBase,
+    Mode,
+)
 
 router = APIRouter(prefix="/knowledge", tags=["knowledge"])
 

@@ -7,12 +7,12 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query
 from fastapi.responses import JSONResponse, StreamingResponse
 
+from synapse.core import Result
+from synapse.core.events import Status
 from synapse.errors import Denied, NotFound
-from synapse.frontends.web.access import App, Durable, Who
+from synapse.frontends.web.dependencies import App, Durable, Who
 from synapse.frontends.web.streams import MEDIA_TYPE, event_stream
-from synapse.kernel import Result
-from synapse.kernel.events import Status
-from synapse.kernel.sessions import RunSummary, SessionSummary
+from synapse.runs.sessions import RunSummary, SessionSummary
 
 router = APIRouter(tags=["runs"])
 

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Body
 from pydantic import BaseModel, ConfigDict, Field
 
-from synapse.durable.schedules import Schedule
-from synapse.frontends.web.access import Durable, Moderator, Who
-from synapse.kernel.runs import MAX_REQUEST_CHARS
+from synapse.core.run import MAX_REQUEST_CHARS
+from synapse.frontends.web.dependencies import Durable, Moderator, Who
+from synapse.server.schedules import Schedule
 
 router = APIRouter(prefix="/schedules", tags=["schedules"])
 

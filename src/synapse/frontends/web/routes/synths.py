@@ -11,12 +11,12 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from synapse.app import Synapse
-from synapse.durable.jobs import Conflict
+from synapse.core import Caller
+from synapse.core.threads import in_thread
 from synapse.errors import ConfigError, NotFound
-from synapse.frontends.web.access import App, Durable, Who
+from synapse.frontends.web.dependencies import App, Durable, Who
 from synapse.frontends.web.streams import MEDIA_TYPE, event_stream, wants_events
-from synapse.kernel import Caller
-from synapse.kernel.threads import in_thread
+from synapse.server.jobs import Conflict
 from synapse.synth.errors import TransitionError
 from synapse.synth.instances import Instance
 from synapse.synth.memory import as_json

@@ -1,0 +1,1 @@
+"""The dev team: specialists that plan, write, test and review a change."""

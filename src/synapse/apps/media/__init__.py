@@ -1,0 +1,1 @@
+"""Media requests, from filing to arrival."""

@@ -1,0 +1,180 @@
+"""One investigation: the runbook, the evidence and the finding, then the fix if someone approves it.
+
+A resumed run starts again from the top. Its calls are steps, and its writes to the report can be repeated.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from synapse.agent.prompts import prompt_file
+from synapse.app import Synapse
+from synapse.apps.oncall import label_matching, repository, runbooks
+from synapse.apps.oncall.repository import Action, Evidence, Investigation, Runbook
+from synapse.core import Context, Outcome
+from synapse.core.events import Note
+from synapse.core.registry import CORE
+from synapse.core.run import Answer
+from synapse.errors import FunctionError, SynapseError
+from synapse.functions.coercion import render
+from synapse.reuse.matching.examples import Match
+from synapse.reuse.tools import Lesson, audience_of, begin_lesson
+
+MAX_EVIDENCE = 50
+MAX_EVIDENCE_CHARS = 20_000
+_MAX_ALERT_CHARS = 12_000
+_PROPOSE = "propose_action"
+_RULES = "prometheus_rules"
+
+
+async def investigate(synapse: Synapse, context: Context) -> Answer:
+    """The work of an investigation's run. Its answer is the finding, the runbook and what became of the fix."""
+    alert = await synapse.db.read(lambda connection: repository.load(connection, context.run.id))
+
+    async def save(**values: Any) -> None:
+        await synapse.db.write(lambda c: repository.change(c, alert.id, **context.gate.plain(values)))
+
+    runbook = await runbooks.find(context.child("runbook"), alert)
+    await save(status="running", runbook=runbook)
+    try:
+        answer, key = await _reuse_or_solve(synapse, context, alert, runbook)
+    except SynapseError:
+        await save(evidence=_evidence(context, ""), action=_action_taken(context))
+        raise
+    action = _proposal(context, key) or _action_taken(context)
+    await save(finding=answer.text, function=answer.function, evidence=_evidence(context, key), action=action)
+
+    parts = [answer.text, f"Runbook: {runbook['citation']}" if runbook and runbook["exact"] else ""]
+    if action and action["status"] == "proposed":
+        action = await _act(synapse, context.child("fix"), action)
+        await save(action=action)
+        parts.append(repository.action_text(action))
+    return replace(answer, text="\n\n".join(filter(None, parts)))
+
+
+async def _reuse_or_solve(
+    synapse: Synapse, context: Context, alert: Investigation, runbook: Runbook | None
+) -> tuple[Answer, str]:
+    """The finding, and the key of the context whose calls led to it."""
+    audience, draws = audience_of(context), synapse.functions.runner.draws
+
+    async def decide() -> dict[str, Any] | None:
+        found = await synapse.db.read(
+            lambda connection: label_matching.find(connection, alert, audience, draws)
+        )
+        return found.to_json() if found else None
+
+    decided = await context.step("match", decide)
+    match = Match.from_json(decided) if decided else None
+    if match and match.trusted:
+        replaying = context.child("replay")
+        try:
+            replayed = await synapse.functions.replay(replaying, match)
+        except FunctionError as obstacle:  # A host that cannot be reached may be the very finding.
+            replayed = replace(match, trusted=False, trouble=str(obstacle))
+        if isinstance(replayed, Answer):
+            return replayed, replaying.key
+        match = replayed
+
+    instructions = f"{context.run.instructions}\n\n{prompt_file(Path(__file__).with_name('prompt.md'))}"
+    run = replace(context.run, context=await _input(context, alert, runbook), instructions=instructions)
+    solving = context.child("solve", run=run)
+    lesson = Lesson(run.request, solving.key, stands_alone=False, match=match)
+    begin_lesson(solving, lesson)
+    answer = await synapse.agent.solve(solving)
+    last = lesson.last
+    if last and answer.function == last.version.name and answer.text == render(last.value):
+
+        async def keep() -> None:
+            if reason := await synapse.db.write(
+                lambda c: label_matching.learn(c, alert, last.version, last.arguments)
+            ):
+                context.emit(Note(text=f"The next {alert.name} will go to the model again: {reason}."))
+
+        await context.step("keep", keep)
+        return answer, last.key
+    return answer, solving.key
+
+
+async def _input(context: Context, alert: Investigation, runbook: Runbook | None) -> str:
+    facts = {"labels": alert.arguments, "since": alert.started_at, "annotations": alert.annotations}
+    parts = [f"The alert:\n{_json(facts)[:_MAX_ALERT_CHARS]}"]
+    if _RULES in context.gate.toolbox.tools:
+        found = await context.child("rule").call(_RULES, {"name": alert.name})
+        queries = [r["query"] for r in found.value["rules"] if r["name"] == alert.name] if found.ok else []
+        parts += [f"Its rule's query:\n{_json(queries)[:_MAX_ALERT_CHARS]}"] if queries else []
+    if runbook:
+        page = await runbooks.text_of(context.child("runbook"), runbook)
+        kind = "Its runbook" if runbook["exact"] else "The nearest runbook, which may be about something else"
+        parts.append(f"{kind}, {runbook['source']}:\n{page}")
+    return "\n\n".join(parts)
+
+
+def _json(data: Any) -> str:
+    """With `</` escaped, so that an alert cannot close the tag that it is shown in."""
+    return json.dumps(data, ensure_ascii=False).replace("</", "<\\/")
+
+
+def _calls(context: Context, key: str) -> list[Outcome]:
+    return [call for made, call in context.calls if made.startswith(f"{key}/" if key else "")]
+
+
+def _evidence(context: Context, key: str) -> list[Evidence]:
+    """What was read, once each: the calls under `key` first, then what the model looked at on the way."""
+    found: dict[str, Evidence] = {}
+    for call in (*_calls(context, key), *_calls(context, "")):
+        tool = context.gate.toolbox.tools.get(call.tool)
+        if tool is None or tool.cartridge in (CORE, "alerts", "knowledge"):
+            continue
+        if call.effect == "read" and call.status not in ("invalid", "denied"):
+            whole = call.ok and len(call.text) <= MAX_EVIDENCE_CHARS
+            host = call.value.get("host") if isinstance(call.value, dict) else None
+            evidence = Evidence(
+                tool=call.tool,
+                arguments=call.arguments,
+                status=call.status,
+                value=call.value if whole else call.text[:MAX_EVIDENCE_CHARS],
+                host=host if isinstance(host, str) else None,
+            )
+            found.setdefault(json.dumps([call.tool, call.arguments], sort_keys=True), evidence)
+    return list(found.values())[:MAX_EVIDENCE]
+
+
+def _proposal(context: Context, key: str) -> Action | None:
+    """The last fix proposed by the calls that gave the finding, or by the model itself. A draft's does not count."""
+    direct = [call for made, call in context.calls if made.startswith(f"solve.1/{_PROPOSE}.")]
+    for call in reversed([*direct, *_calls(context, key)]):
+        if call.tool == _PROPOSE and call.ok:
+            tool, arguments, reason = (call.arguments[name] for name in ("tool", "arguments", "reason"))
+            return Action(tool=tool, arguments=arguments, reason=reason, status="proposed", result="")
+    return None
+
+
+def _action_taken(context: Context) -> Action | None:
+    """The last change that the model asked for outright, which the gate has put to a person."""
+    for call in reversed(_calls(context, "")):
+        if call.effect != "read":
+            return _as_made(call, "")
+    return None
+
+
+async def _act(synapse: Synapse, context: Context, action: Action) -> Action:
+    async def resolved() -> bool:
+        return bool((await synapse.db.read(lambda c: repository.load(c, context.run.id))).resolved_at)
+
+    if await context.step("resolved", resolved):
+        return {**action, "status": "withdrawn", "result": "The alert has resolved."}
+    made = _as_made(await context.call(action["tool"], action["arguments"]), action["reason"])
+    return {**made, "arguments": action["arguments"]}
+
+
+def _as_made(call: Outcome, reason: str) -> Action:
+    """A remote command that exits with an error is a call that worked, but no fix."""
+    failed = isinstance(call.value, dict) and call.value.get("exit_code", 0) != 0
+    status = "failed" if failed else call.status
+    return Action(
+        tool=call.tool, arguments=call.arguments, reason=reason, status=status, result=call.text[:2000]
+    )

@@ -1,0 +1,166 @@
+"""Works out which files a command changed, so that its changes can be shown and undone like an edit."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import stat
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from synapse.cartridges.coding import atomic_io, file_walker
+from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES, Entry
+from synapse.cartridges.coding.changes import Change
+from synapse.cartridges.coding.hidden_paths import git_folders
+from synapse.cartridges.coding.repository import Repository
+from synapse.cartridges.coding.sandbox import Sandbox
+from synapse.core.threads import in_thread
+from synapse.errors import ToolError
+
+#: The most that is held in memory of files that git has no copy of, and that is kept of one command's changes.
+MAX_HELD_BYTES = 100_000_000
+_GENERATED = re.compile(r"/(node_modules|site-packages|__pycache__|\.venv)/")
+#: File times come from a coarser clock than `time.time_ns`.
+_CLOCK_SLACK_NS = 20_000_000
+
+
+class _Stamp(NamedTuple):
+    size: int
+    mode: int
+    changed_ns: int
+    inode: int
+
+
+@dataclass
+class Watch:
+    """The scope's files before a command. Ignored files are left out."""
+
+    sandbox: Sandbox
+    repository: Repository | None = None
+    head: str = ""
+    started_ns: int = 0
+    stamps: dict[str, _Stamp] = field(default_factory=dict)
+    #: Git's id for each file that is as git has it. Only the others need to be read.
+    blobs: dict[str, str] = field(default_factory=dict)
+    held: dict[str, bytes] = field(default_factory=dict)
+    #: Changed files that cannot be put back.
+    missed: int = 0
+
+    @staticmethod
+    async def begin(sandbox: Sandbox) -> Watch:
+        watch, root = Watch(sandbox), sandbox.scope.workspace.root
+        if await in_thread(git_folders, root):
+            with contextlib.suppress(ToolError):  # The command may be the one that repairs the repository.
+                repository = Repository(sandbox, await sandbox.plain_cell())
+                listed = [
+                    item.split("\t", 1)
+                    for item in await repository.names("ls-files", "-v", "--stage", "--modified", "--cached")
+                ]
+                doubtful = {name for about, name in listed if not about.startswith("H ")}
+                watch.blobs = {
+                    f"{root}/{name}": about.split()[2] for about, name in listed if name not in doubtful
+                }
+                watch.repository, watch.head = repository, await repository.commit_id()
+        watch.stamps = await in_thread(_stamps, await watch._files())
+        await in_thread(watch._hold)
+        watch.started_ns = time.time_ns() - _CLOCK_SLACK_NS
+        return watch
+
+    async def _files(self) -> list[str]:
+        scope = self.sandbox.scope
+        files = await file_walker.files_under(scope, scope.roots)
+        return [file for file in files if not _GENERATED.search(file, len(str(scope.workspace.root)))]
+
+    def _hold(self) -> None:
+        unknown = [path for path in self.stamps if path not in self.blobs]
+        for path in _within_budget(unknown, self.stamps):
+            with contextlib.suppress(OSError):
+                self.held[path] = Path(path).read_bytes()
+
+    async def end(self) -> list[Change]:
+        """What has changed since."""
+        now = await in_thread(_stamps, {*self.stamps, *await self._files()})
+        changed = [path for path, stamp in self.stamps.items() if now.get(path) != stamp]
+        # A file that is older than the command has only stopped being ignored, unless its folder was moved.
+        moved = {self.stamps[path].inode for path in changed}
+        changed += [
+            path
+            for path, stamp in now.items()
+            if path not in self.stamps and (stamp.changed_ns >= self.started_ns or stamp.inode in moved)
+        ]
+        commits = []
+        if self.repository and (head := await self.repository.commit_id()) != self.head:
+            if not await self._was_committed():
+                return []  # A switch or a pull: putting the files back would only set them against git.
+            commits = [Change.commit(self.repository.root, self.head, head)]
+        kept = _within_budget(
+            [p for p in changed if p not in self.stamps or p in self.held or p in self.blobs],
+            {**self.stamps, **now},
+        )
+        self.missed = len(changed) - len(kept)
+        await self._hold_from_git([path for path in kept if path in self.stamps and path not in self.held])
+
+        def compare() -> list[Change]:
+            pairs = [
+                Change(
+                    Path(p),
+                    Entry(self.held[p], self.stamps[p].mode) if p in self.stamps else None,
+                    atomic_io.load(p),
+                )
+                for p in sorted(kept)
+            ]
+            return [change for change in pairs if change.before != change.after]
+
+        return await in_thread(compare) + commits
+
+    async def _was_committed(self) -> bool:
+        assert self.repository
+        how = (await self.repository.attempt("reflog", "-1", "--format=%gs")).stdout
+        return (
+            how.startswith(("commit:", "commit (initial):"))
+            and await self.repository.commit_id("HEAD~1") == self.head
+        )
+
+    async def _hold_from_git(self, paths: list[str]) -> None:
+        if not (self.repository and paths):
+            return
+        wanted = "".join(f"{self.blobs[path]}\n" for path in paths).encode()
+        output = (await self.repository.run("cat-file", "--batch=%(objectsize)", stdin=wanted)).encode(
+            errors="surrogateescape"
+        )
+        position = 0
+        for path in paths:
+            start = output.index(b"\n", position) + 1
+            position = start + int(output[position:start]) + 1
+            self.held[path] = output[start : position - 1]
+            if len(self.held[path]) != self.stamps[path].size:  # Git changes line ends, or LFS holds it.
+                name = Path(path).relative_to(self.repository.root)
+                text = await self.repository.run("cat-file", "--filters", f"--path={name}", self.blobs[path])
+                self.held[path] = text.encode(errors="surrogateescape")
+
+
+def _stamps(paths: Iterable[str]) -> dict[str, _Stamp]:
+    found = {}
+    for path in paths:
+        try:
+            status = os.lstat(path)
+        except OSError:
+            continue
+        if stat.S_ISREG(status.st_mode):
+            found[path] = _Stamp(status.st_size, status.st_mode, status.st_ctime_ns, status.st_ino)
+    return found
+
+
+def _within_budget(paths: Iterable[str], stamps: dict[str, _Stamp]) -> list[str]:
+    """As many of the files as fit, the smallest first."""
+    kept, total = [], 0
+    for path in sorted(paths, key=lambda path: stamps[path].size):
+        total += stamps[path].size + 1000
+        if total > MAX_HELD_BYTES or stamps[path].size > MAX_FILE_BYTES:
+            break
+        kept.append(path)
+    return kept

@@ -1,0 +1,87 @@
+"""Finds what must be hidden from a command, and what it may see but not change. It blocks."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from synapse.errors import Denied
+from synapse.policy.scope import OWN_CONFIG, Scope, inside, is_secret_file, is_secret_name
+
+MAX_ENTRIES = 2_000_000
+#: Each takes mounts, and bubblewrap accepts 9,000 arguments.
+MAX_HIDDEN = 1000
+
+#: Installed packages need their own `cacert.pem` and `credentials.py`.
+_DEPENDENCIES = frozenset(("node_modules", "site-packages", "__pycache__"))
+_NOT_PROJECTS = frozenset(("/proc", "/sys", "/dev", "/usr", "/etc/ssl", "/etc/pki"))
+
+
+@dataclass
+class Survey:
+    """Real paths, all of which exist."""
+
+    hidden: list[str] = field(default_factory=list)
+    #: Config of Synapse and of git, and repositories other than the workspace's own.
+    fixed: list[str] = field(default_factory=list)
+
+
+def survey(scope: Scope) -> Survey:
+    """Walks the workspace and the scope, ignored files included."""
+    tops = sorted({str(each) for each in (scope.workspace.root, *scope.roots) if each.exists()})
+    own_data = {str(path) for path in scope.hidden if path.exists()}
+    found = Survey(fixed=[str(path) for path in (*scope.own_config, *scope.git_config()) if path.exists()])
+    pending = [top for top in tops if not inside(os.path.dirname(top), tops) or top == "/"]
+    has_patterns = bool(scope.settings.scope.deny_paths)
+    seen = 0
+    while pending:
+        entries: list[os.DirEntry[str]] = []
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            folder = pending.pop()
+            try:
+                entries = list(os.scandir(folder))
+            except PermissionError:
+                found.hidden.append(folder)  # Its owner could open it up again.
+        if (seen := seen + len(entries)) > MAX_ENTRIES:
+            raise Denied(f"The workspace holds over {MAX_ENTRIES:,} files, too many to check for secrets.")
+        for entry in entries:
+            name, is_folder = entry.name, entry.is_dir(follow_symlinks=False)
+            if (is_secret_name(name) and _is_secret(entry)) or (
+                has_patterns and scope.denies(entry.path, is_folder)
+            ):
+                found.hidden.append(os.path.realpath(entry.path))
+            elif name in (".git", ".gitconfig", *OWN_CONFIG):
+                found.fixed.append(os.path.realpath(entry.path))
+            elif is_folder and not (
+                name in _DEPENDENCIES or entry.path in _NOT_PROJECTS or entry.path in own_data
+            ):
+                pending.append(entry.path)
+    hidden = {
+        path for path in found.hidden if inside(path, tops) and path not in tops and os.path.exists(path)
+    }
+    if len(hidden) > MAX_HIDDEN:
+        raise Denied(
+            f"Over {MAX_HIDDEN:,} files are secret or denied, too many to hide. Deny their folders instead."
+        )
+    found.hidden = sorted(hidden | own_data)
+    found.fixed = [path for path in found.fixed if inside(path, tops) and os.path.exists(path)]
+    return found
+
+
+def _is_secret(entry: os.DirEntry[str]) -> bool:
+    """`.ssh` is a secret folder, but one named `.env` is a virtual environment."""
+    return is_secret_file(f"{entry.path}/file") if entry.is_dir() else True
+
+
+def git_folders(root: Path) -> list[Path]:
+    """Where a repository keeps its data. A worktree has its own folder, and last the one that it shares."""
+    own = root / ".git"
+    with contextlib.suppress(OSError, UnicodeError):
+        if own.is_file():
+            own = root / own.read_text().removeprefix("gitdir:").strip()
+        shared = own / (own / "commondir").read_text().strip() if (own / "commondir").is_file() else own
+        if (own / "HEAD").is_file() and (shared / "objects").is_dir():
+            return list(dict.fromkeys((own.resolve(), shared.resolve())))
+    return []

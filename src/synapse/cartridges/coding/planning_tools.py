@@ -1,0 +1,96 @@
+"""The tools with which a model organises its work: notes, a to-do list, questions and child agents."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+from typing_extensions import TypedDict
+
+from synapse.agent.subagents import delegate
+from synapse.core import Context
+from synapse.core.events import Plan
+from synapse.errors import BadArguments
+
+if TYPE_CHECKING:
+    from synapse.agent.loop import Agent
+
+MAX_ITEMS = 100
+#: A child may have children, and they may not.
+MAX_DEPTH = 2
+
+
+class Item(TypedDict):
+    text: str
+    status: Literal["pending", "active", "done"]
+
+
+async def think(thought: str) -> str:
+    """Reason aloud before a hard step. It changes nothing."""
+    return "Noted."
+
+
+async def done(message: str) -> str:
+    """End the run once the task is finished and checked. The message is your answer to the user."""
+    return message
+
+
+async def todo(
+    context: Context,
+    action: Literal["set", "add", "start", "done", "complete", "remove", "list", "clear"],
+    items: list[str | int] | None = None,
+) -> list[Item]:
+    """Keep a to-do list that the user sees. set and add take texts; start, done and remove take texts or numbers."""
+    # The list is rebuilt from the run's calls, which a resumed run still has.
+    owner = context.key.rpartition("/")[0]
+    earlier = [
+        c.value for key, c in context.calls if c.tool == "todo" and c.ok and key.rpartition("/")[0] == owner
+    ]
+    lists: dict[str, list[Item]] = context.state.setdefault("todo", {})
+    current = lists.get(owner, earlier[-1] if earlier else [])
+    current = [] if action in ("set", "clear") else [item.copy() for item in current]
+    if not items and action not in ("list", "clear"):
+        raise BadArguments(f"todo {action} needs items.")
+    if action in ("set", "add"):
+        current += [Item(text=str(text), status="pending") for text in items or ()]
+    elif action not in ("list", "clear"):
+        for item in [_find(current, str(name)) for name in items or ()]:
+            item["status"] = "active" if action == "start" else "done"
+            current = [other for other in current if action != "remove" or other is not item]
+    if len(current) > MAX_ITEMS:
+        raise BadArguments(f"The list may hold at most {MAX_ITEMS} items.")
+    lists[owner] = current
+    if action != "list":
+        context.emit(Plan(steps=context.gate.plain(current)))
+    return current
+
+
+def _find(items: list[Item], name: str) -> Item:
+    fitting = [item for item in items if item["text"] == name]
+    if not fitting and name.isdecimal():
+        fitting = items[int(name) - 1 : int(name)]
+    elif not fitting:
+        fitting = [item for item in items if name.lower() in item["text"].lower()]
+    if not fitting:
+        raise BadArguments(f"The list has no item {name!r}. It has {len(items)}, numbered from 1.")
+    return fitting[0]
+
+
+async def ask_user(context: Context, question: str, options: list[str] | None = None) -> str:
+    """Ask the user something that only they can know. options are suggested answers."""
+    if context.ask_user is None:
+        return "Nobody is here to answer. Go on with the safest reasonable choice, and say what you assumed."
+    return await context.ask_user(question, options or ()) or "The user gave no answer."
+
+
+class Spawner:
+    """`spawn_agent`. It only reads: each call that the child makes is gated as the parent's would be."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+
+    async def spawn_agent(self, context: Context, task: str, model: str | None = None) -> str:
+        """Hand a self-contained task to a fresh agent, and get its report. It sees only the task, so say all that
+        it needs. Several calls in one turn run in parallel, and share this run's budget."""
+        last = context.key.count("spawn_agent.") >= MAX_DEPTH
+        without = ["ask_user", *["spawn_agent"] * last]
+        return (await delegate(self._agent, context, task, model=model, without=without)).text

@@ -1,0 +1,27 @@
+"""Tools, cartridges, callers, the gate, events and the step seam."""
+
+from synapse.core.approvals import Approval, Approve
+from synapse.core.callers import LOCAL, Caller, Role
+from synapse.core.cartridge import Cartridge
+from synapse.core.context import Context
+from synapse.core.events import Event, Result
+from synapse.core.run import Run
+from synapse.core.tool_result import Outcome
+from synapse.core.tools import Assessment, Effect, Tool
+
+__all__ = [
+    "LOCAL",
+    "Approval",
+    "Approve",
+    "Assessment",
+    "Caller",
+    "Cartridge",
+    "Context",
+    "Effect",
+    "Event",
+    "Outcome",
+    "Result",
+    "Role",
+    "Run",
+    "Tool",
+]

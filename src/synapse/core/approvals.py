@@ -1,0 +1,44 @@
+"""What is put to a person before a call that asks."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from synapse.core.callers import Caller, Role
+from synapse.core.tools import Effect
+
+
+@dataclass(frozen=True)
+class Approval:
+    """One call. Its id is a digest of the run, the step, the tool and the arguments, so it fits no other."""
+
+    id: str
+    run_id: str
+    tool: str
+    arguments: dict[str, Any]
+    effect: Effect
+    #: The least role that may decide.
+    role: Role
+    caller: Caller
+    host: str
+    reason: str = ""
+    #: The key of the step at which it was asked.
+    key: str = ""
+
+    def __str__(self) -> str:
+        return f"{show_call(self.tool, self.arguments)} on {self.host}"
+
+
+#: Decides an approval. A durable one files it and raises `ApprovalPending` until someone has decided.
+Approve = Callable[[Approval], bool | Awaitable[bool]]
+
+
+def show_call(name: str, arguments: dict[str, Any]) -> str:
+    """A call as people read it: `disk_usage(path="/var")`."""
+    shown = (
+        f"{key}={json.dumps(value, ensure_ascii=False, default=str)}" for key, value in arguments.items()
+    )
+    return f"{name}({', '.join(shown)})"

@@ -1,0 +1,83 @@
+"""What a tool, the loop or a synth knows of the run that it serves."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from synapse.core.checkpoints import Immediate, Steps
+
+if TYPE_CHECKING:
+    from synapse.core.approvals import Approve
+    from synapse.core.callers import Caller, Role
+    from synapse.core.events import Event
+    from synapse.core.run import Run
+    from synapse.core.tool_result import Outcome
+    from synapse.core.usage import Budget
+    from synapse.policy.gate import Gate
+    from synapse.policy.scope import Scope
+
+T = TypeVar("T")
+
+#: Puts a question, with any suggested answers, to the user.
+AskUser = Callable[[str, Sequence[str]], Awaitable[str]]
+
+
+@dataclass(frozen=True)
+class Context:
+    """A place in a run. Steps and calls made from it get keys under its own, numbered as they are made.
+
+    Work that runs concurrently takes a `child` each, so that the numbers do not depend on timing.
+    """
+
+    run: Run
+    gate: Gate
+    scope: Scope
+    budget: Budget
+    emit: Callable[[Event], None]
+    #: Asks the run's model for a plain reply; use `complete`.
+    prompt_model: Callable[[Context, str], Awaitable[str]]
+    steps: Steps = field(default_factory=Immediate)
+    approve: Approve | None = None
+    #: None when nobody is there to answer.
+    ask_user: AskUser | None = None
+    #: Whether an approval that was already given, to a function, covers a call that needs this role's.
+    covered: Callable[[Outcome, Role], bool] | None = None
+    #: Scratch space for one run, shared with its children. It is empty again when a run resumes.
+    state: dict[str, Any] = field(default_factory=dict)
+    #: Every finished call of the run, with its key.
+    calls: list[tuple[str, Outcome]] = field(default_factory=list)
+    key: str = ""
+    _made: Counter[str] = field(default_factory=Counter, repr=False)
+
+    @property
+    def caller(self) -> Caller:
+        return self.run.caller
+
+    def child(self, name: str, **changes: Any) -> Context:
+        """A context under a new key, with any fields changed."""
+        self._made[name] += 1
+        key = f"{self.key}/{name}.{self._made[name]}".removeprefix("/")
+        return replace(self, key=key, _made=Counter(), **changes)
+
+    def step(self, name: str, work: Callable[[], Awaitable[T]]) -> Awaitable[T]:
+        """Does `work` once, however often the run resumes. Its result must be JSON data."""
+        return self.steps.run(self.child(name).key, work)
+
+    async def announce(self, event: Event) -> None:
+        """Emits an event once, however often the run resumes. Inside a step, use `emit`."""
+
+        async def emit() -> None:
+            self.emit(event)
+
+        await self.step(event.type, emit)
+
+    def call(self, tool: str, arguments: Mapping[str, Any]) -> Coroutine[Any, Any, Outcome]:
+        """Calls a tool through the gate. Refusals and failures are outcomes; only `RunStopped` is raised."""
+        return self.gate.call(self.child(tool), tool, arguments)
+
+    async def complete(self, prompt: str) -> str:
+        """A model's reply to one prompt, charged to this run."""
+        return await self.prompt_model(self, prompt)

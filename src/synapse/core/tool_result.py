@@ -1,0 +1,41 @@
+"""How a call through the gate ended."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from synapse.core.tools import Effect
+
+CallStatus = Literal["ok", "denied", "declined", "invalid", "unavailable", "timeout", "failed", "unknown"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`denied` is the gate's refusal and `declined` a person's. `unknown` is a write cut off by a crash."""
+
+    tool: str
+    arguments: dict[str, Any]
+    status: CallStatus
+    #: Plain JSON data, with secrets masked.
+    value: Any = None
+    error: str = ""
+    effect: Effect = "read"
+    elapsed_ms: float = 0.0
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def wrote(self) -> bool:
+        """Whether something may have changed."""
+        return self.effect != "read" and self.status not in ("denied", "declined", "invalid")
+
+    @property
+    def text(self) -> str:
+        """The value or the error, as a model reads it."""
+        if not self.ok:
+            return self.error
+        return self.value if isinstance(self.value, str) else json.dumps(self.value, ensure_ascii=False)

@@ -1,0 +1,69 @@
+"""Presses of Approve, Deny, Confirm and Cancel, and a moderator's choice of profile and folder."""
+
+from __future__ import annotations
+
+import discord
+
+from synapse.apps.media.processor import Desk
+from synapse.core import Run
+from synapse.errors import ConfigError, ToolError
+from synapse.frontends.discord import text
+from synapse.frontends.discord.access import Access
+from synapse.frontends.discord.client import mention
+from synapse.server.jobs import Conflict
+from synapse.server.runtime import Runtime
+
+
+class Decisions:
+    """A request's card is redrawn from the store, not from here, so it also follows decisions made elsewhere."""
+
+    def __init__(self, runtime: Runtime, access: Access, desk: Desk | None) -> None:
+        self._runtime = runtime
+        self._access = access
+        self._desk = desk
+
+    async def on_request(
+        self, interaction: discord.Interaction, values: list[str], number: str, action: str
+    ) -> None:
+        caller = await self._access.admit(interaction.user, "moderator", action, request=number)
+        if (desk := self._desk) is None:
+            raise ConfigError("Radarr and Sonarr are no longer set up here.")
+        request_id = int(number)
+        if action in ("approve", "deny"):
+            await desk.decide(request_id, action == "approve", caller)
+        elif action == "drop":
+            await desk.drop(request_id, caller)
+        else:
+            names = (await desk.get(request_id)).choices.get(action, [])
+            if int(values[0]) >= len(names):
+                raise Conflict("That has already been chosen.")
+            # The press is the moderator's approval of this call.
+            context = self._runtime.synapse.context(Run("Choose", caller)).child(
+                "menu", covered=lambda *_: True
+            )
+            outcome = await context.call(
+                "place_request", {"request_id": request_id, action: names[int(values[0])]}
+            )
+            if not outcome.ok:
+                raise ToolError(outcome.error)
+            await desk.add(request_id)
+
+    async def on_call(
+        self, interaction: discord.Interaction, _: list[str], approval_id: str, answer: str
+    ) -> None:
+        filed = await self._runtime.approvals.get(approval_id)
+        action = "confirm" if answer == "yes" else "cancel"
+        caller = await self._access.admit(interaction.user, filed.role, action, tool=filed.tool)
+        if caller.id != filed.caller and not caller.has("moderator"):
+            raise self._access.refuse(
+                interaction.user, caller, "That is somebody else's.", action, tool=filed.tool
+            )
+        try:
+            filed = await self._runtime.approvals.decide(approval_id, answer == "yes", caller)
+        except Conflict:
+            filed = await self._runtime.approvals.get(approval_id)
+        by = f" by {mention(filed.decided_by or '')}" if filed.status in ("approved", "declined") else ""
+        note = f"\n{filed.status.title()}{by}."
+        shown = interaction.message.content if interaction.message else ""
+        content = shown + note if len(shown + note) <= text.MESSAGE_CHARS else shown
+        await interaction.edit_original_response(content=content, view=None)

@@ -1,0 +1,60 @@
+"""Spots code that holds what the model saw, where it should look it up."""
+
+from __future__ import annotations
+
+import ast
+import datetime
+import re
+from collections.abc import Iterator
+from http import HTTPStatus
+
+from synapse.functions.parser import Definition
+
+_FIGURE = re.compile(r"(?<![\w./:{,-])\d+(?:\.\d+)?(?![\w/}]|[.,:-]\d)")
+_DATE = re.compile(r"(?<!\d)20\d\d-\d\d(?:-\d\d)?(?!\d)")
+#: Limits, units, ports and status codes, which code has its own reasons to hold.
+_ORDINARY = {
+    *range(13),
+    *range(0, 101, 5),
+    *(2**power for power in range(41)),
+    *(digit * 10**power for digit in (1, 2, 3, 4, 5) for power in range(13)),
+    *(0.5, 22, 24, 365, 404, 443, 1440, 3600, 8080, 86400, 604800),
+}
+_HTTP_STATUSES = {status.value for status in HTTPStatus}
+
+
+def baked_in(definition: Definition, request: str, seen: str) -> str | None:
+    """A date or figure in the code that comes from the clock or from `seen`, and not from the request."""
+    asked = {float(figure) for figure in re.findall(r"\d+(?:\.\d+)?", request)}
+    observed = {float(figure) for figure in _FIGURE.findall(seen.replace("\\n", " "))} - asked - _ORDINARY
+    written = re.findall(r"\b\d{3}\b", " ".join(map(str, _constants(definition.tree))))
+    if len(statuses := set(map(int, written)) & _HTTP_STATUSES) > 1:  # One alone may well be a count.
+        observed -= statuses
+    today = datetime.date.today()
+    recent = [str(today + datetime.timedelta(days)) for days in range(-31, 2)]
+    for value in _constants(definition.tree):
+        if isinstance(value, str):
+            for date in _DATE.findall(value):
+                if date not in request and (date in seen or any(day.startswith(date) for day in recent)):
+                    return str(date)
+            figures = [float(figure) for figure in _FIGURE.findall(value)]
+        else:
+            figures = [value]
+        for figure in figures:
+            if figure in observed or (figure == today.year and figure not in asked):
+                return f"{figure:.15g}"
+    return None
+
+
+def _constants(node: ast.AST) -> Iterator[str | float]:
+    """Literals, less docstrings, format widths and slice bounds, which say nothing of the world."""
+    if isinstance(node, ast.Constant):
+        if isinstance(node.value, str | int | float) and not isinstance(node.value, bool):
+            yield node.value
+    elif isinstance(node, ast.FormattedValue):
+        yield from _constants(node.value)
+    elif not isinstance(node, ast.Slice) and not (
+        isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    ):
+        for child in ast.iter_child_nodes(node):
+            yield from _constants(child)

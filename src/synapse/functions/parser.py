@@ -1,0 +1,147 @@
+"""Reads a function's code, and refuses it with a message that its author can act on."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import hashlib
+import re
+import textwrap
+from dataclasses import dataclass
+
+from synapse.errors import FunctionError
+from synapse.functions.parameters import read_parameters
+from synapse.functions.types import Parameter
+
+MAX_CODE_CHARS = 40_000
+
+_TOP_LEVEL = (ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign, ast.ClassDef)
+_FENCE = re.compile(r"\A\s*```\w*\n(.*?)\n?```\s*\Z", re.DOTALL)
+_OUTSIDE = "Functions have no files, processes or network of their own: call a tool for that."
+_FORBIDDEN_NAMES = ("open", "input", "eval", "exec", "compile", "__import__", "breakpoint")
+_FORBIDDEN_MODULES = (
+    *("subprocess", "socket", "shutil", "glob", "http", "requests", "httpx", "psutil", "ctypes"),
+    *("threading", "multiprocessing", "asyncio", "importlib", "tempfile", "sqlite3"),
+    "urllib.request",
+)
+
+
+@dataclass(frozen=True)
+class Definition:
+    """Code that has the right form. Nothing is known yet of the tools that it names."""
+
+    name: str
+    code: str
+    description: str
+    parameters: tuple[Parameter, ...]
+    #: The names that it calls and does not define: tools and other functions.
+    calls: tuple[str, ...]
+    #: The same for code that differs only in its name, its variables' names, docstring, comments or layout.
+    digest: str
+    tree: ast.Module
+
+
+def parse(code: str) -> Definition:
+    """The definition in `code`, or `FunctionError`."""
+    if len(code) > MAX_CODE_CHARS:
+        raise FunctionError(f"The code is longer than the limit of {MAX_CODE_CHARS:,} characters.")
+    code = code.replace("\r\n", "\n")
+    code = textwrap.dedent(fenced[1] if (fenced := _FENCE.match(code)) else code).strip() + "\n"
+    try:
+        tree = ast.parse(code)
+        main = _main(tree)
+        _check_subset(tree)
+        digest = _digest(code, main.name)
+        parameters = read_parameters(main, tree)
+    except SyntaxError as error:
+        raise FunctionError(f"Syntax error on line {error.lineno}: {error.msg}.") from None
+    except (ValueError, RecursionError, MemoryError):
+        raise FunctionError("The code is nested too deeply, or is not text.") from None
+    description = ast.get_docstring(main)
+    if not description:
+        raise FunctionError(f"{main.name} needs a docstring that says what it answers.")
+    return Definition(main.name, code, description, parameters, _free_calls(tree), digest, tree)
+
+
+def _main(tree: ast.Module) -> ast.FunctionDef:
+    public = []
+    for node in tree.body:
+        if isinstance(node, ast.FunctionDef):
+            public += [] if node.name.startswith("_") else [node]
+        elif isinstance(node, ast.AsyncFunctionDef):
+            raise FunctionError(f"Line {node.lineno}: use a plain def. Tools are called without await.")
+        elif not isinstance(node, _TOP_LEVEL) and not (
+            isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        ):
+            raise FunctionError(
+                f"Line {node.lineno}: the top level holds only imports, constants and defs. "
+                "Do not call the function there; pass its arguments instead."
+            )
+    if len(public) != 1:
+        raise FunctionError(
+            f"The code must have exactly one top-level def, not {len(public)}. Helpers' names start with _."
+        )
+    main = public[0]
+    if hasattr(builtins, main.name) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", main.name):
+        raise FunctionError(f"Rename {main.name}: use up to 64 ASCII characters, and no built-in's name.")
+    if main.decorator_list:
+        raise FunctionError(f"{main.name} cannot have decorators.")
+    inside = list(ast.walk(main))
+    prints = any(isinstance(node, ast.Name) and node.id == "print" for node in inside)
+    if prints and not any(isinstance(node, ast.Return) and node.value for node in inside):
+        raise FunctionError(f"What {main.name} prints is not shown. Return the answer.")
+    return main
+
+
+def _check_subset(tree: ast.Module) -> None:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and node.id in _FORBIDDEN_NAMES and node.id not in _bound(tree):
+            raise FunctionError(f"Line {node.lineno}: {node.id} is not available. {_OUTSIDE}")
+        if isinstance(node, ast.Yield | ast.YieldFrom | ast.Await):
+            raise FunctionError(f"Line {node.lineno}: yield and await are not available. Build a list.")
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            modules = (
+                [node.module or ""] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
+            )
+            for module in modules:
+                if module in _FORBIDDEN_MODULES or module.partition(".")[0] in _FORBIDDEN_MODULES:
+                    raise FunctionError(f"Line {node.lineno}: {module} cannot be imported. {_OUTSIDE}")
+
+
+def _bound(tree: ast.Module) -> set[str]:
+    names = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            names.add(node.name)
+        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            names.add(node.id)
+        elif isinstance(node, ast.arg):
+            names.add(node.arg)
+        elif isinstance(node, ast.alias):
+            names.add((node.asname or node.name).partition(".")[0])
+    return names
+
+
+def _free_calls(tree: ast.Module) -> tuple[str, ...]:
+    known = _bound(tree) | set(vars(builtins))
+    calls = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    return tuple(sorted({call.id for call in calls if isinstance(call, ast.Name)} - known))
+
+
+def _digest(code: str, name: str) -> str:
+    tree = ast.parse(code)
+    nodes = list(ast.walk(tree))
+    # Only names that are never bound in another way, such as by a parameter or an import, can be replaced.
+    fixed = {getattr(node, field, None) for node in nodes for field in ("arg", "name", "asname")}
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    own = dict.fromkeys(node.id for node in names if isinstance(node.ctx, ast.Store) and node.id not in fixed)
+    numbered = {
+        variable: f"·{number}" for number, variable in enumerate(own) if not hasattr(builtins, variable)
+    }
+    for node in names:
+        node.id = numbered.get(node.id, node.id)
+    for main in tree.body:
+        if isinstance(main, ast.FunctionDef) and main.name == name:
+            main.name, main.body, main.returns = "_", main.body[1:] or main.body, None
+    # `ast.dump` differs between Python versions; `unparse` does not.
+    return hashlib.sha256(ast.unparse(tree).encode(errors="replace")).hexdigest()[:32]

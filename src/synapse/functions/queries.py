@@ -1,0 +1,97 @@
+"""What each caller is shown of the stored functions. Everything here takes an open connection."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from synapse.core import Caller
+from synapse.errors import NotFound
+from synapse.functions import repository
+from synapse.functions.file_format import write_function
+from synapse.functions.linker import Audience
+from synapse.functions.types import SHIPPED, Example, Function, Use, Version, may_change
+from synapse.store.tables.functions import executions, versions
+from synapse.store.tables.runs import runs
+
+_MOST_USES = 20
+
+
+def newest(connection: sa.Connection, audience: Audience) -> list[Version]:
+    """The version that each name stands for, by name."""
+    found = {v.name: v for v in reversed(_shown(repository.current_versions(connection), audience))}
+    return sorted(found.values(), key=lambda version: version.name)
+
+
+def named(connection: sa.Connection, name: str, audience: Audience) -> list[Version]:
+    """The versions of that name. Another workspace's count only where this one has none."""
+    found = _shown(repository.current_versions(connection, name=name), audience)
+    if not found:
+        raise NotFound(f"There is no function named {name}. See `synapse functions list`.")
+    return [version for version in found if version.workspace in (None, audience.workspace)] or found
+
+
+def _shown(found: Iterable[Version], audience: Audience) -> list[Version]:
+    """Those that would run for the caller, then those that they only oversee; the newest first in each."""
+    shown = []
+    for version in found:
+        if may_change(version.owner, version.role, audience.run.caller):
+            shown.append(version)
+        elif audience.may_use(version):
+            shown.append(replace(version, last_error=None))  # It may quote another caller's request.
+    return sorted(shown, key=lambda version: not audience.may_use(version))
+
+
+def describe(connection: sa.Connection, name: str, audience: Audience) -> Function:
+    """A function with its examples and latest executions."""
+    found, caller = named(connection, name, audience), audience.run.caller
+    function_ids = {version.function_id for version in found}
+    rows = [row for row in repository.examples_of(connection, function_ids) if _readable(row, caller)]
+    latest = (
+        sa.select(versions.c.number, *executions.c["run_id", "at", "how", "arguments", "status", "error"])
+        .add_columns(executions.c.elapsed_ms)
+        .join(versions, versions.c.id == executions.c.version_id)
+        .where(versions.c.function_id.in_(function_ids))
+        .order_by(executions.c.at.desc())
+        .limit(_MOST_USES)
+    )
+    if not caller.has("admin"):
+        latest = latest.join(runs, runs.c.id == executions.c.run_id).where(runs.c.caller == caller.id)
+    uses = [Use(*row) for row in connection.execute(latest)]
+    return Function(name, found, [Example(row.request, row.arguments) for row in rows], uses)
+
+
+def _readable(example: Any, caller: Caller) -> bool:
+    """An example is someone's request, so it is not shown to a lower role even if it serves them."""
+    own = example.owner == caller.id or example.owner.startswith(SHIPPED)
+    return own or may_change(example.owner, example.role, caller)
+
+
+def in_file(example: Any, caller: Caller) -> bool:
+    """Other requesters' examples stay out of a file: saving it would make them the caller's, for all."""
+    return _readable(example, caller) and (example.role != "requester" or example.owner == caller.id)
+
+
+def file_of(connection: sa.Connection, version: Version, caller: Caller) -> str:
+    """A version and its examples as the text of a `.py` file."""
+    rows = [row for row in repository.examples_of(connection, [version.function_id]) if in_file(row, caller)]
+    return write_function(version.code, [Example(row.request, row.arguments) for row in rows])
+
+
+def export(connection: sa.Connection, names: Sequence[str], audience: Audience) -> dict[str, str]:
+    """The files of some functions and of those that they call. By default, all learned ones that run here."""
+    wanted = [named(connection, name, audience)[0] for name in names] or [
+        version
+        for version in newest(connection, audience)
+        if audience.may_use(version) and not version.ready_made
+    ]
+    files: dict[str, str] = {}
+    for version in wanted:
+        if f"{version.name}.py" not in files:
+            files[f"{version.name}.py"] = file_of(connection, version, audience.run.caller)
+            callees = (repository.version_by_id(connection, pin) for pin in version.pins.values())
+            wanted += [callee for callee in callees if callee and not callee.ready_made]
+    return files

@@ -1,0 +1,92 @@
+"""The files that a source offers, and the rules for those that are left out."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from synapse.policy.scope import is_secret_file
+
+MAX_FILES = 100_000
+MAX_FILE_BYTES = 100_000_000
+
+_CLUTTER = re.compile(
+    r"\.(git|hg|svn|venv|tox|terraform|idea|\w+_cache)|node_modules|__pycache__|__MACOSX"
+    r"|\.DS_Store|Thumbs\.db|desktop\.ini|\._.*|~\$.*|.*\.sw[op]|.*~|\.\.\d{4}_.*|\.\.data"
+)
+_GENERATED = re.compile(r".*(\.lock|-lock\.(json|yaml)|\.min\.(js|css)|\.(js|css)\.map|\.svg)|go\.sum")
+# A copy of what is ingested outlives the file and is quoted to models, so this is wider than the scope's list.
+_SECRET = re.compile(
+    r"id_(rsa|dsa|ecdsa|ed25519)(_sk)?|[._]netrc|\.(pgpass|npmrc|pypirc|htpasswd|git-credentials|envrc)"
+    r"|credentials|kubeconfig|mcp_config\.json|secrets?\.(ya?ml|json|toml)"
+    r"|.*\.(env|p12|pfx|jks|keystore|kdbx|ppk|tfvars|tfstate(\.backup)?)"
+)
+_SECRET_FOLDERS = frozenset((".aws", ".gnupg", ".kube", ".docker"))
+
+
+class Unreadable(Exception):
+    """Why a file could not be read, as the end of a sentence that starts with its name."""
+
+
+class Unwanted(Unreadable):
+    """Why a file is left out on purpose."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A file that was not ingested, and why."""
+
+    source: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Item:
+    """One file. `name` is its path within the origin, and `read` blocks."""
+
+    source: str
+    name: str
+    read: Callable[[], bytes]
+    #: What a web server said of it.
+    content_type: str = ""
+
+
+@dataclass
+class Listing:
+    """All of one origin. What was stored from a `failed` file or folder is kept."""
+
+    origin: str
+    items: list[Item] = field(default_factory=list)
+    skipped: list[Problem] = field(default_factory=list)
+    failed: list[Problem] = field(default_factory=list)
+
+    def offer(self, item: Item, size: int) -> None:
+        """Adds a file, or the reason why its name or size rules it out."""
+        path = PurePosixPath(item.name)
+        if is_secret(path):
+            self.skipped.append(Problem(item.source, "is a secret file"))
+        elif _GENERATED.fullmatch(path.name):
+            self.skipped.append(Problem(item.source, "is a generated file"))
+        elif size > MAX_FILE_BYTES:
+            self.skipped.append(Problem(item.source, f"is over the limit of {MAX_FILE_BYTES:,} bytes"))
+        else:
+            self.items.append(item)
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a file or folder is one that tools and operating systems leave behind. Nobody is told of those."""
+    return bool(_CLUTTER.fullmatch(name))
+
+
+def is_secret(path: PurePosixPath) -> bool:
+    """Whether a file's path says that it holds credentials."""
+    in_secret_folder = not _SECRET_FOLDERS.isdisjoint(path.parts)
+    return is_secret_file(path) or in_secret_folder or bool(_SECRET.fullmatch(path.name.lower()))
+
+
+def storable(path: str | os.PathLike[str]) -> str:
+    """A path as text that a database accepts: bytes that are not UTF-8 become `\\xe9`."""
+    return os.fsencode(path).decode(errors="backslashreplace")

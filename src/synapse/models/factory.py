@@ -1,0 +1,68 @@
+"""Puts a model together: its server, its connection and what it can do."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from synapse.errors import ModelError
+from synapse.models.messages import Model
+from synapse.models.resolution import Target, Targets
+from synapse.models.settings import ModelSettings
+from synapse.settings import Settings
+
+if TYPE_CHECKING:
+    import httpx2
+
+CONNECT_TIMEOUT = 10.0
+
+
+def connection(target: Target, timeout: float) -> httpx2.AsyncClient:
+    """A pool of connections to the target, kept open between the steps of a run."""
+    import httpx2
+
+    return httpx2.AsyncClient(
+        timeout=httpx2.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT)),
+        limits=httpx2.Limits(max_connections=1000, max_keepalive_connections=100, keepalive_expiry=60),
+        trust_env=target.provider.name != "local",
+    )
+
+
+async def open_model(
+    target: Target,
+    settings: Settings,
+    confirm_download: Callable[[str], Awaitable[bool]] | None,
+    resources: AsyncExitStack,
+) -> Model:
+    """The target's model. What has to be closed later goes into `resources`."""
+    config = settings.section(ModelSettings)
+    is_main = target == Targets(settings).resolve()
+    async with AsyncExitStack() as opened:
+        if target.provider.name == "local":
+            from synapse.models import local
+
+            target = await local.start(target, config, settings.cwd, confirm_download, opened)
+            if not settings.get("LLM_TIMEOUT"):
+                config = replace(config, timeout=local.DEFAULT_TIMEOUT)
+
+        from synapse.models.capabilities import probe
+        from synapse.models.clients import sdk_model
+        from synapse.models.endpoint import Endpoint
+        from synapse.models.fallbacks import ServedModel
+
+        http = await opened.enter_async_context(connection(target, config.timeout))
+        abilities = await probe(target, http)
+        if not (name := target.model or abilities.model):
+            raise ModelError(
+                f"{target.where} did not say which model it serves. Check that it is running, and "
+                f"{target.url_variable}; or set LLM_MODEL."
+            )
+        if is_main and config.context_window and target.provider.name != "local":
+            abilities = replace(abilities, context_window=config.context_window)
+        target = replace(target, model=name)
+        endpoint = Endpoint(target, sdk_model(target, http), config)
+        model = ServedModel(endpoint, abilities, cost_is_limited=settings.agent.max_cost_usd is not None)
+        resources.push_async_exit(opened.pop_all())
+        return model

@@ -1,0 +1,251 @@
+"""The one way to call a tool: role, scope, approval, intent, call, outcome."""
+
+from __future__ import annotations
+
+import asyncio
+import difflib
+import hashlib
+import inspect
+import json
+import logging
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from pydantic_core import to_json
+
+from synapse import errors
+from synapse.core.approvals import Approval
+from synapse.core.callers import Role
+from synapse.core.checkpoints import Immediate
+from synapse.core.context import Context
+from synapse.core.events import ApprovalAsked, ToolFinished, ToolStarted
+from synapse.core.registry import Toolbox, has_role, may_call
+from synapse.core.threads import in_thread
+from synapse.core.tool_result import CallStatus, Outcome
+from synapse.core.tools import Assessment, Effect, Tool
+from synapse.policy.audit import AuditLog, entry_for
+from synapse.policy.secrets import Secrets
+
+log = logging.getLogger(__name__)
+
+_MAX_EVENT_CHARS = 20_000
+#: These end the run, so they are never turned into a tool's failure.
+_FATAL = (errors.RunStopped, errors.StoreError, errors.ModelError)
+
+
+class Gate:
+    """Decides and records every call, with the rights of the present caller."""
+
+    def __init__(self, toolbox: Toolbox, audit: AuditLog, secrets: Secrets, timeout: float) -> None:
+        self.toolbox = toolbox
+        self.audit = audit
+        self.secrets = secrets
+        self._timeout = timeout
+
+    async def call(self, context: Context, name: str, arguments: Mapping[str, Any]) -> Outcome:
+        """One call under the context's key. Use `Context.call`, which makes the key."""
+        asked = Outcome(name, self.plain(arguments), "ok")
+        tool = self.toolbox.tools.get(name)
+        if tool and tool.nested:
+            await context.step("start", lambda: _announce(context, asked))
+            outcome = await self._attempt(context, asked, arguments)
+            await context.step("finish", lambda: _report(context, outcome))
+        else:
+
+            async def work() -> dict[str, Any]:
+                await _announce(context, asked)
+                outcome = await self._attempt(context, asked, arguments)
+                await _report(context, outcome)
+                return dict(vars(outcome))
+
+            outcome = Outcome(**await context.steps.run(context.key, work))
+        context.calls.append((context.key, outcome))
+        if outcome.status == "unknown":
+            raise errors.RunStopped(outcome.error)
+        return outcome
+
+    async def _attempt(self, context: Context, call: Outcome, arguments: Mapping[str, Any]) -> Outcome:
+        try:
+            tool = await self._find(context, call.tool)
+            call = replace(call, effect=tool.effect)
+            records_intent = tool.effect != "read" and not tool.nested
+            if records_intent and context.steps.durable and (earlier := await self.audit.earlier(context)):
+                return earlier
+            checked = tool.signature.check(arguments)
+            assessment = await self._assess(context, tool, checked)
+            call = replace(call, effect=assessment.effect)
+        except _FATAL:
+            raise
+        except Exception as error:
+            # Nothing ran, so nothing was written, whatever the tool could have done.
+            refused = self._failure(call, error)
+            self.audit.record(context, "refusal" if refused.status == "denied" else "outcome", refused)
+            return replace(refused, effect="read")
+
+        role = assessment.approver or tool.role
+        asks = _asks(context, assessment) and not (context.covered and context.covered(call, role))
+        if asks and not await self.confirm(
+            context, tool.name, call.arguments, call.effect, role, assessment.reason
+        ):
+            refusal = f"{tool.name} was not approved. Do not try it again, or another way."
+            return replace(call, status="declined", error=refusal)
+
+        writes = records_intent and call.effect != "read"
+        if writes and not await self.audit.claim(context, call):
+            return await self.audit.earlier(context) or call
+        outcome = await self._invoke(context, tool, call, checked)
+        self.audit.record(
+            context, "refusal" if outcome.status == "denied" and not writes else "outcome", outcome
+        )
+        if writes:
+            await self.audit.flush()
+        return outcome
+
+    async def _find(self, context: Context, name: str) -> Tool:
+        tool = await self.toolbox.find(name)
+        if tool is None:
+            close = difflib.get_close_matches(name, [t.name for t in self.toolbox.offered(context.run)], 3)
+            hint = f" Did you mean {' or '.join(close)}?" if close else ""
+            raise errors.BadArguments(f"There is no tool named {name}.{hint}")
+        if not has_role(context.run, tool):
+            raise errors.Denied(
+                f"{name} needs the {tool.role} role, and the caller is a {context.caller.role}."
+            )
+        if not may_call(context.run, tool):
+            raise errors.Denied(f"{name} is not offered to this run.")
+        return tool
+
+    async def _assess(self, context: Context, tool: Tool, arguments: dict[str, Any]) -> Assessment:
+        for parameter, access in tool.paths.items():
+            value = arguments.get(parameter)
+            for path in value if isinstance(value, list | tuple) else [value]:
+                if path is not None:
+                    context.scope.resolve(path, write=access == "write")
+        if tool.assess is None:
+            return Assessment(tool.effect)
+        assessment = tool.assess(context, arguments)
+        return await assessment if inspect.isawaitable(assessment) else assessment
+
+    async def confirm(
+        self,
+        context: Context,
+        name: str,
+        arguments: dict[str, Any],
+        effect: Effect,
+        role: Role,
+        reason: str = "",
+    ) -> bool:
+        """Asks for one approval under the context's key, and audits the decision."""
+        identity = json.dumps([context.run.id, context.key, name, arguments], sort_keys=True)
+        host = context.scope.workspace.host
+        reason = self.secrets.mask(reason)
+        approval_id = hashlib.sha256(identity.encode()).hexdigest()[:20]
+        approval = Approval(
+            approval_id,
+            context.run.id,
+            name,
+            arguments,
+            effect,
+            role,
+            context.caller,
+            host,
+            reason,
+            context.key,
+        )
+        context.emit(
+            ApprovalAsked(
+                id=approval_id, tool=name, arguments=arguments, effect=effect, host=host, reason=reason
+            )
+        )
+        call = Outcome(name, arguments, "ok", effect=effect)
+        if context.approve is None:
+            self.audit.add(entry_for(context, "decision", call, "unanswered"))
+            raise errors.ApprovalNeeded(
+                f"{approval} needs approval, and nobody is here to give it. Use a terminal, or --yes."
+            )
+        decision = context.approve(approval)
+        approved = bool(await decision if inspect.isawaitable(decision) else decision)
+        self.audit.add(entry_for(context, "decision", call, "approved" if approved else "declined"))
+        return approved
+
+    async def _invoke(
+        self, context: Context, tool: Tool, call: Outcome, arguments: dict[str, Any]
+    ) -> Outcome:
+        if parameter := tool.signature.context_parameter:
+            arguments = {
+                **arguments,
+                parameter: context if tool.nested else replace(context, steps=Immediate()),
+            }
+        seconds = tool.timeout or (math.inf if tool.nested else self._timeout)
+        started = time.perf_counter()
+        limit = asyncio.timeout(None if math.isinf(seconds) else seconds)
+        try:
+            async with limit:
+                if inspect.iscoroutinefunction(tool.function):
+                    value = await tool.function(**arguments)
+                elif inspect.isawaitable(value := await in_thread(tool.function, **arguments)):
+                    value = await value
+            call = replace(call, value=self.plain(value))
+        except _FATAL:
+            raise
+        except Exception as error:
+            call = self._failure(call, error)
+            if limit.expired():
+                doubt = "" if call.effect == "read" else " It may still have taken effect."
+                call = replace(
+                    call, status="timeout", error=f"{tool.name} timed out after {seconds:g} s.{doubt}"
+                )
+        return replace(call, elapsed_ms=round((time.perf_counter() - started) * 1000, 2))
+
+    def plain(self, value: Any) -> Any:
+        """Any value as JSON data, with secrets masked."""
+        try:
+            text: str | bytes = to_json(value, fallback=str, inf_nan_mode="null", bytes_mode="base64")
+        except ValueError:  # File names and logs bring lone surrogates, which are not UTF-8.
+            text = json.dumps(value, default=str, ensure_ascii=False).encode(errors="replace")
+        return self.secrets.mask(json.loads(text))
+
+    def _failure(self, call: Outcome, error: Exception) -> Outcome:
+        message = str(error)
+        if not isinstance(error, errors.SynapseError):
+            log.debug("Tool %s raised", call.tool, exc_info=error)
+            message = f"{type(error).__name__}: {error}"
+        return replace(call, status=_status(error), error=self.plain(message))
+
+
+def _status(error: Exception) -> CallStatus:
+    if isinstance(error, errors.Denied):
+        return "denied"
+    if isinstance(error, errors.BadArguments | errors.RequestError | FileNotFoundError | NotADirectoryError):
+        return "invalid"
+    if isinstance(error, errors.Unavailable | errors.ConfigError | ConnectionError | TimeoutError):
+        return "unavailable"
+    return "failed"
+
+
+def _asks(context: Context, assessment: Assessment) -> bool:
+    if assessment.effect == "read":
+        return bool(assessment.asks)
+    return assessment.effect == "destructive" or context.run.cautious or assessment.asks is not False
+
+
+async def _announce(context: Context, call: Outcome) -> None:
+    context.emit(ToolStarted(call_id=context.key, tool=call.tool, arguments=call.arguments))
+
+
+async def _report(context: Context, outcome: Outcome) -> None:
+    text = outcome.text
+    output = outcome.value if outcome.ok and len(text) <= _MAX_EVENT_CHARS else text[:_MAX_EVENT_CHARS]
+    context.emit(
+        ToolFinished(
+            call_id=context.key,
+            tool=outcome.tool,
+            status=outcome.status,
+            effect=outcome.effect,
+            output=output,
+            elapsed_ms=outcome.elapsed_ms,
+        )
+    )

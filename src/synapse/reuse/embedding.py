@@ -1,0 +1,90 @@
+"""Requests as vectors, by the configured embedder. All of it blocks."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synapse.embeddings.embedders import DEFAULT_EMBEDDER, Embedder, LazyModel, LocalEmbedder, model_location
+from synapse.reuse.classifier.lbfgs import Floats
+from synapse.reuse.classifier.utterance import Phrasing
+from synapse.settings import Settings
+
+if TYPE_CHECKING:
+    from synapse.embeddings.encoder import Encoder
+
+Halves = NDArray[np.float16]
+
+_MOST_CHARS = 2000
+_RECENT = 512
+_REMEMBERED_EXAMPLES = 6000
+_REMEMBERED_VALUES = 8000
+
+
+class Embedding:
+    """A local encoder gives a vector for each word too. A hosted one is called on `loop`, and gives none."""
+
+    def __init__(self, settings: Settings, embedder: Embedder, loop: asyncio.AbstractEventLoop) -> None:
+        def load() -> Encoder:
+            from synapse.embeddings.encoder import Encoder
+
+            return Encoder(model_location(settings, settings.reuse.embedder or DEFAULT_EMBEDDER))
+
+        self.name = embedder.name
+        self._embedder = embedder
+        self._loop = loop
+        self._encoder = LazyModel(load) if isinstance(embedder, LocalEmbedder) else None
+        self._read = lru_cache(_RECENT)(self._read_afresh)
+        # Training reads the same examples time and again, so passing requests must not push them out.
+        self.example_words = lru_cache(_REMEMBERED_EXAMPLES)(self.words)
+        self.value = lru_cache(_REMEMBERED_VALUES)(self._value)
+
+    def vector(self, text: str) -> Floats:
+        """A text's unit vector, or `Unavailable`."""
+        return self._read(text[:_MOST_CHARS])[0]
+
+    def vectors(self, texts: Sequence[str]) -> Sequence[Floats]:
+        """The same for several texts."""
+        if self._encoder or len(texts) < 2:
+            return [self.vector(text) for text in texts]
+        return list(self._fetch([text[:_MOST_CHARS] for text in texts]))
+
+    def words(self, phrasing: Phrasing) -> Halves:
+        """A row for each word."""
+        if self._encoder is None or len(phrasing.text) > _MOST_CHARS:
+            return np.zeros(
+                (len(phrasing.words), self._encoder.get().dimensions if self._encoder else 1), "f2"
+            )
+        return self._read(phrasing.text)[1]
+
+    def _value(self, words: tuple[str, ...]) -> Halves:
+        """An argument's vector, out of its context. It is not worth a call to a hosted embedder."""
+        if self._encoder is None:
+            return np.zeros(1, np.float16)
+        vector: Halves = self._encoder.get().encode([" ".join(words)])[0].astype(np.float16)
+        return vector
+
+    def _read_afresh(self, text: str) -> tuple[Floats, Halves]:
+        if self._encoder is None:
+            return self._fetch([text])[0], np.empty(0, np.float16)
+        words = Phrasing(text).words
+        reading = self._encoder.get().read(words)
+        return reading.sentence, reading.words.astype(np.float16)
+
+    def _fetch(self, texts: Sequence[str]) -> Floats:
+        return asyncio.run_coroutine_threadsafe(self._embedder.embed(texts), self._loop).result()
+
+
+def pack(vector: Floats) -> bytes:
+    """A vector as it is stored."""
+    return vector.astype("<f2").tobytes()
+
+
+def unpack(stored: bytes) -> Floats:
+    """The vector that `pack` stored."""
+    return np.frombuffer(stored, "<f2").astype(np.float32)

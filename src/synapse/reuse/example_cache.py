@@ -1,0 +1,158 @@
+"""The examples of the functions in recent use, kept in memory with their vectors."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from synapse.core import Caller
+from synapse.functions.types import Parameter, serves
+from synapse.reuse.classifier.lbfgs import Floats
+from synapse.reuse.classifier.utterance import Labelled, Phrasing, label
+from synapse.reuse.classifier.vocabulary import Usage
+from synapse.reuse.embedding import unpack
+from synapse.store.tables.functions import examples, misses, vectors
+
+#: The shelf of the requests that no function answered.
+NO_FUNCTION = 0
+#: Only the newest examples of a function, and the newest misses, are learned from.
+MOST_EXAMPLES = 1000
+_MOST_IN_MEMORY = 12_000
+_IDS_IN_A_QUERY = 500
+
+
+@dataclass
+class Entry:
+    """An example, or a miss."""
+
+    id: int
+    phrase: int
+    request: str
+    arguments: dict[str, Any]
+    #: The role that taught it, and for a requester which one.
+    audience: tuple[str, str]
+    vector: Floats | None
+    _labelled: list[Labelled | None] = field(default_factory=list)
+
+    @cached_property
+    def phrasing(self) -> Phrasing:
+        return Phrasing(self.request)
+
+    def labelled(self, parameters: Sequence[Parameter]) -> Labelled | None:
+        """Versions of a function are interchangeable, so the first one's parameters do for all."""
+        if not self._labelled:
+            self._labelled.append(label(self.phrasing, parameters, self.arguments))
+        return self._labelled[0]
+
+
+class View:
+    """The entries of a shelf that serve one caller, oldest first."""
+
+    def __init__(self, audiences: frozenset[tuple[str, str]]) -> None:
+        self.audiences = audiences
+        self.entries: list[Entry] = []
+        self.vectors: Floats = np.empty((0, 0), np.float32)
+        self._usage, self._counted = Usage(), 0
+
+    def extend(self, entries: list[Entry]) -> None:
+        rows = [entry.vector for entry in entries if entry.vector is not None]
+        if rows:
+            self.vectors = np.vstack([self.vectors, *rows] if self.entries else rows)
+            self.entries = self.entries + [entry for entry in entries if entry.vector is not None]
+
+    def usage(self, parameters: Sequence[Parameter]) -> Usage:
+        for entry in self.entries[self._counted :]:
+            if labelled := entry.labelled(parameters):
+                self._usage.add(labelled)
+        self._counted = len(self.entries)
+        return self._usage
+
+
+@dataclass
+class Shelf:
+    """A function's entries, oldest first, as of a revision."""
+
+    revision: int = -1
+    entries: list[Entry] = field(default_factory=list)
+    views: dict[frozenset[tuple[str, str]], View] = field(default_factory=dict)
+    audiences: set[tuple[str, str]] = field(default_factory=set)
+
+    def view(self, caller: Caller) -> View:
+        """What may serve the caller. Callers whom the same entries serve share a view."""
+        served = frozenset(pair for pair in self.audiences if serves(pair[1], pair[0], caller))
+        view = self.views[served] = self.views.get(served) or View(served)
+        last = view.entries[-1].id if view.entries else -1
+        if self.entries and self.entries[-1].id > last:
+            view.extend([entry for entry in self.entries if entry.id > last and entry.audience in served])
+        return view
+
+
+class Shelves:
+    """A cache of shelves. It reads only the rows that it lacks."""
+
+    def __init__(self, embedder: str) -> None:
+        self._embedder = embedder
+        self._shelves: OrderedDict[int, Shelf] = OrderedDict()
+        self._size = 0
+
+    def get(self, connection: sa.Connection, revisions: Mapping[int, int]) -> dict[int, Shelf]:
+        """The shelves of some functions, each at least as new as its revision."""
+        found = {key: self._shelves.setdefault(key, Shelf()) for key in revisions}
+        stale = {key: shelf for key, shelf in found.items() if shelf.revision != revisions[key]}
+        if NO_FUNCTION in stale:
+            self._refresh(connection, misses, {NO_FUNCTION: stale[NO_FUNCTION]})
+        if own := {key: shelf for key, shelf in stale.items() if key != NO_FUNCTION}:
+            self._refresh(connection, examples, own)
+        for key, shelf in found.items():
+            shelf.revision = revisions[key]
+            self._shelves.move_to_end(key)
+        while self._size > _MOST_IN_MEMORY and len(self._shelves) > len(found):
+            self._size -= len(self._shelves.popitem(last=False)[1].entries)
+        return found
+
+    def _refresh(self, connection: sa.Connection, table: sa.Table, shelves: Mapping[int, Shelf]) -> None:
+        owner = table.c.get("function_id", sa.literal(NO_FUNCTION))
+        wanted: dict[int, list[int]] = {key: [] for key in shelves}
+        listing = sa.select(owner, table.c.id).where(owner.in_(shelves)).order_by(table.c.id)
+        for key, row_id in connection.execute(listing).all():
+            wanted[key].append(row_id)
+        known = {entry.id: entry for shelf in shelves.values() for entry in shelf.entries}
+        lacking = [
+            row_id for ids in wanted.values() for row_id in ids[-MOST_EXAMPLES:] if row_id not in known
+        ]
+        known |= {entry.id: entry for entry in self._entries(connection, table, lacking)}
+        for key, shelf in shelves.items():
+            entries = [known[row_id] for row_id in wanted[key][-MOST_EXAMPLES:] if row_id in known]
+            if not _begins_with(entries, shelf.entries):
+                shelf.views.clear()
+            self._size += len(entries) - len(shelf.entries)
+            shelf.entries, shelf.audiences = entries, {entry.audience for entry in entries}
+
+    def _entries(self, connection: sa.Connection, table: sa.Table, ids: list[int]) -> Iterable[Entry]:
+        arguments = table.c.get("arguments", sa.null())
+        query = sa.select(
+            table.c.id,
+            table.c.phrase,
+            table.c.request,
+            arguments,
+            table.c.owner,
+            table.c.role,
+            vectors.c.vector,
+        ).outerjoin(vectors, (vectors.c.phrase == table.c.phrase) & (vectors.c.embedder == self._embedder))
+        for start in range(0, len(ids), _IDS_IN_A_QUERY):
+            rows = connection.execute(query.where(table.c.id.in_(ids[start : start + _IDS_IN_A_QUERY]))).all()
+            for row_id, phrase, request, given, owner, role, stored in rows:
+                audience = (role, owner if role == "requester" else "")
+                yield Entry(
+                    row_id, phrase, request, given or {}, audience, unpack(stored) if stored else None
+                )
+
+
+def _begins_with(entries: Sequence[Entry], earlier: Collection[Entry]) -> bool:
+    return len(entries) >= len(earlier) and all(a is b for a, b in zip(entries, earlier, strict=False))

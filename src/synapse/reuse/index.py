@@ -1,0 +1,240 @@
+"""Finds the few functions worth a closer look, among any number, by a profile of each.
+
+It follows the store through each function's revision, so other processes' lessons show at once.
+Hold `lock` while using it. It never writes while answering: `save` does that later.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from synapse.embeddings.bm25 import Bm25
+from synapse.functions import repository
+from synapse.functions.linker import Audience
+from synapse.functions.tokenizer import key
+from synapse.functions.types import Version
+from synapse.knowledge.terms import spaced
+from synapse.reuse.classifier.lbfgs import Floats
+from synapse.reuse.embedding import Embedding, pack, unpack
+from synapse.reuse.example_cache import NO_FUNCTION, Shelf, Shelves
+from synapse.store import Database
+from synapse.store.tables.functions import functions, misses, profiles, vectors
+
+#: The most texts that are embedded, and functions described, before an answer. Upkeep does the rest.
+AT_ONCE = 128
+_DESCRIPTION_WEIGHT = 2
+_KEYWORD_EXAMPLES = 60
+_MOST_VERSIONS = 12_000
+
+_CHANGED = (
+    sa.select(functions.c.id, functions.c.revision, profiles.c.centre, profiles.c.text)
+    .outerjoin(
+        profiles,
+        (profiles.c.function_id == functions.c.id)
+        & (profiles.c.revision == functions.c.revision)
+        & (profiles.c.embedder == sa.bindparam("embedder")),
+    )
+    .where(functions.c.revision > sa.bindparam("seen"))
+    .order_by(functions.c.revision)
+)
+# It changes whenever a miss comes or goes, and so serves as their revision.
+_MISSES = sa.select(sa.func.sum(misses.c.id))
+
+
+class Catalog:
+    """With no `embedding`, it goes by keywords alone."""
+
+    def __init__(self, db: Database, embedding: Embedding | None) -> None:
+        self.lock = threading.RLock()
+        self.embedding = embedding
+        self.embedder = embedding.name if embedding else ""
+        self._db = db
+        self._shelves = Shelves(self.embedder)
+        self._seen = -1
+        self._revisions: dict[int, int] = {}
+        #: Functions whose profiles are out of date, oldest change first.
+        self._backlog: dict[int, None] = {}
+        self._versions: dict[int, list[Version]] = {}
+        self._places: dict[int, int] = {}
+        self._ids: list[int] = []
+        self._centres: Floats = np.zeros((0, 0), np.float32)
+        self._keywords: Bm25[int] = Bm25()
+        self._unindexed: dict[int, str] = {}
+        self._new_vectors: dict[int, Floats] = {}
+        self._new_profiles: dict[int, dict[str, Any]] = {}
+
+    @property
+    def behind(self) -> bool:
+        """Whether some examples have yet to be read."""
+        return bool(self._backlog)
+
+    @property
+    def unsaved(self) -> bool:
+        return bool(self._new_vectors or self._new_profiles)
+
+    def sync(self, connection: sa.Connection) -> None:
+        """Takes in what has changed, up to `AT_ONCE` of it. Raises `Unavailable` if the embedder is."""
+        for row in connection.execute(_CHANGED, {"embedder": self.embedder, "seen": self._seen}).all():
+            self._seen = self._revisions[row.id] = row.revision
+            self._backlog.pop(row.id, None)
+            self._versions.pop(row.id, None)
+            if row.text is None:
+                self._backlog[row.id] = None
+            else:
+                self._place(row.id, unpack(row.centre) if row.centre else None, row.text)
+        if self._revisions.get(NO_FUNCTION) != (revision := int(connection.scalar(_MISSES) or 0)):
+            self._revisions[NO_FUNCTION], self._backlog[NO_FUNCTION] = revision, None
+        if due := list(islice(reversed(self._backlog), AT_ONCE)):
+            newest = {v.function_id: v for v in reversed(repository.versions_of(connection, due))}
+            allowance = AT_ONCE
+            for function_id, shelf in self._shelves.get(connection, self._at(due)).items():
+                allowance -= self._embed(shelf, allowance)
+                complete = not self.embedding or all(entry.vector is not None for entry in shelf.entries)
+                if function_id != NO_FUNCTION:
+                    self._describe(connection, function_id, newest.get(function_id), shelf, complete)
+                if complete:
+                    del self._backlog[function_id]
+
+    def shelves(self, connection: sa.Connection, function_ids: Sequence[int]) -> dict[int, Shelf]:
+        """The examples of some functions."""
+        found = self._shelves.get(connection, self._at(function_ids))
+        for function_id, shelf in found.items():
+            if function_id not in self._backlog:  # One that left memory before its vectors were saved.
+                self._embed(shelf, AT_ONCE)
+        return found
+
+    def usable(
+        self, connection: sa.Connection, function_ids: Iterator[int], audience: Audience, most: int
+    ) -> dict[int, list[Version]]:
+        """The first `most` functions that may run for the audience, with those versions, newest first.
+
+        The versions' counts of runs may be out of date.
+        """
+        found: dict[int, list[Version]] = {}
+        size = most
+        while len(found) < most and (batch := list(islice(function_ids, size))):
+            if len(self._versions) > _MOST_VERSIONS:
+                self._versions.clear()
+            if lacking := [function_id for function_id in batch if function_id not in self._versions]:
+                read = repository.versions_of(connection, lacking)
+                self._versions |= {key: [v for v in read if v.function_id == key] for key in lacking}
+            for function_id in batch:
+                if versions := list(filter(audience.may_use, self._versions[function_id])):
+                    found[function_id] = versions
+            size = min(2 * size, 200)
+        return dict(islice(found.items(), most))
+
+    def by_meaning(self, vector: Floats) -> Iterator[int]:
+        """Every function, nearest first."""
+        if self._ids:
+            distances = -(self._centres[: len(self._ids)] @ vector)
+            few = min(AT_ONCE, len(distances))
+            first = np.argpartition(distances, few - 1)[:few]
+            yield from (self._ids[place] for place in first[np.argsort(distances[first])])
+            yield from (self._ids[place] for place in np.argsort(distances)[few:])
+
+    def centre(self, function_id: int) -> Floats | None:
+        """The mean of a function's description and examples."""
+        return self._centres[self._places[function_id]] if function_id in self._places else None
+
+    def by_keywords(self, query: str) -> dict[int, float]:
+        """The BM25 score of each function that shares a word with the query."""
+        while self._unindexed:
+            self._keywords.add(*self._unindexed.popitem())
+        return self._keywords.scores(query)
+
+    def save(self) -> None:
+        """Stores the vectors and profiles made since the last time, for other processes. Takes the lock itself."""
+        with self.lock:
+            made, described = dict(self._new_vectors), list(self._new_profiles.values())
+            self._new_profiles = {}
+        if not made and not described:
+            return
+        rows = [{"embedder": self.embedder, "phrase": k, "vector": pack(v)} for k, v in made.items()]
+        upsert = self._db.insert(profiles)
+        changes = {name: upsert.excluded[name] for name in ("revision", "centre", "text")}
+        with self._db.writing() as connection:
+            if rows:
+                connection.execute(self._db.insert(vectors).on_conflict_do_nothing(), rows)
+            if described:
+                upsert = upsert.on_conflict_do_update(
+                    index_elements=["embedder", "function_id"], set_=changes
+                )
+                connection.execute(upsert, described)
+        with self.lock:
+            self._new_vectors = {k: v for k, v in self._new_vectors.items() if k not in made}
+
+    def _at(self, function_ids: Sequence[int]) -> dict[int, int]:
+        return {function_id: self._revisions.get(function_id, 0) for function_id in function_ids}
+
+    def _embed(self, shelf: Shelf, most: int) -> int:
+        """Gives vectors to the newest of the entries that have none, and returns how many."""
+        if self.embedding is None or most <= 0:
+            return 0
+        if lacking := [entry for entry in shelf.entries if entry.vector is None][-most:]:
+            for entry, vector in zip(
+                lacking, self.embedding.vectors([e.request for e in lacking]), strict=True
+            ):
+                entry.vector = self._new_vectors[entry.phrase] = vector
+            if any(view.entries and view.entries[-1].id > lacking[0].id for view in shelf.views.values()):
+                shelf.views.clear()
+        return len(lacking)
+
+    def _describe(
+        self,
+        connection: sa.Connection,
+        function_id: int,
+        version: Version | None,
+        shelf: Shelf,
+        complete: bool,
+    ) -> None:
+        centre, text = None, ""
+        if version:
+            # A requester's examples shape only their own functions' profiles.
+            own = [entry for entry in shelf.entries if entry.audience[1] in ("", version.owner)]
+            about = f"{spaced(version.name)}: {version.description}"
+            text = "\n".join([about, *(entry.request[:500] for entry in own[-_KEYWORD_EXAMPLES:])])
+            if self.embedding:
+                total = _DESCRIPTION_WEIGHT * self._vector_of(connection, self.embedding, about)
+                total = total + np.sum([entry.vector for entry in own if entry.vector is not None], axis=0)
+                centre = (total / max(float(np.linalg.norm(total)), 1e-9)).astype(np.float32)
+        self._place(function_id, centre, text)
+        if complete:
+            self._new_profiles[function_id] = {
+                "embedder": self.embedder,
+                "function_id": function_id,
+                "revision": shelf.revision,
+                "centre": None if centre is None else pack(centre),
+                "text": text,
+            }
+
+    def _vector_of(self, connection: sa.Connection, embedding: Embedding, text: str) -> Floats:
+        phrase = key([text])
+        query = sa.select(vectors.c.vector).where(
+            vectors.c.embedder == self.embedder, vectors.c.phrase == phrase
+        )
+        if stored := connection.scalar(query):
+            return unpack(stored)
+        self._new_vectors[phrase] = vector = embedding.vector(text)
+        return vector
+
+    def _place(self, function_id: int, centre: Floats | None, text: str) -> None:
+        self._unindexed[function_id] = text
+        if centre is None:
+            if function_id in self._places:
+                self._centres[self._places[function_id]] = 0
+            return
+        if function_id not in self._places:
+            if (size := len(self._ids)) == len(self._centres):
+                grown = np.zeros((size + size // 2 + 64, len(centre)), np.float32)
+                grown[:size, : self._centres.shape[1]] = self._centres
+                self._centres = grown
+            self._places[function_id] = size
+            self._ids.append(function_id)
+        self._centres[self._places[function_id]] = centre

@@ -1,0 +1,162 @@
+"""Everything that needs NumPy or the embedder, behind one door. A plain repeat never imports it."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable, Iterator
+
+import sqlalchemy as sa
+from threadpoolctl import ThreadpoolController
+
+from synapse.core import Caller
+from synapse.embeddings.embedders import LocalEmbedder, open_embedder
+from synapse.errors import MissingExtra, NotFound, Unavailable
+from synapse.functions import repository
+from synapse.functions.linker import Audience
+from synapse.functions.types import Training
+from synapse.reuse.classifier.calibration import checked_share
+from synapse.reuse.classifier.intent_parser import Binder, Guess
+from synapse.reuse.classifier.model_store import Stored
+from synapse.reuse.classifier.training import Upkeep
+from synapse.reuse.embedding import Embedding
+from synapse.reuse.index import Catalog
+from synapse.reuse.ranking.rollout import Rollout
+from synapse.reuse.ranking.search import Ranking, Search
+from synapse.settings import Settings
+from synapse.store import Database
+
+log = logging.getLogger(__name__)
+
+
+class Engine:
+    """Ranks, guesses and trains. Its methods block. While the embedder is down, it ranks by keywords."""
+
+    def __init__(self, settings: Settings, db: Database, loop: asyncio.AbstractEventLoop) -> None:
+        self.embedder = open_embedder(settings)
+        self.is_local = self.embedder is None or isinstance(self.embedder, LocalEmbedder)
+        self._db = db
+        self._settings = settings.reuse
+        self._blas = ThreadpoolController()
+        stored = Stored(db)
+        self._rollout = Rollout(db, Stored(db))
+        self._plain = self._catalog = Catalog(db, None)
+        self._learners: tuple[Binder, Upkeep] | None = None
+        if self.embedder:
+            embedding = Embedding(settings, self.embedder, loop)
+            self._catalog = Catalog(db, embedding)
+            self._learners = (
+                Binder(self._catalog, embedding, stored),
+                Upkeep(db, self._catalog, embedding, stored),
+            )
+        self._searches = {catalog: Search(catalog) for catalog in (self._plain, self._catalog)}
+
+    @property
+    def has_work(self) -> bool:
+        """Whether there are examples to read or vectors to store."""
+        return self._catalog.behind or self._catalog.unsaved
+
+    @contextlib.contextmanager
+    def _current(self, catalog: Catalog, text: str = "") -> Iterator[sa.Connection]:
+        if text and catalog.embedding:
+            catalog.embedding.vector(text)  # Requests wait for the embedder side by side, not in line.
+        with catalog.lock, self._db.reading() as connection:
+            catalog.sync(connection)
+            yield connection
+
+    def _one_thread(self) -> contextlib.AbstractContextManager[object]:
+        """The matrices are small: more threads only spin, and take cores from what Synapse looks after."""
+        limit: contextlib.AbstractContextManager[object] = self._blas.limit(limits=1, user_api="blas")
+        return limit
+
+    def guess(self, request: str, audience: Audience) -> tuple[Guess | None, float | None]:
+        """The classifier's reading of a request and, if it is within the budget, the share of such to check."""
+        if self._learners is None:
+            return None, None
+        binder = self._learners[0]
+        try:
+            with self._current(self._catalog, request) as connection, self._one_thread():
+                calibration = binder.calibration(connection)
+                guess = binder.guess(connection, request, audience, calibration)
+        except Unavailable as error:
+            log.debug("No classifier: %s", error)
+            return None, None
+        threshold = calibration.threshold(budget := self._settings.error_budget)
+        return guess, checked_share(
+            threshold, budget
+        ) if guess and threshold and guess.risk <= threshold.risk else None
+
+    def rank(
+        self, query: str, audience: Audience, limit: int, ranker: str | None, lot: float = 1.0
+    ) -> Ranking:
+        """A ranker that is asked for by name must exist. The configured one gives way to the hybrid until then."""
+
+        def rank(catalog: Catalog) -> Ranking:
+            with self._current(catalog, query) as connection, self._one_thread():
+                while catalog.behind and catalog.embedding is None:
+                    catalog.sync(connection)
+                rankers, search = self._rollout.rankers(connection), self._searches[catalog]
+                try:
+                    chosen = rankers.choose(ranker or self._settings.ranker, lot)
+                    return search.rank(connection, query, audience, limit, chosen)
+                except (NotFound, MissingExtra):
+                    if ranker:
+                        raise
+                    return search.rank(connection, query, audience, limit, rankers.choose("hybrid"))
+
+        try:
+            return rank(self._catalog)
+        except Unavailable as error:
+            log.debug("Ranking by keywords: %s", error)
+            return rank(self._plain)
+
+    def catch_up(self, go_on: Callable[[], bool]) -> None:
+        """Reads new examples, a few at a time so that requests get their turn, while `go_on` says so."""
+        with contextlib.suppress(Unavailable):
+            while True:
+                with self._current(self._catalog):
+                    behind = self._catalog.behind
+                self._catalog.save()
+                if not behind or not go_on():
+                    return
+
+    def keep_up(self, taught: set[tuple[int, Caller]], *, force: bool = False) -> int:
+        """Trains whatever is due, given the functions lately used. Returns how many taggers it trained."""
+        trained = 0
+        with self._one_thread():
+            if self._learners:
+                upkeep = self._learners[1]
+                with contextlib.suppress(Unavailable):
+                    trained = sum(upkeep.train_tagger(*each, force=force) for each in taught)
+                upkeep.calibrate(force=force)
+            self._rollout.keep_up(force=force)
+        return trained
+
+    def calibrate(self) -> None:
+        """Sets the threshold afresh."""
+        if self._learners:
+            with self._one_thread():
+                self._learners[1].calibrate(force=True)
+
+    def train(self, caller: Caller, *, rollback: bool) -> Training:
+        """Trains everything now; or goes back to the hybrid ranker."""
+        if rollback:
+            self._rollout.roll_back()
+            return self._rollout.report(0)
+        self.catch_up(lambda: True)
+        with self._db.reading() as connection:
+            every = {(v.function_id, caller) for v in repository.current_versions(connection) if v.parameters}
+        return self._rollout.report(self.keep_up(every, force=True))
+
+    def state(self) -> tuple[float | None, int, str]:
+        """The estimated error of classifier matches, the checks behind it, and the ranker in use."""
+        with self._catalog.lock, self._db.reading() as connection:
+            rankers, ranker = self._rollout.rankers(connection), self._settings.ranker
+            trained = ranker != "lambdamart" or rankers.live or rankers.trial
+            name = rankers.choose(ranker)[0] if trained else "hybrid"
+            if self._learners is None:
+                return None, 0, name
+            calibration = self._learners[0].calibration(connection)
+        threshold = calibration.threshold(self._settings.error_budget)
+        return threshold.error if threshold else None, calibration.checks, name

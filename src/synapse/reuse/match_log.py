@@ -1,0 +1,78 @@
+"""What is kept of each request that the classifier or a model dealt with. It loads nothing heavy."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+
+from synapse.core import Context
+from synapse.core.run import Answer
+from synapse.functions import repository
+from synapse.functions.coercion import same_arguments
+from synapse.functions.tokenizer import phrase_key
+from synapse.store.batch_writer import Journal
+from synapse.store.tables.functions import examples, rankings, trials
+
+if TYPE_CHECKING:
+    from synapse.reuse.classifier.intent_parser import Guess
+    from synapse.reuse.ranking.search import Ranking
+
+
+@dataclass
+class Notes:
+    """What was thought of a request before it was answered. A resumed run has lost them, and teaches less."""
+
+    guess: Guess | None = None
+    embedder: str = ""
+    #: The guess was within the error budget.
+    accepted: bool = False
+    ranking: Ranking | None = None
+
+
+def notes_of(context: Context) -> Notes:
+    """The notes on the context's request."""
+    notes: Notes = context.state.setdefault(f"notes:{context.run.request}", Notes())
+    return notes
+
+
+def lot(context: Context, purpose: str) -> float:
+    """A draw from 0 to 1 that is the same however often the run is tried."""
+    return phrase_key(f"{purpose} {context.run.id}") % 10_000 / 10_000
+
+
+def log_trial(journal: Journal, context: Context, answer: Answer | None) -> None:
+    """Records the classifier's guess; with the model's answer, that is a check of it."""
+    notes = notes_of(context)
+    if not (guess := notes.guess) or not guess.evidence:
+        return
+    version, verdict = guess.versions[0], None
+    if answer and answer.function != version.name:
+        verdict = "function"
+    elif answer:
+        agreed = same_arguments(version.parameters, guess.arguments, answer.arguments or {})
+        verdict = "right" if agreed else "arguments"
+    row = {"run_id": context.run.id, "embedder": notes.embedder, "evidence": vars(guess.evidence)}
+    journal.add(trials, {**row, "accepted": notes.accepted, "verdict": verdict})
+
+
+def log_choice(journal: Journal, context: Context, answer: Answer) -> None:
+    """Records which of the ranked candidates the model answered with, for the rankers to learn from."""
+    ranking = notes_of(context).ranking
+    if ranking and len(ranking.names) > 1 and answer.function in ranking.names:
+        row = {"features": ranking.features, "chosen": ranking.names.index(answer.function)}
+        journal.add(rankings, {"run_id": context.run.id, **row})
+
+
+def settle(connection: sa.Connection, context: Context, record: dict[str, Any] | None) -> int | None:
+    """The function of which the request became an example. If it became none, it is stored as a miss."""
+    request = context.gate.plain(context.run.request)
+    taught: int | None = connection.scalar(
+        sa.select(examples.c.function_id).where(
+            examples.c.phrase == phrase_key(request), examples.c.run_id == context.run.id
+        )
+    )
+    if taught is None:
+        repository.add_miss(connection, request, context.caller, context.scope.workspace.id, record)
+    return taught

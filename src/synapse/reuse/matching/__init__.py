@@ -1,0 +1,1 @@
+"""The stages that match a request to a function without a trained model."""

@@ -1,0 +1,130 @@
+"""Finds the function that accounts for a whole request, and its arguments."""
+
+from __future__ import annotations
+
+import json
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from synapse.errors import BadArguments
+from synapse.functions import repository, thompson
+from synapse.functions.coercion import check_arguments
+from synapse.functions.linker import Audience
+from synapse.functions.template_ambiguity import doubted
+from synapse.functions.templates import Template, possible_ends
+from synapse.functions.tokenizer import key, tokenize
+from synapse.functions.types import SHIPPED, Version, serves
+
+
+@dataclass(frozen=True)
+class Match:
+    """A function that fits a request. One that is not `trusted` goes to the model for repair."""
+
+    version: Version
+    arguments: dict[str, Any]
+    how: str
+    example_id: int | None = None
+    trusted: bool = True
+    #: Why it was not used, for the model.
+    trouble: str = ""
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "version": self.version.to_json()}
+
+    @staticmethod
+    def from_json(data: Mapping[str, Any]) -> Match:
+        return Match(**{**data, "version": Version.from_json(data["version"])})
+
+
+class _Fit(NamedTuple):
+    row: Any
+    template: Template
+    arguments: dict[str, Any]
+    versions: list[Version]
+
+
+def bind(connection: sa.Connection, request: str, audience: Audience, draws: random.Random) -> Match | None:
+    """The exact or template match for a request. Templates that disagree, or are in doubt, give none."""
+    tokens = tokenize(request)
+    phrase = key([token.word for token in tokens])
+
+    def fitting(rows: list[Any]) -> list[_Fit]:
+        found = []
+        for row in rows:
+            if serves(row.owner, row.role, audience.run.caller):
+                template = Template.from_json(row.template)
+                same = row.phrase == phrase and all(slot.seen in request for slot in template.slots)
+                bound = row.arguments if same else template.bind(request, tokens, row.arguments)
+                found += [] if bound is None else [_Fit(row, template, bound, [])]
+        ids = {fit.row.function_id for fit in found}
+        for version in filter(audience.may_use, repository.versions_of(connection, ids) if ids else ()):
+            for fit in found:
+                fit.versions.extend([version] if version.function_id == fit.row.function_id else [])
+        return [fit for fit in found if fit.versions]
+
+    if exact := fitting(repository.examples_by_phrase(connection, phrase)):
+        fit = max(exact, key=lambda fit: (not fit.row.owner.startswith(SHIPPED), fit.row.id))
+    else:
+        fits = fitting(repository.examples_by_ends(connection, *possible_ends(tokens)))
+        most = max((len(fit.template.words) for fit in fits), default=0)
+        closest = [fit for fit in fits if len(fit.template.words) == most]
+        if len({_call(fit.versions, fit.row.function_id, fit.arguments) for fit in closest}) != 1:
+            return None
+        fit = closest[-1]
+        if all(map(_takes_a_new_name, closest)) and doubted(connection, {fit.row.function_id}):
+            return None
+    how = "exact" if exact else "template"
+    return settle_match(connection, phrase, audience, draws, fit.versions, fit.arguments, how, fit.row.id)
+
+
+def _takes_a_new_name(fit: _Fit) -> bool:
+    """A cartridge's author has vouched for its templates, whatever names they take."""
+    changed = (fit.arguments.get(s.name) != fit.row.arguments.get(s.name) for s in fit.template.open_slots)
+    return any(changed) and not fit.row.owner.startswith(SHIPPED)
+
+
+def settle_match(
+    connection: sa.Connection,
+    phrase: int,
+    audience: Audience,
+    draws: random.Random,
+    versions: list[Version],
+    arguments: Mapping[str, Any],
+    how: str,
+    example_id: int | None,
+) -> Match | None:
+    """Chooses among a function's versions, and says whether the call may be made."""
+    chosen = thompson.choose(versions, draws)
+    version = chosen or versions[0]
+    try:
+        checked = check_arguments(version.name, version.parameters, arguments)
+    except BadArguments:
+        return None
+    if is_rejected(connection, phrase, version, checked, audience):
+        return Match(version, checked, how, example_id, False, "The user said that its answer was wrong.")
+    return Match(
+        version, checked, how, example_id, chosen is not None, "" if chosen else version.last_error or ""
+    )
+
+
+def is_rejected(
+    connection: sa.Connection, phrase: int, version: Version, arguments: Mapping[str, Any], audience: Audience
+) -> bool:
+    """Whether this very call has been called a wrong answer to the phrase, by someone whose word counts."""
+    call = _call([version], version.function_id, arguments)
+    return any(
+        row.version_id == version.id
+        and serves(row.owner, row.role, audience.run.caller)
+        and _call([version], row.function_id, row.arguments) == call
+        for row in repository.rejections_of(connection, phrase)
+    )
+
+
+def _call(versions: list[Version], function_id: int, arguments: Mapping[str, Any]) -> tuple[int, str]:
+    """A call in a form that is the same whether or not defaults are spelled out."""
+    parameters = next(version.parameters for version in versions if version.function_id == function_id)
+    return function_id, json.dumps([arguments.get(p.name, p.default) for p in parameters], sort_keys=True)

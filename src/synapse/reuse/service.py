@@ -1,0 +1,162 @@
+"""`synapse.reuse`: the one door to stored functions."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, TypeVar
+
+import sqlalchemy as sa
+
+from synapse.core import LOCAL, Caller, Cartridge, Run
+from synapse.core.registry import Toolbox
+from synapse.core.threads import in_thread
+from synapse.errors import Denied, RequestError
+from synapse.functions import builtin, feedback, queries, repository
+from synapse.functions.linker import Audience
+from synapse.functions.types import Function, Ranked, Training, Version, may_change
+from synapse.reuse.matcher import Reuse
+from synapse.reuse.stats import Stats, tally
+from synapse.reuse.tools import Teacher
+from synapse.settings import Settings
+from synapse.store.batch_writer import Journal
+
+if TYPE_CHECKING:
+    from synapse.reuse.learner import Engine
+
+T = TypeVar("T")
+
+RANKERS = ("auto", "hybrid", "linear", "lambdamart")
+MAX_RESULTS = 500
+
+
+class Functions(Reuse):
+    """Reuse for the application, and list, search and upkeep for its users."""
+
+    def __init__(self, settings: Settings, journal: Journal, toolbox: Toolbox, workspace: str) -> None:
+        super().__init__(settings, journal)
+        self._toolbox = toolbox
+        self._workspace = workspace
+        self.teacher = Teacher(self._db, self.runner)
+
+    def add_tools(self, core: Cartridge) -> None:
+        """Adds `define_function` and `run_function`. They only read: each call that they make is gated."""
+        for tool in (self.teacher.define_function, self.teacher.run_function):
+            core.tool(effect="read", role="requester", nested=True, replayable=False)(tool)
+
+    async def open(self) -> None:
+        await in_thread(builtin.install, self._db, self._toolbox)
+
+    def _audience(self, caller: Caller) -> Audience:
+        return Audience(Run("functions", caller), self._toolbox, self._workspace)
+
+    async def search(
+        self, query: str, limit: int = 5, caller: Caller = LOCAL, ranker: str | None = None
+    ) -> builtins.list[Ranked]:
+        """The functions that best fit a query, of those that would run for the caller."""
+        if not query.strip():
+            raise RequestError("The query is empty. Say what the function should do.")
+        if not 1 <= limit <= MAX_RESULTS:
+            raise RequestError(f"Give a limit from 1 to {MAX_RESULTS}.")
+        if ranker not in (None, *RANKERS):
+            raise RequestError(f"There is no ranker named {ranker}. Use one of {', '.join(RANKERS)}.")
+        await self._journal.flush()
+
+        def search(engine: Engine) -> builtins.list[Ranked]:
+            engine.catch_up(lambda: True)
+            return engine.rank(query, self._audience(caller), limit, ranker).best
+
+        return await self._with_engine(search)
+
+    async def _browse(self, look: Callable[[sa.Connection, Audience], T], caller: Caller) -> T:
+        await self._journal.flush()
+        return await self._db.read(lambda connection: look(connection, self._audience(caller)))
+
+    async def list(self, caller: Caller = LOCAL) -> builtins.list[Version]:
+        """The newest version of each function that the caller may see, by name."""
+        return await self._browse(queries.newest, caller)
+
+    async def get(self, name: str, caller: Caller = LOCAL) -> Function:
+        """One function, or `NotFound`."""
+        return await self._browse(lambda c, audience: queries.describe(c, name, audience), caller)
+
+    async def source(self, name: str, caller: Caller = LOCAL) -> str:
+        """A function's file, as `edit` takes it back: its examples in comments, then its code."""
+        return await self._browse(
+            lambda c, audience: queries.file_of(c, queries.named(c, name, audience)[0], caller), caller
+        )
+
+    async def _own(self, name: str, caller: Caller) -> builtins.list[Version]:
+        found = await self._browse(lambda c, audience: queries.named(c, name, audience), caller)
+        if own := [version for version in found if may_change(version.owner, version.role, caller)]:
+            return own
+        raise Denied(f"{name} belongs to a higher role.")
+
+    async def forget(self, name: str, caller: Caller = LOCAL) -> None:
+        """Takes a function out of use. Functions that call it keep the version they were written against."""
+        own = await self._own(name, caller)
+        await self._db.write(lambda connection: repository.retire(connection, own))
+
+    async def wrong(self, run_id: str | None = None, caller: Caller = LOCAL) -> feedback.Unlearned:
+        """Unlearns a run's answer; by default, that of the caller's last run here."""
+        await self._journal.flush()
+        undone = await self._db.write(lambda c: feedback.unlearn(c, run_id, caller, self._workspace))
+        if undone.how == "classifier":
+            await self._with_engine(lambda engine: engine.calibrate())
+        return undone
+
+    async def edit(self, name: str, code: str, caller: Caller = LOCAL) -> Version:
+        """Replaces a function's code. If `code` has example comments, as `export` writes, they replace its own."""
+        from synapse.functions.editing import store_files
+
+        edited = (await self._own(name, caller))[0]
+        audience = self._audience(caller)
+        return (await store_files(self._db, self.runner.sandbox, audience, {name: code}, edited=edited))[0]
+
+    async def promote(self, name: str, caller: Caller = LOCAL, *, version: int | None = None) -> Version:
+        """Lets what a lower role taught serve everyone up to the caller's role. `version` is the one read."""
+        from synapse.functions.editing import promote
+
+        audience = self._audience(caller)
+        return await self._db.write(lambda c: promote(c, queries.named(c, name, audience), version, audience))
+
+    async def export(self, names: Iterable[str] = (), caller: Caller = LOCAL) -> dict[str, str]:
+        """A file's name and text for each function, and for those it calls. By default, the learned ones."""
+        return await self._browse(lambda c, audience: queries.export(c, [*names], audience), caller)
+
+    async def import_files(
+        self, files: Mapping[str, str], caller: Caller = LOCAL, *, keep: bool = True
+    ) -> builtins.list[Version]:
+        """Checks functions in `export`'s form and, with `keep`, stores them as the caller's: all or none."""
+        from synapse.functions.editing import store_files
+
+        return await store_files(self._db, self.runner.sandbox, self._audience(caller), files, keep=keep)
+
+    async def restore(self, name: str, caller: Caller = LOCAL) -> None:
+        """Puts a ready-made function that was edited or forgotten back as it ships."""
+        if not caller.has("admin"):
+            raise Denied("Restoring a function takes an admin.")
+        await in_thread(builtin.restore, self._db, self._toolbox, name)
+
+    async def train(self, caller: Caller = LOCAL, *, rollback: bool = False) -> Training:
+        """Trains the taggers, the error budget and the rankers now. `rollback` takes LambdaMART out of use."""
+        if not caller.has("admin"):
+            raise Denied("Training takes an admin.")
+        await self._journal.flush()
+        await self.settle()
+        return await self._with_engine(lambda engine: engine.train(caller, rollback=rollback))
+
+    async def stats(self, days: int = 30, caller: Caller = LOCAL) -> Stats:
+        """How much was reused and saved in the last `days`, today included."""
+        count = len(await self.list(caller))
+        totals = await self._db.read(lambda connection: tally(connection, days, caller))
+        error, checks, ranker = await self._with_engine(lambda engine: engine.state())
+        budget = self._settings.reuse.error_budget
+        return Stats(
+            **totals,
+            estimated_error=error,
+            error_budget=budget,
+            checks=checks,
+            functions=count,
+            ranker=ranker,
+        )

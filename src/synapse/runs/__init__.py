@@ -1,0 +1,1 @@
+"""Stored runs and the sessions that group them."""

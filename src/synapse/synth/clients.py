@@ -1,0 +1,44 @@
+"""Connections that last as long as something holds them."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any, TypeVar
+
+from synapse.synth.environment import Host, default_host
+
+T = TypeVar("T")
+
+
+class Lease:
+    """A synth's clients, and its default host. They are closed when the last holder leaves.
+
+    A script need never close a synth, and may give each trigger an event loop of its own.
+    """
+
+    def __init__(self) -> None:
+        self.kept: dict[str, Any] = {}
+        self._holders = 0
+        self._stack = contextlib.AsyncExitStack()
+
+    def keep(self, name: str, client: T) -> T:
+        """Remembers a client, whose `close` is awaited at the end."""
+        self.kept[name] = client
+        self._stack.push_async_callback(client.close)  # type: ignore[attr-defined]
+        return client
+
+    async def host(self) -> Host:
+        """The default host, opened on first use."""
+        if "host" not in self.kept:
+            self.kept["host"] = await self._stack.enter_async_context(default_host())
+        host: Host = self.kept["host"]
+        return host
+
+    async def __aenter__(self) -> None:
+        self._holders += 1
+
+    async def __aexit__(self, *_: object) -> None:
+        self._holders -= 1
+        if self.kept and not self._holders:
+            self.kept = {}
+            await self._stack.pop_all().aclose()

@@ -1,0 +1,196 @@
+"""The `prompt` operation: a model's reply, parsed, validated and tried again."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from synapse.core import Context
+from synapse.core.events import ModelReplied, Note
+from synapse.core.usage import Usage
+from synapse.models.messages import Message, Model, Prompt, Reply, ToolSpec
+from synapse.synth.definition import LOREM
+from synapse.synth.errors import InvalidReply, OutputError
+from synapse.synth.events import YieldTasks
+from synapse.synth.jq import Preview
+from synapse.synth.lorem import Lorem
+from synapse.synth.parsers import parse_reply, validated
+from synapse.synth.schemas import Schema
+from synapse.synth.tasks import Task
+
+RETRIES = 3
+
+#: Their structured output refuses a schema whose root is not an object.
+_OBJECTS_ONLY = ("openai", "groq", "openrouter")
+_FORMS = {
+    "json": "Reply with JSON only, matching this JSON Schema:",
+    "xml": "Reply with XML only, with an element for each property of this JSON Schema:",
+}
+_RETRY = "That reply cannot be used. {fault}\nReply again in full, corrected, with nothing else."
+
+
+async def prompt(task: Task) -> Any:
+    """The reply's value. Every attempt at it is one step."""
+    output, config = task.output, task.output.model_config
+    if output.schema is None:
+        raise OutputError("A prompt needs a schema. For plain text, add `schema: {type: string}`.")
+    context = None
+    if config.executor == LOREM:
+        request = _request(task, output.schema)
+    else:
+        host, context = await task.open()
+        task.allowance.require(context.budget)
+        provider = host.models.targets.resolve(config.llm_name, config.executor).provider
+        request = _request(task, output.schema, objects_only=provider.name in _OBJECTS_ONLY)
+        request = replace(
+            request,
+            messages=[replace(message, text=host.secrets.mask(message.text)) for message in request.messages],
+            system=host.secrets.mask(request.system),
+        )
+        task.allowance.used += 1
+
+    async def work() -> dict[str, Any]:
+        if context is None:
+            return await _Attempts(task, Lorem(), None).run(replace(request, schema=output.schema, tools=()))
+        return await _Attempts(task, await host.models.get(config.llm_name, config.executor), context).run(
+            request
+        )
+
+    done = await task.link.step(f"{task.name}:reply", work)
+    if context:
+        task.allowance.used += len(done["usage"]) - 1
+        for usage in done["usage"]:
+            context.budget.spend(Usage(**usage))
+    if "fault" in done:
+        raise InvalidReply(f"The model's reply was refused {RETRIES + 1} times. {done['fault']}")
+    return done["value"]
+
+
+def _request(task: Task, schema: Schema, objects_only: bool = False) -> Prompt:
+    output, config = task.output, task.output.model_config
+    system, text = task.render(output.system_prompt), task.render(output.argument)
+    if not text:
+        system, text = "", system
+    if not text:
+        raise OutputError("The prompt is empty. Give the inputs that it is made of.")
+    tools = _tools(config.tool_options, schema) if config.tool_use else []
+    structured = not tools and schema.get("type") != "string"
+    if objects_only and output.parser == "json" and not config.assistant_partial and _wrappable(schema):
+        schema = Schema(_as_object(schema))
+    if structured and output.parser in _FORMS:
+        # Not every server can enforce a schema, and those that can do not all show it to the model.
+        system = f"{system}\n\n{_FORMS[output.parser]}\n{json.dumps(schema, default=str)}".lstrip()
+    return Prompt(
+        messages=[Message("user", text)],
+        system=system,
+        tools=tools,
+        force_tool=tools[0].name if len(tools) == 1 else None,
+        schema=dict(schema) if structured and output.parser == "json" else None,
+        max_tokens=config.max_tokens,
+        temperature=config.temperature,
+        stop=config.stop,
+        image_url=task.render(config.image_url) or None if config.image_url else None,
+        prefill="" if tools else config.assistant_partial,
+    )
+
+
+def _wrappable(schema: Schema) -> bool:
+    """Whether an object around the value can be told from the value, and breaks no reference to the root."""
+    bare = schema.get("type") in ("array", "integer", "number", "boolean")
+    return bare and not re.search(r'"\$ref": "#(?!/\$defs/|/definitions/)', json.dumps(schema, default=str))
+
+
+def _tools(options: tuple[Mapping[str, Any], ...], schema: Schema) -> list[ToolSpec]:
+    """Tools as Anthropic or OpenAI write them, else one whose arguments are the value."""
+    if not options:
+        return [ToolSpec("reply", "Gives the reply.", _as_object(schema))]
+    return [
+        ToolSpec(
+            str(option.get("name", "reply")),
+            str(option.get("description", "")),
+            _as_object(option.get("input_schema") or option.get("parameters") or schema),
+        )
+        for option in (option.get("function", option) for option in options)
+    ]
+
+
+def _as_object(schema: Mapping[str, Any]) -> dict[str, Any]:
+    if schema.get("type") == "object":
+        return dict(schema)
+    shared = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
+    return {"type": "object", "properties": {"value": dict(schema)}, "required": ["value"], **shared}
+
+
+class _Attempts:
+    """Asks until a reply fits, telling the model each time what was wrong."""
+
+    def __init__(self, task: Task, model: Model, context: Context | None) -> None:
+        self._task, self._model, self._context = task, model, context
+        self._key = task.output.key
+
+    async def run(self, request: Prompt) -> dict[str, Any]:
+        usage, fault, asked = [], "", request
+        for _ in range(RETRIES + 1):
+            reply = await self._ask(asked)
+            usage.append(vars(reply.usage))
+            try:
+                value = self._value(request, reply)
+            except InvalidReply as error:
+                fault = str(error)
+                if reply.truncated:
+                    fault = f"It was cut off at max_tokens ({request.max_tokens}). {fault}"
+                calls = reply.message.calls
+                said = json.dumps(calls[0].arguments) if calls else reply.message.text.strip() or "(nothing)"
+                told = [Message("assistant", said), Message("user", _RETRY.format(fault=fault))]
+                asked = replace(request, messages=[*request.messages, *told])
+            else:
+                self._task.emit([YieldTasks.OUTPUT_VALIDATION_SUCCEEDED, self._key])
+                return {"value": value, "usage": usage}
+        return {"fault": fault, "usage": usage}
+
+    async def _ask(self, request: Prompt) -> Reply:
+        task, emit, name = self._task, self._task.emit, self._model.name
+        emit(
+            [YieldTasks.MODEL_CONFIG, self._key, {"executor": task.output.model_config.executor or "synapse"}]
+        )
+        queries = [output for output in task.later_outputs if output.operation == "jq" and not output.loop]
+        watched = queries and request.schema and request.schema.get("type") != "string" and not task.bound
+        preview = Preview(task.output, queries, task.memory, emit) if watched else None
+
+        def on_text(text: str) -> None:
+            emit([YieldTasks.CHUNK, self._key, text, 0.0, 0, "output", name])
+            if preview:
+                preview.add(text)
+
+        reply = await self._model.complete(request, on_text)
+        usage = reply.usage
+        # Providers count tokens only at the end, so two chunks with no text carry the totals.
+        emit([YieldTasks.CHUNK, self._key, "", 0.0, usage.input_tokens, "input", name])
+        emit([YieldTasks.CHUNK, self._key, "", usage.cost_usd, usage.output_tokens, "output", name])
+        if context := self._context:
+            for note in reply.notes:
+                context.emit(Note(text=note))
+            counts: dict[str, Any] = {
+                "input_tokens": usage.input_tokens,
+                "output_tokens": usage.output_tokens,
+            }
+            context.emit(ModelReplied(model=name, text="", cost_usd=usage.cost_usd, **counts))
+        return reply
+
+    def _value(self, request: Prompt, reply: Reply) -> Any:
+        output, message = self._task.output, reply.message
+        assert output.schema is not None
+        if request.tools and message.calls:
+            if message.calls[0].error:
+                raise InvalidReply(message.calls[0].error)
+            return validated(message.calls[0].arguments, output.schema)
+        if isinstance(self._model, Lorem):
+            return (
+                message.text
+                if output.schema.get("type") == "string" or not output.schema
+                else json.loads(message.text)
+            )
+        return parse_reply(message.text, output.parser, output.schema)

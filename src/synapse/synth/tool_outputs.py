@@ -1,0 +1,105 @@
+"""The operations that go through the gate: `tool`, `function` and `agent`."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from synapse.core import Cartridge, Context, Event, Outcome
+from synapse.core.events import Text
+from synapse.core.registry import CORE, Toolbox
+from synapse.core.usage import Budget
+from synapse.policy.gate import Gate
+from synapse.policy.secrets import is_secret
+from synapse.synth.errors import OutputError
+from synapse.synth.events import YieldTasks
+from synapse.synth.memory import plain
+from synapse.synth.parser import suggest
+from synapse.synth.parsers import parse_reply
+from synapse.synth.tasks import Task, arguments_of
+from synapse.synth.tools import gated
+
+
+async def tool(task: Task) -> Any:
+    """With a `route`, a POST to one of the synth's services. Without, a call to a tool of Synapse's."""
+    name, route, services = task.output.argument, task.output.route, task.synth.tools
+    arguments = plain(arguments_of(task.output, task.inputs))
+    if route is None and name not in services:
+        _, context = await task.open()
+        return _value(task, await replace(context, covered=task.covered).call(name, arguments))
+    if route is None:
+        raise OutputError(f"Tool {name} is a service, so the output needs a route.")
+    if name not in services:
+        hint = suggest(name, services) or f" Give it in tools, or with --tool {name}=SPEC."
+        raise OutputError(f"There is no tool named {name}.{hint}")
+    host, context = await task.open()
+    service, lease = services[name], task.synth.lease
+    for header, text in service.headers.items():
+        if header.lower() in ("authorization", "cookie") or is_secret(header.replace("-", "_"), text):
+            host.secrets.add(text.rpartition(" ")[2])
+    api = lease.kept.get(f"tool {name}") or lease.keep(f"tool {name}", service.connect())
+    # The service is this synth's alone, so it gets a gate of its own, on the same audit log.
+    cartridge = Cartridge(CORE)
+    cartridge.add(post := gated(service, api, route, task.synth.store))
+    gate = Gate(Toolbox([cartridge]), host.audit, host.secrets, host.settings.agent.tool_timeout)
+    return _value(task, await replace(context, gate=gate).call(post.name, {"body": arguments}))
+
+
+async def function(task: Task) -> Any:
+    """A stored function's value."""
+    _, context = await task.open()
+    call = {"name": task.output.argument, "arguments": plain(arguments_of(task.output, task.inputs))}
+    outcome = await context.call("run_function", call)
+    return _value(task, replace(outcome, value=outcome.value["value"]) if outcome.ok else outcome)
+
+
+def _value(task: Task, outcome: Outcome) -> Any:
+    if not outcome.ok:
+        raise OutputError(outcome.error)
+    task.emit([YieldTasks.TOOL_OUTPUT, task.output.key, outcome.value])
+    return outcome.value
+
+
+async def agent(task: Task) -> Any:
+    """The agent's answer to a request, from a function if one fits. With a `schema`, it is parsed."""
+    output = task.output
+    request = task.render(output.argument)
+    structured = output.schema is not None and output.schema.get("type") != "string"
+    host, context = await task.open()
+    task.allowance.require(context.budget)
+
+    def emit(event: Event) -> None:
+        if isinstance(event, Text):
+            task.emit([YieldTasks.CHUNK, output.key, event.text, 0.0, 0, "output", "agent"])
+        else:
+            context.emit(event)
+
+    run = replace(context.run, request=request, context="", strategy="loop")
+    if structured:
+        run = replace(run, instructions=f"Answer with JSON only, of this schema: {json.dumps(output.schema)}")
+    budget = _share(context, host.settings.agent.max_iterations)
+    inner = context.child("agent", run=replace(run, tools=_narrowed(context, output.tools)), emit=emit)
+    try:
+        answer = await host.answer(replace(inner, budget=budget, state={}, calls=[]))
+    finally:
+        task.allowance.used += budget.started
+        for name in ("model_calls", "input_tokens", "output_tokens", "cost_usd"):
+            setattr(context.budget, name, getattr(context.budget, name) + getattr(budget, name))
+    return answer.text if output.schema is None else parse_reply(answer.text, output.parser, output.schema)
+
+
+def _share(context: Context, turns: int) -> Budget:
+    """Each request has the agent's usual turns, and what is left of the run's money."""
+    most = context.budget.max_cost_usd
+    return Budget(turns, None if most is None else max(most - context.budget.cost_usd, 0))
+
+
+def _narrowed(context: Context, wanted: tuple[str, ...] | None) -> tuple[str, ...]:
+    """The tools that both the output and the run allow. Never synths, which could call one another forever."""
+    allowed = {tool.name for tool in context.gate.toolbox.offered(context.run)}
+    if context.run.tools is None or wanted is None:
+        return (*(wanted if wanted is not None else context.run.tools or ("*",)), "!synth")
+    asked = context.gate.toolbox.offered(replace(context.run, tools=wanted))
+    refused = (pattern for pattern in (*context.run.tools, *wanted) if pattern.startswith("!"))
+    return (*(tool.name for tool in asked if tool.name in allowed), *refused, "!synth")

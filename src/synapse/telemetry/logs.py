@@ -1,0 +1,56 @@
+"""The log of a server or worker: JSON lines, or text on a terminal. Secrets are masked in both."""
+
+from __future__ import annotations
+
+import json
+import logging
+import sys
+from datetime import UTC, datetime
+
+from synapse.app import Synapse
+from synapse.core import Event, Result
+from synapse.policy.secrets import Secrets
+from synapse.server.settings import ServerSettings
+
+log = logging.getLogger("synapse.runs")
+
+_RESULT_FIELDS = ("run_id", "status", "source", "function", "model_calls", "cost_usd", "elapsed_ms", "error")
+
+
+class _Formatter(logging.Formatter):
+    def __init__(self, secrets: Secrets, as_json: bool) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s", "%H:%M:%S")
+        self._secrets = secrets
+        self._as_json = as_json
+
+    def format(self, record: logging.LogRecord) -> str:
+        if not self._as_json:
+            return str(self._secrets.mask(super().format(record)))
+        entry = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+            **getattr(record, "fields", {}),
+        }
+        if record.exc_info:
+            entry["traceback"] = self.formatException(record.exc_info)
+        return json.dumps(self._secrets.mask(entry), default=str)
+
+
+def start_logging(synapse: Synapse) -> None:
+    """Sends Synapse's log, and other libraries' warnings, to standard error."""
+    style = synapse.settings.section(ServerSettings).log_format
+    handler = logging.StreamHandler()
+    handler.setFormatter(
+        _Formatter(synapse.secrets, style == "json" or (style == "auto" and not sys.stderr.isatty()))
+    )
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
+    logging.getLogger("synapse").setLevel(logging.DEBUG if synapse.settings.agent.verbose else logging.INFO)
+
+
+def log_result(event: Event) -> None:
+    if isinstance(event, Result):
+        fields = {name: getattr(event, name) for name in _RESULT_FIELDS}
+        log.info("Run %s: %s", event.run_id, event.error or event.status, extra={"fields": fields})

@@ -1,0 +1,1 @@
+from tests.fakes.runtimes import ledger, webhook  # noqa: F401
