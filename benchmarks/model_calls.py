@@ -11,7 +11,7 @@ import statistics
 import tempfile
 import time
 
-from synapse.models import Models
+from synapse.models import ModelRegistry
 from synapse.models.messages import Message, Prompt, ToolSpec
 from synapse.settings import Settings
 from tests.fakes.model import ScriptedModel, call
@@ -47,7 +47,7 @@ async def compare(variables):
     agent = Agent(
         OpenAIChatModel(variables["LLM_MODEL"], provider=provider), tools=tools, instructions=SYSTEM
     )
-    models = Models(Settings(environ=variables, cwd=variables["SYNAPSE_HOME"]))
+    models = ModelRegistry(Settings(environ=variables, cwd=variables["SYNAPSE_HOME"]))
     model = await models.get()
 
     async def ours():

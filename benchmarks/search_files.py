@@ -19,7 +19,7 @@ import time
 from pathlib import Path
 
 from synapse import Synapse
-from synapse.core import Run
+from synapse.core import RunRequest
 
 FILES, ROUNDS = 50_000, 5
 QUERIES = {
@@ -53,7 +53,7 @@ async def compare(app, name, tool, arguments, options):
     rounds = []
     for _ in range(ROUNDS + 1):
         marks = [clocks()]
-        outcome = await app.context(Run("Search.")).call(tool, arguments)
+        outcome = await app.context(RunRequest("Search.")).call(tool, arguments)
         marks.append(clocks())
         printed = subprocess.run(["rg", "--no-config", *options, "."], capture_output=True).stdout
         marks.append(clocks())

@@ -9,7 +9,7 @@ from pathlib import Path
 from synapse import Synapse
 from synapse.cartridges.coding.sandbox import Sandbox
 from synapse.cartridges.coding.undo import undo
-from synapse.core import Run
+from synapse.core import RunRequest
 from synapse.policy.scope import Scope
 from synapse.settings import Settings
 from tests.needs import need_program, unavailable
@@ -61,7 +61,7 @@ class Tools:
         self.new_run()
 
     def new_run(self):
-        self.context = self.synapse.context(Run("A request."), emit=self.events.append)
+        self.context = self.synapse.context(RunRequest("A request."), emit=self.events.append)
 
     def __getattr__(self, tool):
         return lambda **arguments: self.context.call(tool, arguments)

@@ -15,16 +15,16 @@ from typing import TYPE_CHECKING, Any, Self
 from synapse import errors
 from synapse.agent import dispatch
 from synapse.agent.loop import Agent
-from synapse.cartridges.deps import Services
+from synapse.cartridges.deps import CartridgeDeps
 from synapse.cartridges.loading import load_cartridges
-from synapse.core import LOCAL, Approve, Caller, Cartridge, Context, Event, Result, Run
-from synapse.core.checkpoints import Immediate, Rehearsal, Steps
+from synapse.core import LOCAL, Approve, Caller, Cartridge, Context, Event, Result, RunRequest
+from synapse.core.checkpoints import Checkpointer, NoCheckpointer, Rehearsal
 from synapse.core.context import AskUser
 from synapse.core.events import RunStarted
-from synapse.core.registry import CORE, Toolbox
-from synapse.core.run import Answer, new_id
+from synapse.core.registry import CORE, ToolRegistry
+from synapse.core.run import HandlerResult, new_id
 from synapse.core.usage import Budget
-from synapse.models import Models
+from synapse.models import ModelRegistry
 from synapse.models.messages import Message
 from synapse.policy.audit import AuditLog
 from synapse.policy.gate import Gate
@@ -32,10 +32,10 @@ from synapse.policy.scope import Scope
 from synapse.policy.secrets import Secrets
 from synapse.reuse import Functions
 from synapse.reuse.matching.examples import Match
-from synapse.runs.sessions import Sessions, Trace
+from synapse.runs.sessions import RunRecorder, Sessions
 from synapse.settings import Settings
 from synapse.store import Database
-from synapse.store.batch_writer import Journal
+from synapse.store.batch_writer import BatchWriter
 from synapse.store.cache import Cache
 
 if TYPE_CHECKING:
@@ -73,28 +73,28 @@ class Synapse:
         self.secrets = Secrets(settings.variables())
         self.scope = Scope(settings)
         self.db = Database(settings)
-        self.journal = Journal(self.db)
-        self.audit = AuditLog(self.journal)
+        self.writer = BatchWriter(self.db)
+        self.audit = AuditLog(self.writer)
         self.cache = Cache(settings)
-        self.sessions = Sessions(self.journal, self.scope.workspace, self.cache)
-        self.toolbox = Toolbox()
-        self.gate = Gate(self.toolbox, self.audit, self.secrets, settings.agent.tool_timeout)
-        self.models = Models(settings)
-        self.functions = Functions(settings, self.journal, self.toolbox, self.scope.workspace.id)
+        self.sessions = Sessions(self.writer, self.scope.workspace, self.cache)
+        self.registry = ToolRegistry()
+        self.gate = Gate(self.registry, self.audit, self.secrets, settings.agent.tool_timeout)
+        self.models = ModelRegistry(settings)
+        self.functions = Functions(settings, self.writer, self.registry, self.scope.workspace.id)
         self.agent = Agent(settings, self.models, self.functions)
 
         core = Cartridge(CORE)
         self.functions.add_tools(core)
         self.agent.add_tools(core)
-        self.services = Services(
+        self.services = CartridgeDeps(
             settings, self.db, self.secrets, self.models, self.agent, lambda: self.knowledge
         )
         for cartridge in (core, *load_cartridges(self.services, cartridges, builtins=builtins)):
-            self.toolbox.add(cartridge)
+            self.registry.add(cartridge)
         if settings.table("synths"):
             from synapse.synth.cartridge import synth_cartridge
 
-            self.toolbox.add(synth_cartridge(lambda: self.synths))
+            self.registry.add(synth_cartridge(lambda: self.synths))
         self._opened: contextlib.AsyncExitStack | None = None
 
     @cached_property
@@ -127,7 +127,7 @@ class Synapse:
                 self.functions.close,
             ):
                 stack.push_async_callback(close)
-            for cartridge in self.toolbox.cartridges:
+            for cartridge in self.registry.cartridges:
                 if cartridge.close:
                     stack.push_async_callback(cartridge.close)
             await self.db.open()
@@ -142,7 +142,7 @@ class Synapse:
 
     async def _flush(self) -> None:
         with contextlib.suppress(errors.StoreError):  # The run whose rows these are has reported it.
-            await self.journal.flush()
+            await self.writer.flush()
 
     async def ask(
         self,
@@ -159,7 +159,7 @@ class Synapse:
         """Answers a request, in a new session unless one is given. A failure is a result, not an exception."""
         strategy = "plan" if plan else "loop"
         try:
-            run = Run(request, caller, new_id(), session or new_id(), context, fresh, model, strategy)
+            run = RunRequest(request, caller, new_id(), session or new_id(), context, fresh, model, strategy)
         except errors.RequestError as error:
             return _tell(listener, Result(status="error", error=str(error), run_id=new_id()))
         return await self.execute(run, listener=listener, new_session=not session)
@@ -179,13 +179,13 @@ class Synapse:
 
     async def execute(
         self,
-        run: Run,
+        run: RunRequest,
         *,
-        steps: Steps | None = None,
+        steps: Checkpointer | None = None,
         approve: Approve | None = None,
         listener: Listener | None = None,
         new_session: bool = False,
-        work: Callable[[Context], Awaitable[Answer]] | None = None,
+        work: Callable[[Context], Awaitable[HandlerResult]] | None = None,
         state: dict[str, Any] | None = None,
     ) -> Result:
         """Carries out a run and stores it. `work` takes the place of answering its request.
@@ -205,7 +205,7 @@ class Synapse:
             if durable and isinstance(error, errors.StoreError):
                 raise
             return _tell(listener, Result(status="error", error=str(error), run_id=run.id))
-        trace = Trace(self.journal, run, listener, earlier)
+        trace = RunRecorder(self.writer, run, listener, earlier)
         context = self.context(run, steps=steps, approve=approve, emit=trace.emit)
         context.state.update(state or {})
         self._begin(run, trace, announce=not earlier)
@@ -215,7 +215,7 @@ class Synapse:
 
         try:
             sessions = None if new_session else self.sessions
-            ending: Answer | Exception = await (
+            ending: HandlerResult | Exception = await (
                 work(context) if work else dispatch.answer(self.agent, context, sessions, record)
             )
         except asyncio.CancelledError:
@@ -230,7 +230,7 @@ class Synapse:
 
     async def repeat(
         self,
-        run: Run,
+        run: RunRequest,
         *,
         listener: Listener | None = None,
         new_session: bool = False,
@@ -253,7 +253,7 @@ class Synapse:
             missed(rehearsal)
         if match is None or not match.trusted or match.version.effect != "read":
             return None
-        ending: Answer | Match | Exception
+        ending: HandlerResult | Match | Exception
         try:
             ending = await self.functions.replay(context, match)
         except errors.ApprovalNeeded:
@@ -262,13 +262,13 @@ class Synapse:
             ending = error
         if isinstance(ending, Match):
             return None
-        trace = Trace(self.journal, run, listener)
+        trace = RunRecorder(self.writer, run, listener)
         self._begin(run, trace, announce=True)
         for event in held:
             trace.emit(event)
         return await self._finish(context, trace, ending, started, listener)
 
-    async def match(self, run: Run) -> Match | None:
+    async def match(self, run: RunRequest) -> Match | None:
         """The function that fits a run's request. Nothing is run."""
         return await self._match(self.context(run), new_session=False)
 
@@ -278,9 +278,9 @@ class Synapse:
 
     def context(
         self,
-        run: Run,
+        run: RunRequest,
         *,
-        steps: Steps | None = None,
+        steps: Checkpointer | None = None,
         approve: Approve | None = None,
         emit: Listener | None = None,
     ) -> Context:
@@ -292,12 +292,12 @@ class Synapse:
             budget=Budget(self.settings.agent.max_iterations, self.settings.agent.max_cost_usd),
             emit=emit or (lambda _: None),
             prompt_model=self.agent.complete,
-            steps=steps or Immediate(),
+            steps=steps or NoCheckpointer(),
             approve=approve or self.approve,
             ask_user=self.ask_user,
         )
 
-    async def answer(self, context: Context) -> Answer:
+    async def answer(self, context: Context) -> HandlerResult:
         """Answers the context's request inside a run that is under way: by reuse, else with a model."""
         return await dispatch.answer(self.agent, context)
 
@@ -305,7 +305,7 @@ class Synapse:
         if self._opened is None:
             raise errors.SynapseError("Synapse is not open. Use `async with Synapse() as synapse`.")
 
-    def _begin(self, run: Run, trace: Trace, *, announce: bool) -> None:
+    def _begin(self, run: RunRequest, trace: RunRecorder, *, announce: bool) -> None:
         request = self.gate.plain(run.request)
         self.sessions.begin(run, request)
         if announce:
@@ -314,8 +314,8 @@ class Synapse:
     async def _finish(
         self,
         context: Context,
-        trace: Trace,
-        ending: Answer | Exception,
+        trace: RunRecorder,
+        ending: HandlerResult | Exception,
         started: float,
         listener: Listener | None,
     ) -> Result:
@@ -341,7 +341,7 @@ class Synapse:
         result = replace(result, seq=trace.store(result).seq)
         self.sessions.finish(result)
         try:
-            await self.journal.flush()
+            await self.writer.flush()
         except errors.StoreError as error:
             if context.steps.durable:
                 raise
@@ -349,8 +349,8 @@ class Synapse:
         return _tell(listener, result)
 
 
-def _result(ending: Answer | Exception) -> Result:
-    if isinstance(ending, Answer):
+def _result(ending: HandlerResult | Exception) -> Result:
+    if isinstance(ending, HandlerResult):
         known = {name: value for name, value in vars(ending).items() if name != "text"}
         return Result(status="done", answer=ending.text, **known)
     if isinstance(ending, errors.ApprovalPending):

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from synapse import Caller, Cartridge, Settings, Synapse
-from synapse.core import Run
+from synapse.core import RunRequest
 from tests.fakes.model import call
 
 
@@ -126,7 +126,7 @@ async def test_a_cancelled_run_is_stored_as_interrupted(model):
 
     model.script(call("wait"))
     async with open_with(tools) as app:
-        task = asyncio.create_task(app.execute(run := Run("wait")))
+        task = asyncio.create_task(app.execute(run := RunRequest("wait")))
         await entered.wait()
         task.cancel()
         await asyncio.wait([task])

@@ -25,7 +25,7 @@ async def test_a_model_gets_cited_passages_and_can_read_the_page(synapse, model,
 async def test_a_long_manual_is_read_in_parts_that_lose_nothing(synapse, workspace):
     text = "\n\n".join(f"Step {n} is {'long ' * 50}" for n in range(200))
     await ingest(synapse, workspace, text)
-    read = synapse.toolbox.tools["read_manual"].function
+    read = synapse.registry.tools["read_manual"].function
     parts = [await read("disks.md")]
     while parts[-1]["next_line"]:
         parts.append(await read("disks.md", parts[-1]["next_line"]))

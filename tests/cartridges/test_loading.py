@@ -19,9 +19,9 @@ def {tool}() -> int:
 
 def test_a_cartridge_loads_from_a_file_or_a_trusted_config(workspace):
     (workspace / "db.py").write_text(SOURCE.format(name="db", tool="slow_queries"))
-    assert "slow_queries" in Synapse(["db.py"], builtins=False).toolbox.tools
+    assert "slow_queries" in Synapse(["db.py"], builtins=False).registry.tools
     (workspace / ".synapserc").write_text(json.dumps({"cartridges": {"db": "./db.py", "coding": False}}))
-    trusted, untrusted = Synapse(settings=Settings(trust=True)).toolbox.tools, Synapse().toolbox.tools
+    trusted, untrusted = Synapse(settings=Settings(trust=True)).registry.tools, Synapse().registry.tools
     assert ("slow_queries" in trusted, "slow_queries" in untrusted) == (True, False)
     assert "read_file" not in {*trusted, *untrusted}
     assert "check_disk_space" in trusted
@@ -34,7 +34,7 @@ def test_an_installed_package_offers_its_cartridge_by_name(workspace, monkeypatc
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: acme-tools\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[synapse.cartridges]\nacme = acme_tools:acme\n")
     monkeypatch.syspath_prepend(workspace)
-    assert "acme_count" in Synapse(["acme"], builtins=False).toolbox.tools
+    assert "acme_count" in Synapse(["acme"], builtins=False).registry.tools
 
 
 @pytest.mark.parametrize(

@@ -163,7 +163,7 @@ async def test_credentials_follow_no_redirect_and_no_spec_to_another_server(star
         synapse = await start(openapi=f"{other.url}/spec.json")
         assert "Check its base_url" in await told(synapse, model, "desk__list_tickets")
         desk.pages["/spec.json"] = {**SPEC, "servers": [{"url": other.url}]}
-        (fault,) = await (await start(openapi=f"{desk.url}/spec.json", base_url="")).toolbox.discover()
+        (fault,) = await (await start(openapi=f"{desk.url}/spec.json", base_url="")).registry.discover()
         assert "names another server" in fault
     assert [(request.path, "authorization" in request.headers) for request in other.requests] == [
         ("/spec.json", False)
@@ -172,8 +172,8 @@ async def test_credentials_follow_no_redirect_and_no_spec_to_another_server(star
 
 async def test_include_and_exclude_choose_the_tools(start):
     synapse = await start(include=["/tickets/*", "list_*"], exclude=["DELETE *"])
-    await synapse.toolbox.discover()
-    assert [name for name in synapse.toolbox.tools if "__" in name] == [
+    await synapse.registry.discover()
+    assert [name for name in synapse.registry.tools if "__" in name] == [
         "desk__list_tickets",
         "desk__get_tickets_by_id",
     ]
@@ -191,7 +191,7 @@ async def test_include_and_exclude_choose_the_tools(start):
 )
 async def test_a_broken_entry_is_named_and_other_requests_still_work(start, model, changes, cause):
     synapse = await start(**changes)
-    assert cause in (await synapse.toolbox.discover())[0]
+    assert cause in (await synapse.registry.discover())[0]
     model.script("Hello.")
     assert (await synapse.ask("hello")).answer == "Hello."
 

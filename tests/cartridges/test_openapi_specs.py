@@ -57,7 +57,7 @@ async def test_radarr_works_from_its_spec_which_has_no_operation_ids(workspace, 
         async with Synapse(builtins=False, settings=Settings(trust=True)) as synapse:
             results = [await synapse.ask("count the films") for _ in range(2)]
             effects = [
-                synapse.toolbox.tools[f"films__{verb}_movie_by_id"].effect
+                synapse.registry.tools[f"films__{verb}_movie_by_id"].effect
                 for verb in ("get", "put", "delete")
             ]
     assert [(result.answer, result.model_calls) for result in results] == [("1", 1), ("1", 0)]

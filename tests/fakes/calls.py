@@ -3,7 +3,7 @@
 import contextlib
 
 from synapse import Synapse
-from synapse.core import Run
+from synapse.core import RunRequest
 from synapse.functions.file_format import read_function
 from synapse.functions.linker import refuse_faults, stubs
 
@@ -22,7 +22,7 @@ class Tools:
         return self.approves
 
     async def outcome(self, tool, /, **arguments):
-        return await self.synapse.context(Run("a test")).call(tool, arguments)
+        return await self.synapse.context(RunRequest("a test")).call(tool, arguments)
 
     async def value(self, tool, /, **arguments):
         outcome = await self.outcome(tool, **arguments)
@@ -42,15 +42,15 @@ class Tools:
 
     async def check_ready(self, name):
         """Each function type-checks, and each example finds it and no other. Nothing is run."""
-        [cartridge] = [each for each in self.synapse.toolbox.cartridges if each.name == name]
+        [cartridge] = [each for each in self.synapse.registry.cartridges if each.name == name]
         files = sorted(cartridge.functions.glob("*.py"))
         for file in files:
             definition, examples = read_function(file.read_text())
-            signatures = stubs(definition, self.synapse.toolbox.tools, {})
+            signatures = stubs(definition, self.synapse.registry.tools, {})
             refuse_faults(await self.synapse.functions.runner.sandbox.check(definition.code, signatures))
             assert examples
             for example in examples:
-                match = await self.synapse.match(Run(example.request))
+                match = await self.synapse.match(RunRequest(example.request))
                 assert (match.version.name, match.arguments) == (file.stem, example.arguments), example
         return len(files)
 

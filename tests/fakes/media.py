@@ -5,7 +5,7 @@ import urllib.request
 
 import pytest
 
-from synapse.core import LOCAL, Run
+from synapse.core import LOCAL, RunRequest
 from tests.fakes.arr import Arr
 from tests.fakes.plex import Plex
 from tests.fakes.servers import _Process
@@ -104,7 +104,7 @@ async def media(workspace):
     async with Synapse(["media"], builtins=False, approve=lambda _: True) as synapse:
 
         def use(tool, caller=LOCAL, **arguments):
-            return synapse.context(Run("test", caller)).call(tool, arguments)
+            return synapse.context(RunRequest("test", caller)).call(tool, arguments)
 
         async def value(tool, caller=LOCAL, **arguments):
             outcome = await use(tool, caller, **arguments)

@@ -92,7 +92,7 @@ async def test_examples_that_no_longer_fit_the_parameters_are_dropped(app, model
 async def test_a_name_means_your_own_function_before_a_requesters_or_another_workspaces(
     app, model, shop, tmp_path
 ):
-    app.toolbox.tools["count"].place = "workspace"
+    app.registry.tools["count"].place = "workspace"
     await teach(app, model, "count apples", STOCK, item="apples")
     await teach(app, model, "shout figs", LOUD, ALICE, item="figs")
     assert await app.functions.source("stock_of") == APPLES + STOCK.lstrip()

@@ -1,6 +1,6 @@
 import pytest
 
-from synapse.models import Models
+from synapse.models import ModelRegistry
 from synapse.settings import Settings
 from tests.fakes.wires import Wire
 
@@ -13,11 +13,11 @@ def wire():
 
 @pytest.fixture
 async def models(tmp_path):
-    """Makes a `Models` that has only these variables set."""
+    """Makes a `ModelRegistry` that has only these variables set."""
     made = []
 
     def make(**variables):
-        made.append(Models(Settings(environ={"SYNAPSE_HOME": str(tmp_path / "home"), **variables})))
+        made.append(ModelRegistry(Settings(environ={"SYNAPSE_HOME": str(tmp_path / "home"), **variables})))
         return made[-1]
 
     yield make

@@ -5,7 +5,7 @@ from typing import Literal, TypedDict
 import pytest
 
 from synapse import Assessment, Caller, Cartridge, Settings, Synapse
-from synapse.core import Run
+from synapse.core import RunRequest
 from synapse.errors import ApprovalNeeded, ConfigError, RunStopped
 from tests.fakes.model import call
 
@@ -63,10 +63,12 @@ async def test_a_write_asks_and_its_intent_is_stored_before_it_happens(model):
 
     async with Synapse([tools], builtins=False) as app:
         with pytest.raises(ApprovalNeeded):
-            await app.context(Run("x")).call("change", {})
-        assert (await app.context(Run("x"), approve=lambda _: False).call("change", {})).status == "declined"
+            await app.context(RunRequest("x")).call("change", {})
+        assert (
+            await app.context(RunRequest("x"), approve=lambda _: False).call("change", {})
+        ).status == "declined"
         assert seen == []
-        assert (await app.context(Run("x"), approve=lambda _: True).call("change", {})).ok
+        assert (await app.context(RunRequest("x"), approve=lambda _: True).call("change", {})).ok
         assert seen[0] == "intent"
         assert (await app.audit.entries())[0].phase == "outcome"
 
@@ -79,12 +81,12 @@ async def test_only_a_plain_write_can_waive_approval(effect, cautious, asks):
     tools, asked = Cartridge("t"), []
     tools.tool(effect=effect, name="act", assess=lambda *_: Assessment(effect, asks=False))(lambda: None)
     async with Synapse([tools], builtins=False, approve=asked.append) as app:
-        await app.context(Run("x", cautious=cautious)).call("act", {})
+        await app.context(RunRequest("x", cautious=cautious)).call("act", {})
     assert bool(asked) == asks
 
 
 async def test_a_finished_write_is_not_repeated_when_its_step_runs_again(app, shop):
-    run = Run("x")
+    run = RunRequest("x")
     for _ in range(2):
         outcome = await app.context(run, steps=Retried(), approve=lambda _: True).call(
             "order", {"item": "figs"}
@@ -102,7 +104,7 @@ async def test_a_write_that_was_cut_off_is_unknown_and_not_retried():
         raise asyncio.CancelledError
 
     async with Synapse([tools], builtins=False, approve=lambda _: True) as app:
-        run = Run("x")
+        run = RunRequest("x")
         with pytest.raises(asyncio.CancelledError):
             await app.context(run, steps=Retried()).call("change", {})
         with pytest.raises(RunStopped, match="unknown"):
@@ -118,7 +120,7 @@ async def test_bad_arguments_unknown_tools_and_time_outs_are_explained(shop):
     async with Synapse(
         [shop.cartridge], builtins=False, settings=Settings({"SYNAPSE_TOOL_TIMEOUT": 0.05})
     ) as app:
-        context = app.context(Run("x"))
+        context = app.context(RunRequest("x"))
         assert "item: Field required" in (await context.call("count", {"name": "figs"})).error
         assert "Did you mean count" in (await context.call("cuont", {})).error
         assert (await context.call("hang", {})).error == "hang timed out after 0.05 s."
@@ -133,7 +135,7 @@ async def test_declared_paths_are_held_to_the_scope(workspace):
 
     (workspace / "out").symlink_to(workspace.parent)
     async with Synapse([tools], builtins=False) as app:
-        context = app.context(Run("x"))
+        context = app.context(RunRequest("x"))
         statuses = [
             (await context.call("peek", {"path": p})).status for p in ("a.txt", "../a", "out/a", ".env")
         ]

@@ -89,7 +89,7 @@ def route_names(synapse):
 
 
 def tool_names(synapse):
-    for name, tool in synapse.toolbox.tools.items():
+    for name, tool in synapse.registry.tools.items():
         yield f"tool {name} needs ({', '.join(tool.signature.schema.get('required', ()))})"
         yield from (f"tool {name} takes {word} at {n}" for n, word in enumerate(tool.signature.names))
         shape = tool.signature.description.partition("\nReturns ")[2].rpartition("\nReturns ")[2]

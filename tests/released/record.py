@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from synapse import Caller, Synapse
-from synapse.core import LOCAL, Run
+from synapse.core import LOCAL, RunRequest
 from synapse.server.runtime import Runtime
 from tests.fakes import ledger as ledgers
 from tests.fakes.arr import Arr
@@ -39,12 +39,12 @@ async def use(model):
         await synapse.knowledge.ingest("lag.md")
         instance = await synapse.synths.create("greeter", {})
         await synapse.execute(await synapse.synths.trigger_run(instance, "greet", {"name": "you"}))
-        context = synapse.context(Run("rate and request", REQUESTER))
+        context = synapse.context(RunRequest("rate and request", REQUESTER))
         assert (await context.call("rate_title", {"title": "Alien", "score": 9})).ok
         assert (await context.call("request_movie", {"title": "Arrival"})).ok
     del os.environ["RADARR_BASE_URL"], os.environ["RADARR_API_KEY"]
     async with Synapse([ledgers.cartridge]) as synapse, Runtime(synapse) as runtime:
-        waiting = await runtime.ask(Run("book a, pay b"))
+        waiting = await runtime.ask(RunRequest("book a, pay b"))
         assert waiting.status == "waiting"
         schedule = await runtime.schedules.add("0 9 * * 1", "view sky", timezone="UTC")
         await runtime.schedules.pause(schedule.id, True, LOCAL)

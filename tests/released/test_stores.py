@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from synapse import Synapse
-from synapse.core import LOCAL, Run
+from synapse.core import LOCAL, RunRequest
 from synapse.server.runtime import Runtime
 from synapse.store.tables import all_tables
 from tests.fakes import ledger as ledgers
@@ -69,7 +69,7 @@ async def test_a_requester_keeps_their_ratings_and_requests(ids, monkeypatch):
     monkeypatch.setenv("RADARR_BASE_URL", "http://127.0.0.1:1")
     monkeypatch.setenv("RADARR_API_KEY", "unused")
     async with Synapse() as synapse:
-        context = synapse.context(Run("what is mine?", REQUESTER))
+        context = synapse.context(RunRequest("what is mine?", REQUESTER))
         assert "Alien" in (await context.call("my_preferences", {})).text
         assert "Arrival" in (await context.call("my_requests", {})).text
 

@@ -6,14 +6,14 @@ import random
 import pytest
 
 from synapse.reuse.classifier.calibration import Calibration, Trial, calibrate, checked_share
-from synapse.reuse.classifier.risk_features import Evidence
+from synapse.reuse.classifier.risk_features import RiskFeatures
 
 
 def match(draws, noise):
     """The signs of a match, and its chance of being wrong, which the prior has neither slope nor level of."""
     margin = draws.gauss(1, 1.5)
     chance = noise + (1 - noise) / (1 + math.exp(2 + 2 * margin))
-    return Evidence({"bias": 1.0, "margin": margin, "@irrelevant": draws.random()}, {}), chance
+    return RiskFeatures({"bias": 1.0, "margin": margin, "@irrelevant": draws.random()}, {}), chance
 
 
 def stream(seed, noise=lambda _: 0.0, budget=0.01, repeats=0.0, size=4000):
@@ -57,7 +57,7 @@ def test_exact_repeats_leave_more_of_the_budget_but_only_so_much():
 
 
 def test_a_few_checks_allow_nothing_however_good_they_look():
-    sure = Trial(Evidence({"bias": 1.0, "margin": 6.0}, {}), "right")
+    sure = Trial(RiskFeatures({"bias": 1.0, "margin": 6.0}, {}), "right")
     assert calibrate([sure] * 40).threshold(0.01) is None
     assert calibrate([Trial(sure.evidence, None)] * 500).threshold(0.01) is None
     assert calibrate([sure] * 300).threshold(0.01) is not None

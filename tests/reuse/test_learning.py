@@ -189,7 +189,7 @@ async def test_a_function_runs_with_the_rights_of_the_present_caller(app, model,
 
 
 async def test_a_function_that_uses_workspace_tools_stays_in_its_workspace(app, model, shop, tmp_path):
-    app.toolbox.tools["count"].place = "workspace"
+    app.registry.tools["count"].place = "workspace"
     await teach(app, model, "count apples", STOCK, item="apples")
     async with Synapse([shop.cartridge], builtins=False, settings=Settings(cwd=tmp_path)) as elsewhere:
         assert await reaches_model(elsewhere, model, "count apples")

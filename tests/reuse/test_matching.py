@@ -11,8 +11,8 @@ from synapse.functions.parser import parse
 from synapse.functions.quantities import UNITS, measure, number
 from synapse.functions.templates import NotReplayable, Template, make_template, possible_ends
 from synapse.functions.tokenizer import phrase_key, tokenize
-from synapse.reuse.classifier.utterance import Phrasing, label
-from synapse.reuse.classifier.vocabulary import Usage
+from synapse.reuse.classifier.utterance import Utterance, label
+from synapse.reuse.classifier.vocabulary import ExampleStats
 from tests.functions.lessons import function, reused, teach
 
 ONES = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
@@ -205,8 +205,8 @@ def test_any_text_is_read_without_a_crash_and_binds_only_its_own_words():
     for _ in range(800):
         example, given = scraps(draws), {"text": draws.choice(SCRAPS), "minutes": draws.choice([5, 120])}
         assert phrase_key(example) == phrase_key(f"  {example}\n")
-        if labelled := label(Phrasing(example), signature, given):
-            assert Usage([labelled]).examples == 1
+        if labelled := label(Utterance(example), signature, given):
+            assert ExampleStats([labelled]).examples == 1
         try:
             template = make_template(example, signature, given)
         except NotReplayable:
@@ -234,5 +234,5 @@ def test_any_text_is_read_without_a_crash_and_binds_only_its_own_words():
 )
 def test_the_classifier_is_held_to_the_words_that_change_a_meaning(request_, passes):
     known = ["turn on dark mode", "switch dark mode on", "enable dark mode"]
-    usage = Usage(label(Phrasing(text), (), {}) for text in known)
-    assert (usage.objection(label(Phrasing(request_), (), {})) is None) == passes
+    usage = ExampleStats(label(Utterance(text), (), {}) for text in known)
+    assert (usage.objection(label(Utterance(request_), (), {})) is None) == passes

@@ -91,7 +91,7 @@ async def test_the_effect_comes_from_what_is_called_at_any_depth(app, model, sho
 
 
 async def test_an_imported_function_that_proves_only_to_read_asks_once_and_a_write_still_asks(app, shop):
-    app.toolbox.tools["order"].assess = lambda _, given: Assessment(
+    app.registry.tools["order"].assess = lambda _, given: Assessment(
         "read" if given["item"] == "figs" else "write"
     )
     await app.functions.import_files(

@@ -1,7 +1,7 @@
 import pytest
 
 from synapse import Cartridge, Synapse
-from synapse.core import Run
+from synapse.core import RunRequest
 
 FUNCTIONS = {
     "stock.py": '''# example: stock level
@@ -62,14 +62,14 @@ async def test_rewordings_are_answered_and_unlikely_arguments_are_not(workspace)
             "stock the level",
             "show me order more stock",
         ):
-            assert await synapse.match(Run(request)) is None, request
+            assert await synapse.match(RunRequest(request)) is None, request
 
 
 async def test_a_rewording_that_is_called_wrong_is_not_answered_again(workspace):
     async with store(workspace) as synapse:
         result = await synapse.ask("show me the inventory level")
         await synapse.functions.wrong(result.run_id)
-        match = await synapse.match(Run("show me the inventory level"))
+        match = await synapse.match(RunRequest("show me the inventory level"))
         assert match is None or not match.trusted
         assert (await synapse.ask("stock level")).answer == "6 apples"
 

@@ -1,4 +1,4 @@
-from synapse.core import Run
+from synapse.core import RunRequest
 from synapse.server import doctor
 from synapse.settings import Settings
 from tests.fakes.runtimes import client
@@ -12,7 +12,7 @@ async def test_work_that_nothing_serves_is_reported(ledger, monkeypatch):
     monkeypatch.setenv("SYNAPSE_HOST_NAME", "web")
     assert await findings() == []
     async with client() as runtime:
-        await runtime.submit(Run("look a"))
+        await runtime.submit(RunRequest("look a"))
         await runtime.schedules.add("@yearly", "is it full?", host="db")
         assert [detail.split(".")[0].split()[-1] for _, _, detail in await findings()] == ["db", "web"]
         async with runtime:

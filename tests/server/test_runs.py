@@ -5,8 +5,8 @@ import time
 import pytest
 import sqlalchemy as sa
 
-from synapse.core import LOCAL, Caller, Run
-from synapse.core.run import Answer
+from synapse.core import LOCAL, Caller, RunRequest
+from synapse.core.run import HandlerResult
 from synapse.errors import Denied, NotFound
 from synapse.server import retention
 from synapse.server.jobs import Conflict, Job
@@ -20,7 +20,7 @@ ANN, MO = Caller("ann"), Caller("mo", "moderator")
 
 async def test_a_run_waits_for_approval_and_goes_on_after_a_restart(either_database, ledger, model):
     async with working() as runtime:
-        waiting = await runtime.ask(Run("look a, pay b, look c", ANN))
+        waiting = await runtime.ask(RunRequest("look a, pay b, look c", ANN))
         (approval,) = await runtime.approvals.pending(MO)
         assert waiting.status == "waiting"
         assert (approval.tool, approval.arguments, approval.run_id) == ("pay", {"item": "b"}, waiting.run_id)
@@ -41,7 +41,7 @@ async def test_a_run_waits_for_approval_and_goes_on_after_a_restart(either_datab
 
 async def test_each_call_needs_its_own_approval_and_a_declined_one_is_not_made(ledger):
     async with working() as runtime:
-        result = await runtime.ask(Run("pay a, pay a"))
+        result = await runtime.ask(RunRequest("pay a, pay a"))
         for approve in (True, False):
             assert result.status == "waiting"
             (approval,) = await runtime.approvals.pending()
@@ -53,7 +53,7 @@ async def test_each_call_needs_its_own_approval_and_a_declined_one_is_not_made(l
 
 async def test_a_run_from_a_host_with_no_worker_is_open_to_any_at_once(ledger):
     async with client() as runtime:
-        await runtime.submit(Run("look a"))
+        await runtime.submit(RunRequest("look a"))
         assert [job.queue for job in await rows(runtime, jobs)] == ["shared"]
 
 
@@ -65,10 +65,10 @@ async def test_a_request_that_no_function_fits_is_matched_once(ledger):
         def watch(_connection, _cursor, statement, *_):
             looks.append(statement)
 
-        await runtime.synapse.match(Run("pay a"))
+        await runtime.synapse.match(RunRequest("pay a"))
         (by_phrase,) = {text for text in looks if re.search(r"examples\.phrase = \?", text)}
         once, looks[:] = looks.count(by_phrase), []
-        assert (await runtime.ask(Run("pay a"))).status == "waiting"
+        assert (await runtime.ask(RunRequest("pay a"))).status == "waiting"
         assert looks.count(by_phrase) == once
         assert "match.1" in [step.key for step in await rows(runtime, steps)]
 
@@ -93,7 +93,7 @@ async def test_every_chore_works_and_a_periodic_one_runs_once_in_its_period(eith
 async def test_a_run_that_was_taken_but_never_started_is_queued_again(ledger, monkeypatch):
     monkeypatch.setattr("synapse.server.worker._SWEEP_SECONDS", 0)
     async with working() as runtime:
-        job = Job(Run("book a"), "ask", None, "shared", runtime.synapse.settings.host)
+        job = Job(RunRequest("book a"), "ask", None, "shared", runtime.synapse.settings.host)
 
         def take(connection):
             runtime.jobs.add(connection, job)
@@ -107,7 +107,7 @@ async def test_a_run_that_was_taken_but_never_started_is_queued_again(ledger, mo
 async def test_an_approval_expires(ledger, monkeypatch):
     monkeypatch.setenv("SYNAPSE_APPROVAL_HOURS", "0.0001")
     async with working() as runtime:
-        await runtime.submit(run := Run("pay a"))
+        await runtime.submit(run := RunRequest("pay a"))
         await settled(runtime)
         result = await runtime.result(run.id)
         assert result.status == "incomplete" and "expired" in result.error
@@ -120,7 +120,7 @@ async def test_an_approval_expires(ledger, monkeypatch):
 async def test_a_waiting_run_stops_if_its_token_is_revoked(ledger):
     async with working() as runtime:
         caller = await runtime.tokens.holder(await runtime.tokens.create("ann", "requester"))
-        waiting = await runtime.ask(Run("pay a", caller))
+        waiting = await runtime.ask(RunRequest("pay a", caller))
         await runtime.tokens.revoke("ann")
         await runtime.approvals.decide((await runtime.approvals.pending())[0].id, True, LOCAL)
         result = await runtime.wait(waiting.run_id)
@@ -131,10 +131,10 @@ async def test_a_waiting_run_stops_if_its_token_is_revoked(ledger):
 async def test_runs_are_cancelled_while_queued_waiting_or_writing(either_database, ledger):
     ledger.hold("b")
     async with client() as runtime:
-        await runtime.submit(queued := Run("book q", ANN))
+        await runtime.submit(queued := RunRequest("book q", ANN))
         assert (await runtime.cancel(queued.id, ANN)).error == "Cancelled by ann."
         async with runtime:
-            waiting = await runtime.ask(Run("pay a", ANN))
+            waiting = await runtime.ask(RunRequest("pay a", ANN))
             (approval,) = await runtime.approvals.pending()
             with pytest.raises(NotFound):
                 await runtime.cancel(waiting.run_id, MO)
@@ -143,7 +143,7 @@ async def test_runs_are_cancelled_while_queued_waiting_or_writing(either_databas
             with pytest.raises(Conflict, match="cancelled"):
                 await runtime.approvals.decide(approval.id, True, MO)
 
-            await runtime.submit(writing := Run("book b, book c", ANN))
+            await runtime.submit(writing := RunRequest("book b, book c", ANN))
             await until(lambda: ledger.lines)
             await runtime.cancel(writing.id, LOCAL)
             result = await runtime.wait(writing.id)
@@ -152,14 +152,16 @@ async def test_runs_are_cancelled_while_queued_waiting_or_writing(either_databas
             with pytest.raises(Conflict, match="ended"):
                 await runtime.cancel(writing.id, LOCAL)
             await settled(runtime)
-            assert (await runtime.ask(Run("look d", ANN, session_id=writing.session_id))).status == "done"
+            assert (
+                await runtime.ask(RunRequest("look d", ANN, session_id=writing.session_id))
+            ).status == "done"
     assert ledger.lines == ["book b", "look d"]
 
 
 async def test_a_gentle_stop_finishes_the_write_under_way_and_leaves_the_rest(ledger, model):
     ledger.hold("a")
     async with working() as runtime:
-        await runtime.submit(run := Run("book a, book b"))
+        await runtime.submit(run := RunRequest("book a, book b"))
         await until(lambda: ledger.lines)
         stopping = asyncio.create_task(runtime.working.stop())
         await until(lambda: not runtime.working.started)
@@ -175,7 +177,7 @@ async def test_parallel_calls_keep_their_own_results_when_a_run_resumes(ledger, 
     model.script([call("look", item="slow"), call("look", item="fast")], call("pay", item="x"), "Done.")
     ledger.hold("slow")
     async with working() as runtime:
-        await runtime.submit(run := Run("go"))
+        await runtime.submit(run := RunRequest("go"))
         await until(lambda: "look fast" in ledger.lines)
         ledger.release("slow")
         await runtime.wait(run.id)
@@ -191,7 +193,7 @@ async def test_a_read_only_repeat_needs_no_worker(ledger, model):
     )
     async with client() as runtime:
         await runtime.synapse.ask("view sky")
-        result = await runtime.ask(Run("view sky"))
+        result = await runtime.ask(RunRequest("view sky"))
         assert (result.answer, result.source, await rows(runtime, jobs)) == ("saw sky", "function", [])
 
 
@@ -199,14 +201,14 @@ async def test_other_kinds_of_work_have_hooks_and_an_id_is_submitted_once(ledger
     heard = []
 
     async def work(context, job):
-        return Answer((await context.call("pay", job.data)).text)
+        return HandlerResult((await context.call("pay", job.data)).text)
 
     async def hear(job, what):
         heard.append(what.status)
 
     async with client() as runtime:
         runtime.define("bill", work, on_result=hear, on_approval=hear)
-        run = Run("the bill")
+        run = RunRequest("the bill")
         assert [await runtime.submit(run, "bill", {"item": "x"}) for _ in range(2)] == [True, False]
         async with runtime:
             await until(lambda: heard)
@@ -219,14 +221,14 @@ async def test_other_kinds_of_work_have_hooks_and_an_id_is_submitted_once(ledger
 
 async def test_old_runs_are_deleted_but_waiting_ones_and_the_audit_log_are_kept(either_database, ledger):
     async with working() as runtime:
-        old, waiting = await runtime.ask(Run("book a")), await runtime.ask(Run("pay b"))
+        old, waiting = await runtime.ask(RunRequest("book a")), await runtime.ask(RunRequest("pay b"))
 
         async def only_the_waiting_one_is_left():
             return len(await rows(runtime, jobs)) == 1
 
         await until(only_the_waiting_one_is_left)
         await runtime.synapse.db.execute(runs.update().values(created_at=time.time() - 91 * 86400))
-        new = await runtime.ask(Run("look c"))
+        new = await runtime.ask(RunRequest("look c"))
         await retention.prune(runtime.synapse.db, runtime.options)
         assert {row.id for row in await rows(runtime, runs)} == {waiting.run_id, new.run_id}
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from synapse.core import LOCAL, Caller, Run
+from synapse.core import LOCAL, Caller, RunRequest
 from synapse.store.tables import all_tables
 from tests.fakes.model import define
 from tests.fakes.runtimes import client, rows, working
@@ -23,9 +23,9 @@ ERRAND = 'def errand() -> str:\n    """Runs the errand."""\n    return book(item
 async def record(model, workspace, monkeypatch):
     monkeypatch.setenv("SYNAPSE_APPROVAL_HOURS", "1000000")
     async with working() as runtime:
-        await runtime.ask(Run("look a, book a, pay b", Caller("ann"), id="plain"))
+        await runtime.ask(RunRequest("look a, book a, pay b", Caller("ann"), id="plain"))
         model.script(define(ERRAND))
-        await runtime.ask(Run("run the errand", Caller("ann"), id="function"))
+        await runtime.ask(RunRequest("run the errand", Caller("ann"), id="function"))
     async with client() as runtime:
         stored = {
             name: [row._asdict() for row in await rows(runtime, all_tables().tables[name])] for name in TABLES

@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from synapse import Synapse
-from synapse.server.webhooks import Notices
+from synapse.server.webhooks import WebhookOutbox
 from synapse.store.tables.server import notices
 from tests.fakes.sites import Reply, Site
 
@@ -14,7 +14,7 @@ HOOK = "/api/webhooks/1/token"
 async def send(url, text="Hello"):
     """Tries a message once, and returns when it is next due."""
     async with Synapse([], builtins=False) as synapse:
-        outbox = Notices(synapse)
+        outbox = WebhookOutbox(synapse)
         await synapse.db.write(lambda connection: outbox.add(connection, text, None, url=url))
         await outbox.send_due()
         [row] = await synapse.db.rows(sa.select(notices))

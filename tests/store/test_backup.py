@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from synapse.core import LOCAL, Run
+from synapse.core import LOCAL, RunRequest
 from synapse.errors import RequestError
 from synapse.store.backup import back_up, restore
 from tests.fakes.model import define
@@ -15,9 +15,9 @@ async def test_a_store_moves_to_postgres_and_back(ledger, model, postgres, monke
     model.script(define(VIEW, item="sky"))
     ledger.hold("slow")
     async with working() as runtime:
-        await runtime.ask(Run("view sky"))
-        waiting = await runtime.ask(Run("book é, pay b"))
-        await runtime.submit(under_way := Run("look slow, book late"))
+        await runtime.ask(RunRequest("view sky"))
+        waiting = await runtime.ask(RunRequest("book é, pay b"))
+        await runtime.submit(under_way := RunRequest("look slow, book late"))
         await until(lambda: "look slow" in ledger.lines)
         secret = await runtime.tokens.create("ann", "moderator")
         counts = await back_up(runtime.synapse.settings, runtime.synapse.db, tmp_path / "one.db")
@@ -34,7 +34,7 @@ async def test_a_store_moves_to_postgres_and_back(ledger, model, postgres, monke
         assert (await runtime.tokens.holder(secret)).role == "moderator"
         await runtime.approvals.decide((await runtime.approvals.pending())[0].id, True, LOCAL)
         async with runtime:
-            assert (await runtime.ask(Run("view sky"))).source == "function"
+            assert (await runtime.ask(RunRequest("view sky"))).source == "function"
             assert (await runtime.wait(waiting.run_id)).answer == "booked é; paid b"
             assert "restore" in (await runtime.wait(under_way.id)).error
     assert [line for line in ledger.lines if "look" not in line] == ["book é", "book late", "pay b"]

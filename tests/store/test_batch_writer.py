@@ -14,11 +14,11 @@ async def test_a_faulty_write_takes_no_other_with_it(either_database):
         return lambda connection: connection.execute(facts.insert(), {"name": name, "value": 1}) and name
 
     async with Synapse(builtins=False) as synapse:
-        journal = synapse.journal
-        journal.add(facts, {"name": "x-a", "value": 1})
-        journal.add(facts, {"name": "x-bad", "value": object()})
+        writer = synapse.writer
+        writer.add(facts, {"name": "x-a", "value": 1})
+        writer.add(facts, {"name": "x-bad", "value": object()})
         names = ["x-b", "x-a", "x-c"]
-        b, taken, c = await asyncio.gather(*map(journal.commit, map(insert, names)), return_exceptions=True)
+        b, taken, c = await asyncio.gather(*map(writer.commit, map(insert, names)), return_exceptions=True)
         assert (b, type(taken), c) == ("x-b", sa.exc.IntegrityError, "x-c")
         stored = await synapse.db.rows(sa.select(facts.c.name).where(facts.c.name.like("x-%")))
         assert sorted(row.name for row in stored) == ["x-a", "x-b", "x-c"]
@@ -42,7 +42,7 @@ async def test_a_synced_commit_leaves_the_next_ones_fast():
         return connection.exec_driver_sql("PRAGMA synchronous").scalar()
 
     async with Synapse(builtins=False) as synapse:
-        assert [await synapse.journal.commit(level, sync=sync) for sync in (False, True, False)] == [1, 2, 1]
+        assert [await synapse.writer.commit(level, sync=sync) for sync in (False, True, False)] == [1, 2, 1]
 
 
 @pytest.mark.parametrize("lose_it", [False, True])

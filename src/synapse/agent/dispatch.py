@@ -7,13 +7,13 @@ from collections.abc import Callable
 
 from synapse.agent.loop import Agent
 from synapse.core import Context
-from synapse.core.run import Answer
+from synapse.core.run import HandlerResult
 from synapse.errors import FunctionError, NoModel, RequestError
 from synapse.functions.tokenizer import may_lean_on_history
 from synapse.models.history import window
 from synapse.models.messages import Message
 from synapse.reuse.matching.examples import Match
-from synapse.reuse.tools import Lesson, begin_lesson
+from synapse.reuse.tools import LearningContext, begin_lesson
 from synapse.runs.sessions import Sessions
 
 #: The module that has each strategy's `solve(agent, context, history)`, beside the plain loop.
@@ -43,7 +43,7 @@ async def answer(
     context: Context,
     sessions: Sessions | None = None,
     record: Callable[[Message], None] | None = None,
-) -> Answer:
+) -> HandlerResult:
     """Answers the context's request. With `sessions`, it is a turn of the run's conversation."""
     alone = await stands_alone(context, sessions)
     match = await find_match(agent, context, alone)
@@ -51,13 +51,13 @@ async def answer(
     doubted = match is not None and not match.trusted and match.trouble == match.version.last_error
     if match and match.trusted:
         replayed = await agent.functions.replay(context, match)
-        if isinstance(replayed, Answer):
+        if isinstance(replayed, HandlerResult):
             return replayed
         match = replayed
 
     history = await _history(agent, context, sessions) if sessions else []
     seen = "\n".join(message.text for message in history if message.role != "user")
-    begin_lesson(context, Lesson(context.run.request, context.key, alone, match, seen))
+    begin_lesson(context, LearningContext(context.run.request, context.key, alone, match, seen))
     strategy = context.run.strategy
     try:
         if strategy == "loop":
@@ -66,14 +66,16 @@ async def answer(
             return answered
         if strategy not in _STRATEGIES:
             raise RequestError(f"There is no strategy named {strategy}.")
-        solved: Answer = await importlib.import_module(_STRATEGIES[strategy]).solve(agent, context, history)
+        solved: HandlerResult = await importlib.import_module(_STRATEGIES[strategy]).solve(
+            agent, context, history
+        )
         return solved
     except NoModel:
         if match is None:
             raise
         if doubted:  # With nobody to repair it, it is better tried than not.
             replayed = await agent.functions.replay(context, match)
-            if isinstance(replayed, Answer):
+            if isinstance(replayed, HandlerResult):
                 return replayed
             match = replayed
         raise FunctionError(

@@ -10,26 +10,24 @@ from typing import Any
 
 from synapse.agent import prompts, tool_selection
 from synapse.agent.compaction import Conversation
-from synapse.agent.loop_detection import Repetition
+from synapse.agent.loop_detection import LoopDetector
 from synapse.agent.model_call import ask_model
 from synapse.agent.truncation import read_output, shorten
-from synapse.core import Cartridge, Context, Outcome
+from synapse.core import Cartridge, Context, ToolResult
 from synapse.core.events import Note
-from synapse.core.run import Answer
+from synapse.core.run import HandlerResult
 from synapse.errors import LimitReached, ModelError
-from synapse.models import Models, Route
+from synapse.models import ModelRegistry, Route
 from synapse.models.messages import Message, Model, Prompt, Reply, ToolCall
 from synapse.reuse import Functions
 from synapse.reuse.tools import DEFINE, RUN, lesson_of
 from synapse.settings import Settings
 
-__all__ = ["Agent", "Answer"]
-
 
 class Agent:
     """Works a request out with a model and tools."""
 
-    def __init__(self, settings: Settings, models: Models, functions: Functions) -> None:
+    def __init__(self, settings: Settings, models: ModelRegistry, functions: Functions) -> None:
         self.settings = settings
         self.models = models
         self.functions = functions
@@ -63,16 +61,16 @@ class Agent:
         learn: bool = True,
         route: Route | None = None,
         record: Callable[[Message], None] | None = None,
-    ) -> Answer:
+    ) -> HandlerResult:
         """Loops until the model answers or a limit is reached. `record` is given each new message."""
         model = await self.model_for(context, route)
         opening = await self._prepare(context, model, system, learn)
-        toolbox = context.gate.toolbox
+        registry = context.gate.registry
         shown: list[str] = opening["tools"]
         conversation = Conversation(history, prompts.request_text(context, opening["notes"]), record)
-        add, repetition = conversation.add, Repetition()
+        add, repetition = conversation.add, LoopDetector()
         while True:
-            specs = [tool_selection.spec(toolbox.tools[name]) for name in shown if name in toolbox.tools]
+            specs = [tool_selection.spec(registry.tools[name]) for name in shown if name in registry.tools]
             prompt = await conversation.prompt(context, model, opening["system"], specs)
             reply = await ask_model(context, model, prompt)
             if not reply.message.calls:
@@ -89,7 +87,7 @@ class Agent:
                 add(Message("tool", text, call_id=call.id, tool=call.name, failed=not outcome.ok))
                 if outcome.ok and outcome.tool == tool_selection.find_tools.__name__:
                     found = [each["name"] for each in outcome.value]
-                    shown = tool_selection.with_found(shown, found, toolbox.tools, model.context_window)
+                    shown = tool_selection.with_found(shown, found, registry.tools, model.context_window)
             if answer:
                 add(Message("assistant", answer.text or "Done."))
                 return answer
@@ -98,13 +96,13 @@ class Agent:
         self, context: Context, model: Model, system: str | None, learn: bool
     ) -> dict[str, Any]:
         """The tools, system prompt and notes. They are a step: files and the clock move on before a resume."""
-        faults = await context.gate.toolbox.discover()
+        faults = await context.gate.registry.discover()
 
         async def prepare() -> dict[str, Any]:
             for fault in faults:
                 context.emit(Note(text=context.gate.secrets.mask(fault)))
             tools = [
-                tool for tool in context.gate.toolbox.offered(context.run) if learn or tool.name != DEFINE
+                tool for tool in context.gate.registry.offered(context.run) if learn or tool.name != DEFINE
             ]
             limit = self.settings.agent.max_tools
             tools = tool_selection.shown_tools(tools, context.run.request, limit, model.context_window)
@@ -117,7 +115,7 @@ class Agent:
 
         return await context.step("prepare", prepare)
 
-    def _spoken(self, reply: Reply, add: Callable[[Message], None]) -> Answer:
+    def _spoken(self, reply: Reply, add: Callable[[Message], None]) -> HandlerResult:
         text = reply.message.text.strip()
         if text:
             add(reply.message)
@@ -127,26 +125,26 @@ class Agent:
             )
         if not text:
             raise ModelError("The model's reply was empty. Ask again, or try another model.")
-        return Answer(text)
+        return HandlerResult(text)
 
 
-async def _act(context: Context, calls: Sequence[ToolCall]) -> list[Outcome]:
+async def _act(context: Context, calls: Sequence[ToolCall]) -> list[ToolResult]:
     """Makes the calls in order, those that only read side by side."""
 
     def only_reads(call: ToolCall) -> bool:
-        tool = context.gate.toolbox.tools.get(call.name)
+        tool = context.gate.registry.tools.get(call.name)
         return tool is not None and tool.effect == "read" and call.name not in (DEFINE, RUN)
 
-    async def make(call: ToolCall) -> Outcome:
+    async def make(call: ToolCall) -> ToolResult:
         if call.error:
-            return Outcome(call.name, {}, "invalid", error=f"Not run: {call.error}")
+            return ToolResult(call.name, {}, "invalid", error=f"Not run: {call.error}")
         outcome = await context.call(call.name, call.arguments)
-        tools = context.gate.toolbox.tools
+        tools = context.gate.registry.tools
         if outcome.status == "invalid" and call.name not in tools and RUN in tools:
             return replace(outcome, error=f"{outcome.error} A stored function is run with {RUN}.")
         return outcome
 
-    outcomes: list[Outcome] = []
+    outcomes: list[ToolResult] = []
     for together, grouped in itertools.groupby(calls, only_reads):
         group = list(grouped)
         if not together or len(group) == 1:
@@ -160,17 +158,17 @@ async def _act(context: Context, calls: Sequence[ToolCall]) -> list[Outcome]:
     return outcomes
 
 
-def _answer(context: Context, outcomes: Sequence[Outcome]) -> Answer | None:
+def _answer(context: Context, outcomes: Sequence[ToolResult]) -> HandlerResult | None:
     """The answer, if this turn gave one. After a failed call the model must first see the failure."""
     if not all(outcome.ok for outcome in outcomes):
         return None
     finals = [
         outcome.value for outcome in outcomes if outcome.tool in (DEFINE, RUN) and outcome.value["final"]
     ]
-    ends = [outcome for outcome in outcomes if context.gate.toolbox.tools[outcome.tool].ends_run]
+    ends = [outcome for outcome in outcomes if context.gate.registry.tools[outcome.tool].ends_run]
     if len(finals) == 1:
-        answer = Answer(finals[0]["answer"], finals[0]["function"], finals[0]["arguments"])
+        answer = HandlerResult(finals[0]["answer"], finals[0]["function"], finals[0]["arguments"])
         return replace(answer, called_done=bool(ends))
     if finals:
-        return Answer("\n\n".join(final["answer"] for final in finals), called_done=bool(ends))
-    return Answer(ends[-1].text, called_done=True) if ends else None
+        return HandlerResult("\n\n".join(final["answer"] for final in finals), called_done=bool(ends))
+    return HandlerResult(ends[-1].text, called_done=True) if ends else None

@@ -6,7 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 
-from synapse.core import Outcome
+from synapse.core import ToolResult
 from synapse.errors import LimitReached
 
 _SAME_RESULTS = 3
@@ -14,7 +14,7 @@ _SAME_RESULTS = 3
 _SAME_CALLS = 5
 
 
-class Repetition:
+class LoopDetector:
     """Counts turns that bring nothing new."""
 
     def __init__(self) -> None:
@@ -22,7 +22,7 @@ class Repetition:
         self._writes: set[str] = set()
         self._last, self._streak = "", 0
 
-    def check(self, outcomes: Sequence[Outcome]) -> str:
+    def check(self, outcomes: Sequence[ToolResult]) -> str:
         """A warning for the model if this turn was a repeat; `LimitReached` if it was warned already."""
         calls = json.dumps([(outcome.tool, outcome.arguments) for outcome in outcomes], sort_keys=True)
         self._last, self._streak = calls, self._streak + 1 if calls == self._last else 1

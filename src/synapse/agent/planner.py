@@ -13,10 +13,10 @@ from synapse.agent.compaction import Conversation
 from synapse.agent.loop import Agent
 from synapse.agent.model_call import ask_model
 from synapse.agent.truncation import shorten
-from synapse.core import Context, Event, Outcome, Tool
+from synapse.core import Context, Event, Tool, ToolResult
 from synapse.core.approvals import show_call
 from synapse.core.events import Note, Plan, ToolFinished, ToolStarted
-from synapse.core.run import Answer
+from synapse.core.run import HandlerResult
 from synapse.errors import LimitReached, ModelError
 from synapse.functions.parser import parse
 from synapse.models.messages import Message, ToolCall
@@ -28,13 +28,13 @@ _CODE = re.compile(r"```(?:python|py)?\n((?:(?!```).)*?^def .*?)```", re.DOTALL 
 _STEP = re.compile(r"^\s*#\s*(?:step\s*)?\d+[.):]\s*(.+)$", re.MULTILINE | re.IGNORECASE)
 
 
-async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> Answer:
+async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> HandlerResult:
     """Plans, and plans again after a failure. One that fails after a write ends the run, as any function does."""
     model = await agent.model_for(context)
-    await context.gate.toolbox.discover()
+    await context.gate.registry.discover()
     opening = await context.step("prepare", lambda: _prepare(agent, context, model.context_window))
     conversation = Conversation(history, prompts.request_text(context, opening["notes"]))
-    specs = [tool_selection.spec(context.gate.toolbox.tools[DEFINE])]
+    specs = [tool_selection.spec(context.gate.registry.tools[DEFINE])]
     failures, has_run = 0, False
     while True:
         prompt = await conversation.prompt(context, model, opening["system"], specs)
@@ -49,12 +49,14 @@ async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> A
                 raise LimitReached("The model's reply was cut off. Raise LLM_MAX_TOKENS.", message.text)
             if not message.text.strip():
                 raise ModelError("The model's reply was empty. Ask again, or try another model.")
-            return Answer(message.text.strip())
+            return HandlerResult(message.text.strip())
         conversation.add(message)
         first, *others = message.calls
         outcome = await _run(context, first)
         if outcome.ok and outcome.value["final"]:
-            return Answer(outcome.value["answer"], outcome.value["function"], outcome.value["arguments"])
+            return HandlerResult(
+                outcome.value["answer"], outcome.value["function"], outcome.value["arguments"]
+            )
         result = shorten(context, outcome.text)
         conversation.add(Message("tool", result, call_id=first.id, tool=first.name, failed=not outcome.ok))
         for call in others:
@@ -69,10 +71,10 @@ async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> A
 
 
 async def _prepare(agent: Agent, context: Context, window: int | None) -> dict[str, str]:
-    toolbox = context.gate.toolbox
-    usable = [tool for tool in toolbox.offered(context.run) if tool.replayable and not tool.ends_run]
+    registry = context.gate.registry
+    usable = [tool for tool in registry.offered(context.run) if tool.replayable and not tool.ends_run]
     usable = tool_selection.shown_tools(usable, context.run.request, agent.settings.agent.max_tools, window)
-    system = await prompts.system_prompt(context, [toolbox.tools[DEFINE], *usable], None)
+    system = await prompts.system_prompt(context, [registry.tools[DEFINE], *usable], None)
     return {
         "system": "\n".join([system, "", prompts.prompt("plan"), *map(_described, usable)]),
         "notes": await prompts.request_notes(context, agent.functions, None),
@@ -93,11 +95,11 @@ def _described(tool: Tool) -> str:
     return f"- {tool.name}({parameters}): {' '.join(tool.description.split())}"
 
 
-async def _run(context: Context, call: ToolCall) -> Outcome:
+async def _run(context: Context, call: ToolCall) -> ToolResult:
     """Checks a plan, shows it and runs it."""
     if call.error or call.name not in (DEFINE, RUN):
         fault = call.error or f"call {call.name} from inside a plan, which you give to {DEFINE}."
-        return Outcome(call.name, {}, "invalid", error=f"Not run: {fault}")
+        return ToolResult(call.name, {}, "invalid", error=f"Not run: {fault}")
     shown: list[Plan] = []
 
     def emit(event: Event) -> None:

@@ -33,7 +33,7 @@ async def system_prompt(context: Context, tools: Sequence[Tool], opening: str | 
     if any(tool.name == DEFINE for tool in tools):
         parts.append(prompt("functions"))
     offered = {tool.cartridge for tool in tools}
-    cartridges = [cartridge for cartridge in context.gate.toolbox.cartridges if cartridge.name in offered]
+    cartridges = [cartridge for cartridge in context.gate.registry.cartridges if cartridge.name in offered]
     parts += [
         prompt_file(c.instructions) if isinstance(c.instructions, Path) else c.instructions
         for c in cartridges

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from synapse.core import Context, Event
 from synapse.core.events import ModelReplied, Text
-from synapse.core.run import Answer
+from synapse.core.run import HandlerResult
 
 if TYPE_CHECKING:
     from synapse.agent.loop import Agent
@@ -21,7 +21,7 @@ async def delegate(
     *,
     model: str | None = None,
     without: Sequence[str] = (),
-) -> Answer:
+) -> HandlerResult:
     """The child's answer. `without` are tools that it does not get; nothing here can add one."""
     return await agent.solve(child_context(context, "agent", task, model=model, without=without), learn=False)
 
@@ -34,7 +34,7 @@ def child_context(
     if (
         parent.tools is None
     ):  # A list of tools, unlike none, also admits those that are only given on request.
-        without = [*without, *(tool.name for tool in context.gate.toolbox.tools.values() if tool.on_request)]
+        without = [*without, *(tool.name for tool in context.gate.registry.tools.values() if tool.on_request)]
     tools = (*(("*",) if parent.tools is None else parent.tools), *(f"!{tool}" for tool in without))
     run = replace(parent, request=task, context="", strategy="loop", model=model or parent.model, tools=tools)
 

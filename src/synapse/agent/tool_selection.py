@@ -70,7 +70,7 @@ def _best(tools: Sequence[Tool], request: str, limit: int) -> list[Tool]:
 
 async def find_tools(context: Context, query: str) -> list[dict[str, Any]]:
     """Search for more tools than are listed. Those found can be called from the next turn."""
-    tools = [tool for tool in context.gate.toolbox.offered(context.run) if tool.cartridge != CORE]
+    tools = [tool for tool in context.gate.registry.offered(context.run) if tool.cartridge != CORE]
     scores = _scores(tools, query)
     found = sorted((tool for tool in tools if tool.name in scores), key=lambda tool: -scores[tool.name])
     return [{"name": tool.name, "description": tool.description[:200]} for tool in found[:_FOUND]]

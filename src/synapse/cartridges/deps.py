@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from synapse.agent.loop import Agent
     from synapse.knowledge.knowledge_base import KnowledgeBase
-    from synapse.models import Models
+    from synapse.models import ModelRegistry
     from synapse.policy.secrets import Secrets
     from synapse.settings import Settings
     from synapse.store import Database
 
 
 @dataclass(frozen=True)
-class Services:
+class CartridgeDeps:
     """The database is not open yet when `load` is called, and `load` must do next to no I/O."""
 
     settings: Settings
     db: Database
     secrets: Secrets
-    models: Models
+    models: ModelRegistry
     agent: Agent
     #: The application's one knowledge base, made when it is first needed.
     knowledge: Callable[[], KnowledgeBase]

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from synapse.cartridges.deps import Services
+from synapse.cartridges.deps import CartridgeDeps
 from synapse.core import Cartridge
 from synapse.errors import ConfigError, SynapseError
 from synapse.settings import Entry
@@ -21,7 +21,7 @@ BUILTINS = ("system", "coding", "knowledge", "prometheus", "containers", "ssh", 
 
 
 def load_cartridges(
-    services: Services, wanted: Iterable[Cartridge | str | Path], *, builtins: bool
+    services: CartridgeDeps, wanted: Iterable[Cartridge | str | Path], *, builtins: bool
 ) -> list[Cartridge]:
     """The built-in cartridges, those in the config, and those asked for, less any that are switched off."""
     settings = services.settings
@@ -51,11 +51,11 @@ def _is_path(item: str | Path) -> bool:
     return isinstance(item, Path) or item.endswith(".py") or "/" in item
 
 
-def _builtin(services: Services, name: str) -> list[Cartridge]:
+def _builtin(services: CartridgeDeps, name: str) -> list[Cartridge]:
     return list(importlib.import_module(f"synapse.cartridges.{name}").load(services))
 
 
-def _described(services: Services, name: str, entry: Entry) -> list[Cartridge]:
+def _described(services: CartridgeDeps, name: str, entry: Entry) -> list[Cartridge]:
     if not isinstance(entry.value, dict) or "openapi" not in entry.value:
         raise ConfigError(
             f'{entry.file}: cartridge "{name}" must be true, false, a path, or an object with "openapi".'
@@ -65,7 +65,7 @@ def _described(services: Services, name: str, entry: Entry) -> list[Cartridge]:
     return [openapi.load_service(services, name, entry)]
 
 
-def _by_name(services: Services, name: str) -> list[Cartridge]:
+def _by_name(services: CartridgeDeps, name: str) -> list[Cartridge]:
     if name in BUILTINS:
         return _builtin(services, name)
     from importlib.metadata import entry_points

@@ -5,8 +5,8 @@ from synapse.core.callers import LOCAL, Caller, Role
 from synapse.core.cartridge import Cartridge
 from synapse.core.context import Context
 from synapse.core.events import Event, Result
-from synapse.core.run import Run
-from synapse.core.tool_result import Outcome
+from synapse.core.run import RunRequest
+from synapse.core.tool_result import ToolResult
 from synapse.core.tools import Assessment, Effect, Tool
 
 __all__ = [
@@ -19,9 +19,9 @@ __all__ = [
     "Context",
     "Effect",
     "Event",
-    "Outcome",
     "Result",
     "Role",
-    "Run",
+    "RunRequest",
     "Tool",
+    "ToolResult",
 ]

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
 
-class Steps(Protocol):
+class Checkpointer(Protocol):
     """Runs steps. A durable one remembers each result by its key, and gives it back on a resumed run.
 
     A key is unique within its run and does not depend on timing. A result is JSON data. Steps may overlap.
@@ -18,7 +18,7 @@ class Steps(Protocol):
     async def run(self, key: str, work: Callable[[], Awaitable[Any]]) -> Any: ...
 
 
-class Immediate:
+class NoCheckpointer:
     """Steps that just run: in the CLI, in the library, and inside another step."""
 
     durable = False

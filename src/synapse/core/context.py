@@ -7,14 +7,14 @@ from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from synapse.core.checkpoints import Immediate, Steps
+from synapse.core.checkpoints import Checkpointer, NoCheckpointer
 
 if TYPE_CHECKING:
     from synapse.core.approvals import Approve
     from synapse.core.callers import Caller, Role
     from synapse.core.events import Event
-    from synapse.core.run import Run
-    from synapse.core.tool_result import Outcome
+    from synapse.core.run import RunRequest
+    from synapse.core.tool_result import ToolResult
     from synapse.core.usage import Budget
     from synapse.policy.gate import Gate
     from synapse.policy.scope import Scope
@@ -32,23 +32,23 @@ class Context:
     Work that runs concurrently takes a `child` each, so that the numbers do not depend on timing.
     """
 
-    run: Run
+    run: RunRequest
     gate: Gate
     scope: Scope
     budget: Budget
     emit: Callable[[Event], None]
     #: Asks the run's model for a plain reply; use `complete`.
     prompt_model: Callable[[Context, str], Awaitable[str]]
-    steps: Steps = field(default_factory=Immediate)
+    steps: Checkpointer = field(default_factory=NoCheckpointer)
     approve: Approve | None = None
     #: None when nobody is there to answer.
     ask_user: AskUser | None = None
     #: Whether an approval that was already given, to a function, covers a call that needs this role's.
-    covered: Callable[[Outcome, Role], bool] | None = None
+    covered: Callable[[ToolResult, Role], bool] | None = None
     #: Scratch space for one run, shared with its children. It is empty again when a run resumes.
     state: dict[str, Any] = field(default_factory=dict)
     #: Every finished call of the run, with its key.
-    calls: list[tuple[str, Outcome]] = field(default_factory=list)
+    calls: list[tuple[str, ToolResult]] = field(default_factory=list)
     key: str = ""
     _made: Counter[str] = field(default_factory=Counter, repr=False)
 
@@ -74,7 +74,7 @@ class Context:
 
         await self.step(event.type, emit)
 
-    def call(self, tool: str, arguments: Mapping[str, Any]) -> Coroutine[Any, Any, Outcome]:
+    def call(self, tool: str, arguments: Mapping[str, Any]) -> Coroutine[Any, Any, ToolResult]:
         """Calls a tool through the gate. Refusals and failures are outcomes; only `RunStopped` is raised."""
         return self.gate.call(self.child(tool), tool, arguments)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from synapse.core.cartridge import Cartridge
-from synapse.core.run import Run
+from synapse.core.run import RunRequest
 from synapse.core.tools import Tool
 from synapse.errors import ConfigError, SynapseError
 
@@ -15,7 +15,7 @@ from synapse.errors import ConfigError, SynapseError
 CORE = "core"
 
 
-class Toolbox:
+class ToolRegistry:
     """Tools by name."""
 
     def __init__(self, cartridges: Iterable[Cartridge] = ()) -> None:
@@ -72,17 +72,17 @@ class Toolbox:
         """Whether a server that has not started yet could offer this tool."""
         return any(name.startswith(f"{cartridge}__") for cartridge in self._undiscovered)
 
-    def offered(self, run: Run) -> list[Tool]:
+    def offered(self, run: RunRequest) -> list[Tool]:
         """The tools that this run may call."""
         return [tool for tool in self.tools.values() if may_call(run, tool)]
 
 
-def has_role(run: Run, tool: Tool) -> bool:
+def has_role(run: RunRequest, tool: Tool) -> bool:
     """Whether the caller's role reaches the tool's, or the run was granted its tools."""
     return run.caller.has(tool.role) or (run.granted and run.tools is not None and tool.cartridge != CORE)
 
 
-def may_call(run: Run, tool: Tool) -> bool:
+def may_call(run: RunRequest, tool: Tool) -> bool:
     """Whether the caller's role, and any narrowing of the run, allow the tool."""
     if not has_role(run, tool):
         return False

@@ -20,7 +20,7 @@ def new_id() -> str:
 
 
 @dataclass(frozen=True)
-class Run:
+class RunRequest:
     """One request, who asks it, and how it is to be answered."""
 
     request: str
@@ -61,15 +61,15 @@ class Run:
         return asdict(self)
 
     @staticmethod
-    def from_json(data: dict[str, Any]) -> Run:
+    def from_json(data: dict[str, Any]) -> RunRequest:
         tools = data.get("tools")
-        return Run(
+        return RunRequest(
             **{**data, "caller": Caller(**data["caller"]), "tools": None if tools is None else tuple(tools)}
         )
 
 
 @dataclass(frozen=True)
-class Answer:
+class HandlerResult:
     """What a request came to. `function` and `arguments` are set when a function's value is the text."""
 
     text: str

@@ -12,7 +12,7 @@ CallStatus = Literal["ok", "denied", "declined", "invalid", "unavailable", "time
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ToolResult:
     """`denied` is the gate's refusal and `declined` a person's. `unknown` is a write cut off by a crash."""
 
     tool: str

@@ -9,7 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from synapse.core import Caller
-from synapse.core.registry import Toolbox
+from synapse.core.registry import ToolRegistry
 from synapse.errors import ConfigError, NotFound, SynapseError
 from synapse.functions import repository
 from synapse.functions.coercion import check_arguments
@@ -23,11 +23,11 @@ from synapse.store.tables.functions import examples, functions, versions
 from synapse.store.tables.runs import facts
 
 
-def install(db: Database, toolbox: Toolbox) -> None:
+def install(db: Database, registry: ToolRegistry) -> None:
     """Brings the store in step with the cartridges' files. It blocks; with nothing changed it is one query."""
     shipped = {
         cartridge.name: {file: read_text(file) for file in sorted(Path(cartridge.functions).glob("[!_]*.py"))}
-        for cartridge in toolbox.cartridges
+        for cartridge in registry.cartridges
         if cartridge.functions
     }
     if not shipped:
@@ -38,7 +38,7 @@ def install(db: Database, toolbox: Toolbox) -> None:
     with db.writing() as connection:
         repository.lock(connection)
         for cartridge, digest in _stale(connection, shipped).items():
-            _replace(connection, toolbox, cartridge, shipped[cartridge])
+            _replace(connection, registry, cartridge, shipped[cartridge])
             upsert = db.insert(facts).on_conflict_do_update(index_elements=["name"], set_={"value": digest})
             connection.execute(upsert, {"name": f"ready:{cartridge}", "value": digest})
 
@@ -55,7 +55,9 @@ def _stale(connection: sa.Connection, shipped: dict[str, dict[Path, str]]) -> di
     return {name: digest for name, digest in digests.items() if stored.get(f"ready:{name}") != digest}
 
 
-def _replace(connection: sa.Connection, toolbox: Toolbox, cartridge: str, files: dict[Path, str]) -> None:
+def _replace(
+    connection: sa.Connection, registry: ToolRegistry, cartridge: str, files: dict[Path, str]
+) -> None:
     author = Caller(f"{SHIPPED}{cartridge}", "admin")
     ids = {
         row.name: row.id
@@ -75,7 +77,7 @@ def _replace(connection: sa.Connection, toolbox: Toolbox, cartridge: str, files:
                 kept[definition.name] = earlier
                 continue
             # What ships was written for any workspace.
-            version = replace(link(definition, toolbox, kept, author, ""), workspace=None)
+            version = replace(link(definition, registry, kept, author, ""), workspace=None)
             old = before.get(version.name)
             if old and (old.code, old.pins, old.effect) == (version.code, version.pins, version.effect):
                 version = old
@@ -110,9 +112,9 @@ def _last_shipped(connection: sa.Connection, function_id: int) -> Version | None
     return repository.version_by_id(connection, connection.scalar(shipped) or 0)
 
 
-def restore(db: Database, toolbox: Toolbox, name: str) -> None:
+def restore(db: Database, registry: ToolRegistry, name: str) -> None:
     """Puts a ready-made function back as its cartridge ships it, with a clean record. It blocks."""
-    loaded = [cartridge.name for cartridge in toolbox.cartridges]
+    loaded = [cartridge.name for cartridge in registry.cartridges]
     query = sa.select(functions).where(functions.c.name == name, functions.c.cartridge.in_(loaded))
     with db.writing() as connection:
         if (row := connection.execute(query).first()) is None:
@@ -120,4 +122,4 @@ def restore(db: Database, toolbox: Toolbox, name: str) -> None:
         repository.retire(connection, repository.versions_of(connection, [row.id]))
         connection.execute(functions.update().where(functions.c.id == row.id).values(cartridge=None))
         connection.execute(facts.delete().where(facts.c.name == f"ready:{row.cartridge}"))
-    install(db, toolbox)
+    install(db, registry)

@@ -10,13 +10,13 @@ import sqlalchemy as sa
 
 from synapse.core import Caller
 from synapse.core.callers import rank
-from synapse.core.registry import Toolbox
+from synapse.core.registry import ToolRegistry
 from synapse.errors import BadArguments, Denied, FunctionError, NotFound
 from synapse.functions import repository
 from synapse.functions.coercion import check_arguments
 from synapse.functions.file_format import numbered, read_function
-from synapse.functions.linker import Audience, link, refuse_faults, stubs
-from synapse.functions.parser import Definition, parse
+from synapse.functions.linker import Visibility, link, refuse_faults, stubs
+from synapse.functions.parser import ParsedFunction, parse
 from synapse.functions.queries import in_file
 from synapse.functions.sandbox import Sandbox
 from synapse.functions.template_ambiguity import examine
@@ -31,7 +31,7 @@ MAX_FILES = 2000
 async def store_files(
     db: Database,
     sandbox: Sandbox,
-    audience: Audience,
+    audience: Visibility,
     files: Mapping[str, str],
     *,
     edited: Version | None = None,
@@ -40,7 +40,7 @@ async def store_files(
     """Checks every file, then stores them all or none. Examples in the file of `edited` replace its own."""
     if len(files) > MAX_FILES:
         raise FunctionError(f"There are more files than the limit of {MAX_FILES:,}.")
-    caller, toolbox = audience.run.caller, audience.toolbox
+    caller, registry = audience.run.caller, audience.registry
     read = _in_order(files)
     names = {name for _, definition, _ in read for name in (definition.name, *definition.calls)}
     stored = await db.read(lambda connection: _named(connection, audience, names))
@@ -53,12 +53,12 @@ async def store_files(
                 )
             for name in definition.calls:
                 if name not in known:
-                    await toolbox.find(name)
-            version = known[definition.name] = link(definition, toolbox, known, caller, audience.workspace)
+                    await registry.find(name)
+            version = known[definition.name] = link(definition, registry, known, caller, audience.workspace)
             if barred := [name for name in version.tools if not audience.offers(name)]:
                 raise FunctionError(f"A {caller.role} cannot call {barred[0]}.")
             code = parse(numbered(files[file])).code
-            refuse_faults(await sandbox.check(code, stubs(definition, toolbox.tools, known)))
+            refuse_faults(await sandbox.check(code, stubs(definition, registry.tools, known)))
             for example in shown:
                 _checked(version, example)
         except (FunctionError, BadArguments) as error:
@@ -66,10 +66,10 @@ async def store_files(
 
     def store(connection: sa.Connection) -> list[Version]:
         for _, definition, shown in read:
-            version = link(definition, toolbox, stored, caller, audience.workspace)
+            version = link(definition, registry, stored, caller, audience.workspace)
             old = edited or stored.get(version.name)
             own = old if old and may_change(old.owner, old.role, caller) else None
-            if own and own.workspace is None and any(_is_local(toolbox, name) for name in own.tools):
+            if own and own.workspace is None and any(_is_local(registry, name) for name in own.tools):
                 version = replace(version, workspace=None)  # It began as ready-made, for every workspace.
             stored[version.name] = _store(
                 connection, version, own, shown, caller, whole=bool(edited and shown)
@@ -79,13 +79,13 @@ async def store_files(
     return await db.write(store) if keep else [known[definition.name] for _, definition, _ in read]
 
 
-def _is_local(toolbox: Toolbox, name: str) -> bool:
-    return name in toolbox.tools and toolbox.tools[name].place == "workspace"
+def _is_local(registry: ToolRegistry, name: str) -> bool:
+    return name in registry.tools and registry.tools[name].place == "workspace"
 
 
-def _in_order(files: Mapping[str, str]) -> list[tuple[str, Definition, list[Example]]]:
+def _in_order(files: Mapping[str, str]) -> list[tuple[str, ParsedFunction, list[Example]]]:
     """The files' contents, each after those that it calls."""
-    read: dict[str, tuple[str, Definition, list[Example]]] = {}
+    read: dict[str, tuple[str, ParsedFunction, list[Example]]] = {}
     for file, text in files.items():
         try:
             definition, shown = read_function(text)
@@ -103,7 +103,7 @@ def _in_order(files: Mapping[str, str]) -> list[tuple[str, Definition, list[Exam
         ) from None
 
 
-def _named(connection: sa.Connection, audience: Audience, names: set[str]) -> dict[str, Version]:
+def _named(connection: sa.Connection, audience: Visibility, names: set[str]) -> dict[str, Version]:
     found = (
         version for name in names for version in reversed(repository.current_versions(connection, name=name))
     )
@@ -166,7 +166,7 @@ def _fits(version: Version, arguments: Mapping[str, object]) -> bool:
 
 
 def promote(
-    connection: sa.Connection, named: Sequence[Version], number: int | None, audience: Audience
+    connection: sa.Connection, named: Sequence[Version], number: int | None, audience: Visibility
 ) -> Version:
     """Raises a version and its function's examples to the caller's role. What it calls must be as high."""
     caller = audience.run.caller

@@ -10,14 +10,14 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from synapse.core import Context, Outcome
+from synapse.core import Context, ToolResult
 from synapse.errors import BadArguments, FunctionError
 from synapse.functions import repository
 from synapse.functions.coercion import check_arguments
 from synapse.functions.linker import with_observed_effect
 from synapse.functions.sandbox import MAX_CALLS, Sandbox
 from synapse.functions.types import Version
-from synapse.store.batch_writer import Journal
+from synapse.store.batch_writer import BatchWriter
 from synapse.store.tables.functions import executions, versions
 
 #: Only `failed` counts against the function. `blocked` is a call that was refused, or that itself failed.
@@ -52,22 +52,22 @@ class Execution:
     value: Any = None
     error: str = ""
     #: Every tool call, those of the functions that it called too.
-    calls: list[Outcome] = field(default_factory=list)
+    calls: list[ToolResult] = field(default_factory=list)
     #: The call that blocked it.
-    obstacle: Outcome | None = None
+    obstacle: ToolResult | None = None
     elapsed_ms: float = 0.0
     #: How often stored functions were called.
     nested: int = 0
 
 
-class Runner:
+class FunctionExecutor:
     """Runs versions in the sandbox."""
 
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, writer: BatchWriter) -> None:
         self.sandbox = Sandbox()
         self.draws = random.Random()
-        self._journal = journal
-        self._insert = journal.db.insert(executions).on_conflict_do_nothing()
+        self._writer = writer
+        self._insert = writer.db.insert(executions).on_conflict_do_nothing()
 
     async def execute(self, context: Context, version: Version, arguments: Mapping[str, Any]) -> Execution:
         """Runs a version with checked arguments. Only `RunStopped` and the like are raised."""
@@ -121,7 +121,7 @@ class Runner:
     async def _pinned(self, caller: Version, name: str, depth: int) -> Version:
         if depth >= _MAX_DEPTH:
             raise FunctionError(f"Functions may call one another only {_MAX_DEPTH} deep.")
-        callee = await self._journal.db.read(lambda c: repository.version_by_id(c, caller.pins[name]))
+        callee = await self._writer.db.read(lambda c: repository.version_by_id(c, caller.pins[name]))
         if callee is None:
             raise FunctionError(f"The version of {name} that {caller.name} calls is no longer stored.")
         return callee
@@ -155,7 +155,7 @@ class Runner:
         only_read = (
             ok
             and version.effect != "read"
-            and with_observed_effect(version, context.gate.toolbox, execution.calls).effect == "read"
+            and with_observed_effect(version, context.gate.registry, execution.calls).effect == "read"
         )
 
         def write(connection: sa.Connection) -> None:
@@ -166,7 +166,7 @@ class Runner:
                 connection.execute(narrow)
                 repository.touch(connection, [version.function_id])
 
-        self._journal.defer(write)
+        self._writer.defer(write)
 
 
 async def _now() -> float:
@@ -186,7 +186,7 @@ async def _call_tool(
 ) -> dict[str, Any]:
     if len(execution.calls) >= MAX_CALLS:
         raise FunctionError(f"The function was stopped at its limit of {MAX_CALLS} tool calls.")
-    tool = await context.gate.toolbox.find(name) if positional else None
+    tool = await context.gate.registry.find(name) if positional else None
     outcome = await context.call(
         name, _named(tool.signature.names if tool else (), name, positional, keywords)
     )

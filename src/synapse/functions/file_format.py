@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from synapse.errors import FunctionError
-from synapse.functions.parser import Definition, parse
+from synapse.functions.parser import ParsedFunction, parse
 from synapse.functions.types import Example
 
 _EXAMPLE = re.compile(r"^#+[^\S\n]*example[^\S\n]*:(.*)\n?", re.MULTILINE | re.IGNORECASE)
@@ -15,7 +15,7 @@ _ARGUMENTS = re.compile(r"(?:->|=>|→)\s*(?=\{)")
 _QUOTES = "Use straight double quotes."
 
 
-def read_function(text: str) -> tuple[Definition, list[Example]]:
+def read_function(text: str) -> tuple[ParsedFunction, list[Example]]:
     """The definition and examples in a file's text. An example is `# example: REQUEST -> {"name": value}`."""
     examples = [_example(line) for match in _EXAMPLE.finditer(text) if (line := match[1].strip())]
     try:

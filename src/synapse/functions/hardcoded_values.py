@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from http import HTTPStatus
 
-from synapse.functions.parser import Definition
+from synapse.functions.parser import ParsedFunction
 
 _FIGURE = re.compile(r"(?<![\w./:{,-])\d+(?:\.\d+)?(?![\w/}]|[.,:-]\d)")
 _DATE = re.compile(r"(?<!\d)20\d\d-\d\d(?:-\d\d)?(?!\d)")
@@ -23,7 +23,7 @@ _ORDINARY = {
 _HTTP_STATUSES = {status.value for status in HTTPStatus}
 
 
-def baked_in(definition: Definition, request: str, seen: str) -> str | None:
+def baked_in(definition: ParsedFunction, request: str, seen: str) -> str | None:
     """A date or figure in the code that comes from the clock or from `seen`, and not from the request."""
     asked = {float(figure) for figure in re.findall(r"\d+(?:\.\d+)?", request)}
     observed = {float(figure) for figure in _FIGURE.findall(seen.replace("\\n", " "))} - asked - _ORDINARY

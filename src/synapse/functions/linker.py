@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from synapse.core import Caller, Effect, Outcome, Run, Tool
-from synapse.core.registry import Toolbox, may_call
+from synapse.core import Caller, Effect, RunRequest, Tool, ToolResult
+from synapse.core.registry import ToolRegistry, may_call
 from synapse.core.tools import EFFECTS
 from synapse.errors import FunctionError
-from synapse.functions.parser import Definition
+from synapse.functions.parser import ParsedFunction
 from synapse.functions.types import Version, serves
 
 #: Findings that are certain to fail when the line runs. The checker's others are often about harmless code.
@@ -28,11 +28,11 @@ _HARMLESS = re.compile(
 
 
 @dataclass(frozen=True)
-class Audience:
+class Visibility:
     """Decides which versions may run for one caller, here, with the tools that are loaded."""
 
-    run: Run
-    toolbox: Toolbox
+    run: RunRequest
+    registry: ToolRegistry
     workspace: str
 
     def may_use(self, version: Version) -> bool:
@@ -41,20 +41,24 @@ class Audience:
         return version.workspace in (None, self.workspace) and all(map(self.offers, version.tools))
 
     def offers(self, name: str) -> bool:
-        if tool := self.toolbox.tools.get(name):
+        if tool := self.registry.tools.get(name):
             return may_call(self.run, tool)
-        return self.toolbox.may_discover(name)  # The gate checks it once its server has started.
+        return self.registry.may_discover(name)  # The gate checks it once its server has started.
 
 
 def link(
-    definition: Definition, toolbox: Toolbox, callees: Mapping[str, Version], author: Caller, workspace: str
+    definition: ParsedFunction,
+    registry: ToolRegistry,
+    callees: Mapping[str, Version],
+    author: Caller,
+    workspace: str,
 ) -> Version:
     """The definition as a version that is not stored yet. `callees` are the stored functions that it names."""
-    if definition.name in toolbox.tools:
+    if definition.name in registry.tools:
         raise FunctionError(f"{definition.name} is a tool's name. Give the function another.")
     direct, pinned = [], []
     for name in definition.calls:
-        if tool := toolbox.tools.get(name):
+        if tool := registry.tools.get(name):
             if not tool.replayable or tool.ends_run:
                 raise FunctionError(f"A function cannot call {name}.")
             direct.append(tool)
@@ -62,7 +66,7 @@ def link(
             pinned.append(callees[name])
         else:
             close = difflib.get_close_matches(
-                name, [t.name for t in toolbox.tools.values() if t.replayable], 3
+                name, [t.name for t in registry.tools.values() if t.replayable], 3
             )
             hint = f"Did you mean {' or '.join(close)}?" if close else "Import it, or define a _helper."
             raise FunctionError(f"{name} is not a tool or a stored function. {hint}")
@@ -84,14 +88,14 @@ def link(
     )
 
 
-def with_observed_effect(version: Version, toolbox: Toolbox, calls: Sequence[Outcome]) -> Version:
+def with_observed_effect(version: Version, registry: ToolRegistry, calls: Sequence[ToolResult]) -> Version:
     """Narrows the effect where a tool such as `git` computes its own, and was seen only to read.
 
     Should such a function ever go on to write, that call asks.
     """
 
     def effect(name: str) -> Effect:
-        tool = toolbox.tools.get(name)
+        tool = registry.tools.get(name)
         seen = [call.effect for call in calls if call.tool == name]
         return _worst(seen) if seen and tool and tool.assess else tool.effect if tool else version.effect
 
@@ -102,7 +106,7 @@ def _worst(effects: Iterable[Effect]) -> Effect:
     return max(effects, key=EFFECTS.index, default="read")
 
 
-def stubs(definition: Definition, tools: Mapping[str, Tool], callees: Mapping[str, Version]) -> str:
+def stubs(definition: ParsedFunction, tools: Mapping[str, Tool], callees: Mapping[str, Version]) -> str:
     """The signatures of what the code calls, for the type checker."""
     lines = ["from typing import Any"]
     for name in definition.calls:

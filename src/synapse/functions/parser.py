@@ -27,7 +27,7 @@ _FORBIDDEN_MODULES = (
 
 
 @dataclass(frozen=True)
-class Definition:
+class ParsedFunction:
     """Code that has the right form. Nothing is known yet of the tools that it names."""
 
     name: str
@@ -41,7 +41,7 @@ class Definition:
     tree: ast.Module
 
 
-def parse(code: str) -> Definition:
+def parse(code: str) -> ParsedFunction:
     """The definition in `code`, or `FunctionError`."""
     if len(code) > MAX_CODE_CHARS:
         raise FunctionError(f"The code is longer than the limit of {MAX_CODE_CHARS:,} characters.")
@@ -60,7 +60,7 @@ def parse(code: str) -> Definition:
     description = ast.get_docstring(main)
     if not description:
         raise FunctionError(f"{main.name} needs a docstring that says what it answers.")
-    return Definition(main.name, code, description, parameters, _free_calls(tree), digest, tree)
+    return ParsedFunction(main.name, code, description, parameters, _free_calls(tree), digest, tree)
 
 
 def _main(tree: ast.Module) -> ast.FunctionDef:

@@ -12,7 +12,7 @@ from synapse.core import Caller
 from synapse.errors import NotFound
 from synapse.functions import repository
 from synapse.functions.file_format import write_function
-from synapse.functions.linker import Audience
+from synapse.functions.linker import Visibility
 from synapse.functions.types import SHIPPED, Example, Function, Use, Version, may_change
 from synapse.store.tables.functions import executions, versions
 from synapse.store.tables.runs import runs
@@ -20,13 +20,13 @@ from synapse.store.tables.runs import runs
 _MOST_USES = 20
 
 
-def newest(connection: sa.Connection, audience: Audience) -> list[Version]:
+def newest(connection: sa.Connection, audience: Visibility) -> list[Version]:
     """The version that each name stands for, by name."""
     found = {v.name: v for v in reversed(_shown(repository.current_versions(connection), audience))}
     return sorted(found.values(), key=lambda version: version.name)
 
 
-def named(connection: sa.Connection, name: str, audience: Audience) -> list[Version]:
+def named(connection: sa.Connection, name: str, audience: Visibility) -> list[Version]:
     """The versions of that name. Another workspace's count only where this one has none."""
     found = _shown(repository.current_versions(connection, name=name), audience)
     if not found:
@@ -34,7 +34,7 @@ def named(connection: sa.Connection, name: str, audience: Audience) -> list[Vers
     return [version for version in found if version.workspace in (None, audience.workspace)] or found
 
 
-def _shown(found: Iterable[Version], audience: Audience) -> list[Version]:
+def _shown(found: Iterable[Version], audience: Visibility) -> list[Version]:
     """Those that would run for the caller, then those that they only oversee; the newest first in each."""
     shown = []
     for version in found:
@@ -45,7 +45,7 @@ def _shown(found: Iterable[Version], audience: Audience) -> list[Version]:
     return sorted(shown, key=lambda version: not audience.may_use(version))
 
 
-def describe(connection: sa.Connection, name: str, audience: Audience) -> Function:
+def describe(connection: sa.Connection, name: str, audience: Visibility) -> Function:
     """A function with its examples and latest executions."""
     found, caller = named(connection, name, audience), audience.run.caller
     function_ids = {version.function_id for version in found}
@@ -81,7 +81,7 @@ def file_of(connection: sa.Connection, version: Version, caller: Caller) -> str:
     return write_function(version.code, [Example(row.request, row.arguments) for row in rows])
 
 
-def export(connection: sa.Connection, names: Sequence[str], audience: Audience) -> dict[str, str]:
+def export(connection: sa.Connection, names: Sequence[str], audience: Visibility) -> dict[str, str]:
     """The files of some functions and of those that they call. By default, all learned ones that run here."""
     wanted = [named(connection, name, audience)[0] for name in names] or [
         version

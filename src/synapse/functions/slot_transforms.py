@@ -21,7 +21,7 @@ MOST_NUMBER_WORDS = 7
 Bounds = Sequence[tuple[int, int]]
 
 
-class Trace(NamedTuple):
+class SlotSource(NamedTuple):
     """The words from `start` up to `end` give a value, in this form."""
 
     start: int
@@ -46,7 +46,7 @@ def read(text: str, kind: str, form: str) -> Any:
     return f"{int(amount)}{unit.short}" if unit.dimension == form and amount == int(amount) else None
 
 
-def trace(request: str, bounds: Bounds, parameter: Parameter, value: Any) -> list[Trace]:
+def trace(request: str, bounds: Bounds, parameter: Parameter, value: Any) -> list[SlotSource]:
     """Each place where the request gives a parameter's value, or one item of it."""
     kind, parts = parameter.item or parameter.type, parameter.name.lower().split("_")
     if isinstance(value, str):
@@ -59,13 +59,15 @@ def trace(request: str, bounds: Bounds, parameter: Parameter, value: Any) -> lis
     named = [UNIT_NAMES[UNITS[word]] for word in parts if len(word) > 1 and word in UNITS]
     if found := _as_measure(request, bounds, kind, value, named):
         return found
-    plain = [Trace(start, end, "") for start, end, text in _runs(request, bounds) if number(text) == value]
+    plain = [
+        SlotSource(start, end, "") for start, end, text in _runs(request, bounds) if number(text) == value
+    ]
     if plain or named or value == parameter.default:  # A default of 60 lines is not "the last hour".
         return _widest(plain)
     return _as_measure(request, bounds, kind, value, list(UNIT_NAMES.values()))
 
 
-def _as_text(request: str, bounds: Bounds, value: str) -> Iterator[Trace]:
+def _as_text(request: str, bounds: Bounds, value: str) -> Iterator[SlotSource]:
     starts = {start: index for index, (start, _) in reversed(list(enumerate(bounds)))}
     ends = {end: index + 1 for index, (_, end) in enumerate(bounds)}
     for wanted in (value, value.rstrip(".?!")):
@@ -73,17 +75,19 @@ def _as_text(request: str, bounds: Bounds, value: str) -> Iterator[Trace]:
         whole = [place for place in places if place.start(1) in starts and place.end(1) in ends]
         for place in whole:
             changed = (form for form, change in CASES.items() if place[1] != wanted == change(place[1]))
-            yield Trace(starts[place.start(1)], ends[place.end(1)], next(changed, ""))
+            yield SlotSource(starts[place.start(1)], ends[place.end(1)], next(changed, ""))
         if whole:
             return
 
 
-def _as_measure(request: str, bounds: Bounds, kind: str, value: Any, forms: list[str]) -> list[Trace]:
+def _as_measure(request: str, bounds: Bounds, kind: str, value: Any, forms: list[str]) -> list[SlotSource]:
     measures = [run for run in _runs(request, bounds) if measure(run[2])] if forms else []
     # "Hour" is one hour only where no amount stands before it.
-    whole = {(start, end) for start, end, _ in _widest([Trace(start, end, "") for start, end, _ in measures])}
+    whole = {
+        (start, end) for start, end, _ in _widest([SlotSource(start, end, "") for start, end, _ in measures])
+    }
     return [
-        Trace(start, end, form)
+        SlotSource(start, end, form)
         for start, end, text in measures
         for form in forms
         if (start, end) in whole and read(text, kind, form) == value
@@ -96,7 +100,7 @@ def _runs(request: str, bounds: Bounds) -> Iterator[tuple[int, int, str]]:
             yield start, end, request[bounds[start][0] : bounds[end - 1][1]]
 
 
-def _widest(traces: list[Trace]) -> list[Trace]:
+def _widest(traces: list[SlotSource]) -> list[SlotSource]:
     return [
         one
         for one in traces

@@ -52,7 +52,7 @@ class Document:
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredDocument:
     """Which version of a document is in the store, and what it was ingested with."""
 
     digest: str
@@ -155,12 +155,14 @@ def _belongs(origin: str) -> sa.ColumnElement[bool]:
     return same | _under(origin) if origin.startswith("/") else same
 
 
-def stored(connection: sa.Connection, collection: str, origin: str, *, staged: bool) -> dict[str, Stored]:
+def stored(
+    connection: sa.Connection, collection: str, origin: str, *, staged: bool
+) -> dict[str, StoredDocument]:
     """An origin's documents, by source."""
     query = sa.select(documents.c.source, documents.c.digest, documents.c.origin).where(
         documents.c.collection == collection, documents.c.staged == staged, _belongs(origin)
     )
-    return {row.source: Stored(row.digest, row.origin) for row in connection.execute(query)}
+    return {row.source: StoredDocument(row.digest, row.origin) for row in connection.execute(query)}
 
 
 def known_vectors(connection: sa.Connection, embedder: str, wanted: Sequence[str]) -> dict[str, bytes]:

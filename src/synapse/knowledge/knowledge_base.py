@@ -70,7 +70,7 @@ class Hit:
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResults:
     """The hits, best first. `notes` say what was missing, such as the embedder."""
 
     hits: list[Hit]
@@ -196,7 +196,7 @@ class KnowledgeBase:
         *,
         mode: Mode = "hybrid",
         texts: bool = True,
-    ) -> Found:
+    ) -> SearchResults:
         """The best chunks of one collection, or of all.
 
         A document passes `filters` if its metadata has each key with that value, or with one of a list of
@@ -206,18 +206,20 @@ class KnowledgeBase:
         wanted = tuple(documents.labels_of(*item) for item in (filters or {}).items())
         selection = Selection(collection, wanted, texts)
         if not (revision := await self.db.read(documents.revision)):
-            return Found([])
+            return SearchResults([])
         embedder = self.embeddings and self.embeddings.embedder.name
         key = repr((revision, embedder, self.settings.section(SearchSettings).reranker, mode, selection))
         key += repr((query, limit))
         if (kept := await self._cache.get_json("search", key)) is not None:
-            return Found([Hit(**hit) for hit in kept])
+            return SearchResults([Hit(**hit) for hit in kept])
         found = await self._search(query, limit, selection, mode, revision)
         if not found.notes:
             await self._cache.set_json("search", key, [vars(hit) for hit in found.hits])
         return found
 
-    async def _search(self, query: str, limit: int, selection: Selection, mode: Mode, revision: str) -> Found:
+    async def _search(
+        self, query: str, limit: int, selection: Selection, mode: Mode, revision: str
+    ) -> SearchResults:
         notes: list[str] = []
         by_keyword, by_meaning = await asyncio.gather(
             self._by_keyword(query, selection, mode),
@@ -229,7 +231,7 @@ class KnowledgeBase:
                 hits = await in_thread(_reranked, self.reranker, query, hits[: max(limit, _RERANKED)])
             except Unavailable as error:
                 notes.append(f"The results are not reranked. {error}")
-        return Found(hits[:limit], notes)
+        return SearchResults(hits[:limit], notes)
 
     async def _by_keyword(self, query: str, selection: Selection, mode: Mode) -> dict[int, float]:
         if mode == "vectors":

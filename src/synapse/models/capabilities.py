@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx2
 
-from synapse.models.resolution import Target
+from synapse.models.resolution import ModelConfig
 
 #: What Ollama gives a model at most, short of 48 GB of GPU memory or a setting of its own.
 _OLLAMA_CONTEXT = 32768
@@ -16,7 +16,7 @@ _QUICK = 5.0
 
 
 @dataclass(frozen=True)
-class Abilities:
+class Capabilities:
     """What is known before the first request. A server that will not say gets the benefit of the doubt."""
 
     context_window: int | None = None
@@ -24,7 +24,7 @@ class Abilities:
     model: str | None = None
 
 
-async def probe(target: Target, http: httpx2.AsyncClient) -> Abilities:
+async def probe(target: ModelConfig, http: httpx2.AsyncClient) -> Capabilities:
     """What the target's server says of itself. Hosted providers are not asked."""
     root = target.url.removesuffix("/v1")
     headers = {"Authorization": f"Bearer {target.key}"} if target.key else {}
@@ -44,11 +44,11 @@ async def probe(target: Target, http: httpx2.AsyncClient) -> Abilities:
             await ask("/api/generate", {"model": target.model, "stream": False}, http.timeout.read)
         return _ollama(target.model, shown, await ask("/api/ps"))
     if not target.provider.self_hosted:
-        return Abilities()
+        return Capabilities()
     served = _items(await ask("/v1/models"), "data")
     entry = next((each for each in served if target.model in ("", each.get("id"))), None)
     properties = None if target.provider.name == "vllm" else await ask("/props")
-    return Abilities(
+    return Capabilities(
         _count(_at(properties, "default_generation_settings", "n_ctx") or _at(entry, "max_model_len")),
         _at(properties, "chat_template_caps", "supports_tools") is not False,
         _at(entry, "id"),
@@ -61,14 +61,14 @@ def ollama_entry(model: str, listing: Any, key: str, field: str) -> dict[str, An
     return next((each for each in _items(listing, key) if str(each.get(field)).lower() in names), None)
 
 
-def _ollama(model: str, shown: Any, running: Any) -> Abilities:
+def _ollama(model: str, shown: Any, running: Any) -> Capabilities:
     loaded = ollama_entry(model, running, "models", "name")
     stated = re.search(r"^num_ctx\s+(\d+)", str(_at(shown, "parameters")), re.MULTILINE)
     facts = _at(shown, "model_info") or {}
     trained = next((_count(value) for name, value in facts.items() if name.endswith(".context_length")), None)
     window = _count(_at(loaded, "context_length")) or (int(stated[1]) if stated else None)
     capabilities = _at(shown, "capabilities")
-    return Abilities(
+    return Capabilities(
         window or min(trained or _OLLAMA_CONTEXT, _OLLAMA_CONTEXT),
         not capabilities or "tools" in capabilities,
     )

@@ -13,15 +13,15 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
 from synapse.models.memo import Memo
-from synapse.models.resolution import Target
-from synapse.models.tool_call_deltas import Numbering
+from synapse.models.resolution import ModelConfig
+from synapse.models.tool_call_deltas import DeltaIndexer
 
 # A prompt's temperature and stop are wishes: a model that has no such setting answers without.
 warnings.filterwarnings("ignore", category=UnsupportedSettingWarning)
 warnings.filterwarnings("ignore", "Sampling parameters", UserWarning)
 
 
-def sdk_model(target: Target, http: httpx2.AsyncClient) -> SdkModel:
+def sdk_model(target: ModelConfig, http: httpx2.AsyncClient) -> SdkModel:
     """The pydantic-ai model for a target. The SDK's own retries are off."""
     build = {"anthropic": _anthropic, "google": _google, "mistral": _mistral}.get(
         target.provider.name, _openai
@@ -47,7 +47,7 @@ def _remember_schemas(model: SdkModel) -> None:
     model.customize_request_parameters = remembered  # type: ignore[method-assign]
 
 
-def _anthropic(target: Target, http: httpx2.AsyncClient) -> SdkModel:
+def _anthropic(target: ModelConfig, http: httpx2.AsyncClient) -> SdkModel:
     from anthropic import AsyncAnthropic
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
@@ -58,7 +58,7 @@ def _anthropic(target: Target, http: httpx2.AsyncClient) -> SdkModel:
     return AnthropicModel(target.model, provider=AnthropicProvider(anthropic_client=client))
 
 
-def _google(target: Target, http: httpx2.AsyncClient) -> SdkModel:
+def _google(target: ModelConfig, http: httpx2.AsyncClient) -> SdkModel:
     from pydantic_ai.models.google import GoogleModel
     from pydantic_ai.providers.google import GoogleProvider
 
@@ -66,7 +66,7 @@ def _google(target: Target, http: httpx2.AsyncClient) -> SdkModel:
     return GoogleModel(target.model.removeprefix("models/"), provider=provider)
 
 
-def _mistral(target: Target, http: httpx2.AsyncClient) -> SdkModel:
+def _mistral(target: ModelConfig, http: httpx2.AsyncClient) -> SdkModel:
     from pydantic_ai.models.mistral import MistralModel
     from pydantic_ai.providers.mistral import MistralProvider
 
@@ -75,7 +75,7 @@ def _mistral(target: Target, http: httpx2.AsyncClient) -> SdkModel:
     class Renumbered(MistralModel):
         async def _process_streamed_response(self, *arguments: Any, **options: Any) -> Any:
             stream: Any = await super()._process_streamed_response(*arguments, **options)
-            numbering, read = Numbering(), stream._map_chunk
+            numbering, read = DeltaIndexer(), stream._map_chunk
 
             def mended(chunk: Any) -> Any:
                 numbering.mend(chunk)
@@ -87,7 +87,7 @@ def _mistral(target: Target, http: httpx2.AsyncClient) -> SdkModel:
     return Renumbered(target.model, provider=provider)
 
 
-def _openai(target: Target, http: httpx2.AsyncClient) -> SdkModel:
+def _openai(target: ModelConfig, http: httpx2.AsyncClient) -> SdkModel:
     from synapse.models.compatible import openai_model
 
     return openai_model(target, http)

@@ -13,11 +13,11 @@ from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel, Ope
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers import Provider
 
-from synapse.models.resolution import Target
-from synapse.models.tool_call_deltas import Numbering
+from synapse.models.resolution import ModelConfig
+from synapse.models.tool_call_deltas import DeltaIndexer
 
 
-def openai_model(target: Target, http: httpx2.AsyncClient) -> SdkModel:
+def openai_model(target: ModelConfig, http: httpx2.AsyncClient) -> SdkModel:
     """The model for any provider that the OpenAI SDK reaches."""
     name = target.provider.name
     client = AsyncOpenAI(api_key=target.key or "none", base_url=target.url, http_client=http, max_retries=0)
@@ -70,7 +70,7 @@ def _mended(base: Any) -> Any:
 def _renumbered(base: Any) -> Any:
     class Renumbered(base):  # type: ignore[misc]
         async def validate_chunks(self) -> AsyncIterator[Any]:
-            numbering = Numbering()
+            numbering = DeltaIndexer()
             async for chunk in super().validate_chunks():
                 numbering.mend(chunk)
                 yield chunk

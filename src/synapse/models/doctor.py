@@ -7,8 +7,8 @@ from synapse.errors import SynapseError
 from synapse.models import gguf, local
 from synapse.models.arguments import parse_arguments
 from synapse.models.factory import CONNECT_TIMEOUT, connection
-from synapse.models.registry import Models
-from synapse.models.resolution import Target
+from synapse.models.registry import ModelRegistry
+from synapse.models.resolution import ModelConfig
 from synapse.models.router import TASK_TYPES
 from synapse.models.settings import ModelSettings, RouterSettings
 from synapse.settings import Settings
@@ -19,7 +19,7 @@ _SMALL_CONTEXT = 16000
 
 async def check(settings: Settings) -> list[Check]:
     """The main model, and each task's."""
-    models = Models(settings)
+    models = ModelRegistry(settings)
     try:
         settings.section(ModelSettings)
         target = models.targets.resolve()
@@ -39,7 +39,7 @@ async def check(settings: Settings) -> list[Check]:
     ]
 
 
-def _local(target: Target, settings: Settings) -> Check:
+def _local(target: ModelConfig, settings: Settings) -> Check:
     path = gguf.on_disk(target.model, settings.cwd)
     if path is None:
         remedy = f"Run `synapse init`, or ask in a terminal to download {target.model}"
@@ -49,7 +49,7 @@ def _local(target: Target, settings: Settings) -> Check:
     return Check("model", "ok", f"{path}, on this machine")
 
 
-async def _served(target: Target) -> Check:
+async def _served(target: ModelConfig) -> Check:
     """Lists the server's models, which tries the URL and the key."""
     import httpx2
 

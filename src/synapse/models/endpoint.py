@@ -24,7 +24,7 @@ from synapse.models import conversion
 from synapse.models import errors as failures
 from synapse.models.memo import Memo
 from synapse.models.messages import Message, Prompt, Reply, ToolSpec
-from synapse.models.resolution import Target
+from synapse.models.resolution import ModelConfig
 from synapse.models.settings import ModelSettings
 from synapse.models.streaming import Speech
 
@@ -34,9 +34,9 @@ _log = logging.getLogger(__name__)
 
 
 class Endpoint:
-    """Sends a prompt as it stands. A feature that the server will not take raises `failures.Refused`."""
+    """Sends a prompt as it stands. A feature that the server will not take raises `failures.UnsupportedFeature`."""
 
-    def __init__(self, target: Target, sdk: SdkModel, config: ModelSettings) -> None:
+    def __init__(self, target: ModelConfig, sdk: SdkModel, config: ModelSettings) -> None:
         self.target, self.sdk, self.config = target, sdk, config
         self._message = Memo(conversion.to_sdk)
         self._tool = Memo(_definition)
@@ -83,7 +83,7 @@ class Endpoint:
             "stop": prompt.stop,
         }
         if feature := failures.refused_feature(error, {name for name, used in uses.items() if used}):
-            raise failures.Refused(str(explained), feature) from error
+            raise failures.UnsupportedFeature(str(explained), feature) from error
         wait = failures.wait_before_retry(error, attempt)
         if wait is None or attempt >= self.config.retries:
             raise explained from error

@@ -10,7 +10,7 @@ from pydantic_ai import exceptions as ai
 
 from synapse.errors import ModelError
 from synapse.models.arguments import parse_arguments
-from synapse.models.resolution import Target
+from synapse.models.resolution import ModelConfig
 
 #: A server that asks for a longer wait than this many seconds is reported instead.
 MAX_WAIT = 60.0
@@ -23,7 +23,7 @@ _UNSUPPORTED = (
 _REPLY_LIMIT = r"max_?(new|output|completion)?_?tokens.*\d|tokens per minute"
 
 
-class Refused(ModelError):
+class UnsupportedFeature(ModelError):
     """The server will not take a feature of the request: `tools`, `schema`, `force`, `prefill` or `stop`."""
 
     def __init__(self, message: str, feature: str) -> None:
@@ -35,7 +35,7 @@ class Unfinished(ai.ModelAPIError):
     """The server answered 200, but gave up before the reply was whole."""
 
 
-def too_long(target: Target, detail: str) -> ModelError:
+def too_long(target: ModelConfig, detail: str) -> ModelError:
     """The error for a prompt that the model cannot hold. It names the setting to raise."""
     remedy = target.provider.more_context
     return ModelError(f"The prompt is too long for {target.model} ({detail}). {remedy}, or send less.")
@@ -94,7 +94,7 @@ def rejected_call(error: Exception) -> tuple[str, Any] | None:
     return None
 
 
-def explain(error: Exception, target: Target, timeout: float) -> ModelError:
+def explain(error: Exception, target: ModelConfig, timeout: float) -> ModelError:
     """One line that says what failed and what to do."""
     where, said = target.where, _said(error, target)
     status = getattr(error, "status_code", None)
@@ -170,7 +170,7 @@ def _cause(error: BaseException) -> str:
     return _line(said)
 
 
-def _said(error: Exception, target: Target) -> str:
+def _said(error: Exception, target: ModelConfig) -> str:
     body: Any = _metadata(error).get("raw") or getattr(error, "body", None)
     body = body or getattr(error, "message", None) or str(error)
     if isinstance(body, str) and body.startswith("{"):

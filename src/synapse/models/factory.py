@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from synapse.errors import ModelError
 from synapse.models.messages import Model
-from synapse.models.resolution import Target, Targets
+from synapse.models.resolution import ModelConfig, Targets
 from synapse.models.settings import ModelSettings
 from synapse.settings import Settings
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 CONNECT_TIMEOUT = 10.0
 
 
-def connection(target: Target, timeout: float) -> httpx2.AsyncClient:
+def connection(target: ModelConfig, timeout: float) -> httpx2.AsyncClient:
     """A pool of connections to the target, kept open between the steps of a run."""
     import httpx2
 
@@ -31,7 +31,7 @@ def connection(target: Target, timeout: float) -> httpx2.AsyncClient:
 
 
 async def open_model(
-    target: Target,
+    target: ModelConfig,
     settings: Settings,
     confirm_download: Callable[[str], Awaitable[bool]] | None,
     resources: AsyncExitStack,
@@ -50,7 +50,7 @@ async def open_model(
         from synapse.models.capabilities import probe
         from synapse.models.clients import sdk_model
         from synapse.models.endpoint import Endpoint
-        from synapse.models.fallbacks import ServedModel
+        from synapse.models.fallbacks import ChatModel
 
         http = await opened.enter_async_context(connection(target, config.timeout))
         abilities = await probe(target, http)
@@ -63,6 +63,6 @@ async def open_model(
             abilities = replace(abilities, context_window=config.context_window)
         target = replace(target, model=name)
         endpoint = Endpoint(target, sdk_model(target, http), config)
-        model = ServedModel(endpoint, abilities, cost_is_limited=settings.agent.max_cost_usd is not None)
+        model = ChatModel(endpoint, abilities, cost_is_limited=settings.agent.max_cost_usd is not None)
         resources.push_async_exit(opened.pop_all())
         return model

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from synapse.models import context_window, errors, prompted_tools
-from synapse.models.capabilities import Abilities
+from synapse.models.capabilities import Capabilities
 from synapse.models.conversion import has_open_object
 from synapse.models.endpoint import Endpoint
 from synapse.models.messages import Message, Prompt, Reply
@@ -20,10 +20,10 @@ _PREFILLS = ("anthropic", "llamacpp", "local")
 _REPLY_ROOM = 1024
 
 
-class ServedModel:
+class ChatModel:
     """Asks for each feature natively. One that the server refuses is asked for in words from then on."""
 
-    def __init__(self, endpoint: Endpoint, abilities: Abilities, *, cost_is_limited: bool = False) -> None:
+    def __init__(self, endpoint: Endpoint, abilities: Capabilities, *, cost_is_limited: bool = False) -> None:
         self._endpoint = endpoint
         self._target, self._config = endpoint.target, endpoint.config
         self.name = self._target.model
@@ -49,14 +49,14 @@ class ServedModel:
             try:
                 reply = await self._attempt(prompt, refused, on_text)
                 break
-            except errors.Refused as refusal:
+            except errors.UnsupportedFeature as refusal:
                 feature = (
                     "grammar"
                     if refusal.feature == "schema" and _constrained(prompt, refused)
                     else refusal.feature
                 )
                 if feature == "tools" and self._config.mode == "native":
-                    raise errors.Refused(f"{refusal} Try --mode auto.", feature) from refusal
+                    raise errors.UnsupportedFeature(f"{refusal} Try --mode auto.", feature) from refusal
                 if feature == "tools":
                     notes.append(f"{self.name} takes no tools, so they are called through the JSON proxy.")
                 refused.add(feature)

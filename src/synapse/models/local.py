@@ -13,7 +13,7 @@ from typing import Any
 
 from synapse.errors import ConfigError, MissingExtra, ModelError, NoModel
 from synapse.models import gguf
-from synapse.models.resolution import Target
+from synapse.models.resolution import ModelConfig
 from synapse.models.settings import ModelSettings
 
 #: Memory grows with the context, so a model gets no more than this unless LLM_CONTEXT_WINDOW says so.
@@ -28,12 +28,12 @@ def is_installed() -> bool:
 
 
 async def start(
-    target: Target,
+    target: ModelConfig,
     config: ModelSettings,
     cwd: Path,
     confirm: Callable[[str], Awaitable[bool]] | None,
     resources: AsyncExitStack,
-) -> Target:
+) -> ModelConfig:
     """Loads the model, downloading it first if the user agrees, and returns where it listens."""
     path = gguf.on_disk(target.model, cwd)
     if path is None and not (confirm or config.download):

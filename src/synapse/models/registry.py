@@ -8,21 +8,21 @@ from contextlib import AsyncExitStack
 from functools import cached_property
 
 from synapse.models.messages import Model
-from synapse.models.resolution import Target, Targets
+from synapse.models.resolution import ModelConfig, Targets
 from synapse.models.router import TASK_TYPES, Route, classify
 from synapse.models.settings import RouterSettings
 from synapse.settings import Settings
 
 
-class Models:
+class ModelRegistry:
     """Routes requests to models, and opens them."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         #: Asked before a local model is downloaded. Unset, there is nobody to ask.
         self.confirm_download: Callable[[str], Awaitable[bool]] | None = None
-        self._open: dict[Target, Model] = {}
-        self._opening: dict[Target, asyncio.Lock] = {}
+        self._open: dict[ModelConfig, Model] = {}
+        self._opening: dict[ModelConfig, asyncio.Lock] = {}
         self._resources = AsyncExitStack()
 
     @cached_property

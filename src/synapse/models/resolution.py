@@ -14,7 +14,7 @@ _KEY, _URL = "LLM_API_KEY", "LLM_API_BASE_URL"
 
 
 @dataclass(frozen=True)
-class Target:
+class ModelConfig:
     """A model and how to reach it. An empty `model` is whichever one the server has."""
 
     provider: Provider
@@ -114,7 +114,7 @@ class Targets:
             return named if named.name == "local" else self._keyed
         return named
 
-    def resolve(self, name: str | None = None, provider: str | None = None) -> Target:
+    def resolve(self, name: str | None = None, provider: str | None = None) -> ModelConfig:
         """The target for a model that the user names; the main model if none is named."""
         chosen = provider_named(provider) if provider else self.explicit or self._named(name) or self.main
         chosen = chosen or PROVIDERS["local"]
@@ -124,7 +124,7 @@ class Targets:
             name, chosen, chosen is self.main or (open_choice and chosen is self._named(name))
         )
 
-    def for_task(self, name: str) -> Target:
+    def for_task(self, name: str) -> ModelConfig:
         """The target for one of `taskModels`."""
         main = self.resolve()
         named = self._named(name)
@@ -133,13 +133,13 @@ class Targets:
             return self.resolve(name, main.provider.name)
         return self._target(name, named, named is self.main)
 
-    def _target(self, name: str | None, provider: Provider, is_main: bool) -> Target:
+    def _target(self, name: str | None, provider: Provider, is_main: bool) -> ModelConfig:
         keys, urls = provider.key_variables, provider.url_variables
         if is_main:
             keys, urls = (_KEY, *keys) if self.explicit else (*keys, _KEY), (_URL, *urls)
         configured = self._model if provider is (self.main or PROVIDERS["local"]) else None
         key, url = self._settings.get(*keys), self._settings.get(*urls)
-        return Target(
+        return ModelConfig(
             provider,
             name or configured or provider.default_model or "",
             key,

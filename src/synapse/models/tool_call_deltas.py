@@ -22,7 +22,7 @@ class _Call:
         return self.arguments.rstrip().endswith("}") and parse_arguments(self.arguments) is not None
 
 
-class Numbering:
+class DeltaIndexer:
     """Numbers one reply's calls afresh, in the SDK's own chunks."""
 
     def __init__(self) -> None:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from synapse.core.tool_result import Outcome
-from synapse.store.batch_writer import Journal
+from synapse.core.tool_result import ToolResult
+from synapse.store.batch_writer import BatchWriter
 from synapse.store.tables.runs import audit
 
 if TYPE_CHECKING:
@@ -42,23 +42,23 @@ class AuditEntry:
 class AuditLog:
     """Appends and reads entries."""
 
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
-        self._db = journal.db
+    def __init__(self, writer: BatchWriter) -> None:
+        self._writer = writer
+        self._db = writer.db
         self._claim = self._db.insert(audit).on_conflict_do_nothing().returning(audit.c.id)
         #: Each is told of every entry that this process adds. None may block.
         self.listeners: list[Callable[[AuditEntry], None]] = []
 
     def add(self, entry: AuditEntry) -> None:
         """Appends an entry with the next commit."""
-        self._journal.add(audit, _row(entry))
+        self._writer.add(audit, _row(entry))
         self._tell(entry)
 
     def _tell(self, entry: AuditEntry) -> None:
         for listener in self.listeners:
             listener(entry)
 
-    def record(self, context: Context, phase: str, outcome: Outcome) -> None:
+    def record(self, context: Context, phase: str, outcome: ToolResult) -> None:
         """Appends how a call ended. A write's value is kept, for a run that resumes just after it."""
         detail: dict[str, Any] = {"error": outcome.error} if outcome.error else {}
         if outcome.ok and outcome.effect != "read":
@@ -66,28 +66,28 @@ class AuditLog:
             detail["value"] = outcome.value if small else outcome.text[:_MAX_KEPT_CHARS]
         self.add(entry_for(context, phase, outcome, outcome.status, detail or None))
 
-    async def claim(self, context: Context, intended: Outcome) -> bool:
+    async def claim(self, context: Context, intended: ToolResult) -> bool:
         """Commits the intent to write. False if this step has already claimed it."""
         entry = entry_for(context, "intent", intended, "started")
-        claimed = await self._journal.commit(lambda c: bool(c.scalar(self._claim, _row(entry))), sync=True)
+        claimed = await self._writer.commit(lambda c: bool(c.scalar(self._claim, _row(entry))), sync=True)
         if claimed:
             self._tell(entry)
         return claimed
 
     async def flush(self) -> None:
-        await self._journal.flush()
+        await self._writer.flush()
 
-    async def earlier(self, context: Context) -> Outcome | None:
+    async def earlier(self, context: Context) -> ToolResult | None:
         """What became of this step's write in an earlier attempt at the run, if one began it."""
         query = sa.select(audit).where(audit.c.run_id == context.run.id, audit.c.key == context.key)
         rows = {row.phase: row for row in await self._db.rows(query)}
         if "intent" not in rows:
             return None
         if row := rows.get("outcome"):
-            return Outcome(row.tool, row.arguments, row.status, effect=row.effect, **(row.detail or {}))
+            return ToolResult(row.tool, row.arguments, row.status, effect=row.effect, **(row.detail or {}))
         row = rows["intent"]
         error = f"The outcome of {row.tool} is unknown: Synapse stopped while it ran. It was not tried again."
-        return Outcome(row.tool, row.arguments, "unknown", error=error, effect=row.effect)
+        return ToolResult(row.tool, row.arguments, "unknown", error=error, effect=row.effect)
 
     async def entries(
         self,
@@ -98,7 +98,7 @@ class AuditLog:
         **equal: str | None,
     ) -> list[AuditEntry]:
         """The newest entries first. Further keywords filter by column: `caller=`, `run_id=`, `phase=`."""
-        await self._journal.flush()
+        await self._writer.flush()
         query = sa.select(audit).order_by(audit.c.id.desc()).limit(limit)
         query = query.where(*(audit.c[name] == value for name, value in equal.items() if value is not None))
         if before is not None:
@@ -108,7 +108,7 @@ class AuditLog:
         return [AuditEntry(**row._mapping) for row in await self._db.rows(query)]
 
 
-def entry_for(context: Context, phase: str, call: Outcome, status: str, detail: Any = None) -> AuditEntry:
+def entry_for(context: Context, phase: str, call: ToolResult, status: str, detail: Any = None) -> AuditEntry:
     """An entry about one call of a run."""
     return AuditEntry(
         at=time.time(),

@@ -19,12 +19,12 @@ from pydantic_core import to_json
 from synapse import errors
 from synapse.core.approvals import Approval
 from synapse.core.callers import Role
-from synapse.core.checkpoints import Immediate
+from synapse.core.checkpoints import NoCheckpointer
 from synapse.core.context import Context
 from synapse.core.events import ApprovalAsked, ToolFinished, ToolStarted
-from synapse.core.registry import Toolbox, has_role, may_call
+from synapse.core.registry import ToolRegistry, has_role, may_call
 from synapse.core.threads import in_thread
-from synapse.core.tool_result import CallStatus, Outcome
+from synapse.core.tool_result import CallStatus, ToolResult
 from synapse.core.tools import Assessment, Effect, Tool
 from synapse.policy.audit import AuditLog, entry_for
 from synapse.policy.secrets import Secrets
@@ -39,16 +39,16 @@ _FATAL = (errors.RunStopped, errors.StoreError, errors.ModelError)
 class Gate:
     """Decides and records every call, with the rights of the present caller."""
 
-    def __init__(self, toolbox: Toolbox, audit: AuditLog, secrets: Secrets, timeout: float) -> None:
-        self.toolbox = toolbox
+    def __init__(self, registry: ToolRegistry, audit: AuditLog, secrets: Secrets, timeout: float) -> None:
+        self.registry = registry
         self.audit = audit
         self.secrets = secrets
         self._timeout = timeout
 
-    async def call(self, context: Context, name: str, arguments: Mapping[str, Any]) -> Outcome:
+    async def call(self, context: Context, name: str, arguments: Mapping[str, Any]) -> ToolResult:
         """One call under the context's key. Use `Context.call`, which makes the key."""
-        asked = Outcome(name, self.plain(arguments), "ok")
-        tool = self.toolbox.tools.get(name)
+        asked = ToolResult(name, self.plain(arguments), "ok")
+        tool = self.registry.tools.get(name)
         if tool and tool.nested:
             await context.step("start", lambda: _announce(context, asked))
             outcome = await self._attempt(context, asked, arguments)
@@ -61,13 +61,13 @@ class Gate:
                 await _report(context, outcome)
                 return dict(vars(outcome))
 
-            outcome = Outcome(**await context.steps.run(context.key, work))
+            outcome = ToolResult(**await context.steps.run(context.key, work))
         context.calls.append((context.key, outcome))
         if outcome.status == "unknown":
             raise errors.RunStopped(outcome.error)
         return outcome
 
-    async def _attempt(self, context: Context, call: Outcome, arguments: Mapping[str, Any]) -> Outcome:
+    async def _attempt(self, context: Context, call: ToolResult, arguments: Mapping[str, Any]) -> ToolResult:
         try:
             tool = await self._find(context, call.tool)
             call = replace(call, effect=tool.effect)
@@ -105,9 +105,9 @@ class Gate:
         return outcome
 
     async def _find(self, context: Context, name: str) -> Tool:
-        tool = await self.toolbox.find(name)
+        tool = await self.registry.find(name)
         if tool is None:
-            close = difflib.get_close_matches(name, [t.name for t in self.toolbox.offered(context.run)], 3)
+            close = difflib.get_close_matches(name, [t.name for t in self.registry.offered(context.run)], 3)
             hint = f" Did you mean {' or '.join(close)}?" if close else ""
             raise errors.BadArguments(f"There is no tool named {name}.{hint}")
         if not has_role(context.run, tool):
@@ -160,7 +160,7 @@ class Gate:
                 id=approval_id, tool=name, arguments=arguments, effect=effect, host=host, reason=reason
             )
         )
-        call = Outcome(name, arguments, "ok", effect=effect)
+        call = ToolResult(name, arguments, "ok", effect=effect)
         if context.approve is None:
             self.audit.add(entry_for(context, "decision", call, "unanswered"))
             raise errors.ApprovalNeeded(
@@ -172,12 +172,12 @@ class Gate:
         return approved
 
     async def _invoke(
-        self, context: Context, tool: Tool, call: Outcome, arguments: dict[str, Any]
-    ) -> Outcome:
+        self, context: Context, tool: Tool, call: ToolResult, arguments: dict[str, Any]
+    ) -> ToolResult:
         if parameter := tool.signature.context_parameter:
             arguments = {
                 **arguments,
-                parameter: context if tool.nested else replace(context, steps=Immediate()),
+                parameter: context if tool.nested else replace(context, steps=NoCheckpointer()),
             }
         seconds = tool.timeout or (math.inf if tool.nested else self._timeout)
         started = time.perf_counter()
@@ -208,7 +208,7 @@ class Gate:
             text = json.dumps(value, default=str, ensure_ascii=False).encode(errors="replace")
         return self.secrets.mask(json.loads(text))
 
-    def _failure(self, call: Outcome, error: Exception) -> Outcome:
+    def _failure(self, call: ToolResult, error: Exception) -> ToolResult:
         message = str(error)
         if not isinstance(error, errors.SynapseError):
             log.debug("Tool %s raised", call.tool, exc_info=error)
@@ -232,11 +232,11 @@ def _asks(context: Context, assessment: Assessment) -> bool:
     return assessment.effect == "destructive" or context.run.cautious or assessment.asks is not False
 
 
-async def _announce(context: Context, call: Outcome) -> None:
+async def _announce(context: Context, call: ToolResult) -> None:
     context.emit(ToolStarted(call_id=context.key, tool=call.tool, arguments=call.arguments))
 
 
-async def _report(context: Context, outcome: Outcome) -> None:
+async def _report(context: Context, outcome: ToolResult) -> None:
     text = outcome.text
     output = outcome.value if outcome.ok and len(text) <= _MAX_EVENT_CHARS else text[:_MAX_EVENT_CHARS]
     context.emit(

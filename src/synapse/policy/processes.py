@@ -18,7 +18,7 @@ MAX_OUTPUT_BYTES = 8_000_000
 
 
 @dataclass(frozen=True)
-class Finished:
+class ProcessResult:
     """What a program did. Past the size limit, the middle of its output is left out with a note."""
 
     code: int
@@ -37,7 +37,7 @@ async def run_program(
     limit: int = MAX_OUTPUT_BYTES,
     errors: str = "replace",
     consume: Callable[[bytes], bool] | None = None,
-) -> Finished:
+) -> ProcessResult:
     """Runs a program. `env` adds to the cleaned environment. A time-out or a cancel kills its whole tree.
 
     `errors` says how output that is not UTF-8 is decoded. `consume` takes standard output as it comes, in
@@ -74,7 +74,7 @@ async def run_program(
         finally:
             transport.close()
     code = transport.get_returncode()
-    return Finished(
+    return ProcessResult(
         -signal.SIGKILL if code is None else code, child.text(1, errors), child.text(2, errors), timed_out
     )
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from synapse.embeddings.embedders import DEFAULT_EMBEDDER, Embedder, LazyModel, LocalEmbedder, model_location
 from synapse.reuse.classifier.lbfgs import Floats
-from synapse.reuse.classifier.utterance import Phrasing
+from synapse.reuse.classifier.utterance import Utterance
 from synapse.settings import Settings
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Embedding:
             return [self.vector(text) for text in texts]
         return list(self._fetch([text[:_MOST_CHARS] for text in texts]))
 
-    def words(self, phrasing: Phrasing) -> Halves:
+    def words(self, phrasing: Utterance) -> Halves:
         """A row for each word."""
         if self._encoder is None or len(phrasing.text) > _MOST_CHARS:
             return np.zeros(
@@ -72,7 +72,7 @@ class Embedding:
     def _read_afresh(self, text: str) -> tuple[Floats, Halves]:
         if self._encoder is None:
             return self._fetch([text])[0], np.empty(0, np.float16)
-        words = Phrasing(text).words
+        words = Utterance(text).words
         reading = self._encoder.get().read(words)
         return reading.sentence, reading.words.astype(np.float16)
 

@@ -14,8 +14,8 @@ import sqlalchemy as sa
 from synapse.core import Caller
 from synapse.functions.types import Parameter, serves
 from synapse.reuse.classifier.lbfgs import Floats
-from synapse.reuse.classifier.utterance import Labelled, Phrasing, label
-from synapse.reuse.classifier.vocabulary import Usage
+from synapse.reuse.classifier.utterance import LabelledUtterance, Utterance, label
+from synapse.reuse.classifier.vocabulary import ExampleStats
 from synapse.reuse.embedding import unpack
 from synapse.store.tables.functions import examples, misses, vectors
 
@@ -28,7 +28,7 @@ _IDS_IN_A_QUERY = 500
 
 
 @dataclass
-class Entry:
+class CachedExample:
     """An example, or a miss."""
 
     id: int
@@ -38,35 +38,35 @@ class Entry:
     #: The role that taught it, and for a requester which one.
     audience: tuple[str, str]
     vector: Floats | None
-    _labelled: list[Labelled | None] = field(default_factory=list)
+    _labelled: list[LabelledUtterance | None] = field(default_factory=list)
 
     @cached_property
-    def phrasing(self) -> Phrasing:
-        return Phrasing(self.request)
+    def phrasing(self) -> Utterance:
+        return Utterance(self.request)
 
-    def labelled(self, parameters: Sequence[Parameter]) -> Labelled | None:
+    def labelled(self, parameters: Sequence[Parameter]) -> LabelledUtterance | None:
         """Versions of a function are interchangeable, so the first one's parameters do for all."""
         if not self._labelled:
             self._labelled.append(label(self.phrasing, parameters, self.arguments))
         return self._labelled[0]
 
 
-class View:
+class VisibleExamples:
     """The entries of a shelf that serve one caller, oldest first."""
 
     def __init__(self, audiences: frozenset[tuple[str, str]]) -> None:
         self.audiences = audiences
-        self.entries: list[Entry] = []
+        self.entries: list[CachedExample] = []
         self.vectors: Floats = np.empty((0, 0), np.float32)
-        self._usage, self._counted = Usage(), 0
+        self._usage, self._counted = ExampleStats(), 0
 
-    def extend(self, entries: list[Entry]) -> None:
+    def extend(self, entries: list[CachedExample]) -> None:
         rows = [entry.vector for entry in entries if entry.vector is not None]
         if rows:
             self.vectors = np.vstack([self.vectors, *rows] if self.entries else rows)
             self.entries = self.entries + [entry for entry in entries if entry.vector is not None]
 
-    def usage(self, parameters: Sequence[Parameter]) -> Usage:
+    def usage(self, parameters: Sequence[Parameter]) -> ExampleStats:
         for entry in self.entries[self._counted :]:
             if labelled := entry.labelled(parameters):
                 self._usage.add(labelled)
@@ -75,35 +75,35 @@ class View:
 
 
 @dataclass
-class Shelf:
+class ExampleSet:
     """A function's entries, oldest first, as of a revision."""
 
     revision: int = -1
-    entries: list[Entry] = field(default_factory=list)
-    views: dict[frozenset[tuple[str, str]], View] = field(default_factory=dict)
+    entries: list[CachedExample] = field(default_factory=list)
+    views: dict[frozenset[tuple[str, str]], VisibleExamples] = field(default_factory=dict)
     audiences: set[tuple[str, str]] = field(default_factory=set)
 
-    def view(self, caller: Caller) -> View:
+    def view(self, caller: Caller) -> VisibleExamples:
         """What may serve the caller. Callers whom the same entries serve share a view."""
         served = frozenset(pair for pair in self.audiences if serves(pair[1], pair[0], caller))
-        view = self.views[served] = self.views.get(served) or View(served)
+        view = self.views[served] = self.views.get(served) or VisibleExamples(served)
         last = view.entries[-1].id if view.entries else -1
         if self.entries and self.entries[-1].id > last:
             view.extend([entry for entry in self.entries if entry.id > last and entry.audience in served])
         return view
 
 
-class Shelves:
+class ExampleCache:
     """A cache of shelves. It reads only the rows that it lacks."""
 
     def __init__(self, embedder: str) -> None:
         self._embedder = embedder
-        self._shelves: OrderedDict[int, Shelf] = OrderedDict()
+        self._shelves: OrderedDict[int, ExampleSet] = OrderedDict()
         self._size = 0
 
-    def get(self, connection: sa.Connection, revisions: Mapping[int, int]) -> dict[int, Shelf]:
+    def get(self, connection: sa.Connection, revisions: Mapping[int, int]) -> dict[int, ExampleSet]:
         """The shelves of some functions, each at least as new as its revision."""
-        found = {key: self._shelves.setdefault(key, Shelf()) for key in revisions}
+        found = {key: self._shelves.setdefault(key, ExampleSet()) for key in revisions}
         stale = {key: shelf for key, shelf in found.items() if shelf.revision != revisions[key]}
         if NO_FUNCTION in stale:
             self._refresh(connection, misses, {NO_FUNCTION: stale[NO_FUNCTION]})
@@ -116,7 +116,7 @@ class Shelves:
             self._size -= len(self._shelves.popitem(last=False)[1].entries)
         return found
 
-    def _refresh(self, connection: sa.Connection, table: sa.Table, shelves: Mapping[int, Shelf]) -> None:
+    def _refresh(self, connection: sa.Connection, table: sa.Table, shelves: Mapping[int, ExampleSet]) -> None:
         owner = table.c.get("function_id", sa.literal(NO_FUNCTION))
         wanted: dict[int, list[int]] = {key: [] for key in shelves}
         listing = sa.select(owner, table.c.id).where(owner.in_(shelves)).order_by(table.c.id)
@@ -134,7 +134,7 @@ class Shelves:
             self._size += len(entries) - len(shelf.entries)
             shelf.entries, shelf.audiences = entries, {entry.audience for entry in entries}
 
-    def _entries(self, connection: sa.Connection, table: sa.Table, ids: list[int]) -> Iterable[Entry]:
+    def _entries(self, connection: sa.Connection, table: sa.Table, ids: list[int]) -> Iterable[CachedExample]:
         arguments = table.c.get("arguments", sa.null())
         query = sa.select(
             table.c.id,
@@ -149,10 +149,10 @@ class Shelves:
             rows = connection.execute(query.where(table.c.id.in_(ids[start : start + _IDS_IN_A_QUERY]))).all()
             for row_id, phrase, request, given, owner, role, stored in rows:
                 audience = (role, owner if role == "requester" else "")
-                yield Entry(
+                yield CachedExample(
                     row_id, phrase, request, given or {}, audience, unpack(stored) if stored else None
                 )
 
 
-def _begins_with(entries: Sequence[Entry], earlier: Collection[Entry]) -> bool:
+def _begins_with(entries: Sequence[CachedExample], earlier: Collection[CachedExample]) -> bool:
     return len(entries) >= len(earlier) and all(a is b for a, b in zip(entries, earlier, strict=False))

@@ -16,13 +16,13 @@ import sqlalchemy as sa
 
 from synapse.embeddings.bm25 import Bm25
 from synapse.functions import repository
-from synapse.functions.linker import Audience
+from synapse.functions.linker import Visibility
 from synapse.functions.tokenizer import key
 from synapse.functions.types import Version
 from synapse.knowledge.terms import spaced
 from synapse.reuse.classifier.lbfgs import Floats
 from synapse.reuse.embedding import Embedding, pack, unpack
-from synapse.reuse.example_cache import NO_FUNCTION, Shelf, Shelves
+from synapse.reuse.example_cache import NO_FUNCTION, ExampleCache, ExampleSet
 from synapse.store import Database
 from synapse.store.tables.functions import functions, misses, profiles, vectors
 
@@ -47,7 +47,7 @@ _CHANGED = (
 _MISSES = sa.select(sa.func.sum(misses.c.id))
 
 
-class Catalog:
+class FunctionIndex:
     """With no `embedding`, it goes by keywords alone."""
 
     def __init__(self, db: Database, embedding: Embedding | None) -> None:
@@ -55,7 +55,7 @@ class Catalog:
         self.embedding = embedding
         self.embedder = embedding.name if embedding else ""
         self._db = db
-        self._shelves = Shelves(self.embedder)
+        self._shelves = ExampleCache(self.embedder)
         self._seen = -1
         self._revisions: dict[int, int] = {}
         #: Functions whose profiles are out of date, oldest change first.
@@ -101,7 +101,7 @@ class Catalog:
                 if complete:
                     del self._backlog[function_id]
 
-    def shelves(self, connection: sa.Connection, function_ids: Sequence[int]) -> dict[int, Shelf]:
+    def shelves(self, connection: sa.Connection, function_ids: Sequence[int]) -> dict[int, ExampleSet]:
         """The examples of some functions."""
         found = self._shelves.get(connection, self._at(function_ids))
         for function_id, shelf in found.items():
@@ -110,7 +110,7 @@ class Catalog:
         return found
 
     def usable(
-        self, connection: sa.Connection, function_ids: Iterator[int], audience: Audience, most: int
+        self, connection: sa.Connection, function_ids: Iterator[int], audience: Visibility, most: int
     ) -> dict[int, list[Version]]:
         """The first `most` functions that may run for the audience, with those versions, newest first.
 
@@ -173,7 +173,7 @@ class Catalog:
     def _at(self, function_ids: Sequence[int]) -> dict[int, int]:
         return {function_id: self._revisions.get(function_id, 0) for function_id in function_ids}
 
-    def _embed(self, shelf: Shelf, most: int) -> int:
+    def _embed(self, shelf: ExampleSet, most: int) -> int:
         """Gives vectors to the newest of the entries that have none, and returns how many."""
         if self.embedding is None or most <= 0:
             return 0
@@ -191,7 +191,7 @@ class Catalog:
         connection: sa.Connection,
         function_id: int,
         version: Version | None,
-        shelf: Shelf,
+        shelf: ExampleSet,
         complete: bool,
     ) -> None:
         centre, text = None, ""

@@ -14,14 +14,14 @@ from synapse.core import Caller
 from synapse.embeddings.embedders import LocalEmbedder, open_embedder
 from synapse.errors import MissingExtra, NotFound, Unavailable
 from synapse.functions import repository
-from synapse.functions.linker import Audience
+from synapse.functions.linker import Visibility
 from synapse.functions.types import Training
 from synapse.reuse.classifier.calibration import checked_share
-from synapse.reuse.classifier.intent_parser import Binder, Guess
-from synapse.reuse.classifier.model_store import Stored
-from synapse.reuse.classifier.training import Upkeep
+from synapse.reuse.classifier.intent_parser import IntentParser, Prediction
+from synapse.reuse.classifier.model_store import ModelStore
+from synapse.reuse.classifier.training import Trainer
 from synapse.reuse.embedding import Embedding
-from synapse.reuse.index import Catalog
+from synapse.reuse.index import FunctionIndex
 from synapse.reuse.ranking.rollout import Rollout
 from synapse.reuse.ranking.search import Ranking, Search
 from synapse.settings import Settings
@@ -30,7 +30,7 @@ from synapse.store import Database
 log = logging.getLogger(__name__)
 
 
-class Engine:
+class Learner:
     """Ranks, guesses and trains. Its methods block. While the embedder is down, it ranks by keywords."""
 
     def __init__(self, settings: Settings, db: Database, loop: asyncio.AbstractEventLoop) -> None:
@@ -39,16 +39,16 @@ class Engine:
         self._db = db
         self._settings = settings.reuse
         self._blas = ThreadpoolController()
-        stored = Stored(db)
-        self._rollout = Rollout(db, Stored(db))
-        self._plain = self._catalog = Catalog(db, None)
-        self._learners: tuple[Binder, Upkeep] | None = None
+        stored = ModelStore(db)
+        self._rollout = Rollout(db, ModelStore(db))
+        self._plain = self._catalog = FunctionIndex(db, None)
+        self._learners: tuple[IntentParser, Trainer] | None = None
         if self.embedder:
             embedding = Embedding(settings, self.embedder, loop)
-            self._catalog = Catalog(db, embedding)
+            self._catalog = FunctionIndex(db, embedding)
             self._learners = (
-                Binder(self._catalog, embedding, stored),
-                Upkeep(db, self._catalog, embedding, stored),
+                IntentParser(self._catalog, embedding, stored),
+                Trainer(db, self._catalog, embedding, stored),
             )
         self._searches = {catalog: Search(catalog) for catalog in (self._plain, self._catalog)}
 
@@ -58,7 +58,7 @@ class Engine:
         return self._catalog.behind or self._catalog.unsaved
 
     @contextlib.contextmanager
-    def _current(self, catalog: Catalog, text: str = "") -> Iterator[sa.Connection]:
+    def _current(self, catalog: FunctionIndex, text: str = "") -> Iterator[sa.Connection]:
         if text and catalog.embedding:
             catalog.embedding.vector(text)  # Requests wait for the embedder side by side, not in line.
         with catalog.lock, self._db.reading() as connection:
@@ -70,7 +70,7 @@ class Engine:
         limit: contextlib.AbstractContextManager[object] = self._blas.limit(limits=1, user_api="blas")
         return limit
 
-    def guess(self, request: str, audience: Audience) -> tuple[Guess | None, float | None]:
+    def guess(self, request: str, audience: Visibility) -> tuple[Prediction | None, float | None]:
         """The classifier's reading of a request and, if it is within the budget, the share of such to check."""
         if self._learners is None:
             return None, None
@@ -88,11 +88,11 @@ class Engine:
         ) if guess and threshold and guess.risk <= threshold.risk else None
 
     def rank(
-        self, query: str, audience: Audience, limit: int, ranker: str | None, lot: float = 1.0
+        self, query: str, audience: Visibility, limit: int, ranker: str | None, lot: float = 1.0
     ) -> Ranking:
         """A ranker that is asked for by name must exist. The configured one gives way to the hybrid until then."""
 
-        def rank(catalog: Catalog) -> Ranking:
+        def rank(catalog: FunctionIndex) -> Ranking:
             with self._current(catalog, query) as connection, self._one_thread():
                 while catalog.behind and catalog.embedding is None:
                     catalog.sync(connection)

@@ -8,32 +8,32 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from synapse.core import Context
-from synapse.core.run import Answer
+from synapse.core.run import HandlerResult
 from synapse.functions import repository
 from synapse.functions.coercion import same_arguments
 from synapse.functions.tokenizer import phrase_key
-from synapse.store.batch_writer import Journal
+from synapse.store.batch_writer import BatchWriter
 from synapse.store.tables.functions import examples, rankings, trials
 
 if TYPE_CHECKING:
-    from synapse.reuse.classifier.intent_parser import Guess
+    from synapse.reuse.classifier.intent_parser import Prediction
     from synapse.reuse.ranking.search import Ranking
 
 
 @dataclass
-class Notes:
+class MatchDiagnostics:
     """What was thought of a request before it was answered. A resumed run has lost them, and teaches less."""
 
-    guess: Guess | None = None
+    guess: Prediction | None = None
     embedder: str = ""
     #: The guess was within the error budget.
     accepted: bool = False
     ranking: Ranking | None = None
 
 
-def notes_of(context: Context) -> Notes:
+def notes_of(context: Context) -> MatchDiagnostics:
     """The notes on the context's request."""
-    notes: Notes = context.state.setdefault(f"notes:{context.run.request}", Notes())
+    notes: MatchDiagnostics = context.state.setdefault(f"notes:{context.run.request}", MatchDiagnostics())
     return notes
 
 
@@ -42,7 +42,7 @@ def lot(context: Context, purpose: str) -> float:
     return phrase_key(f"{purpose} {context.run.id}") % 10_000 / 10_000
 
 
-def log_trial(journal: Journal, context: Context, answer: Answer | None) -> None:
+def log_trial(writer: BatchWriter, context: Context, answer: HandlerResult | None) -> None:
     """Records the classifier's guess; with the model's answer, that is a check of it."""
     notes = notes_of(context)
     if not (guess := notes.guess) or not guess.evidence:
@@ -54,15 +54,15 @@ def log_trial(journal: Journal, context: Context, answer: Answer | None) -> None
         agreed = same_arguments(version.parameters, guess.arguments, answer.arguments or {})
         verdict = "right" if agreed else "arguments"
     row = {"run_id": context.run.id, "embedder": notes.embedder, "evidence": vars(guess.evidence)}
-    journal.add(trials, {**row, "accepted": notes.accepted, "verdict": verdict})
+    writer.add(trials, {**row, "accepted": notes.accepted, "verdict": verdict})
 
 
-def log_choice(journal: Journal, context: Context, answer: Answer) -> None:
+def log_choice(writer: BatchWriter, context: Context, answer: HandlerResult) -> None:
     """Records which of the ranked candidates the model answered with, for the rankers to learn from."""
     ranking = notes_of(context).ranking
     if ranking and len(ranking.names) > 1 and answer.function in ranking.names:
         row = {"features": ranking.features, "chosen": ranking.names.index(answer.function)}
-        journal.add(rankings, {"run_id": context.run.id, **row})
+        writer.add(rankings, {"run_id": context.run.id, **row})
 
 
 def settle(connection: sa.Connection, context: Context, record: dict[str, Any] | None) -> int | None:

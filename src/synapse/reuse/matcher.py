@@ -14,11 +14,11 @@ import sqlalchemy as sa
 
 from synapse.core import Caller, Context
 from synapse.core.events import Note
-from synapse.core.run import Answer
+from synapse.core.run import HandlerResult
 from synapse.core.threads import in_thread
 from synapse.errors import SynapseError
 from synapse.functions import repository
-from synapse.functions.executor import Runner
+from synapse.functions.executor import FunctionExecutor
 from synapse.functions.tokenizer import phrase_key
 from synapse.functions.types import Ranked
 from synapse.reuse import match_log
@@ -28,10 +28,10 @@ from synapse.reuse.replay import replay
 from synapse.reuse.settings import FunctionSettings
 from synapse.reuse.tools import audience_of, lesson_of
 from synapse.settings import Settings
-from synapse.store.batch_writer import Journal
+from synapse.store.batch_writer import BatchWriter
 
 if TYPE_CHECKING:
-    from synapse.reuse.learner import Engine
+    from synapse.reuse.learner import Learner
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -40,15 +40,15 @@ log = logging.getLogger(__name__)
 _CLOSING_SECONDS = 2.0
 
 
-class Reuse:
+class Matcher:
     """The part of `Functions` that runs use. Training is one background task, which `close` waits for."""
 
-    def __init__(self, settings: Settings, journal: Journal) -> None:
-        self.runner = Runner(journal)
+    def __init__(self, settings: Settings, writer: BatchWriter) -> None:
+        self.runner = FunctionExecutor(writer)
         self._settings = settings
-        self._journal = journal
-        self._db = journal.db
-        self._engine: Engine | None = None
+        self._writer = writer
+        self._db = writer.db
+        self._engine: Learner | None = None
         self._starting = asyncio.Lock()
         self._turns = asyncio.Semaphore(2)
         self._tasks: set[asyncio.Task[None]] = set()
@@ -56,19 +56,19 @@ class Reuse:
         self._training = self._due = False
         self._deadline = float("inf")
 
-    async def _with_engine(self, work: Callable[[Engine], T]) -> T:
+    async def _with_engine(self, work: Callable[[Learner], T]) -> T:
         loop = asyncio.get_running_loop()
 
-        def start() -> Engine:
-            from synapse.reuse.learner import Engine
+        def start() -> Learner:
+            from synapse.reuse.learner import Learner
 
-            return Engine(self._settings, self._db, loop)
+            return Learner(self._settings, self._db, loop)
 
         async with self._starting:
             engine = self._engine = self._engine or await in_thread(start)
         return await in_thread(work, engine)
 
-    async def _in_turn(self, work: Callable[[Engine], T]) -> T:
+    async def _in_turn(self, work: Callable[[Learner], T]) -> T:
         """Requests queue here, not as threads at the catalog's lock. A hosted embedder is waited for side by side."""
         if self._engine and not self._engine.is_local:
             return await self._with_engine(work)
@@ -108,7 +108,7 @@ class Reuse:
         if not self._settings.reuse.error_budget or context.gate.plain(request) != request:
             return None
 
-        def classify(engine: Engine) -> Match | None:
+        def classify(engine: Learner) -> Match | None:
             guess, checked = engine.guess(request, audience)
             notes.accepted = checked is not None
             notes.guess, notes.embedder = guess, engine.embedder.name if engine.embedder else ""
@@ -125,11 +125,11 @@ class Reuse:
 
         return await self._in_turn(classify) if await self._db.read(repository.has_functions) else None
 
-    async def replay(self, context: Context, match: Match) -> Answer | Match:
+    async def replay(self, context: Context, match: Match) -> HandlerResult | Match:
         """Runs a trusted match. It comes back, with its trouble, if a model should take over."""
         ending = await replay(context, self.runner, match)
-        if match.how == "classifier" and isinstance(ending, Answer):
-            match_log.log_trial(self._journal, context, None)
+        if match.how == "classifier" and isinstance(ending, HandlerResult):
+            match_log.log_trial(self._writer, context, None)
         return ending
 
     async def shortlist(self, context: Context, limit: int = 5) -> list[Ranked]:
@@ -141,15 +141,15 @@ class Reuse:
         match_log.notes_of(context).ranking = ranking
         return ranking.best
 
-    async def review(self, context: Context, answer: Answer) -> None:
+    async def review(self, context: Context, answer: HandlerResult) -> None:
         """Learns from a model's answer. All but a few rows of it happens after the answer is given."""
         if not lesson_of(context).stands_alone:
             return
         from synapse.reuse import trace_to_function
 
         async def learn() -> None:
-            match_log.log_trial(self._journal, context, answer)
-            match_log.log_choice(self._journal, context, answer)
+            match_log.log_trial(self._writer, context, answer)
+            match_log.log_choice(self._writer, context, answer)
             record = trace_to_function.recording(context, answer, time.time())
 
             distills = self._settings.section(FunctionSettings).distill and not context.run.fresh
@@ -166,8 +166,8 @@ class Reuse:
                 self._train_soon()
 
             used = {guess.versions[0].function_id} if (guess := match_log.notes_of(context).guess) else set()
-            self._journal.defer(settle)
-            await self._journal.flush()
+            self._writer.defer(settle)
+            await self._writer.flush()
             self._used |= {(function_id, context.caller) for function_id in used}
             if self._engine:
                 self._train_soon()
@@ -207,5 +207,5 @@ class Reuse:
         task.add_done_callback(self._tasks.discard)
 
 
-def _keep_up(used: set[tuple[int, Caller]], engine: Engine) -> None:
+def _keep_up(used: set[tuple[int, Caller]], engine: Learner) -> None:
     engine.keep_up(used)

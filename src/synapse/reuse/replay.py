@@ -6,18 +6,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from synapse.core import Context, Outcome, Role
+from synapse.core import Context, Role, ToolResult
 from synapse.core.approvals import show_call
 from synapse.core.callers import rank
 from synapse.core.events import FunctionMatched, Note
-from synapse.core.run import Answer
+from synapse.core.run import HandlerResult
 from synapse.errors import FunctionError, RunStopped
 from synapse.functions.coercion import render
-from synapse.functions.executor import Execution, Runner
+from synapse.functions.executor import Execution, FunctionExecutor
 from synapse.reuse.matching.examples import Match
 
 
-async def replay(context: Context, runner: Runner, match: Match) -> Answer | Match:
+async def replay(context: Context, runner: FunctionExecutor, match: Match) -> HandlerResult | Match:
     """The function's answer; or the match with its trouble, where a model should take over."""
     version = match.version
     shown = context.gate.plain({p.name: match.arguments.get(p.name, p.default) for p in version.parameters})
@@ -31,7 +31,7 @@ async def replay(context: Context, runner: Runner, match: Match) -> Answer | Mat
     execution = await runner.execute(inner, version, match.arguments)
     runner.record(context, execution, match.how, match.example_id)
     if execution.status == "ok":
-        return Answer(render(execution.value), version.name, shown, source="function")
+        return HandlerResult(render(execution.value), version.name, shown, source="function")
     stop_after_writes(execution)
     obstacle = execution.obstacle
     if obstacle and obstacle.status == "declined":
@@ -56,7 +56,7 @@ def stop_after_writes(execution: Execution) -> None:
 async def _confirmed(context: Context, match: Match, shown: dict[str, Any]) -> Context:
     """Asks before a function that can write. Its `write` calls ask again unless they hold only what was shown."""
     version = match.version
-    tools = [context.gate.toolbox.tools.get(name) for name in version.tools]
+    tools = [context.gate.registry.tools.get(name) for name in version.tools]
     writers = [tool for tool in tools if tool and tool.effect != "read"]
     role: Role = max((tool.role for tool in writers), key=rank, default=context.caller.role)
     reason = (
@@ -68,7 +68,7 @@ async def _confirmed(context: Context, match: Match, shown: dict[str, Any]) -> C
     ):
         raise RunStopped(f"{show_call(version.name, shown)} was not approved.")
 
-    def covered(call: Outcome, approver: Role) -> bool:
+    def covered(call: ToolResult, approver: Role) -> bool:
         return call.effect == "write" and rank(approver) <= rank(role) and _all_among(call.arguments, shown)
 
     return context.child("reuse", covered=covered)

@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING, TypeVar
 
 import sqlalchemy as sa
 
-from synapse.core import LOCAL, Caller, Cartridge, Run
-from synapse.core.registry import Toolbox
+from synapse.core import LOCAL, Caller, Cartridge, RunRequest
+from synapse.core.registry import ToolRegistry
 from synapse.core.threads import in_thread
 from synapse.errors import Denied, RequestError
 from synapse.functions import builtin, feedback, queries, repository
-from synapse.functions.linker import Audience
+from synapse.functions.linker import Visibility
 from synapse.functions.types import Function, Ranked, Training, Version, may_change
-from synapse.reuse.matcher import Reuse
+from synapse.reuse.matcher import Matcher
 from synapse.reuse.stats import Stats, tally
-from synapse.reuse.tools import Teacher
+from synapse.reuse.tools import FunctionTools
 from synapse.settings import Settings
-from synapse.store.batch_writer import Journal
+from synapse.store.batch_writer import BatchWriter
 
 if TYPE_CHECKING:
-    from synapse.reuse.learner import Engine
+    from synapse.reuse.learner import Learner
 
 T = TypeVar("T")
 
@@ -30,14 +30,16 @@ RANKERS = ("auto", "hybrid", "linear", "lambdamart")
 MAX_RESULTS = 500
 
 
-class Functions(Reuse):
+class Functions(Matcher):
     """Reuse for the application, and list, search and upkeep for its users."""
 
-    def __init__(self, settings: Settings, journal: Journal, toolbox: Toolbox, workspace: str) -> None:
-        super().__init__(settings, journal)
-        self._toolbox = toolbox
+    def __init__(
+        self, settings: Settings, writer: BatchWriter, registry: ToolRegistry, workspace: str
+    ) -> None:
+        super().__init__(settings, writer)
+        self._registry = registry
         self._workspace = workspace
-        self.teacher = Teacher(self._db, self.runner)
+        self.teacher = FunctionTools(self._db, self.runner)
 
     def add_tools(self, core: Cartridge) -> None:
         """Adds `define_function` and `run_function`. They only read: each call that they make is gated."""
@@ -45,10 +47,10 @@ class Functions(Reuse):
             core.tool(effect="read", role="requester", nested=True, replayable=False)(tool)
 
     async def open(self) -> None:
-        await in_thread(builtin.install, self._db, self._toolbox)
+        await in_thread(builtin.install, self._db, self._registry)
 
-    def _audience(self, caller: Caller) -> Audience:
-        return Audience(Run("functions", caller), self._toolbox, self._workspace)
+    def _audience(self, caller: Caller) -> Visibility:
+        return Visibility(RunRequest("functions", caller), self._registry, self._workspace)
 
     async def search(
         self, query: str, limit: int = 5, caller: Caller = LOCAL, ranker: str | None = None
@@ -60,16 +62,16 @@ class Functions(Reuse):
             raise RequestError(f"Give a limit from 1 to {MAX_RESULTS}.")
         if ranker not in (None, *RANKERS):
             raise RequestError(f"There is no ranker named {ranker}. Use one of {', '.join(RANKERS)}.")
-        await self._journal.flush()
+        await self._writer.flush()
 
-        def search(engine: Engine) -> builtins.list[Ranked]:
+        def search(engine: Learner) -> builtins.list[Ranked]:
             engine.catch_up(lambda: True)
             return engine.rank(query, self._audience(caller), limit, ranker).best
 
         return await self._with_engine(search)
 
-    async def _browse(self, look: Callable[[sa.Connection, Audience], T], caller: Caller) -> T:
-        await self._journal.flush()
+    async def _browse(self, look: Callable[[sa.Connection, Visibility], T], caller: Caller) -> T:
+        await self._writer.flush()
         return await self._db.read(lambda connection: look(connection, self._audience(caller)))
 
     async def list(self, caller: Caller = LOCAL) -> builtins.list[Version]:
@@ -99,7 +101,7 @@ class Functions(Reuse):
 
     async def wrong(self, run_id: str | None = None, caller: Caller = LOCAL) -> feedback.Unlearned:
         """Unlearns a run's answer; by default, that of the caller's last run here."""
-        await self._journal.flush()
+        await self._writer.flush()
         undone = await self._db.write(lambda c: feedback.unlearn(c, run_id, caller, self._workspace))
         if undone.how == "classifier":
             await self._with_engine(lambda engine: engine.calibrate())
@@ -136,13 +138,13 @@ class Functions(Reuse):
         """Puts a ready-made function that was edited or forgotten back as it ships."""
         if not caller.has("admin"):
             raise Denied("Restoring a function takes an admin.")
-        await in_thread(builtin.restore, self._db, self._toolbox, name)
+        await in_thread(builtin.restore, self._db, self._registry, name)
 
     async def train(self, caller: Caller = LOCAL, *, rollback: bool = False) -> Training:
         """Trains the taggers, the error budget and the rankers now. `rollback` takes LambdaMART out of use."""
         if not caller.has("admin"):
             raise Denied("Training takes an admin.")
-        await self._journal.flush()
+        await self._writer.flush()
         await self.settle()
         return await self._with_engine(lambda engine: engine.train(caller, rollback=rollback))
 

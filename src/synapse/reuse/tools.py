@@ -12,10 +12,10 @@ from synapse.core.events import FunctionLearned, Note
 from synapse.errors import BadArguments, Denied, FunctionError, ToolError
 from synapse.functions import repository
 from synapse.functions.coercion import check_arguments, render
-from synapse.functions.executor import Execution, Runner
+from synapse.functions.executor import Execution, FunctionExecutor
 from synapse.functions.hardcoded_values import baked_in
-from synapse.functions.linker import Audience, link, refuse_faults, stubs, with_observed_effect
-from synapse.functions.parser import Definition, parse
+from synapse.functions.linker import Visibility, link, refuse_faults, stubs, with_observed_effect
+from synapse.functions.parser import ParsedFunction, parse
 from synapse.functions.template_ambiguity import examine
 from synapse.functions.templates import NotReplayable, make_template
 from synapse.functions.tokenizer import phrase_key
@@ -29,7 +29,7 @@ _LESSON = "lesson"
 
 
 @dataclass
-class Lesson:
+class LearningContext:
     """What teaching must know of the request that a model is working on."""
 
     request: str
@@ -44,33 +44,33 @@ class Lesson:
     last: Execution | None = None
 
 
-def begin_lesson(context: Context, lesson: Lesson) -> None:
+def begin_lesson(context: Context, lesson: LearningContext) -> None:
     """Lets the model that works in this context teach."""
     context.state[f"{_LESSON}:{lesson.key}"] = lesson
 
 
-def lesson_of(context: Context, key: str | None = None) -> Lesson:
+def lesson_of(context: Context, key: str | None = None) -> LearningContext:
     """The lesson begun in this context, or under `key`. Where none was, no example is learned."""
     key = context.key if key is None else key
-    fallback = Lesson(context.run.request, key, stands_alone=False)
-    lesson: Lesson = context.state.setdefault(f"{_LESSON}:{key}", fallback)
+    fallback = LearningContext(context.run.request, key, stands_alone=False)
+    lesson: LearningContext = context.state.setdefault(f"{_LESSON}:{key}", fallback)
     return lesson
 
 
-def _lesson(context: Context) -> Lesson:
+def _lesson(context: Context) -> LearningContext:
     """The lesson of the context that made this call."""
     return lesson_of(context, context.key.rpartition("/")[0])
 
 
-def audience_of(context: Context) -> Audience:
+def audience_of(context: Context) -> Visibility:
     """Whom and where this context serves."""
-    return Audience(context.run, context.gate.toolbox, context.scope.workspace.id)
+    return Visibility(context.run, context.gate.registry, context.scope.workspace.id)
 
 
-class Teacher:
+class FunctionTools:
     """The two tools."""
 
-    def __init__(self, db: Database, runner: Runner) -> None:
+    def __init__(self, db: Database, runner: FunctionExecutor) -> None:
         self._db = db
         self._runner = runner
 
@@ -92,7 +92,7 @@ class Teacher:
             execution = await self._execute(context, version, checked)
             if obstacle := _caught_obstacle(execution):
                 return _unlearned(execution, final, obstacle)
-            version = with_observed_effect(version, context.gate.toolbox, execution.calls)
+            version = with_observed_effect(version, context.gate.registry, execution.calls)
             stored = await context.step("store", lambda: self._store(context, lesson, version))
             execution.version = Version.from_json(stored)
             self._runner.record(context, execution, "model")
@@ -109,7 +109,7 @@ class Teacher:
         lesson = _lesson(context)
         version = (await self._usable(context, [name])).get(name)
         if version is None:
-            hint = "It is a tool: call it directly." if name in context.gate.toolbox.tools else "Define one."
+            hint = "It is a tool: call it directly." if name in context.gate.registry.tools else "Define one."
             raise BadArguments(f"There is no stored function named {name}. {hint}")
         checked = check_arguments(name, version.parameters, arguments or {})
         if not _just_ran(context, lesson, version, checked, final):
@@ -132,14 +132,14 @@ class Teacher:
         found = await context.step("find", lambda: self._db.read(find)) if names else []
         return {data["name"]: Version.from_json(data) for data in found}
 
-    async def _validated(self, context: Context, definition: Definition) -> Version:
-        toolbox = context.gate.toolbox
+    async def _validated(self, context: Context, definition: ParsedFunction) -> Version:
+        registry = context.gate.registry
         callees = await self._usable(
-            context, [name for name in definition.calls if not await toolbox.find(name)]
+            context, [name for name in definition.calls if not await registry.find(name)]
         )
-        version = link(definition, toolbox, callees, context.caller, context.scope.workspace.id)
+        version = link(definition, registry, callees, context.caller, context.scope.workspace.id)
         refuse_faults(
-            await self._runner.sandbox.check(version.code, stubs(definition, toolbox.tools, callees))
+            await self._runner.sandbox.check(version.code, stubs(definition, registry.tools, callees))
         )
         return version
 
@@ -155,7 +155,7 @@ class Teacher:
             raise Denied(execution.obstacle.error.removeprefix("SCOPE_DENIED: ") + ending)
         raise ToolError(f"{version.name} failed: {execution.error.rstrip('.')}.{ending}")
 
-    async def _store(self, context: Context, lesson: Lesson, version: Version) -> dict[str, Any]:
+    async def _store(self, context: Context, lesson: LearningContext, version: Version) -> dict[str, Any]:
         audience = audience_of(context)
 
         def store(connection: sa.Connection) -> Version:
@@ -173,7 +173,7 @@ class Teacher:
         return (await self._db.write(store)).to_json()
 
     async def _conclude(
-        self, context: Context, lesson: Lesson, final: bool, *, defined: bool
+        self, context: Context, lesson: LearningContext, final: bool, *, defined: bool
     ) -> dict[str, Any]:
         execution = lesson.last
         assert execution is not None
@@ -192,7 +192,7 @@ class Teacher:
         await context.step("remember", remember)
         return _reply(execution, final)
 
-    async def _learn_example(self, context: Context, lesson: Lesson, execution: Execution) -> str:
+    async def _learn_example(self, context: Context, lesson: LearningContext, execution: Execution) -> str:
         """Makes the request an example. Returns why not, if it cannot be replayed."""
         version, caller = execution.version, context.caller
         example = Example(lesson.request, _as_worded(context, lesson.request, execution))
@@ -255,7 +255,7 @@ def _interchangeable(old: Version, new: Version) -> bool:
 
 
 def _just_ran(
-    context: Context, lesson: Lesson, version: Version, arguments: dict[str, Any], final: bool
+    context: Context, lesson: LearningContext, version: Version, arguments: dict[str, Any], final: bool
 ) -> bool:
     """Whether the model is confirming the call that it has just made."""
     last = lesson.last
@@ -270,8 +270,8 @@ def _just_ran(
     )
 
 
-def _refuse_baked(context: Context, lesson: Lesson, definition: Definition) -> None:
-    tools = context.gate.toolbox.tools
+def _refuse_baked(context: Context, lesson: LearningContext, definition: ParsedFunction) -> None:
+    tools = context.gate.registry.tools
     looked = [
         call
         for key, call in context.calls

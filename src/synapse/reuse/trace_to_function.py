@@ -14,19 +14,19 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from synapse.core import Context, Outcome, Tool
-from synapse.core.checkpoints import Immediate
-from synapse.core.run import Answer
+from synapse.core import Context, Tool, ToolResult
+from synapse.core.checkpoints import NoCheckpointer
+from synapse.core.run import HandlerResult
 from synapse.core.usage import Budget
 from synapse.embeddings.bm25 import words
 from synapse.errors import FunctionError
 from synapse.functions import repository
 from synapse.functions.coercion import check_arguments, render
-from synapse.functions.executor import Runner
+from synapse.functions.executor import FunctionExecutor
 from synapse.functions.file_format import read_function
 from synapse.functions.hardcoded_values import baked_in
 from synapse.functions.linker import link, refuse_faults, stubs, with_observed_effect
-from synapse.functions.parser import Definition
+from synapse.functions.parser import ParsedFunction
 from synapse.functions.templates import NotReplayable, Template, make_template
 from synapse.functions.tokenizer import phrase_key
 from synapse.functions.types import Example, Version
@@ -54,9 +54,9 @@ _MISS = sa.select(misses).where(misses.c.id == sa.bindparam("id"))
 _MARK = misses.update().where(misses.c.id == sa.bindparam("miss")).values(distilled=True)
 
 
-def recording(context: Context, answer: Answer, now: float) -> dict[str, Any] | None:
+def recording(context: Context, answer: HandlerResult, now: float) -> dict[str, Any] | None:
     """The run's calls and answer, if it did nothing but look things up with tools that a function may call."""
-    tools = context.gate.toolbox.tools
+    tools = context.gate.registry.tools
     calls = [call for key, call in context.calls if not context.key or key.startswith(f"{context.key}/")]
     if answer.function or not 0 < len(calls) <= _MOST_CALLS:
         return None
@@ -67,21 +67,23 @@ def recording(context: Context, answer: Answer, now: float) -> dict[str, Any] | 
     return record if len(json.dumps(record)) <= _MOST_RECORDED_CHARS else None
 
 
-async def distill(db: Database, runner: Runner, context: Context, runs: Sequence[Any]) -> Version:
+async def distill(db: Database, runner: FunctionExecutor, context: Context, runs: Sequence[Any]) -> Version:
     """Asks for a function that answers the claimed runs. Raises a `SynapseError` where it is not kept."""
     # The run has ended, so this is no part of its trace or steps, but it is of its cost.
     spent = context.budget.cost_usd
     budget = Budget(1, context.budget.max_cost_usd, cost_usd=spent)
-    aside = replace(context, emit=lambda _: None, steps=Immediate(), budget=budget)
-    tools = {name: context.gate.toolbox.tools[name] for name in _tools_of(runs[0].record)}
+    aside = replace(context, emit=lambda _: None, steps=NoCheckpointer(), budget=budget)
+    tools = {name: context.gate.registry.tools[name] for name in _tools_of(runs[0].record)}
     reply = await aside.complete(_prompt(runs, tools))
     call = {"at": time.time(), "owner": context.caller.id, "cost_usd": budget.cost_usd - spent}
     await db.write(lambda connection: connection.execute(distillations.insert(), call))
     definition, shown = read_function(fenced[1] if (fenced := _FENCED.search(reply)) else reply)
-    version = link(definition, context.gate.toolbox, {}, context.caller, context.scope.workspace.id)
-    refuse_faults(await runner.sandbox.check(version.code, stubs(definition, context.gate.toolbox.tools, {})))
-    observed = [Outcome(name, {}, "ok") for name in tools]
-    version = with_observed_effect(version, context.gate.toolbox, observed)
+    version = link(definition, context.gate.registry, {}, context.caller, context.scope.workspace.id)
+    refuse_faults(
+        await runner.sandbox.check(version.code, stubs(definition, context.gate.registry.tools, {}))
+    )
+    observed = [ToolResult(name, {}, "ok") for name in tools]
+    version = with_observed_effect(version, context.gate.registry, observed)
     if version.effect != "read":
         raise FunctionError(f"{version.name} could change something.")
     given = {phrase_key(example.request): example.arguments for example in shown}
@@ -158,7 +160,11 @@ def _prompt(runs: Sequence[Any], tools: Mapping[str, Tool]) -> str:
 
 
 async def _agree(
-    runner: Runner, definition: Definition, tools: Mapping[str, Tool], run: Any, arguments: dict[str, Any]
+    runner: FunctionExecutor,
+    definition: ParsedFunction,
+    tools: Mapping[str, Tool],
+    run: Any,
+    arguments: dict[str, Any],
 ) -> None:
     """Runs the code on a run's recorded results. It must make the same calls, and give the answer's facts."""
     calls = run.record["calls"]

@@ -11,10 +11,10 @@ import sqlalchemy as sa
 
 from synapse.core.callers import LOCAL, Caller
 from synapse.core.events import ApprovalAsked, Event, Result, Text, ToolStarted
-from synapse.core.run import Run
+from synapse.core.run import RunRequest
 from synapse.core.workspace import Workspace
 from synapse.errors import NotFound
-from synapse.store.batch_writer import Journal
+from synapse.store.batch_writer import BatchWriter
 from synapse.store.cache import Cache
 from synapse.store.history import cached_messages
 from synapse.store.tables.runs import events, messages, runs, sessions
@@ -71,17 +71,17 @@ class RunSummary:
     created_at: float
 
 
-class Trace:
+class RunRecorder:
     """Numbers and stores one run's events and messages. `earlier` are the events from before a resume."""
 
     def __init__(
         self,
-        journal: Journal,
-        run: Run,
+        writer: BatchWriter,
+        run: RunRequest,
         listener: Callable[[Event], None] | None,
         earlier: Sequence[Event] = (),
     ) -> None:
-        self._journal = journal
+        self._writer = writer
         self._run = run
         self._listener = listener
         self._seq = earlier[-1].seq if earlier else 0
@@ -101,13 +101,13 @@ class Trace:
             return replace(event, run_id=self._run.id, seq=self._seq)
         self._seq += 1
         event = replace(event, run_id=self._run.id, seq=self._seq)
-        self._journal.add(events, {"run_id": self._run.id, "seq": self._seq, "body": event.to_json()})
+        self._writer.add(events, {"run_id": self._run.id, "seq": self._seq, "body": event.to_json()})
         return event
 
     def add_message(self, body: dict[str, Any]) -> None:
         self._position += 1
         row = {"session_id": self._run.session_id, "run_id": self._run.id, "position": self._position}
-        self._journal.add(messages, {**row, "body": body})
+        self._writer.add(messages, {**row, "body": body})
 
     @property
     def has_messages(self) -> bool:
@@ -124,39 +124,39 @@ def _opening(event: Event) -> str | None:
 class Sessions:
     """Reads and writes sessions and runs."""
 
-    def __init__(self, journal: Journal, workspace: Workspace, cache: Cache) -> None:
+    def __init__(self, writer: BatchWriter, workspace: Workspace, cache: Cache) -> None:
         self._cache = cache
-        self._journal = journal
-        self._db = journal.db
+        self._writer = writer
+        self._db = writer.db
         self._workspace = workspace
 
-    async def check_owner(self, run: Run) -> None:
+    async def check_owner(self, run: RunRequest) -> None:
         """Refuses a run in somebody else's session."""
         owners = await self._db.rows(_OWNER, {"session": run.session_id})
         if owners and owners[0].caller != run.caller.id and not run.shared_session:
             raise NotFound(f"There is no session {run.session_id} of yours.")
 
-    def begin(self, run: Run, request: str, status: str = "running") -> None:
+    def begin(self, run: RunRequest, request: str, status: str = "running") -> None:
         """Queues the rows of a run that has started. `request` is its text with secrets masked."""
         who = {"caller": run.caller.id, "workspace": self._workspace.id, "created_at": time.time()}
-        self._journal.add(sessions, {"id": run.session_id, "title": request[:200], **who})
+        self._writer.add(sessions, {"id": run.session_id, "title": request[:200], **who})
         place = {"session_id": run.session_id, "role": run.caller.role, "host": self._workspace.host}
-        self._journal.add(runs, {"id": run.id, "request": request, "status": status, **who, **place})
+        self._writer.add(runs, {"id": run.id, "request": request, "status": status, **who, **place})
 
-    async def resume(self, run: Run) -> list[Event]:
+    async def resume(self, run: RunRequest) -> list[Event]:
         """Marks a run that may have begun before as running here, and returns its events so far."""
-        await self._journal.flush()
+        await self._writer.flush()
         here = {"status": "running", "host": self._workspace.host, "workspace": self._workspace.id}
-        self._journal.execute(_UPDATE_RUN, {"run": run.id, **here})
+        self._writer.execute(_UPDATE_RUN, {"run": run.id, **here})
         return await self.events(run.id)
 
     def finish(self, result: Result) -> None:
         """Queues a run's result."""
-        self._journal.execute(
+        self._writer.execute(
             _UPDATE_RUN, {"run": result.run_id, **{n: getattr(result, n) for n in _RESULT_COLUMNS}}
         )
 
-    async def last_messages(self, run: Run, most: int) -> list[dict[str, Any]]:
+    async def last_messages(self, run: RunRequest, most: int) -> list[dict[str, Any]]:
         """The end of the conversation before this run, oldest first."""
         if self._cache.enabled:
             return await cached_messages(self._db, self._cache, run.session_id, run.id, most)

@@ -53,7 +53,7 @@ class Approvals:
 
     def __init__(self, synapse: Synapse, jobs: Jobs, engine: Engine) -> None:
         self._db = synapse.db
-        self._journal = synapse.journal
+        self._writer = synapse.writer
         self._jobs = jobs
         self._engine = engine
         self._lifetime = synapse.settings.section(ServerSettings).approval_hours * 3600
@@ -68,7 +68,7 @@ class Approvals:
             connection.execute(self._insert, {**row, "created_at": now, "expires_at": now + self._lifetime})
             return _get(connection, approval.id)
 
-        filed = await self._journal.commit(file, sync=True)
+        filed = await self._writer.commit(file, sync=True)
         if filed.status == "pending":
             raise ApprovalPending(f"{filed} waits for approval {filed.id}.")
         if filed.status in ("expired", "cancelled"):

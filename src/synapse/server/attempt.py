@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import sqlalchemy as sa
 
-from synapse.core import Context, Event, Result, Run
+from synapse.core import Context, Event, Result, RunRequest
 from synapse.core.callers import rank
 from synapse.core.checkpoints import Rehearsal
 from synapse.core.events import Note
-from synapse.core.run import Answer, new_id
+from synapse.core.run import HandlerResult, new_id
 from synapse.errors import ConfigError, RunStopped, StoreError
 from synapse.server.jobs import Claim, Job, host_queue, workspace_queue
 from synapse.store.tables.server import steps
@@ -37,7 +37,7 @@ _LIGHT_STEPS = ("match.1", "history.1", "prepare.1", "review.1")
 _in_step = contextvars.ContextVar("in_step", default=False)
 
 
-class Leg:
+class Attempt:
     """Carries a claimed job forward. It is the run's `Steps`: a stored result is given back, not made again."""
 
     durable = True
@@ -115,7 +115,7 @@ class Leg:
                 raise
             return None
 
-    async def _assignment(self) -> tuple[Run, Callable[[Context], Awaitable[Answer]] | None]:
+    async def _assignment(self) -> tuple[RunRequest, Callable[[Context], Awaitable[HandlerResult]] | None]:
         """The run with no more rights than its caller has now, and the work of its kind."""
         job, run = self.job, self.job.run
         caller = await self._runtime.tokens.present(run.caller)
@@ -162,7 +162,7 @@ class Leg:
             rehearsed = self._rehearsal.results
             value = rehearsed[key] if key in rehearsed else await work()
             if key in _LIGHT_STEPS:
-                self._jobs.save_step_later(self._synapse.journal, self.job, key, value)
+                self._jobs.save_step_later(self._synapse.writer, self.job, key, value)
                 self._done[key] = value
             elif await self._commit(
                 lambda connection: self._jobs.save_step(connection, self.job, key, value)
@@ -182,7 +182,7 @@ class Leg:
     async def _keep_to_place(self, key: str) -> None:
         """Before a tool of one machine or workspace, pins the job to its own, and goes there if need be."""
         # A call's key, and that of each step inside it, has a part named for the tool.
-        tools = (self._synapse.toolbox.tools.get(part.rpartition(".")[0]) for part in key.split("/"))
+        tools = (self._synapse.registry.tools.get(part.rpartition(".")[0]) for part in key.split("/"))
         places = {tool.place for tool in tools if tool} - {"anywhere"}
         job, here = self.job, self._synapse.scope.workspace
         if not places or self._runtime.own_queue:
@@ -213,7 +213,7 @@ class Leg:
         self._jobs.requeue(connection, job, queue=self._destination, pinned=True)
 
     async def _commit(self, work: Callable[[sa.Connection], T]) -> T:
-        return await self._patiently(lambda: self._synapse.journal.commit(work))
+        return await self._patiently(lambda: self._synapse.writer.commit(work))
 
     async def _patiently(self, attempt: Callable[[], Awaitable[T]]) -> T:
         while True:
@@ -224,8 +224,8 @@ class Leg:
                 await asyncio.sleep(_RETRY_SECONDS)
 
 
-def _raising(error: Exception) -> Callable[[Context], Awaitable[Answer]]:
-    async def work(_context: Context) -> Answer:
+def _raising(error: Exception) -> Callable[[Context], Awaitable[HandlerResult]]:
+    async def work(_context: Context) -> HandlerResult:
         raise error
 
     return work

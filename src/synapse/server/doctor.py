@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from synapse.app import Synapse
 from synapse.core.health import Check
 from synapse.errors import StoreError
-from synapse.server.heartbeats import Workers
+from synapse.server.heartbeats import WorkerRegistry
 from synapse.server.jobs import host_queue
 from synapse.settings import Settings
 from synapse.store.tables.server import jobs, notices, schedules
@@ -23,7 +23,7 @@ async def check(settings: Settings) -> list[Check]:
 
 
 async def _workers(synapse: Synapse) -> list[Check]:
-    live = await Workers(synapse).live()
+    live = await WorkerRegistry(synapse).live()
     served = {queue for worker in live for queue in worker.queues}
     hosts = ", ".join(sorted({worker.host for worker in live}))
     checks = [Check("workers", "ok", f"{len(live)} running, on {hosts}.")] if live else []

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Worker:
+class WorkerRecord:
     """A process that takes runs."""
 
     id: str
@@ -36,7 +36,7 @@ class Worker:
     started_at: float
 
 
-class Workers:
+class WorkerRegistry:
     """The roll of workers, and this process's place on it."""
 
     def __init__(self, synapse: Synapse) -> None:
@@ -54,7 +54,9 @@ class Workers:
     async def beat(self, queues: Sequence[str]) -> None:
         """Says that this worker is alive."""
         until = {"alive_until": self._db.clock() + self.timeout}
-        row = Worker(self.id, self._place.host, self._place.id, list(queues), os.getpid(), self._started_at)
+        row = WorkerRecord(
+            self.id, self._place.host, self._place.id, list(queues), os.getpid(), self._started_at
+        )
         insert = self._db.insert(workers).values(**vars(row), machine=self._machine, **until)
         try:
             await self._db.execute(insert.on_conflict_do_update(index_elements=["id"], set_=until))
@@ -87,17 +89,19 @@ class Workers:
                 log.warning("Worker %s on %s is gone. Its runs are taken over.", row.id, row.host)
         return bool(dead)
 
-    async def enrolled(self) -> list[Worker]:
+    async def enrolled(self) -> list[WorkerRecord]:
         """Every worker that has not been removed."""
-        query = sa.select(*(workers.c[item.name] for item in fields(Worker)))
-        return [Worker(*row) for row in await self._db.rows(query)]
+        query = sa.select(*(workers.c[item.name] for item in fields(WorkerRecord)))
+        return [WorkerRecord(*row) for row in await self._db.rows(query)]
 
-    async def live(self) -> list[Worker]:
+    async def live(self) -> list[WorkerRecord]:
         """The workers that are known to be alive."""
         query = sa.select(workers).where(workers.c.alive_until > self._db.clock())
         rows = await self._db.rows(query.order_by(workers.c.host, workers.c.started_at))
         return [
-            Worker(*(getattr(r, item.name) for item in fields(Worker))) for r in rows if not self._gone(r)
+            WorkerRecord(*(getattr(r, item.name) for item in fields(WorkerRecord)))
+            for r in rows
+            if not self._gone(r)
         ]
 
     async def hosts(self, max_age: float = 0) -> list[str]:

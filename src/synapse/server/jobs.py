@@ -12,12 +12,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from synapse.core import Result, Run
+from synapse.core import Result, RunRequest
 from synapse.core.events import Event, Status
 from synapse.errors import RequestError
 from synapse.server.engine import Engine
 from synapse.store import Database
-from synapse.store.batch_writer import Journal
+from synapse.store.batch_writer import BatchWriter
 from synapse.store.tables.runs import audit, events, runs, sessions
 from synapse.store.tables.server import approvals, jobs, steps
 
@@ -59,7 +59,7 @@ def workspace_queue(workspace: str) -> str:
 class Job:
     """A run, the kind of work that it is, and where it belongs."""
 
-    run: Run
+    run: RunRequest
     kind: str
     #: The submitter's own JSON.
     data: Any
@@ -77,7 +77,7 @@ class Job:
     @staticmethod
     def from_row(row: Any) -> Job:
         given = {name: value for name, value in row._mapping.items() if name != "run_id"}
-        return Job(**{**given, "run": Run.from_json(row.run)})
+        return Job(**{**given, "run": RunRequest.from_json(row.run)})
 
 
 @dataclass(frozen=True)
@@ -135,9 +135,9 @@ class Jobs:
         """Stores a step's result. False if the job has another holder now."""
         return bool(connection.scalar(self._save, {**_held(job), "key": key, "value": value}))
 
-    def save_step_later(self, journal: Journal, job: Job, key: str, value: Any) -> None:
+    def save_step_later(self, writer: BatchWriter, job: Job, key: str, value: Any) -> None:
         """Stores a step's result with the next commit, unless the job has another holder by then."""
-        journal.insert(self._save_later, {**_held(job), "key": key, "value": value})
+        writer.insert(self._save_later, {**_held(job), "key": key, "value": value})
 
     def change(self, connection: sa.Connection, job: Job, **values: Any) -> None:
         """Changes a job, unless it has another holder now."""

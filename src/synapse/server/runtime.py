@@ -14,21 +14,21 @@ from typing import Any, Self
 import sqlalchemy as sa
 
 from synapse.app import Synapse
-from synapse.core import Caller, Context, Event, Result, Run
-from synapse.core.run import Answer
+from synapse.core import Caller, Context, Event, Result, RunRequest
+from synapse.core.run import HandlerResult
 from synapse.errors import NotFound, RequestError, StoreError
 from synapse.runs.sessions import RunSummary
 from synapse.server import retention
 from synapse.server.approvals import Approvals, FiledApproval
 from synapse.server.auth import Tokens
 from synapse.server.engine import Engine
-from synapse.server.heartbeats import Workers
+from synapse.server.heartbeats import WorkerRegistry
 from synapse.server.jobs import SHARED_QUEUE, Conflict, Job, Jobs, host_queue
 from synapse.server.schedules import Schedules
 from synapse.server.settings import ServerSettings
-from synapse.server.subscriptions import Following
-from synapse.server.webhooks import Notices
-from synapse.server.worker import Chore, Working
+from synapse.server.subscriptions import EventStream
+from synapse.server.webhooks import WebhookOutbox
+from synapse.server.worker import PeriodicTask, Worker
 from synapse.store.tables.server import jobs
 from synapse.telemetry.logs import log_result
 
@@ -36,11 +36,11 @@ ASK = "ask"
 
 
 @dataclass(frozen=True)
-class Kind:
+class Handler:
     """A kind of work, and its hooks. A hook runs at least once: after a crash it may run again."""
 
     #: Takes the place of answering the request. A resumed run starts it again, so its effects must be steps.
-    work: Callable[[Context, Job], Awaitable[Answer]] | None = None
+    work: Callable[[Context, Job], Awaitable[HandlerResult]] | None = None
     on_result: Callable[[Job, Result], Awaitable[object]] | None = None
     on_approval: Callable[[Job, FiledApproval], Awaitable[object]] | None = None
 
@@ -55,17 +55,17 @@ class Runtime:
         self.synapse = synapse
         self.own_queue = queue
         self.options = synapse.settings.section(ServerSettings)
-        self.kinds = {ASK: Kind()}
+        self.kinds = {ASK: Handler()}
         #: Each is told of every event of the runs that this process carries out. None may block.
         self.listeners: list[Callable[[Event], None]] = [log_result]
         self.engine = Engine(synapse.db)
         self.jobs = Jobs(synapse.db, self.engine)
         self.approvals = Approvals(synapse, self.jobs, self.engine)
         self.tokens = Tokens(synapse.settings, synapse.db)
-        self.notices = Notices(synapse)
-        self.workers = Workers(synapse)
-        self.working = Working(self)
-        self.following = Following(synapse, self.working.legs)
+        self.notices = WebhookOutbox(synapse)
+        self.workers = WorkerRegistry(synapse)
+        self.working = Worker(self)
+        self.following = EventStream(synapse, self.working.legs)
         self.schedules = Schedules(self)
         self.working.chore(1, self.approvals.expire)
         self.working.chore(1, self.notices.send_due)
@@ -90,14 +90,14 @@ class Runtime:
     def define(
         self,
         kind: str,
-        work: Callable[[Context, Job], Awaitable[Answer]] | None = None,
+        work: Callable[[Context, Job], Awaitable[HandlerResult]] | None = None,
         on_result: Callable[[Job, Result], Awaitable[object]] | None = None,
         on_approval: Callable[[Job, FiledApproval], Awaitable[object]] | None = None,
     ) -> None:
-        """Adds a `Kind`. A module of this package does so from `install(runtime)`, for every worker."""
-        self.kinds[kind] = Kind(work, on_result, on_approval)
+        """Adds a `Handler`. A module of this package does so from `install(runtime)`, for every worker."""
+        self.kinds[kind] = Handler(work, on_result, on_approval)
 
-    def every(self, name: str, seconds: float, work: Chore) -> None:
+    def every(self, name: str, seconds: float, work: PeriodicTask) -> None:
         """Runs `work` once in each period, on one of the workers that ask for it. Call it before entering."""
         self.working.every(name, seconds, work)
 
@@ -111,7 +111,7 @@ class Runtime:
 
     async def submit(
         self,
-        run: Run,
+        run: RunRequest,
         kind: str = ASK,
         data: Any = None,
         host: str | None = None,
@@ -131,7 +131,7 @@ class Runtime:
         if host is not None:
             await self._require_worker(host)
         home = host or about or here.host
-        local = any(tool.place != "anywhere" for tool in synapse.toolbox.offered(run))
+        local = any(tool.place != "anywhere" for tool in synapse.registry.offered(run))
         local = bool(host) or (local and await self._is_served(home))
         job = Job(
             replace(run, request=synapse.gate.plain(run.request), context=synapse.gate.plain(run.context)),
@@ -142,7 +142,7 @@ class Runtime:
             workspace=here.id if self.working.started and home == here.host else None,
             pinned=bool(host or self.own_queue),
         )
-        added = await synapse.journal.commit(
+        added = await synapse.writer.commit(
             lambda connection: (also is None or also(connection)) and self.jobs.add(connection, job),
             sync=True,
         )
@@ -161,7 +161,7 @@ class Runtime:
 
     async def begin(
         self,
-        run: Run,
+        run: RunRequest,
         kind: str = ASK,
         data: Any = None,
         host: str | None = None,
@@ -169,7 +169,7 @@ class Runtime:
         new_session: bool = False,
     ) -> list[Event]:
         """Answers a read-only repeat here and now, and returns its events. Anything else is submitted."""
-        if self.kinds.get(kind, Kind()).work is None and host in (None, self.synapse.settings.host):
+        if self.kinds.get(kind, Handler()).work is None and host in (None, self.synapse.settings.host):
             events: list[Event] = []
             missed = functools.partial(self.working.keep_rehearsal, run.id)
             if await self.synapse.repeat(run, listener=events.append, new_session=new_session, missed=missed):
@@ -179,13 +179,15 @@ class Runtime:
         await self.submit(run, kind, data, host, checked=new_session)
         return []
 
-    async def ask(self, run: Run, kind: str = ASK, data: Any = None, host: str | None = None) -> Result:
+    async def ask(
+        self, run: RunRequest, kind: str = ASK, data: Any = None, host: str | None = None
+    ) -> Result:
         """A run's result, once it ends or waits. A read-only repeat calls no hook."""
         events = await self.begin(run, kind, data, host)
         return events[-1] if events and isinstance(events[-1], Result) else await self.wait(run.id)
 
     async def stream(
-        self, run: Run, kind: str = ASK, data: Any = None, host: str | None = None
+        self, run: RunRequest, kind: str = ASK, data: Any = None, host: str | None = None
     ) -> AsyncGenerator[Event]:
         """`ask`, as events. Leaving early does not stop the run."""
         if repeated := await self.begin(run, kind, data, host):

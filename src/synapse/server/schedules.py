@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from synapse.agent.prompts import prompt_file
-from synapse.core import LOCAL, Caller, Result, Role, Run
+from synapse.core import LOCAL, Caller, Result, Role, RunRequest
 from synapse.core.run import new_id
 from synapse.errors import ConfigError, Denied, NotFound, RequestError
 from synapse.server.approvals import FiledApproval
@@ -101,7 +101,7 @@ class Schedules:
         timezone: str | None = None,
     ) -> Schedule:
         synapse, now = self._runtime.synapse, time.time()
-        request = synapse.gate.plain(Run(request).request.strip())
+        request = synapse.gate.plain(RunRequest(request).request.strip())
         cron, timezone = " ".join(cron.split()), timezone or local_timezone()
         if webhook is not None:
             if not caller.has("admin"):
@@ -192,7 +192,7 @@ class Schedules:
 
             await self._db.write(skip)
             return
-        run = Run(row.request, caller, instructions=prompt_file(_PROMPTS / f"{row.kind}.md"))
+        run = RunRequest(row.request, caller, instructions=prompt_file(_PROMPTS / f"{row.kind}.md"))
         await runtime.submit(
             run,
             KIND,

@@ -39,7 +39,7 @@ class _Follower:
     inbox: asyncio.Queue[Event | StoreError | None] = field(default_factory=asyncio.Queue)
 
 
-class Following:
+class EventStream:
     """Hands each run's events to its followers."""
 
     def __init__(self, synapse: Synapse, local: Container[str]) -> None:
@@ -109,7 +109,7 @@ class Following:
             return status, [Event.from_json(body) for body in bodies]
 
         if follower.run_id in self._local:
-            await self._synapse.journal.flush()
+            await self._synapse.writer.flush()
         status, stored = await self._synapse.db.read(read)
         batch = [event for event in stored if not _is_wait(event)]
         if stored and _is_wait(stored[-1]) and status == "waiting":

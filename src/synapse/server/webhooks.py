@@ -71,7 +71,7 @@ def _cut(text: str, most: int) -> str:
     return kept + ("…\n```" if kept.count("```") % 2 else "…")
 
 
-class Notices:
+class WebhookOutbox:
     """The outbox."""
 
     def __init__(self, synapse: Synapse) -> None:

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from synapse.core.checkpoints import Rehearsal
 from synapse.errors import StoreError
-from synapse.server.attempt import Leg
+from synapse.server.attempt import Attempt
 from synapse.server.engine import MAX_CRASHES, workflow_id
 from synapse.server.jobs import SHARED_QUEUE, host_queue, workspace_queue
 from synapse.store.tables.server import jobs, periods
@@ -29,10 +29,10 @@ _PEEK_SECONDS = 0.125
 # After longer in the queue, a run looks again for a function: one may have been learned meanwhile.
 _REHEARSAL_SECONDS = 30
 
-Chore = Callable[[], Awaitable[object]]
+PeriodicTask = Callable[[], Awaitable[object]]
 
 
-class Working:
+class Worker:
     """Runs legs and chores between `start` and `stop`."""
 
     def __init__(self, runtime: Runtime) -> None:
@@ -46,21 +46,21 @@ class Working:
         self._queued = sa.select(jobs.c.queue).where(queued, jobs.c.queue.in_(self.queues)).distinct()
         self.started = False
         #: The newest leg here of each run.
-        self.legs: dict[str, Leg] = {}
-        self._tasks: dict[asyncio.Task[None], Leg] = {}
+        self.legs: dict[str, Attempt] = {}
+        self._tasks: dict[asyncio.Task[None], Attempt] = {}
         self._rehearsals: dict[str, Rehearsal] = {}
         self._workflows: set[asyncio.Task[Any]] = set()
-        self._chores: list[tuple[float, Chore]] = []
+        self._chores: list[tuple[float, PeriodicTask]] = []
         self._loops: list[asyncio.Task[None]] = []
         self._heart: asyncio.Task[None] | None = None
         self._swept_at = -_SWEEP_SECONDS
         self._idle: set[str] = set()
 
-    def chore(self, seconds: float, work: Chore) -> None:
+    def chore(self, seconds: float, work: PeriodicTask) -> None:
         """Has this worker do something again and again."""
         self._chores.append((seconds, work))
 
-    def every(self, name: str, seconds: float, work: Chore) -> None:
+    def every(self, name: str, seconds: float, work: PeriodicTask) -> None:
         """Has one of the workers that ask for it do something in each period."""
 
         async def when_due() -> None:
@@ -109,7 +109,7 @@ class Working:
             await asyncio.wait(self._tasks, timeout=self._runtime.options.shutdown_timeout)
         await _cancel(*self._tasks, *self._workflows, *filter(None, [self._heart]))
         with contextlib.suppress(StoreError):
-            await self._runtime.synapse.journal.flush()
+            await self._runtime.synapse.writer.flush()
             await self._runtime.workers.leave()
 
     async def _workflow(self, run_id: str, number: int) -> None:
@@ -118,7 +118,7 @@ class Working:
             workflow.add_done_callback(self._workflows.discard)
         if self.started:
             rehearsal = self._rehearsals.pop(run_id, None) or Rehearsal()
-            leg = self.legs[run_id] = Leg(self._runtime, run_id, number, rehearsal)
+            leg = self.legs[run_id] = Attempt(self._runtime, run_id, number, rehearsal)
             # In a context of its own, so that nothing in the run passes for part of DBOS's workflow.
             task = asyncio.create_task(leg.carry_out(), context=contextvars.Context())
             self._tasks[task] = leg
@@ -137,7 +137,7 @@ class Working:
             # Once DBOS has recorded the workflow's end, and so has room for another.
             asyncio.get_running_loop().call_later(0.02, self._engine.wake)
 
-    async def _repeat(self, seconds: float, work: Chore) -> None:
+    async def _repeat(self, seconds: float, work: PeriodicTask) -> None:
         while True:
             try:
                 await work()

@@ -44,7 +44,7 @@ class _Write:
             self.reply.set_result(self.value)
 
 
-class Journal:
+class BatchWriter:
     """Writes that may wait a moment. They commit on `flush`, or a tenth of a second later.
 
     They commit in order, but within a transaction what is given to `add` and `insert` goes first, in bulk.

@@ -17,7 +17,7 @@ metadata = sa.MetaData(
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
-class Words(sa.TypeDecorator[str]):
+class SafeText(sa.TypeDecorator[str]):
     """Text from outside. Postgres refuses NUL, and both databases refuse lone surrogates."""
 
     impl = sa.Text

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from synapse.core import Context, Outcome, Role
+from synapse.core import Context, Role, ToolResult
 from synapse.core.approvals import show_call
 from synapse.core.callers import rank
 from synapse.synth.definition import Transition
@@ -14,7 +14,7 @@ from synapse.synth.errors import OutputError
 from synapse.synth.tasks import arguments_of
 from synapse.synth.templates import template
 
-Covered = Callable[[Outcome, Role], bool]
+Covered = Callable[[ToolResult, Role], bool]
 
 
 async def approve(context: Context, synth: str, transition: Transition, inputs: Mapping[str, Any]) -> Covered:
@@ -41,7 +41,7 @@ async def approve(context: Context, synth: str, transition: Transition, inputs: 
     if not await context.steps.run(context.key, decide):
         raise OutputError("It was not approved.")
 
-    def covered(call: Outcome, needed: Role) -> bool:
+    def covered(call: ToolResult, needed: Role) -> bool:
         was_shown = (call.tool, call.arguments) in shown
         return was_shown and call.effect != "destructive" and rank(needed) <= rank(role)
 

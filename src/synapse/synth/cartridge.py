@@ -12,7 +12,7 @@ from synapse.synth.errors import TransitionFailed
 
 if TYPE_CHECKING:
     from synapse.synth.definition import Input, State
-    from synapse.synth.registry import Configured
+    from synapse.synth.registry import SynthConfig
     from synapse.synth.service import Synths
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ def synth_cartridge(synths: Callable[[], Synths]) -> Cartridge:
     return cartridge
 
 
-def _tool(synths: Synths, configured: Configured) -> Tool:
+def _tool(synths: Synths, configured: SynthConfig) -> Tool:
     definition = configured.definition
 
     async def fire(

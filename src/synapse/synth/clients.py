@@ -10,7 +10,7 @@ from synapse.synth.environment import Host, default_host
 T = TypeVar("T")
 
 
-class Lease:
+class ClientPool:
     """A synth's clients, and its default host. They are closed when the last holder leaves.
 
     A script need never close a synth, and may give each trigger an event loop of its own.

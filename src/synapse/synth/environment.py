@@ -8,19 +8,19 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, Protocol
 
-from synapse.core import Approve, Context, Event, Run
+from synapse.core import Approve, Context, Event, RunRequest
 from synapse.core.usage import Budget
 from synapse.errors import LimitReached
 from synapse.synth.memory import plain
 
 if TYPE_CHECKING:
-    from synapse.core.run import Answer
-    from synapse.models import Models
+    from synapse.core.run import HandlerResult
+    from synapse.models import ModelRegistry
     from synapse.policy.audit import AuditLog
     from synapse.policy.secrets import Secrets
     from synapse.settings import Settings
     from synapse.store import Database
-    from synapse.store.batch_writer import Journal
+    from synapse.store.batch_writer import BatchWriter
 
 
 class Host(Protocol):
@@ -28,16 +28,16 @@ class Host(Protocol):
 
     settings: Settings
     db: Database
-    journal: Journal
+    writer: BatchWriter
     secrets: Secrets
     audit: AuditLog
-    models: Models
+    models: ModelRegistry
 
     def context(
-        self, run: Run, *, approve: Approve | None = None, emit: Callable[[Event], None] | None = None
+        self, run: RunRequest, *, approve: Approve | None = None, emit: Callable[[Event], None] | None = None
     ) -> Context: ...
 
-    async def answer(self, context: Context) -> Answer: ...
+    async def answer(self, context: Context) -> HandlerResult: ...
 
 
 def default_host() -> AbstractAsyncContextManager[Host]:

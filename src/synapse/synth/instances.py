@@ -17,7 +17,7 @@ import sqlalchemy as sa
 
 from synapse.core import Caller, Context
 from synapse.errors import NotFound
-from synapse.store.batch_writer import Journal
+from synapse.store.batch_writer import BatchWriter
 from synapse.store.tables.runs import runs
 from synapse.store.tables.synths import synth_instances as table
 from synapse.synth.errors import InstanceBusy, OutputError
@@ -59,16 +59,16 @@ class Instance:
 class Instances:
     """Reads and writes instances. Any number of processes may share them."""
 
-    def __init__(self, journal: Journal) -> None:
-        self._journal, self._db = journal, journal.db
+    def __init__(self, writer: BatchWriter) -> None:
+        self._writer, self._db = writer, writer.db
         self._released = asyncio.Event()
 
     async def create(self, instance_id: str, synth: str, caller: Caller, state: str, memory: Any) -> None:
         """Stores a new instance."""
         now = time.time()
         row = {"id": instance_id, "synth": synth, "caller": caller.id, "state": state, "version": 0}
-        self._journal.add(table, {**row, "memory": _stored(memory), "created_at": now, "updated_at": now})
-        await self._journal.flush()
+        self._writer.add(table, {**row, "memory": _stored(memory), "created_at": now, "updated_at": now})
+        await self._writer.flush()
 
     async def get(self, instance_id: str, caller: Caller) -> Instance:
         """An instance of the caller's. An admin may have anyone's."""
@@ -116,7 +116,7 @@ class Instances:
         deadline = time.monotonic() + WAIT_SECONDS
         while True:
             released = self._released
-            row, taken = await self._journal.commit(take)
+            row, taken = await self._writer.commit(take)
             if taken:
                 return _instance(row)
             if row.status == "waiting":
@@ -135,15 +135,15 @@ class Instances:
         """
         durable = context.steps.durable
         if durable and version % _MAX_QUEUED == 0:
-            await self._journal.flush()
+            await self._writer.flush()
         values = {"state": state, "memory": _stored(memory), "version": version, "updated_at": time.time()}
-        self._journal.execute(_ADVANCE, {**_holder(instance_id, context), **values, "reached": version})
+        self._writer.execute(_ADVANCE, {**_holder(instance_id, context), **values, "reached": version})
         if not durable:
-            await self._journal.flush()
+            await self._writer.flush()
 
     def release(self, instance_id: str, context: Context) -> None:
         """Lets the next trigger in. It commits with the run's result, if not before."""
-        self._journal.execute(_HELD, {**_holder(instance_id, context), **_FREE})
+        self._writer.execute(_HELD, {**_holder(instance_id, context), **_FREE})
         released, self._released = self._released, asyncio.Event()
         released.set()
 

@@ -17,7 +17,7 @@ from synapse.synth.events import Emit, YieldTasks
 from synapse.synth.jq import NOTHING
 from synapse.synth.memory import copied
 from synapse.synth.operations import perform, run_udf
-from synapse.synth.tasks import Task, inputs_of
+from synapse.synth.tasks import OutputContext, inputs_of
 from synapse.synth.templates import guard
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ Commit = Callable[[str], Awaitable[None]]
 _YIELD_EVERY = 50
 
 
-class Firing:
+class TransitionRunner:
     """Each transition either completes or leaves state and memory as they were."""
 
     def __init__(self, synth: Synth, link: Link, emit: Emit, commit: Commit | None = None) -> None:
@@ -108,12 +108,12 @@ class Firing:
         self._taken += 1
         self._emit([YieldTasks.TRANSITION_COMPLETED, transition.trigger])
 
-    def _task(self, transition: Transition, output: Output, name: str) -> Task:
-        return Task(
+    def _task(self, transition: Transition, output: Output, name: str) -> OutputContext:
+        return OutputContext(
             self._synth, self._link, self._allowance, self._emit, transition, output, name, self._covered
         )
 
-    async def _write(self, task: Task) -> None:
+    async def _write(self, task: OutputContext) -> None:
         self._active = key = task.output.key
         self._emit([YieldTasks.SET_ACTIVE_OUTPUT, key])
         if task.output.operation and (value := await perform(task)) is not NOTHING:

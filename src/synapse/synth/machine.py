@@ -9,15 +9,15 @@ from collections.abc import AsyncIterator, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from synapse.core import LOCAL, Approve, Caller, Context, Run
+from synapse.core import LOCAL, Approve, Caller, Context, RunRequest
 from synapse.core.run import new_id
 from synapse.errors import ConfigError, RequestError
-from synapse.synth.clients import Lease
+from synapse.synth.clients import ClientPool
 from synapse.synth.definition import Definition, Transition
 from synapse.synth.environment import Host, Link
 from synapse.synth.errors import OutputError, TransitionFailed
 from synapse.synth.events import Emit
-from synapse.synth.interpreter import Commit, Firing
+from synapse.synth.interpreter import Commit, TransitionRunner
 from synapse.synth.jq import program
 from synapse.synth.memory import copied
 from synapse.synth.object_store import ObjectStore
@@ -79,7 +79,7 @@ class Synth:
         self.strict = strict
         self.max_transitions = max_transitions
         self.max_model_calls = max_model_calls
-        self.lease = Lease()
+        self.lease = ClientPool()
         self._store = ObjectStore(store) if isinstance(store, str | os.PathLike) else store
         self._host = host
         self._approve = approve
@@ -139,11 +139,11 @@ class Synth:
 
         async def connect() -> tuple[Host, Context]:
             host = self._host or await self.lease.host()
-            run = Run(f"{self.name}: {name}", self._caller(), session_id=self.session_id)
+            run = RunRequest(f"{self.name}: {name}", self._caller(), session_id=self.session_id)
             return host, context or host.context(run, approve=self._approve)
 
         async with self._lock(), self.lease:
-            firing = Firing(self, Link(connect, context), emit, commit)
+            firing = TransitionRunner(self, Link(connect, context), emit, commit)
             return await firing.run(name, copied(dict(params)) if params else {})
 
     def _caller(self) -> Caller:

@@ -18,23 +18,23 @@ from synapse.synth.jq import NOTHING, query
 from synapse.synth.memory import as_json, copied
 from synapse.synth.parser import suggest
 from synapse.synth.rag import KnowledgeRAG
-from synapse.synth.tasks import Task
+from synapse.synth.tasks import OutputContext
 from synapse.synth.templates import template
 from synapse.synth.udfs import Udf
 
 MAX_LOOP_ITEMS = 10_000
 
 
-def perform(task: Task) -> Awaitable[Any]:
+def perform(task: OutputContext) -> Awaitable[Any]:
     """The output's value, or `NOTHING`. The output must have an operation."""
     return _loop(task) if task.output.loop else _once(task)
 
 
-def _once(task: Task) -> Awaitable[Any]:
+def _once(task: OutputContext) -> Awaitable[Any]:
     return _OPERATIONS[task.output.operation or ""](task)
 
 
-async def _loop(task: Task) -> list[Any]:
+async def _loop(task: OutputContext) -> list[Any]:
     assert task.output.loop
     memory = task.synth.memory
     items = [
@@ -72,13 +72,13 @@ def _list_at(memory: dict[str, Any], key: str) -> list[Any]:
     return list(value or ())
 
 
-async def _append(task: Task) -> list[Any]:
+async def _append(task: OutputContext) -> list[Any]:
     memory = task.memory
     added = [copied(memory[key]) for key in task.output.argument if memory.get(key) is not None]
     return _list_at(memory, task.output.key) + added
 
 
-async def _interleave(task: Task) -> list[dict[str, Any]]:
+async def _interleave(task: OutputContext) -> list[dict[str, Any]]:
     memory = task.memory
     lists = [_list_at(memory, key) for key in task.output.argument]
     merged = []
@@ -90,7 +90,7 @@ async def _interleave(task: Task) -> list[dict[str, Any]]:
     return merged
 
 
-async def _jinja(task: Task) -> Any:
+async def _jinja(task: OutputContext) -> Any:
     compiled = template(task.output.argument)
     if not compiled.varies:
         return compiled.render(task.inputs)
@@ -101,13 +101,13 @@ async def _jinja(task: Task) -> Any:
     return await task.link.step(task.name, render)
 
 
-async def _reset(task: Task) -> Any:
+async def _reset(task: OutputContext) -> Any:
     value = task.memory.get(task.output.key)
     kinds = (bool, int, float, str, bytes, list, tuple, dict, set)
     return next((kind() for kind in kinds if isinstance(value, kind)), None)
 
 
-async def _udf(task: Task) -> Any:
+async def _udf(task: OutputContext) -> Any:
     name, functions = task.output.argument, task.synth.user_defined_functions
     if name not in functions:
         hint = suggest(name, functions) or " Give it in user_defined_functions, or with --udf FILE."
@@ -115,7 +115,7 @@ async def _udf(task: Task) -> Any:
     return await run_udf(task, functions[name])
 
 
-async def run_udf(task: Task, function: Udf) -> Any:
+async def run_udf(task: OutputContext, function: Udf) -> Any:
     """A function's result. What it changes in memory is recorded with it, for a run that resumes."""
     memory = task.memory
     if not task.link.durable:
@@ -134,7 +134,7 @@ async def run_udf(task: Task, function: Udf) -> Any:
     return done["value"]
 
 
-async def _called(task: Task, function: Udf, memory: dict[str, Any]) -> Any:
+async def _called(task: OutputContext, function: Udf, memory: dict[str, Any]) -> Any:
     # A script's own functions run on its own thread. Among other runs, one that blocks must not stall them.
     inline = task.link.within is None or inspect.iscoroutinefunction(function)
     try:
@@ -147,7 +147,7 @@ async def _called(task: Task, function: Udf, memory: dict[str, Any]) -> Any:
         raise OutputError(f"{name} raised {type(error).__name__}: {error}") from error
 
 
-async def _rag(task: Task) -> Any:
+async def _rag(task: OutputContext) -> Any:
     prompt, config = task.render(task.output.argument), task.output.rag_config
 
     async def work() -> Any:
@@ -163,7 +163,7 @@ async def _rag(task: Task) -> Any:
     return await task.link.step(task.name, work)
 
 
-async def _jq(task: Task) -> Any:
+async def _jq(task: OutputContext) -> Any:
     async def work() -> list[Any]:
         result = query(task.output, as_json(task.memory))
         return [] if result is NOTHING else [result]
@@ -176,7 +176,7 @@ async def _jq(task: Task) -> Any:
     return found[0]
 
 
-_OPERATIONS: dict[str, Callable[[Task], Awaitable[Any]]] = {
+_OPERATIONS: dict[str, Callable[[OutputContext], Awaitable[Any]]] = {
     "append": _append,
     "interleave": _interleave,
     "jinja": _jinja,

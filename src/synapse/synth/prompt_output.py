@@ -19,7 +19,7 @@ from synapse.synth.jq import Preview
 from synapse.synth.lorem import Lorem
 from synapse.synth.parsers import parse_reply, validated
 from synapse.synth.schemas import Schema
-from synapse.synth.tasks import Task
+from synapse.synth.tasks import OutputContext
 
 RETRIES = 3
 
@@ -32,7 +32,7 @@ _FORMS = {
 _RETRY = "That reply cannot be used. {fault}\nReply again in full, corrected, with nothing else."
 
 
-async def prompt(task: Task) -> Any:
+async def prompt(task: OutputContext) -> Any:
     """The reply's value. Every attempt at it is one step."""
     output, config = task.output, task.output.model_config
     if output.schema is None:
@@ -69,7 +69,7 @@ async def prompt(task: Task) -> Any:
     return done["value"]
 
 
-def _request(task: Task, schema: Schema, objects_only: bool = False) -> Prompt:
+def _request(task: OutputContext, schema: Schema, objects_only: bool = False) -> Prompt:
     output, config = task.output, task.output.model_config
     system, text = task.render(output.system_prompt), task.render(output.argument)
     if not text:
@@ -127,7 +127,7 @@ def _as_object(schema: Mapping[str, Any]) -> dict[str, Any]:
 class _Attempts:
     """Asks until a reply fits, telling the model each time what was wrong."""
 
-    def __init__(self, task: Task, model: Model, context: Context | None) -> None:
+    def __init__(self, task: OutputContext, model: Model, context: Context | None) -> None:
         self._task, self._model, self._context = task, model, context
         self._key = task.output.key
 

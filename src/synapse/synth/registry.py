@@ -34,7 +34,7 @@ _KIND_NAMES |= {str | list: "a file or a list of files"}
 
 
 @dataclass(frozen=True)
-class Configured:
+class SynthConfig:
     """A definition with all that its instances share."""
 
     name: str
@@ -60,7 +60,7 @@ def role_of(entry: Entry) -> Role:
     return role if role in ROLES else "admin"
 
 
-def load_entry(name: str, entry: Entry, settings: Settings) -> Configured:
+def load_entry(name: str, entry: Entry, settings: Settings) -> SynthConfig:
     """Reads an entry's files, so it blocks. Raises `ConfigError`."""
     where = f'{entry.file}: synth "{name}"'
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,49}", name):
@@ -77,7 +77,7 @@ def load_entry(name: str, entry: Entry, settings: Settings) -> Configured:
     options = {key: value[key] for key in _OPTIONS if key in value}
     if "rag" in value:
         options["rag_runner"] = load_rag(entry.path(value["rag"]))
-    return Configured(
+    return SynthConfig(
         name,
         path := entry.path(value["file"]),
         load_definition(path, value.get("model_config")),

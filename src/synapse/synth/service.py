@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from synapse import errors
-from synapse.core import LOCAL, Caller, Context, Run
-from synapse.core.run import Answer, new_id
+from synapse.core import LOCAL, Caller, Context, RunRequest
+from synapse.core.run import HandlerResult, new_id
 from synapse.core.threads import in_thread
-from synapse.synth.clients import Lease
+from synapse.synth.clients import ClientPool
 from synapse.synth.environment import Host
 from synapse.synth.errors import TransitionError, TransitionFailed
 from synapse.synth.events import YieldTasks, run_event
@@ -20,7 +20,7 @@ from synapse.synth.instances import Instance, Instances
 from synapse.synth.interpreter import available, choose
 from synapse.synth.machine import Synth
 from synapse.synth.memory import as_json, plain
-from synapse.synth.registry import Configured, load_entry, role_of
+from synapse.synth.registry import SynthConfig, load_entry, role_of
 
 #: The `Run.strategy` of a trigger.
 STRATEGY = "synth"
@@ -32,11 +32,11 @@ class Synths:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._entries = host.settings.table("synths")
-        self._loaded: dict[str, Configured] = {}
-        self._leases: dict[str, Lease] = {}
+        self._loaded: dict[str, SynthConfig] = {}
+        self._leases: dict[str, ClientPool] = {}
         self._loading = asyncio.Lock()
         self._stack = contextlib.AsyncExitStack()
-        self.instances = Instances(host.journal)
+        self.instances = Instances(host.writer)
 
     async def close(self) -> None:
         """Closes the connections to the synths' services."""
@@ -47,7 +47,7 @@ class Synths:
         entries = self._entries.items()
         return [name for name, entry in entries if entry.value is not False and caller.has(role_of(entry))]
 
-    async def get(self, name: str, caller: Caller = LOCAL) -> Configured:
+    async def get(self, name: str, caller: Caller = LOCAL) -> SynthConfig:
         """A synth, read from its files on first use."""
         if name not in (names := self.names(caller)):
             hint = f"Use one of: {', '.join(names)}." if names else 'Name it under "synths" in the config.'
@@ -56,7 +56,7 @@ class Synths:
             async with self._loading:
                 if name not in self._loaded:
                     loaded = await in_thread(load_entry, name, self._entries[name], self._host.settings)
-                    self._leases[name] = lease = Lease()
+                    self._leases[name] = lease = ClientPool()
                     await self._stack.enter_async_context(lease)
                     self._loaded[name] = loaded
         return self._loaded[name]
@@ -87,12 +87,12 @@ class Synths:
         trigger: str,
         params: Mapping[str, Any] | None = None,
         caller: Caller = LOCAL,
-    ) -> Run:
+    ) -> RunRequest:
         """The run that fires a trigger. On an idle instance, one that cannot be taken is refused here."""
         params = dict(params or {})
         if instance.run_id is None:
             _admit(await self._synth(instance, caller), trigger, params, caller)
-        return Run(
+        return RunRequest(
             f"{instance.synth}: {trigger[:200]}",
             caller,
             session_id=f"synth-{instance.id}",
@@ -101,7 +101,7 @@ class Synths:
             shared_session=True,
         )
 
-    async def answer(self, context: Context) -> Answer:
+    async def answer(self, context: Context) -> HandlerResult:
         """Carries out a `trigger_run`. Its answer is JSON: the new `state`, and the transition's `outputs`."""
         asked = json.loads(context.run.context)
         try:
@@ -111,7 +111,7 @@ class Synths:
                 raise errors.RunStopped(str(error)) from error
             raise
         text = json.dumps(fired, ensure_ascii=False)
-        return Answer(text, source="model" if context.budget.model_calls else "function")
+        return HandlerResult(text, source="model" if context.budget.model_calls else "function")
 
     async def fire(
         self, context: Context, instance_id: str, trigger: str, params: Mapping[str, Any]
@@ -142,7 +142,7 @@ class Synths:
         _admit(synth, trigger, params, context.caller)
         version = stored = start.version
         if context.steps.durable:
-            await self._host.journal.flush()
+            await self._host.writer.flush()
             stored = (await self.instances.get(start.id, context.caller)).version
 
         def emit(event: list[Any]) -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(slots=True)
-class Task:
+class OutputContext:
     """One output of a transition, or one item of its loop."""
 
     synth: Synth

@@ -6,9 +6,9 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from synapse.core import Cartridge, Context, Event, Outcome
+from synapse.core import Cartridge, Context, Event, ToolResult
 from synapse.core.events import Text
-from synapse.core.registry import CORE, Toolbox
+from synapse.core.registry import CORE, ToolRegistry
 from synapse.core.usage import Budget
 from synapse.policy.gate import Gate
 from synapse.policy.secrets import is_secret
@@ -17,11 +17,11 @@ from synapse.synth.events import YieldTasks
 from synapse.synth.memory import plain
 from synapse.synth.parser import suggest
 from synapse.synth.parsers import parse_reply
-from synapse.synth.tasks import Task, arguments_of
+from synapse.synth.tasks import OutputContext, arguments_of
 from synapse.synth.tools import gated
 
 
-async def tool(task: Task) -> Any:
+async def tool(task: OutputContext) -> Any:
     """With a `route`, a POST to one of the synth's services. Without, a call to a tool of Synapse's."""
     name, route, services = task.output.argument, task.output.route, task.synth.tools
     arguments = plain(arguments_of(task.output, task.inputs))
@@ -42,11 +42,11 @@ async def tool(task: Task) -> Any:
     # The service is this synth's alone, so it gets a gate of its own, on the same audit log.
     cartridge = Cartridge(CORE)
     cartridge.add(post := gated(service, api, route, task.synth.store))
-    gate = Gate(Toolbox([cartridge]), host.audit, host.secrets, host.settings.agent.tool_timeout)
+    gate = Gate(ToolRegistry([cartridge]), host.audit, host.secrets, host.settings.agent.tool_timeout)
     return _value(task, await replace(context, gate=gate).call(post.name, {"body": arguments}))
 
 
-async def function(task: Task) -> Any:
+async def function(task: OutputContext) -> Any:
     """A stored function's value."""
     _, context = await task.open()
     call = {"name": task.output.argument, "arguments": plain(arguments_of(task.output, task.inputs))}
@@ -54,14 +54,14 @@ async def function(task: Task) -> Any:
     return _value(task, replace(outcome, value=outcome.value["value"]) if outcome.ok else outcome)
 
 
-def _value(task: Task, outcome: Outcome) -> Any:
+def _value(task: OutputContext, outcome: ToolResult) -> Any:
     if not outcome.ok:
         raise OutputError(outcome.error)
     task.emit([YieldTasks.TOOL_OUTPUT, task.output.key, outcome.value])
     return outcome.value
 
 
-async def agent(task: Task) -> Any:
+async def agent(task: OutputContext) -> Any:
     """The agent's answer to a request, from a function if one fits. With a `schema`, it is parsed."""
     output = task.output
     request = task.render(output.argument)
@@ -97,9 +97,9 @@ def _share(context: Context, turns: int) -> Budget:
 
 def _narrowed(context: Context, wanted: tuple[str, ...] | None) -> tuple[str, ...]:
     """The tools that both the output and the run allow. Never synths, which could call one another forever."""
-    allowed = {tool.name for tool in context.gate.toolbox.offered(context.run)}
+    allowed = {tool.name for tool in context.gate.registry.offered(context.run)}
     if context.run.tools is None or wanted is None:
         return (*(wanted if wanted is not None else context.run.tools or ("*",)), "!synth")
-    asked = context.gate.toolbox.offered(replace(context.run, tools=wanted))
+    asked = context.gate.registry.offered(replace(context.run, tools=wanted))
     refused = (pattern for pattern in (*context.run.tools, *wanted) if pattern.startswith("!"))
     return (*(tool.name for tool in asked if tool.name in allowed), *refused, "!synth")

@@ -60,7 +60,7 @@ class Metrics:
             self._cost.inc(event.cost_usd)
         elif isinstance(event, ToolFinished):
             # A model can make up any name, and each would be a new series.
-            known = event.tool in self._runtime.synapse.toolbox.tools
+            known = event.tool in self._runtime.synapse.registry.tools
             self._tool_calls.labels(event.tool if known else "unknown", event.status).inc()
 
     def count_request(self, method: str, status: int) -> None:

@@ -7,7 +7,7 @@ from synapse import Cartridge, Synapse
 from synapse.apps.oncall import Investigations
 from synapse.apps.oncall.alerts import Notification
 from synapse.apps.oncall.permissions import machine_for
-from synapse.core import LOCAL, Run
+from synapse.core import LOCAL, RunRequest
 from synapse.server.runtime import Runtime
 from tests.fakes.model import call, define
 from tests.fakes.runtimes import until
@@ -136,7 +136,7 @@ async def test_a_reused_function_reports_what_is_so_now(desk, model):
         assert (later.function, later.model_calls, later.evidence[0]["value"]) == ("investigate_queue", 0, 3)
         # What an alert taught is not a person's to run, and another alert's name is another question.
         assert await desk.synapse.functions.search("why a queue is long") == []
-        assert await desk.synapse.match(Run("Investigate QueueLong on web1:9100")) is None
+        assert await desk.synapse.match(RunRequest("Investigate QueueLong on web1:9100")) is None
         model.script("Something else.")
         assert (await desk.investigate(name="QueueEmpty")).finding == "Something else."
 

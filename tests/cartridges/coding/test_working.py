@@ -3,7 +3,7 @@ import threading
 from pathlib import Path
 
 from synapse import Synapse
-from synapse.core import Caller, Run
+from synapse.core import Caller, RunRequest
 from synapse.settings import Settings
 from tests.coding import repository, tools_with, write
 from tests.fakes.model import call
@@ -73,7 +73,7 @@ async def test_a_child_has_no_more_rights_than_its_parent(synapse, model):
     model.script(
         call("spawn_agent", task="Write"), call("write_file", path="a", content=""), "Refused.", "Done."
     )
-    await synapse.execute(Run("delegate", tools=("spawn_agent", "read_file")))
+    await synapse.execute(RunRequest("delegate", tools=("spawn_agent", "read_file")))
     assert model.requests[2]["messages"][-1]["content"].startswith("SCOPE_DENIED:")
     assert not Path("a").exists()
 

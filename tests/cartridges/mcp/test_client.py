@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from synapse import Synapse
-from synapse.core import LOCAL, Caller, Run
+from synapse.core import LOCAL, Caller, RunRequest
 from synapse.errors import ConfigError
 from tests.fakes.model import call, define
 from tests.fakes.servers import eventually
@@ -38,7 +38,7 @@ def opened(approve=lambda _: True):
 
 
 def use(synapse, tool, caller=LOCAL, **arguments):
-    return synapse.context(Run("test", caller)).call(tool, arguments)
+    return synapse.context(RunRequest("test", caller)).call(tool, arguments)
 
 
 def pids(name):
@@ -73,8 +73,8 @@ async def test_two_servers_may_offer_the_same_tool():
 async def test_names_that_are_not_identifiers_stay_distinct():
     configure(s=fake("s"))
     async with opened() as synapse:
-        await synapse.toolbox.discover()
-        names = [name for name in synapse.toolbox.tools if "sum" in name or "xxx" in name]
+        await synapse.registry.discover()
+        names = [name for name in synapse.registry.tools if "sum" in name or "xxx" in name]
         reached = {(await use(synapse, name)).value for name in names}
     assert "s__get_sum" in names
     assert reached == {"s get-sum", "s get.sum", "s get_sum", "s " + "x" * 100}
@@ -143,13 +143,13 @@ async def test_broken_servers_are_explained_and_do_not_stop_the_rest():
         good=fake("good"),
     )
     async with opened() as synapse:
-        faults = await synapse.toolbox.discover()
+        faults = await synapse.registry.discover()
         expected = ["bad key [secret]", "did not start in 1 s", "cannot run no-such-program", '"args"']
         expected += ["NOT_SET_ANYWHERE", "could not be reached", '"effect" must be', '"command" or "url"']
         for fault, words in zip(faults, expected, strict=True):
             assert words in fault
         assert (await use(synapse, "good__echo", text="fine")).ok
-        await synapse.toolbox.discover()
+        await synapse.registry.discover()
     assert len(pids("dies")) == 2 and len(pids("mute")) <= 1 and all(map(gone, pids("mute")))
 
 
@@ -214,7 +214,7 @@ async def test_other_clients_spellings_are_understood(monkeypatch):
         prompted=fake("prompted", env={"A": "${input:api-key}"}),
     )
     async with opened() as synapse:
-        [fault] = await synapse.toolbox.discover()
+        [fault] = await synapse.registry.discover()
         assert "needs input:api-key" in fault and pids("off") == []
         assert (await use(synapse, "mail__about")).value["env"].items() >= {
             "A": "ops",

@@ -55,7 +55,7 @@ async def test_titles_as_people_type_them(radarr, media):
         "Dune": [438631, 841, 693134],
         "no such film": [],
     }.items():
-        found = await media.toolbox.cartridges[-1].stack.radarr.candidates(typed, None, None)
+        found = await media.registry.cartridges[-1].stack.radarr.candidates(typed, None, None)
         assert [item["id"] for item in found] == meant, typed
     assert "438631" in (await media.use("radarr_add_movie", title="Dune")).error
     assert (await media.use("radarr_lookup", title=" ")).status == "invalid"

@@ -76,7 +76,7 @@ async def test_my_requests_and_withdrawing(radarr, media):
 @pytest.fixture
 def look(media):
     """One look by a new watchdog, as after a restart. It gives what was announced."""
-    household = media.toolbox.cartridges[-1]
+    household = media.registry.cartridges[-1]
     board = household.announcements
 
     async def look():

@@ -45,7 +45,7 @@ async def listed(session):
 async def test_a_service_offers_the_tools_that_run_in_process(radarr, sonarr, media):  # noqa: F811
     async with client("radarr") as session:
         tools = await listed(session)
-        own = {name: tool.schema for name, tool in media.toolbox.tools.items() if name.startswith("radarr_")}
+        own = {name: tool.schema for name, tool in media.registry.tools.items() if name.startswith("radarr_")}
         assert {name: tool.input_schema for name, tool in tools.items()} == own
         assert [name for name, tool in tools.items() if not tool.annotations.read_only_hint] == [
             "radarr_add_movie"

@@ -13,11 +13,11 @@ from synapse.agent.model_call import ask_model
 from synapse.agent.specialists import Specialist, roster
 from synapse.agent.subagents import child_context
 from synapse.agent.truncation import shorten
-from synapse.apps.dev.test_runner import Verdict, run_tests
+from synapse.apps.dev.test_runner import SuiteResult, run_tests
 from synapse.core import Context
 from synapse.core.events import Note, Plan
 from synapse.core.registry import CORE
-from synapse.core.run import Answer
+from synapse.core.run import HandlerResult
 from synapse.core.threads import in_thread
 from synapse.errors import ApprovalPending, RequestError, RunStopped
 from synapse.models.messages import Message, Prompt
@@ -49,7 +49,7 @@ class Team:
     context: Context
     specialists: dict[str, Specialist]
     tasks: list[Task] = field(default_factory=list)
-    verdict: Verdict | None = None
+    verdict: SuiteResult | None = None
 
     async def work(self, history: Sequence[Message]) -> None:
         """Does the tasks, and gives the coder one more turn if the tests fail or the review objects."""
@@ -118,7 +118,7 @@ class Team:
 
     async def _delegate(self, task: Task) -> str:
         context, who = self.context, task.specialist
-        tools = [tool for tool in context.gate.toolbox.offered(context.run) if tool.cartridge != CORE]
+        tools = [tool for tool in context.gate.registry.offered(context.run) if tool.cartridge != CORE]
         unfit = [tool.name for tool in tools if not who.may_use(tool)]
         parts = [f"The team's request:\n{context.run.request}"]
         parts += [
@@ -149,7 +149,7 @@ class Team:
         ]
         diff = await self.diff()
         parts.append(f"## Diff\n\n{_fenced(diff, 'diff') if diff else 'No files were changed.'}")
-        verdict = self.verdict or Verdict("", None, "The run stopped before them.")
+        verdict = self.verdict or SuiteResult("", None, "The run stopped before them.")
         if verdict.passed is None:
             parts.append(f"## Tests\n\nNot run. {verdict.output}")
         else:
@@ -158,13 +158,13 @@ class Team:
         return "\n\n".join(parts)
 
 
-async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> Answer:
+async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> HandlerResult:
     """The team's report. The run is `incomplete` if the tests still fail, or the review still objects."""
     if agent.diff_of_run is None or not any(
-        t.cartridge == "coding" for t in context.gate.toolbox.offered(context.run)
+        t.cartridge == "coding" for t in context.gate.registry.offered(context.run)
     ):
         raise RequestError("`synapse dev` needs the coding cartridge, and the admin role.")
-    await context.gate.toolbox.discover()
+    await context.gate.registry.discover()
 
     async def load() -> list[dict[str, Any]]:
         return [asdict(specialist) for specialist in await in_thread(roster, context.scope)]
@@ -173,7 +173,7 @@ async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> A
         agent, context, {each["name"]: Specialist(**each) for each in await context.step("roster", load)}
     )
     for who in team.specialists.values():
-        if unknown := who.unknown_tools(context.gate.toolbox.tools.values()):
+        if unknown := who.unknown_tools(context.gate.registry.tools.values()):
             await context.announce(
                 Note(text=f"The {who.name} lists tools that do not exist: {', '.join(unknown)}.")
             )
@@ -187,7 +187,7 @@ async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> A
         raise RunStopped(f"The tests still fail: {team.verdict.command}", await team.report())
     if objector := team.objector:
         raise RunStopped(f"The {objector.name} still asks for changes.", await team.report())
-    return Answer(await team.report())
+    return HandlerResult(await team.report())
 
 
 def _schema(names: list[str]) -> dict[str, Any]:

@@ -26,7 +26,7 @@ _SHOWN_CHARS = 3000
 
 
 @dataclass(frozen=True)
-class Verdict:
+class SuiteResult:
     """`passed` is None if the tests could not be run, and `output` then says why."""
 
     command: str
@@ -34,7 +34,7 @@ class Verdict:
     output: str
 
 
-async def run_tests(context: Context) -> Verdict:
+async def run_tests(context: Context) -> SuiteResult:
     """Runs the whole suite now. A specialist's word that the tests pass is not taken for it."""
     used = [
         {**call.arguments, "command": runner[0]} if _SELECTS.search(runner.string) else call.arguments
@@ -44,21 +44,21 @@ async def run_tests(context: Context) -> Verdict:
     if used:  # The shortest command that the team used is the one least likely to leave tests out.
         return await _run(context, min(used, key=lambda each: len(each["command"])))
     if not (command := await _guess(context)):
-        return Verdict("", None, "No test suite was found.")
+        return SuiteResult("", None, "No test suite was found.")
     verdict = await _run(context, {"command": command})
     if verdict.output.endswith("No module named pytest"):
         return await _run(context, {"command": "python3 -m unittest"})
     return verdict
 
 
-async def _run(context: Context, arguments: dict[str, Any]) -> Verdict:
+async def _run(context: Context, arguments: dict[str, Any]) -> SuiteResult:
     outcome = await context.call("bash", arguments)
     if not outcome.ok:
-        return Verdict(arguments["command"], None, outcome.error)
+        return SuiteResult(arguments["command"], None, outcome.error)
     output = f"{outcome.value['stdout']}{outcome.value['stderr']}".strip()
     if re.search(r"^Ran 0 tests", output, re.MULTILINE):  # Before Python 3.12, unittest calls that a pass.
-        return Verdict(arguments["command"], None, f"`{arguments['command']}` found no tests.")
-    return Verdict(arguments["command"], outcome.value["exit_code"] == 0, output[-_SHOWN_CHARS:])
+        return SuiteResult(arguments["command"], None, f"`{arguments['command']}` found no tests.")
+    return SuiteResult(arguments["command"], outcome.value["exit_code"] == 0, output[-_SHOWN_CHARS:])
 
 
 async def _guess(context: Context) -> str:

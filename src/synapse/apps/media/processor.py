@@ -15,11 +15,11 @@ import sqlalchemy as sa
 from synapse.cartridges.media import request_store
 from synapse.cartridges.media.announcements import Announcement
 from synapse.cartridges.media.arr import NeedsChoice
-from synapse.cartridges.media.cartridge import Household, household_of
+from synapse.cartridges.media.cartridge import MediaCartridge, household_of
 from synapse.cartridges.media.request_store import Request
 from synapse.cartridges.media.watchdog import Watchdog
-from synapse.core import Caller, Context, Result, Run
-from synapse.core.run import Answer, new_id
+from synapse.core import Caller, Context, Result, RunRequest
+from synapse.core.run import HandlerResult, new_id
 from synapse.errors import BadArguments, ConfigError, NotFound, ToolError
 from synapse.server.jobs import Conflict, Job
 from synapse.store.tables.media import requests as table
@@ -41,10 +41,10 @@ _HOLD_SECONDS = 150
 
 
 def install(runtime: Runtime) -> None:
-    household = household_of(runtime.synapse.toolbox.cartridges)
+    household = household_of(runtime.synapse.registry.cartridges)
     if household is None:
         return
-    desk = Desk(runtime, household)
+    desk = RequestProcessor(runtime, household)
     runtime.define(KIND, desk.hold_approval, on_result=desk.run_ended)
     runtime.working.chore(1, desk.sweep)
     runtime.working.chore(2, desk.add_due)
@@ -53,10 +53,10 @@ def install(runtime: Runtime) -> None:
         runtime.every("media-watchdog", seconds, Watchdog(household, runtime.synapse.db, desk.say).look)
 
 
-class Desk:
+class RequestProcessor:
     """Any number of processes may work at it: each change of status is made by only one."""
 
-    def __init__(self, runtime: Runtime, household: Household) -> None:
+    def __init__(self, runtime: Runtime, household: MediaCartridge) -> None:
         self._runtime = runtime
         self._synapse = runtime.synapse
         self._db = runtime.synapse.db
@@ -93,13 +93,13 @@ class Desk:
 
     async def _file(self, request: Request) -> None:
         caller, name = next(iter(request.wanted_by.items()))
-        run = Run(
+        run = RunRequest(
             f"Request #{request.id}: {request.label}", Caller(caller, "requester", name), _run_id(request)
         )
         claim = table.update().where(table.c.id == request.id, table.c.run_id.is_(None)).values(run_id=run.id)
         await self._runtime.submit(run, KIND, request.id, also=lambda c: bool(c.execute(claim).rowcount))
 
-    async def hold_approval(self, context: Context, job: Job) -> Answer:
+    async def hold_approval(self, context: Context, job: Job) -> HandlerResult:
         request = await self.get(job.data)
         tool, arguments = _call(request)
         reason = f"Request #{request.id}: {context.caller.name} asks for {request.label}."
@@ -109,7 +109,7 @@ class Desk:
         )
         await self._follow_decision(request.id)
         request = await self.add(request.id)
-        return Answer(
+        return HandlerResult(
             f"{request.label}: {request.standing}. {request.trouble or ''}".strip(), source="function"
         )
 
@@ -204,7 +204,9 @@ class Desk:
             trouble = self._synapse.secrets.mask(str(error))
             return {"trouble": trouble, "due_at": time.time() + _OUTAGE_RETRY_SECONDS, **forgotten}
         tool, arguments = _call(request)
-        run = Run(f"Add {request.label}", Caller(request.decided_by or "", "moderator"), _run_id(request))
+        run = RunRequest(
+            f"Add {request.label}", Caller(request.decided_by or "", "moderator"), _run_id(request)
+        )
         context = self._synapse.context(run).child("approved", covered=lambda *_: True)
         outcome = await context.call(tool, {**arguments, **{k: v for k, v in placed.items() if v}})
         if outcome.ok:

@@ -14,14 +14,14 @@ from synapse.agent.prompts import prompt_file
 from synapse.app import Synapse
 from synapse.apps.oncall import label_matching, repository, runbooks
 from synapse.apps.oncall.repository import Action, Evidence, Investigation, Runbook
-from synapse.core import Context, Outcome
+from synapse.core import Context, ToolResult
 from synapse.core.events import Note
 from synapse.core.registry import CORE
-from synapse.core.run import Answer
+from synapse.core.run import HandlerResult
 from synapse.errors import FunctionError, SynapseError
 from synapse.functions.coercion import render
 from synapse.reuse.matching.examples import Match
-from synapse.reuse.tools import Lesson, audience_of, begin_lesson
+from synapse.reuse.tools import LearningContext, audience_of, begin_lesson
 
 MAX_EVIDENCE = 50
 MAX_EVIDENCE_CHARS = 20_000
@@ -30,7 +30,7 @@ _PROPOSE = "propose_action"
 _RULES = "prometheus_rules"
 
 
-async def investigate(synapse: Synapse, context: Context) -> Answer:
+async def investigate(synapse: Synapse, context: Context) -> HandlerResult:
     """The work of an investigation's run. Its answer is the finding, the runbook and what became of the fix."""
     alert = await synapse.db.read(lambda connection: repository.load(connection, context.run.id))
 
@@ -57,7 +57,7 @@ async def investigate(synapse: Synapse, context: Context) -> Answer:
 
 async def _reuse_or_solve(
     synapse: Synapse, context: Context, alert: Investigation, runbook: Runbook | None
-) -> tuple[Answer, str]:
+) -> tuple[HandlerResult, str]:
     """The finding, and the key of the context whose calls led to it."""
     audience, draws = audience_of(context), synapse.functions.runner.draws
 
@@ -75,14 +75,14 @@ async def _reuse_or_solve(
             replayed = await synapse.functions.replay(replaying, match)
         except FunctionError as obstacle:  # A host that cannot be reached may be the very finding.
             replayed = replace(match, trusted=False, trouble=str(obstacle))
-        if isinstance(replayed, Answer):
+        if isinstance(replayed, HandlerResult):
             return replayed, replaying.key
         match = replayed
 
     instructions = f"{context.run.instructions}\n\n{prompt_file(Path(__file__).with_name('prompt.md'))}"
     run = replace(context.run, context=await _input(context, alert, runbook), instructions=instructions)
     solving = context.child("solve", run=run)
-    lesson = Lesson(run.request, solving.key, stands_alone=False, match=match)
+    lesson = LearningContext(run.request, solving.key, stands_alone=False, match=match)
     begin_lesson(solving, lesson)
     answer = await synapse.agent.solve(solving)
     last = lesson.last
@@ -102,7 +102,7 @@ async def _reuse_or_solve(
 async def _input(context: Context, alert: Investigation, runbook: Runbook | None) -> str:
     facts = {"labels": alert.arguments, "since": alert.started_at, "annotations": alert.annotations}
     parts = [f"The alert:\n{_json(facts)[:_MAX_ALERT_CHARS]}"]
-    if _RULES in context.gate.toolbox.tools:
+    if _RULES in context.gate.registry.tools:
         found = await context.child("rule").call(_RULES, {"name": alert.name})
         queries = [r["query"] for r in found.value["rules"] if r["name"] == alert.name] if found.ok else []
         parts += [f"Its rule's query:\n{_json(queries)[:_MAX_ALERT_CHARS]}"] if queries else []
@@ -118,7 +118,7 @@ def _json(data: Any) -> str:
     return json.dumps(data, ensure_ascii=False).replace("</", "<\\/")
 
 
-def _calls(context: Context, key: str) -> list[Outcome]:
+def _calls(context: Context, key: str) -> list[ToolResult]:
     return [call for made, call in context.calls if made.startswith(f"{key}/" if key else "")]
 
 
@@ -126,7 +126,7 @@ def _evidence(context: Context, key: str) -> list[Evidence]:
     """What was read, once each: the calls under `key` first, then what the model looked at on the way."""
     found: dict[str, Evidence] = {}
     for call in (*_calls(context, key), *_calls(context, "")):
-        tool = context.gate.toolbox.tools.get(call.tool)
+        tool = context.gate.registry.tools.get(call.tool)
         if tool is None or tool.cartridge in (CORE, "alerts", "knowledge"):
             continue
         if call.effect == "read" and call.status not in ("invalid", "denied"):
@@ -171,7 +171,7 @@ async def _act(synapse: Synapse, context: Context, action: Action) -> Action:
     return {**made, "arguments": action["arguments"]}
 
 
-def _as_made(call: Outcome, reason: str) -> Action:
+def _as_made(call: ToolResult, reason: str) -> Action:
     """A remote command that exits with an error is a call that worked, but no fix."""
     failed = isinstance(call.value, dict) and call.value.get("exit_code", 0) != 0
     status = "failed" if failed else call.status

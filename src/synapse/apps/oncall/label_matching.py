@@ -19,7 +19,7 @@ from synapse.apps.oncall.repository import Investigation
 from synapse.errors import BadArguments
 from synapse.functions import repository, thompson
 from synapse.functions.coercion import check_arguments, convert
-from synapse.functions.linker import Audience
+from synapse.functions.linker import Visibility
 from synapse.functions.types import Version
 from synapse.reuse.matching.examples import Match
 from synapse.store.tables.functions import rejections
@@ -30,7 +30,7 @@ _SUBJECTS = (*HOST_LABELS, "cluster", "namespace", "pod", "container", "deployme
 
 
 def find(
-    connection: sa.Connection, alert: Investigation, audience: Audience, draws: random.Random
+    connection: sa.Connection, alert: Investigation, audience: Visibility, draws: random.Random
 ) -> Match | None:
     """The function last learned for alerts like this one. One that is not trusted comes back for repair."""
     labels = alert.arguments

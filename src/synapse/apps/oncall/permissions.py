@@ -8,7 +8,7 @@ from collections.abc import Collection
 from synapse.app import Synapse
 from synapse.apps.oncall.repository import Investigation
 from synapse.apps.oncall.settings import AlertSettings
-from synapse.core import Caller, Run
+from synapse.core import Caller, RunRequest
 from synapse.core.hostnames import host_of
 
 #: A requester, so that a function which an alert's text had a hand in never runs for a person.
@@ -36,12 +36,14 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def run_for(synapse: Synapse, alert: Investigation, machine: str | None) -> Run:
+def run_for(synapse: Synapse, alert: Investigation, machine: str | None) -> RunRequest:
     """The run. A machine's own tools are offered only where that machine is the alert's."""
     chosen = synapse.settings.section(AlertSettings).tools
     away = [name for name in _WITHHELD if name not in chosen]
     if machine is None:
-        away += [tool.name for tool in synapse.toolbox.tools.values() if tool.place != "anywhere"]
+        away += [tool.name for tool in synapse.registry.tools.values() if tool.place != "anywhere"]
         away += ["system", "docker"]  # Another worker may have tools that this one lacks.
     tools = (*_TOOLS, *chosen, *(f"!{name}" for name in away))
-    return Run(f"Investigate {alert.title}", CALLER, alert.id, tools=tools, granted=True, cautious=True)
+    return RunRequest(
+        f"Investigate {alert.title}", CALLER, alert.id, tools=tools, granted=True, cautious=True
+    )

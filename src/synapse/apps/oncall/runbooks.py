@@ -15,7 +15,7 @@ _MAX_CHARS = 6000
 
 async def find(context: Context, alert: Investigation) -> Runbook | None:
     """The page named for the alert or by its `runbook_url`; else one that mentions it; else the nearest."""
-    if _SEARCH not in context.gate.toolbox.tools:
+    if _SEARCH not in context.gate.registry.tools:
         return None
     link = re.split(r"[/#]", alert.annotations.get("runbook_url", "").partition("?")[0].rstrip("/"))[-1]
     linked = PurePosixPath(link).stem

@@ -12,13 +12,13 @@ from synapse.cartridges.coding.changes import Changes
 from synapse.cartridges.coding.git import Git
 from synapse.cartridges.coding.sandbox import Sandbox
 from synapse.cartridges.coding.shell import Shell
-from synapse.cartridges.deps import Services
+from synapse.cartridges.deps import CartridgeDeps
 from synapse.core import Cartridge, Effect, Tool
 from synapse.core.threads import in_thread
 from synapse.policy.scope import Scope
 
 
-def load(services: Services) -> list[Cartridge]:
+def load(services: CartridgeDeps) -> list[Cartridge]:
     cartridge = Cartridge("coding", Path(__file__).with_name("instructions.md"), place="workspace")
     scope, changes = Scope(services.settings), Changes(services.db)
     sandbox = Sandbox(scope)

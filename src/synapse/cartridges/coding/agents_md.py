@@ -23,7 +23,7 @@ async def briefing(context: Context) -> str:
     """The guides from the workspace's root down to the working directory, and the list of skills."""
     faults: list[str] = []
     parts = await in_thread(_guides, context.scope, faults.append)
-    if "load_skill" in context.gate.toolbox.tools and (
+    if "load_skill" in context.gate.registry.tools and (
         found := await in_thread(skills, context.scope, faults.append)
     ):
         listed = [f"- {name}: {_description(skill)}" for name, skill in found.items()]

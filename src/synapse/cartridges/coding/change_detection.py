@@ -36,7 +36,7 @@ class _Stamp(NamedTuple):
 
 
 @dataclass
-class Watch:
+class Snapshot:
     """The scope's files before a command. Ignored files are left out."""
 
     sandbox: Sandbox
@@ -51,8 +51,8 @@ class Watch:
     missed: int = 0
 
     @staticmethod
-    async def begin(sandbox: Sandbox) -> Watch:
-        watch, root = Watch(sandbox), sandbox.scope.workspace.root
+    async def begin(sandbox: Sandbox) -> Snapshot:
+        watch, root = Snapshot(sandbox), sandbox.scope.workspace.root
         if await in_thread(git_folders, root):
             with contextlib.suppress(ToolError):  # The command may be the one that repairs the repository.
                 repository = Repository(sandbox, await sandbox.plain_cell())

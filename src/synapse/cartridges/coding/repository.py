@@ -9,7 +9,7 @@ from pathlib import Path
 
 from synapse.cartridges.coding.sandbox import Cell, Sandbox
 from synapse.errors import ToolError
-from synapse.policy.processes import Finished
+from synapse.policy.processes import ProcessResult
 
 _MAX_OUTPUT_BYTES = 400_000_000
 _SECONDS = 600
@@ -26,7 +26,7 @@ class Repository:
     def root(self) -> Path:
         return self.sandbox.scope.workspace.root
 
-    async def attempt(self, *words: str, stdin: bytes | None = None) -> Finished:
+    async def attempt(self, *words: str, stdin: bytes | None = None) -> ProcessResult:
         return await self.cell.run(
             [
                 self.sandbox.git,

@@ -21,7 +21,7 @@ from synapse.cartridges.coding.hidden_paths import Survey, git_folders, survey
 from synapse.cartridges.coding.mounts import Access
 from synapse.cartridges.coding.settings import CodingSettings
 from synapse.core.threads import in_thread
-from synapse.policy.processes import Finished, run_program
+from synapse.policy.processes import ProcessResult, run_program
 from synapse.policy.scope import OWN_CONFIG, Scope, inside
 
 #: Nobody is there to page, edit or type a password.
@@ -59,7 +59,7 @@ class Cell:
         env: Mapping[str, str] | None = None,
         network: bool = False,
         **options: Any,
-    ) -> Finished:
+    ) -> ProcessResult:
         """Runs a program. `options` are those of `run_program`."""
         folder = cwd or self.cwd
         if self.prefix:

@@ -13,21 +13,21 @@ from typing import Any, NotRequired
 from typing_extensions import TypedDict
 
 from synapse.cartridges.coding import toolchains
-from synapse.cartridges.coding.change_detection import Watch
+from synapse.cartridges.coding.change_detection import Snapshot
 from synapse.cartridges.coding.changes import Changes
 from synapse.cartridges.coding.file_walker import host_program
 from synapse.cartridges.coding.mounts import Access
 from synapse.cartridges.coding.redaction import redact
 from synapse.cartridges.coding.sandbox import Cell, Sandbox
 from synapse.cartridges.coding.settings import CodingSettings
-from synapse.core import Assessment, Context, Outcome
+from synapse.core import Assessment, Context, ToolResult
 from synapse.core.events import Note
 from synapse.core.threads import in_thread
 from synapse.errors import BadArguments, Denied, ToolError
 from synapse.policy import command_effects
 from synapse.policy.audit import entry_for
 from synapse.policy.command_policy import Command, CommandRules
-from synapse.policy.processes import Finished
+from synapse.policy.processes import ProcessResult
 from synapse.policy.scope import Scope, inside
 
 MAX_SECONDS = 3600
@@ -92,7 +92,7 @@ class Shell:
             done = await self._run(context, checked, folder, seconds, notes)
         else:
             async with self._turn:
-                watch, vacancies = await Watch.begin(sandbox), await in_thread(sandbox.vacancies)
+                watch, vacancies = await Snapshot.begin(sandbox), await in_thread(sandbox.vacancies)
                 try:
                     done = await self._run(context, checked, folder, seconds, notes)
                 finally:
@@ -113,14 +113,14 @@ class Shell:
 
     async def _run(
         self, context: Context, command: Command, folder: Path, seconds: float, notes: list[str]
-    ) -> Finished:
+    ) -> ProcessResult:
         scope, is_git = context.scope, command.program == "git"
         cell = await self._sandbox.cell(Access(command.effect != "read", is_git, command.runs_code or is_git))
         if is_git:
             _refuse_staging_secrets(scope, command, cell)
         words, env = await in_thread(_located, scope, command, folder)
 
-        async def run(network: bool) -> Finished:
+        async def run(network: bool) -> ProcessResult:
             return await cell.run(
                 words, cwd=folder, env=env, network=network, timeout=seconds, limit=MAX_OUTPUT_BYTES
             )
@@ -224,7 +224,7 @@ async def _offer_network(context: Context, command: Command, question: str) -> b
         answer = await context.ask_user(f"`{context.gate.plain(str(command))}` {question}?", options)
         allowed = answer.lower() in ("y", "yes", options[1].lower())
         context.state[_NETWORK_ANSWER] = answer == options[1]
-        asked = Outcome(
+        asked = ToolResult(
             "bash", context.gate.plain({"command": str(command), "network": True}), "ok", effect="write"
         )
         decision = "approved" if allowed else "declined"

@@ -3,13 +3,13 @@
 import os
 
 from synapse.cartridges.containers.settings import ContainerSettings
-from synapse.cartridges.deps import Services
+from synapse.cartridges.deps import CartridgeDeps
 from synapse.core import Cartridge
 
 _DOCKER_SIGNS = ("/var/run/docker.sock", "~/.docker/contexts", "$XDG_RUNTIME_DIR/docker.sock")
 
 
-def load(services: Services) -> list[Cartridge]:
+def load(services: CartridgeDeps) -> list[Cartridge]:
     """Each is loaded where there is a sign of something for its client to talk to."""
     settings = services.settings.section(ContainerSettings)
     loaded = []

@@ -13,7 +13,10 @@ from synapse.core import Assessment, Cartridge, Context
 from synapse.errors import BadArguments, ToolError, Unavailable
 
 if TYPE_CHECKING:
-    from synapse.policy.processes import Finished
+    from synapse.policy.processes import ProcessResult
+
+if TYPE_CHECKING:
+    pass
 
 
 class Container(TypedDict):
@@ -59,7 +62,7 @@ class Docker:
     def __init__(self, host: str | None) -> None:
         self._host = host
 
-    async def _run(self, *arguments: str) -> "Finished":
+    async def _run(self, *arguments: str) -> "ProcessResult":
         from synapse.policy.processes import run_program
 
         done = await run_program(

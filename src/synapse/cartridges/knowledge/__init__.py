@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from synapse.cartridges.deps import Services
-from synapse.cartridges.knowledge.tools import Manuals
+from synapse.cartridges.deps import CartridgeDeps
+from synapse.cartridges.knowledge.tools import KnowledgeTools
 from synapse.core import Cartridge
 from synapse.embeddings.settings import SearchSettings
 
 _HERE = Path(__file__).parent
 
 
-def load(services: Services) -> list[Cartridge]:
+def load(services: CartridgeDeps) -> list[Cartridge]:
     cartridge = Cartridge("knowledge", _HERE / "instructions.md", functions=_HERE / "ready")
-    manuals = Manuals(services)
+    manuals = KnowledgeTools(services)
     role = services.settings.section(SearchSettings).role
     for tool in (manuals.search_manuals, manuals.read_manual, manuals.list_manuals):
         cartridge.tool(effect="read", role=role)(tool)

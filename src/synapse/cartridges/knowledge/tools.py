@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from typing import Any
 
-from synapse.cartridges.deps import Services
+from synapse.cartridges.deps import CartridgeDeps
 from synapse.errors import BadArguments, RequestError
 
 log = logging.getLogger(__name__)
@@ -13,10 +13,10 @@ log = logging.getLogger(__name__)
 _MAX_READ_CHARS = 20_000
 
 
-class Manuals:
+class KnowledgeTools:
     """Only ingested documents are seen. What synths store in the same tables belongs to their owners."""
 
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: CartridgeDeps) -> None:
         self._knowledge = services.knowledge
 
     async def search_manuals(

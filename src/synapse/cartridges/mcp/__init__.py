@@ -6,7 +6,7 @@ import importlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from synapse.cartridges.deps import Services
+from synapse.cartridges.deps import CartridgeDeps
 from synapse.cartridges.mcp.config import ServerEntry, read_entries
 from synapse.core import Cartridge, Tool
 from synapse.core.threads import in_thread
@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from synapse.cartridges.mcp.connection import Connection
 
 
-def load(services: Services) -> list[Cartridge]:
+def load(services: CartridgeDeps) -> list[Cartridge]:
     return [_cartridge(services, entry) for entry in read_entries(services.settings)]
 
 
-def _cartridge(services: Services, entry: ServerEntry) -> Cartridge:
+def _cartridge(services: CartridgeDeps, entry: ServerEntry) -> Cartridge:
     entry.register_secrets(services.settings, services.secrets)
     cartridge = Cartridge(entry.prefix)
     connection: Connection | None = None

@@ -1,6 +1,6 @@
 """Plex, Radarr, Sonarr and SABnzbd, each a cartridge, and one more for requests and tastes."""
 
-from synapse.cartridges.deps import Services
+from synapse.cartridges.deps import CartridgeDeps
 from synapse.core import Cartridge
 
 SERVICES = ("plex", "radarr", "sonarr", "sabnzbd")
@@ -11,10 +11,10 @@ _VARIABLES = (
 )
 
 
-def load(services: Services) -> list[Cartridge]:
+def load(services: CartridgeDeps) -> list[Cartridge]:
     if services.settings.get(*_VARIABLES) is None:
         return []
-    from synapse.cartridges.media.cartridge import Household
+    from synapse.cartridges.media.cartridge import MediaCartridge
 
-    household = Household(services)
+    household = MediaCartridge(services)
     return [*(service.cartridge() for service in household.stack.services), household]

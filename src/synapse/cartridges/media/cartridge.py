@@ -6,22 +6,22 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from synapse.cartridges.deps import Services
+from synapse.cartridges.deps import CartridgeDeps
 from synapse.cartridges.media.announcements import Announcements
 from synapse.cartridges.media.preferences import Tastes
 from synapse.cartridges.media.request_tools import Requesting
-from synapse.cartridges.media.services import Stack
+from synapse.cartridges.media.services import MediaServices
 from synapse.core import Assessment, Cartridge, Context, Effect
 
 _HERE = Path(__file__).parent
 
 
-class Household(Cartridge):
+class MediaCartridge(Cartridge):
     """The durable runtime and the Discord bot reach the services through it."""
 
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: CartridgeDeps) -> None:
         super().__init__("media", _HERE / "instructions.md", functions=_HERE / "ready")
-        stack = self.stack = Stack(services.settings)
+        stack = self.stack = MediaServices(services.settings)
         self.announcements = Announcements(services.db)
         requesting, tastes = Requesting(stack, services.db), Tastes(stack, services.db)
         self.briefing = tastes.briefing
@@ -46,5 +46,5 @@ def _own_records(_context: Context, _arguments: dict[str, Any]) -> Assessment:
     return Assessment("write", asks=False)
 
 
-def household_of(cartridges: Iterable[Cartridge]) -> Household | None:
-    return next((cartridge for cartridge in cartridges if isinstance(cartridge, Household)), None)
+def household_of(cartridges: Iterable[Cartridge]) -> MediaCartridge | None:
+    return next((cartridge for cartridge in cartridges if isinstance(cartridge, MediaCartridge)), None)

@@ -7,14 +7,14 @@ import asyncio
 from synapse.cartridges.media.arr import Arr, NeedsChoice
 from synapse.cartridges.media.plex import Plex
 from synapse.cartridges.media.sabnzbd import Sabnzbd
-from synapse.cartridges.media.services import Stack
+from synapse.cartridges.media.services import MediaServices
 from synapse.core.health import Check
 from synapse.errors import ConfigError, ToolError
 from synapse.settings import Settings
 
 
 async def check(settings: Settings) -> list[Check]:
-    return list(await asyncio.gather(*map(_check, Stack(settings).services)))
+    return list(await asyncio.gather(*map(_check, MediaServices(settings).services)))
 
 
 async def _check(service: Plex | Arr | Sabnzbd) -> Check:

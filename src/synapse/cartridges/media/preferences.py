@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 
 from synapse.cartridges.media.api import Limit
 from synapse.cartridges.media.plex.library import Item, means_genre
-from synapse.cartridges.media.services import Stack
+from synapse.cartridges.media.services import MediaServices
 from synapse.cartridges.media.titles import checked, label, plain, split_year
 from synapse.core import Context
 from synapse.errors import BadArguments, ConfigError, ToolError
@@ -43,7 +43,7 @@ class Suggestion(Item):
 
 
 class Tastes:
-    def __init__(self, stack: Stack, db: Database) -> None:
+    def __init__(self, stack: MediaServices, db: Database) -> None:
         self._stack = stack
         self._db = db
 

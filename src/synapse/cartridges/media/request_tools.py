@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 
 from synapse.cartridges.media import request_store
 from synapse.cartridges.media.request_store import Request
-from synapse.cartridges.media.services import Stack
+from synapse.cartridges.media.services import MediaServices
 from synapse.cartridges.media.sonarr import chosen_seasons, covered_seasons
 from synapse.cartridges.media.titles import Kind, Title, label
 from synapse.core import Caller, Context
@@ -33,7 +33,7 @@ class Receipt(TypedDict):
     choices: list[Title]
 
 
-class Standing(TypedDict):
+class RequestStatus(TypedDict):
     id: int
     title: str
     status: str
@@ -42,7 +42,7 @@ class Standing(TypedDict):
 
 
 class Requesting:
-    def __init__(self, stack: Stack, db: Database) -> None:
+    def __init__(self, stack: MediaServices, db: Database) -> None:
         self._stack = stack
         self._db = db
 
@@ -159,14 +159,14 @@ class Requesting:
         again = datetime.datetime.fromtimestamp(times[-quota] + days * 86400).astimezone()
         return f"You have used your quota of {quota} in {days:g} days. Ask again after {again:%a %d %b %H:%M %Z}."
 
-    async def my_requests(self, context: Context) -> list[Standing]:
+    async def my_requests(self, context: Context) -> list[RequestStatus]:
         """The caller's own requests, newest first, and how each stands."""
         found = await self._db.read(
             lambda c: request_store.find(c, request_store.of_caller(context.caller), limit=30)
         )
         return [_standing(request) for request in reversed(found)]
 
-    async def open_requests(self) -> list[Standing]:
+    async def open_requests(self) -> list[RequestStatus]:
         """Everyone's requests that have not arrived yet, oldest first."""
         found = await self._db.read(lambda c: request_store.find(c, table.c.status.in_(request_store.OPEN)))
         return [_standing(request) for request in found]
@@ -220,8 +220,8 @@ def _receipt(
     return Receipt(status=status, message=message, request_id=request_id, choices=list(choices))
 
 
-def _standing(request: Request) -> Standing:
-    return Standing(
+def _standing(request: Request) -> RequestStatus:
+    return RequestStatus(
         id=request.id,
         title=request.label,
         status=request.standing,

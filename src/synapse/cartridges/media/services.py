@@ -42,7 +42,7 @@ class Status(TypedDict):
     detail: str
 
 
-class Stack:
+class MediaServices:
     """A service that is not configured, or is switched off in the config, is None."""
 
     def __init__(self, settings: Settings) -> None:

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from synapse.cartridges.media import imports
 from synapse.cartridges.media.announcements import Announcement
 from synapse.cartridges.media.arr import Arr
-from synapse.cartridges.media.cartridge import Household
+from synapse.cartridges.media.cartridge import MediaCartridge
 from synapse.cartridges.media.plex import Plex
 from synapse.cartridges.media.plex.playback import Stream
 from synapse.cartridges.media.sabnzbd import Sabnzbd
@@ -26,7 +26,7 @@ Say = Callable[[sa.Connection, Announcement], None]
 class Watchdog:
     """What it has seen is stored with what it says, so a restart neither repeats nor loses anything."""
 
-    def __init__(self, household: Household, db: Database, say: Say) -> None:
+    def __init__(self, household: MediaCartridge, db: Database, say: Say) -> None:
         self._stack = household.stack
         self._db = db
         self._say = say

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from synapse.cartridges.deps import Services
+from synapse.cartridges.deps import CartridgeDeps
 from synapse.cartridges.openapi.config import ServiceConfig
 from synapse.core import Cartridge, Tool
 from synapse.settings import Entry
 
 
-def load_service(services: Services, name: str, entry: Entry) -> Cartridge:
+def load_service(services: CartridgeDeps, name: str, entry: Entry) -> Cartridge:
     """The cartridge for one entry of the config. Its spec is read when its tools are first needed."""
     config = ServiceConfig.parse(name, entry)
     config.register_secrets(services.settings, services.secrets)

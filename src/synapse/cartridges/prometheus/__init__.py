@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from synapse.cartridges.deps import Services
+from synapse.cartridges.deps import CartridgeDeps
 from synapse.cartridges.prometheus.settings import PrometheusSettings
 from synapse.core import Cartridge
 
 _HERE = Path(__file__).parent
 
 
-def load(services: Services) -> list[Cartridge]:
+def load(services: CartridgeDeps) -> list[Cartridge]:
     settings = services.settings.section(PrometheusSettings)
     loaded = []
     if settings.url:

@@ -5,7 +5,7 @@ Every repeat imports this package, so psutil and the like are imported by the to
 
 from pathlib import Path
 
-from synapse.cartridges.deps import Services
+from synapse.cartridges.deps import CartridgeDeps
 from synapse.cartridges.system import disks, endpoints, journal, logs, processes, resources, units
 from synapse.core import Cartridge
 
@@ -33,7 +33,7 @@ _READS = (
 )
 
 
-def load(services: Services) -> list[Cartridge]:
+def load(services: CartridgeDeps) -> list[Cartridge]:
     system = Cartridge("system", _HERE / "instructions.md", functions=_HERE / "ready", place="host")
     for function in _READS:
         system.tool(effect="read")(function)

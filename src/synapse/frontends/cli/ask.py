@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Option
 
-from synapse.core import Result, Run
+from synapse.core import Result, RunRequest
 from synapse.core.approvals import show_call
 from synapse.errors import RequestError
 from synapse.frontends.cli.inputs import read_request
@@ -105,7 +105,7 @@ def ask(
         return converse(synapse, resume=resume, session=session, model=model)
 
     text, piped = read_request(request or [], prompt_file, not no_stdin)
-    run = Run(text, context=piped, fresh=fresh, model=model, strategy="plan" if plan else "loop")
+    run = RunRequest(text, context=piped, fresh=fresh, model=model, strategy="plan" if plan else "loop")
 
     async def answer() -> Result | None:
         async with open_synapse(
@@ -137,7 +137,7 @@ async def session_to_use(synapse: Synapse, resume: bool, session: str | None) ->
     return latest
 
 
-async def _describe(synapse: Synapse, run: Run, as_json: bool) -> None:
+async def _describe(synapse: Synapse, run: RunRequest, as_json: bool) -> None:
     route = synapse.models.route(run.request, run.model)
     match = await synapse.match(run)
     match = match if match and match.trusted else None

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from synapse.core import Result, Run
+from synapse.core import Result, RunRequest
 from synapse.core.run import new_id
 from synapse.core.threads import in_thread
 from synapse.errors import RequestError, SynapseError
@@ -120,7 +120,7 @@ class Chat:
             await self._ask(line)
 
     async def _ask(self, request: str, *, fresh: bool = False, strategy: str = "loop") -> None:
-        run = Run(request, session_id=self._session, fresh=fresh, model=self._model, strategy=strategy)
+        run = RunRequest(request, session_id=self._session, fresh=fresh, model=self._model, strategy=strategy)
         self._last_request = request
         self._results.append(await show_run(self._synapse, run))
 
@@ -164,9 +164,9 @@ class Chat:
 
     async def do_tools(self, _: str) -> None:
         """List the tools."""
-        for fault in await self._synapse.toolbox.discover():
+        for fault in await self._synapse.registry.discover():
             note(fault)
-        tools = self._synapse.toolbox.tools.values()
+        tools = self._synapse.registry.tools.values()
         print_table(
             ("Tool", "Cartridge", "Effect"), [(tool.name, tool.cartridge, tool.effect) for tool in tools]
         )

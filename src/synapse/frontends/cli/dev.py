@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from synapse.core import Result, Run
+from synapse.core import Result, RunRequest
 from synapse.errors import RequestError
 from synapse.frontends.cli.ask import (
     AllowCommands,
@@ -62,7 +62,7 @@ def dev(
     if resume and session:
         raise RequestError("Give --continue or --session, not both.")
     text, piped = read_request(request or [], prompt_file, not no_stdin)
-    run = Run(text, context=piped, model=model, strategy="dev")
+    run = RunRequest(text, context=piped, model=model, strategy="dev")
 
     async def develop() -> Result:
         async with open_synapse(

@@ -34,8 +34,8 @@ def serve(
 ) -> None:
     """Serve a media service's tools, or the learned functions, on standard input and output."""
     from synapse.frontends.mcp import server
-    from synapse.frontends.mcp.functions import FunctionOffer
-    from synapse.frontends.mcp.services import ServiceOffer
+    from synapse.frontends.mcp.functions import FunctionToolset
+    from synapse.frontends.mcp.services import ServiceToolset
 
     if yes and read_only:
         raise ConfigError("Give --yes or --read-only, not both.")
@@ -45,9 +45,9 @@ def serve(
     async def main() -> None:
         async with open_synapse(config, wanted, trust, verbose, builtins=functions) as synapse:
             await server.serve(
-                FunctionOffer(synapse, caller, writes=yes, ready_made=ready_made)
+                FunctionToolset(synapse, caller, writes=yes, ready_made=ready_made)
                 if functions
-                else ServiceOffer(synapse, name, caller, writes=not read_only)
+                else ServiceToolset(synapse, name, caller, writes=not read_only)
             )
 
     # The SDK reads on a thread, for which Python's own handling would wait until the next line came.

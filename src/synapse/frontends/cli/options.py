@@ -76,7 +76,7 @@ def missed_switches(synapse: Synapse) -> Iterator[str]:
     from synapse.cartridges.loading import BUILTINS
 
     table = synapse.settings.table("cartridges")
-    names = (*BUILTINS, *(cartridge.name for cartridge in synapse.toolbox.cartridges[1:]))
+    names = (*BUILTINS, *(cartridge.name for cartridge in synapse.registry.cartridges[1:]))
     on = {name.lower(): name for name in names if name not in table}
     for name, entry in table.items():
         if entry.value is False and (near := difflib.get_close_matches(name.strip().lower(), on, 1, 0.8)):

@@ -6,7 +6,7 @@ import re
 import sys
 from typing import TYPE_CHECKING, Any
 
-from synapse.core import Event, Result, Run, events
+from synapse.core import Event, Result, RunRequest, events
 from synapse.core.approvals import show_call
 from synapse.frontends.cli import prompts
 from synapse.frontends.cli.options import print_json
@@ -24,11 +24,13 @@ def exit_code(result: Result) -> int:
     return _EXIT_CODES[result.status]
 
 
-async def show_run(synapse: Synapse, run: Run, *, as_json: bool = False, as_events: bool = False) -> Result:
+async def show_run(
+    synapse: Synapse, run: RunRequest, *, as_json: bool = False, as_events: bool = False
+) -> Result:
     """Carries out a run, and shows it as it goes."""
     if prompts.someone_is_there():
         synapse.models.confirm_download = prompts.agree
-    view = View(verbose=synapse.settings.agent.verbose, quiet=as_json or as_events)
+    view = Renderer(verbose=synapse.settings.agent.verbose, quiet=as_json or as_events)
 
     def show(event: Event) -> None:
         if as_events or (as_json and isinstance(event, Result)):
@@ -56,7 +58,7 @@ def markdown(text: str) -> Any:
     return rendered
 
 
-class View:
+class Renderer:
     """`quiet` leaves standard output to someone else, and prints only notes and errors."""
 
     def __init__(self, *, verbose: bool = False, quiet: bool = False) -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar, get_args
 import typer
 from typer import Argument, Option
 
-from synapse.core import LOCAL, Event, Result, Run
+from synapse.core import LOCAL, Event, Result, RunRequest
 from synapse.core.events import Status
 from synapse.errors import RequestError
 from synapse.frontends.cli.options import Config, Json, Trust, open_synapse, print_json, print_table
@@ -132,7 +132,9 @@ def workers(as_json: Json = False, config: Config = None, trust: Trust = False) 
     print_table(("Worker", "Host", "Process", "Started", "Workspace"), rows, "No worker is running.")
 
 
-async def show_remote_run(synapse: Synapse, run: Run, host: str, *, as_json: bool, as_events: bool) -> Result:
+async def show_remote_run(
+    synapse: Synapse, run: RunRequest, host: str, *, as_json: bool, as_events: bool
+) -> Result:
     """Has another machine's worker answer, and shows the run as it goes. Its approvals are asked here."""
     import inspect
 
@@ -165,9 +167,9 @@ async def show_remote_run(synapse: Synapse, run: Run, host: str, *, as_json: boo
 
 
 def _teller(*, verbose: bool, as_json: bool, as_events: bool) -> Callable[[Event], None]:
-    from synapse.frontends.cli.renderer import View
+    from synapse.frontends.cli.renderer import Renderer
 
-    view = View(verbose=verbose, quiet=as_json or as_events)
+    view = Renderer(verbose=verbose, quiet=as_json or as_events)
 
     def tell(event: Event) -> None:
         if as_events or (as_json and isinstance(event, Result)):

@@ -7,11 +7,11 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from synapse.core import Event, Run, events
+from synapse.core import Event, RunRequest, events
 from synapse.errors import RunStopped
 from synapse.frontends.cli import prompts
 from synapse.frontends.cli.options import print_json
-from synapse.frontends.cli.renderer import View, markdown
+from synapse.frontends.cli.renderer import Renderer, markdown
 from synapse.frontends.cli.synth_forms import ask_input, ask_trigger, entry
 from synapse.frontends.cli.terminal import can_ask, note, printable
 from synapse.synth import Synth, TransitionError, YieldTasks
@@ -33,7 +33,7 @@ class Session:
         self._synapse, self._synth, self._inputs = synapse, synth, inputs
         self._as_json, self._as_events = as_json, as_events
         self._quiet = as_json or as_events
-        self._view = View(verbose=synapse.settings.agent.verbose, quiet=self._quiet)
+        self._view = Renderer(verbose=synapse.settings.agent.verbose, quiet=self._quiet)
         self._outputs: dict[str, Any] = {}
         self._visited = {synth.state}
         self._status, self._error = "done", ""
@@ -105,7 +105,7 @@ class Session:
         # Memory already has the inputs, but an output may have overwritten one since.
         asked = {item.key for item in self._state.asked(trigger)}
         params = {**{key: value for key, value in self._inputs.items() if key in asked}, **params}
-        run = Run(f"{synth.name}: {trigger}", session_id=synth.session_id)
+        run = RunRequest(f"{synth.name}: {trigger}", session_id=synth.session_id)
         context = self._synapse.context(run, emit=self._progress)
         self._status, self._error, self._outputs = "done", "", {}
         try:

@@ -13,7 +13,7 @@ import discord
 from discord import app_commands
 
 from synapse.app import Synapse
-from synapse.apps.media.processor import Desk
+from synapse.apps.media.processor import RequestProcessor
 from synapse.cartridges.media.cartridge import household_of
 from synapse.errors import ConfigError, SynapseError
 from synapse.frontends.discord import text
@@ -37,12 +37,12 @@ class Bot(Client):
         super().__init__(synapse.settings.section(DiscordSettings))
         self._secrets = synapse.secrets
         self.runtime = runtime = Runtime(synapse, queue=QUEUE)
-        household = household_of(synapse.toolbox.cartridges)
+        household = household_of(synapse.registry.cartridges)
         self._access = access = Access(self, synapse)
         self._chat = Chat(self, runtime, access)
         self._posting = Posting(self, runtime)
         self._menus = Menus(synapse, access)
-        decisions = Decisions(runtime, access, Desk(runtime, household) if household else None)
+        decisions = Decisions(runtime, access, RequestProcessor(runtime, household) if household else None)
         #: By the second part of a `custom_id`. Each takes the interaction, the chosen values and the other parts.
         self._presses: dict[str, Callable[..., Awaitable[None]]] = {
             "request": decisions.on_request,

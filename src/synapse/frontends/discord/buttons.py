@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import discord
 
-from synapse.apps.media.processor import Desk
-from synapse.core import Run
+from synapse.apps.media.processor import RequestProcessor
+from synapse.core import RunRequest
 from synapse.errors import ConfigError, ToolError
 from synapse.frontends.discord import text
 from synapse.frontends.discord.access import Access
@@ -17,7 +17,7 @@ from synapse.server.runtime import Runtime
 class Decisions:
     """A request's card is redrawn from the store, not from here, so it also follows decisions made elsewhere."""
 
-    def __init__(self, runtime: Runtime, access: Access, desk: Desk | None) -> None:
+    def __init__(self, runtime: Runtime, access: Access, desk: RequestProcessor | None) -> None:
         self._runtime = runtime
         self._access = access
         self._desk = desk
@@ -38,7 +38,7 @@ class Decisions:
             if int(values[0]) >= len(names):
                 raise Conflict("That has already been chosen.")
             # The press is the moderator's approval of this call.
-            context = self._runtime.synapse.context(Run("Choose", caller)).child(
+            context = self._runtime.synapse.context(RunRequest("Choose", caller)).child(
                 "menu", covered=lambda *_: True
             )
             outcome = await context.call(

@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 import discord
 
 from synapse.agent.prompts import prompt_file
-from synapse.core import Caller, Event, Result, Role, Run
+from synapse.core import Caller, Event, Result, Role, RunRequest
 from synapse.core.approvals import show_call
 from synapse.core.events import ToolFinished
 from synapse.errors import Denied, SynapseError
@@ -120,7 +120,7 @@ class Chat:
 
     async def _ask(self, message: discord.Message, place: int, caller: Caller, request: str) -> None:
         instructions = prompt_file(Path(__file__).with_name("instructions.md"))
-        run = Run(
+        run = RunRequest(
             request,
             caller,
             id=f"discord-{message.id}",

@@ -10,7 +10,7 @@ import discord
 
 from synapse.app import Synapse
 from synapse.cartridges.media.titles import Kind, Title, label, narrow, search_term, spans
-from synapse.core import Caller, Run
+from synapse.core import Caller, RunRequest
 from synapse.errors import BadArguments, ConfigError, ToolError
 from synapse.frontends.discord import text
 from synapse.frontends.discord.access import Access
@@ -43,7 +43,7 @@ class Menus:
         self._access = access
 
     async def _call(self, caller: Caller, tool: str, **arguments: Any) -> Any:
-        run = Run(f"/{tool}", caller, tools=self._access.tools)
+        run = RunRequest(f"/{tool}", caller, tools=self._access.tools)
         outcome = await self._synapse.context(run).call(tool, arguments)
         if not outcome.ok:
             raise ToolError(outcome.error)
@@ -56,7 +56,7 @@ class Menus:
         # Sonarr would take a film's TMDB id for that of some series.
         kind = "movie" if search_term(title).startswith("tmdb:") and not kind else kind
         lookups = [f"{name}_lookup" for each, (name, _) in _SERVICES.items() if kind in (None, each)]
-        if not (lookups := [tool for tool in lookups if tool in self._synapse.toolbox.tools]):
+        if not (lookups := [tool for tool in lookups if tool in self._synapse.registry.tools]):
             raise ConfigError(
                 "That needs Radarr, for films, or Sonarr, for series, and it is not set up here."
             )

@@ -152,4 +152,4 @@ class Posting:
         heading = {"refusal": "Refused", "decision": "Decision", "outcome": "Write"}[entry.phase]
         words = f"{heading}: {call}: {error or entry.status + '.'} Asked by"
         said = Announcement(f"{entry.run_id}:{entry.key}:{entry.phase}", "audit", words, [entry.caller])
-        self._runtime.synapse.journal.defer(lambda connection: self._board.add(connection, said))
+        self._runtime.synapse.writer.defer(lambda connection: self._board.add(connection, said))

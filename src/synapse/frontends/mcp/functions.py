@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from mcp import types
 
 from synapse.app import Synapse
-from synapse.core import Caller, Context, Run
+from synapse.core import Caller, Context, RunRequest
 from synapse.errors import FunctionError, NotFound
 from synapse.frontends.mcp.server import describe
 from synapse.functions import repository
@@ -27,7 +27,7 @@ _TYPES = {
 }
 
 
-class FunctionOffer:
+class FunctionToolset:
     """The store is read for each listing and call, so a function that is forgotten stops at once."""
 
     name = "functions"
@@ -39,7 +39,7 @@ class FunctionOffer:
         self._ready_made = ready_made
 
     def _context(self) -> Context:
-        run = Run("mcp serve functions", self._caller, cautious=not self._writes)
+        run = RunRequest("mcp serve functions", self._caller, cautious=not self._writes)
         return self._synapse.context(run, approve=(lambda _: True) if self._writes else None)
 
     async def _offered(self, context: Context, **which: str) -> dict[str, Version]:
@@ -66,7 +66,7 @@ class FunctionOffer:
         checked = check_arguments(name, version.parameters, arguments)
         execution = await runner.execute(context, version, checked)
         runner.record(context, execution, "mcp")
-        await self._synapse.journal.flush()
+        await self._synapse.writer.flush()
         if execution.status != "ok":
             stop_after_writes(execution)
             raise FunctionError(f"{name} failed: {execution.error}")

@@ -17,7 +17,7 @@ from synapse.errors import NotFound, SynapseError
 _PAGE = 500
 
 
-class Offer(Protocol):
+class Toolset(Protocol):
     """What one server offers."""
 
     name: str
@@ -35,7 +35,7 @@ def describe(name: str, description: str, schema: dict[str, Any], effect: Effect
     return types.Tool(name=name, description=description, input_schema=schema, annotations=hints)
 
 
-async def serve(offer: Offer) -> None:
+async def serve(offer: Toolset) -> None:
     """Runs until the client closes standard input."""
 
     async def list_tools(_: Any, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:

@@ -7,19 +7,19 @@ from typing import Any
 from mcp import types
 
 from synapse.app import Synapse
-from synapse.core import Caller, Run
+from synapse.core import Caller, RunRequest
 from synapse.errors import ConfigError, NotFound, ToolError
 from synapse.frontends.mcp.server import describe
 
 
-class ServiceOffer:
+class ServiceToolset:
     """Asking before a write is left to the client, which has the user and each tool's hints."""
 
     def __init__(self, synapse: Synapse, name: str, caller: Caller, *, writes: bool) -> None:
         self.name = name
         self._synapse = synapse
         self._caller = caller
-        own = [tool for tool in synapse.toolbox.offered(self._run()) if tool.cartridge == name]
+        own = [tool for tool in synapse.registry.offered(self._run()) if tool.cartridge == name]
         if not own:
             key = "PLEX_TOKEN" if name == "plex" else f"{name.upper()}_API_KEY"
             raise ConfigError(
@@ -28,8 +28,8 @@ class ServiceOffer:
             )
         self._tools = {tool.name: tool for tool in own if writes or tool.effect == "read"}
 
-    def _run(self) -> Run:
-        return Run(f"mcp serve {self.name}", self._caller)
+    def _run(self) -> RunRequest:
+        return RunRequest(f"mcp serve {self.name}", self._caller)
 
     async def tools(self) -> list[types.Tool]:
         return [describe(name, t.description, t.schema, t.effect) for name, t in sorted(self._tools.items())]

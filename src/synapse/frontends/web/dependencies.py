@@ -78,12 +78,12 @@ async def _synapse(request: Request) -> Synapse:
 
 
 App = Annotated[Synapse, Depends(_synapse)]
-Durable = Annotated[Runtime, Depends(_runtime)]
-Who = Annotated[Caller, Depends(authenticate)]
+RuntimeDep = Annotated[Runtime, Depends(_runtime)]
+CurrentCaller = Annotated[Caller, Depends(authenticate)]
 
 
 def _at_least(role: Role) -> Callable[[Caller], Awaitable[Caller]]:
-    async def check(caller: Who) -> Caller:
+    async def check(caller: CurrentCaller) -> Caller:
         if not caller.has(role):
             raise HTTPException(403, f"This needs the {role} role, and you are a {caller.role}.")
         return caller

@@ -5,13 +5,13 @@ from __future__ import annotations
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 
-from synapse.frontends.web.dependencies import Durable
+from synapse.frontends.web.dependencies import RuntimeDep
 
 router = APIRouter(tags=["operations"])
 
 
 @router.get("/healthz")
-async def health(runtime: Durable) -> dict[str, str]:
+async def health(runtime: RuntimeDep) -> dict[str, str]:
     """200 while the database can be used, else 503."""
     await runtime.check_health()
     return {"status": "ok"}

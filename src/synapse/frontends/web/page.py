@@ -16,7 +16,7 @@ from starlette.staticfiles import StaticFiles
 from synapse.core import Caller
 from synapse.core.threads import in_thread
 from synapse.frontends.web import markup
-from synapse.frontends.web.dependencies import COOKIE, Durable, RateLimit, check_token
+from synapse.frontends.web.dependencies import COOKIE, RateLimit, RuntimeDep, check_token
 
 router = APIRouter(include_in_schema=False)
 
@@ -94,7 +94,7 @@ async def static_file(path: str, request: Request) -> Response:
 
 
 @router.get("/terminal/greeting")
-async def greeting(request: Request, response: Response, runtime: Durable) -> Greeting:
+async def greeting(request: Request, response: Response, runtime: RuntimeDep) -> Greeting:
     """Who is logged in. Nobody is an answer, not an error."""
     response.headers["Cache-Control"] = "no-store"
     token = request.cookies.get(COOKIE)
@@ -103,7 +103,7 @@ async def greeting(request: Request, response: Response, runtime: Durable) -> Gr
 
 
 @router.get("/terminal/pulse")
-async def pulse(runtime: Durable, caller: Viewer) -> Pulse:
+async def pulse(runtime: RuntimeDep, caller: Viewer) -> Pulse:
     vitals = await in_thread(_measure)
     return Pulse(
         vitals, [approval.run_id for approval in await runtime.approvals.pending(caller, limit=1000)]

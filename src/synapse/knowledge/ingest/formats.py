@@ -12,7 +12,7 @@ import webencodings
 
 from synapse.knowledge.chunks import Line, plain_lines
 from synapse.knowledge.ingest import headings
-from synapse.knowledge.ingest.listing import Item, Unreadable, Unwanted
+from synapse.knowledge.ingest.listing import Item, Skipped, Unreadable
 
 MAX_TEXT_BYTES = 20_000_000
 
@@ -56,15 +56,15 @@ def read_lines(item: Item, data: bytes, encoding: str) -> list[Line]:
     """The lines, or `Unreadable`. `encoding` is for text that is not UTF-8 and does not state its own."""
     kind = format_of(item)
     if kind == "office":
-        raise Unwanted("is an office document. Export it as PDF, HTML or Markdown")
+        raise Skipped("is an office document. Export it as PDF, HTML or Markdown")
     if kind == "archive":
-        raise Unwanted("is an archive. Ingest a ZIP by its own path, or unpack it")
+        raise Skipped("is an archive. Ingest a ZIP by its own path, or unpack it")
     if kind == "pdf":
         from synapse.knowledge.ingest.pdf import pdf_lines
 
         lines = pdf_lines(data)
     elif len(data) > MAX_TEXT_BYTES:
-        raise Unwanted(f"is over the limit of {MAX_TEXT_BYTES:,} bytes for anything but a PDF")
+        raise Skipped(f"is over the limit of {MAX_TEXT_BYTES:,} bytes for anything but a PDF")
     elif kind == "html":
         from synapse.knowledge.ingest.html import html_lines
 
@@ -73,7 +73,7 @@ def read_lines(item: Item, data: bytes, encoding: str) -> list[Line]:
         text = _text(data, _header(item).get_content_charset() or encoding, surely_text=kind != "text")
         lines = _HEADINGS.get(kind, list)(plain_lines(text))
     if _PRIVATE_KEY.search("\n".join(line.text for line in lines)):
-        raise Unwanted("holds a private key")
+        raise Skipped("holds a private key")
     return lines
 
 
@@ -92,7 +92,7 @@ def _text(data: bytes, encoding: str, *, surely_text: bool) -> str:
             if text.count("\0") * 20 <= len(text) and (surely_text or "\0" not in text[:1000]):
                 return _NOT_TEXT.sub("", text)
     if b"\0" in data and not surely_text:
-        raise Unwanted("is a binary file")
+        raise Skipped("is a binary file")
     other = "utf-16le" if b"\0" in data else "windows-1252"
     raise Unreadable(
         f"is not {encoding.upper()} text. Save it as UTF-8, or give its encoding, as in --encoding {other}"

@@ -20,7 +20,7 @@ from synapse.knowledge import documents
 from synapse.knowledge.chunks import cut
 from synapse.knowledge.documents import Document
 from synapse.knowledge.ingest.formats import format_of, read_lines
-from synapse.knowledge.ingest.listing import Item, Listing, Problem, Unreadable, Unwanted
+from synapse.knowledge.ingest.listing import Item, Listing, Problem, Skipped, Unreadable
 from synapse.policy.secrets import Secrets
 
 if TYPE_CHECKING:
@@ -89,8 +89,8 @@ class Ingestion:
         self._progress = Progress(listing.origin, 0, len(listing.items), 0)
         self._secrets = Secrets(base.settings.variables())
         self._report = Report(listing.origin, collection, skipped=listing.skipped, failed=listing.failed)
-        self._stored: dict[str, documents.Stored] = {}
-        self._staged: dict[str, documents.Stored] = {}
+        self._stored: dict[str, documents.StoredDocument] = {}
+        self._staged: dict[str, documents.StoredDocument] = {}
         self._fresh: list[str] = []
         self._unchanged: list[str] = []
 
@@ -157,7 +157,7 @@ class Ingestion:
                 if document := self._read(item):
                     batch.append(document)
                     size += len(document.rows)
-            except Unwanted as reason:
+            except Skipped as reason:
                 self._report.skipped.append(Problem(item.source, str(reason)))
             except Unreadable as reason:
                 self._report.failed.append(Problem(item.source, str(reason)))
@@ -183,7 +183,7 @@ class Ingestion:
             mask = self._secrets.mask
             chunks = cut(read_lines(item, data, self._encoding))
             if not chunks:
-                raise Unwanted("has no text")
+                raise Skipped("has no text")
             chunks = [replace(chunk, heading=mask(chunk.heading), text=mask(chunk.text)) for chunk in chunks]
             document = Document.of(item.source, digest, chunks, item.name, {"format": format_of(item)})
         self._fresh.append(item.source)
@@ -198,7 +198,7 @@ class Ingestion:
             if source not in kept and not source.startswith(unread) and not self._stands_alone(source, stored)
         ]
 
-    def _stands_alone(self, source: str, stored: documents.Stored) -> bool:
+    def _stands_alone(self, source: str, stored: documents.StoredDocument) -> bool:
         """Whether it is a file or a ZIP's member that this folder leaves out, but that was asked for by name."""
         other = stored.origin != self._listing.origin
         return other and (os.path.isfile(stored.origin) or os.path.isfile(source))

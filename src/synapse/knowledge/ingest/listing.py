@@ -31,7 +31,7 @@ class Unreadable(Exception):
     """Why a file could not be read, as the end of a sentence that starts with its name."""
 
 
-class Unwanted(Unreadable):
+class Skipped(Unreadable):
     """Why a file is left out on purpose."""
 
 

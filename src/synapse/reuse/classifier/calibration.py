@@ -14,7 +14,7 @@ from typing import Literal
 import numpy as np
 
 from synapse.reuse.classifier.risk_curve import Doubles, Flags, Point, outlook, sigmoid
-from synapse.reuse.classifier.risk_features import Evidence, Signs
+from synapse.reuse.classifier.risk_features import RiskFeatures, Signs
 
 Verdict = Literal["right", "function", "arguments"]
 
@@ -39,7 +39,7 @@ _ARGUMENT_PRIOR |= {"misfit": 0.3, "shared places": 0.3}
 class Trial:
     """A match that the binder made, and what a check found to be wrong with it, if one was made."""
 
-    evidence: Evidence
+    evidence: RiskFeatures
     verdict: Verdict | None
 
 
@@ -63,7 +63,7 @@ class Calibration:
         fields = json.loads(stored)
         return cls(**{**fields, "curve": [Point(*point) for point in fields["curve"]]})
 
-    def risk(self, evidence: Evidence) -> float:
+    def risk(self, evidence: RiskFeatures) -> float:
         """The chance that a match is wrong."""
         right = 1 - _chance(self.function, evidence.function)
         return 1 - right * (1 - _chance(self.arguments, evidence.arguments))

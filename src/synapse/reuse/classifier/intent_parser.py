@@ -13,20 +13,20 @@ import sqlalchemy as sa
 from synapse.errors import BadArguments
 from synapse.functions import slot_transforms
 from synapse.functions.coercion import check_arguments
-from synapse.functions.linker import Audience
+from synapse.functions.linker import Visibility
 from synapse.functions.tokenizer import key
 from synapse.functions.types import Parameter, Version
 from synapse.reuse.classifier.calibration import Calibration
 from synapse.reuse.classifier.kernel_ridge import NEIGHBOURS, Vote, classify
 from synapse.reuse.classifier.lbfgs import Floats
-from synapse.reuse.classifier.model_store import Stored
-from synapse.reuse.classifier.risk_features import Evidence, Reading, weigh
+from synapse.reuse.classifier.model_store import ModelStore
+from synapse.reuse.classifier.risk_features import Parse, RiskFeatures, weigh
 from synapse.reuse.classifier.tagger import Tagger
-from synapse.reuse.classifier.utterance import Labelled, Phrasing
-from synapse.reuse.classifier.vocabulary import Usage
+from synapse.reuse.classifier.utterance import LabelledUtterance, Utterance
+from synapse.reuse.classifier.vocabulary import ExampleStats
 from synapse.reuse.embedding import Embedding
-from synapse.reuse.example_cache import NO_FUNCTION, View
-from synapse.reuse.index import Catalog
+from synapse.reuse.example_cache import NO_FUNCTION, VisibleExamples
+from synapse.reuse.index import FunctionIndex
 
 #: Longer requests say too much for one call to account for.
 MAX_WORDS = 64
@@ -37,12 +37,12 @@ Call = tuple[int, str] | None
 
 
 @dataclass(frozen=True)
-class Guess:
+class Prediction:
     """The likeliest function. Without `evidence`, the request could not be read as a call of it."""
 
     versions: list[Version]
     arguments: dict[str, Any]
-    evidence: Evidence | None = None
+    evidence: RiskFeatures | None = None
     risk: float = 1.0
 
 
@@ -50,15 +50,15 @@ def calibration_name(embedder: str) -> str:
     return f"calibration {embedder}"
 
 
-def tagger_name(embedder: str, function_id: int, view: View) -> str:
+def tagger_name(embedder: str, function_id: int, view: VisibleExamples) -> str:
     """A tagger knows its examples' values, so there is one for each set of people whose examples it read."""
     return f"tagger {function_id} {key([embedder, *map(str, sorted(view.audiences))])}"
 
 
-class Binder:
+class IntentParser:
     """The classifier, the taggers and the risk models together. It blocks; hold the catalog's lock."""
 
-    def __init__(self, catalog: Catalog, embedding: Embedding, stored: Stored) -> None:
+    def __init__(self, catalog: FunctionIndex, embedding: Embedding, stored: ModelStore) -> None:
         self._catalog = catalog
         self._embedding = embedding
         self._stored = stored
@@ -68,9 +68,9 @@ class Binder:
         return found or Calibration()
 
     def guess(
-        self, connection: sa.Connection, request: str, audience: Audience, calibration: Calibration
-    ) -> Guess | None:
-        phrasing = Phrasing(request)
+        self, connection: sa.Connection, request: str, audience: Visibility, calibration: Calibration
+    ) -> Prediction | None:
+        phrasing = Utterance(request)
         if not 0 < len(phrasing.words) <= MAX_WORDS or self._catalog.behind:
             return None
         vector = self._embedding.vector(request)
@@ -81,23 +81,23 @@ class Binder:
         if vote is None or vote.label is None:
             return None
 
-        def read(function_id: int, choices: str) -> tuple[Reading | None, Tagger | None]:
+        def read(function_id: int, choices: str) -> tuple[Parse | None, Tagger | None]:
             view = views[function_id]
             usage = view.usage(versions[function_id][0].parameters)
             if not usage.filled:
-                return Reading(Labelled(phrasing, (), choices), usage), None
+                return Parse(LabelledUtterance(phrasing, (), choices), usage), None
             name = tagger_name(self._embedding.name, function_id, view)
             if (tagger := self._stored.get(connection, name, Tagger.load)) is None:
                 return None, None
             slots, probability = tagger.tag(phrasing, self._embedding, usage)
-            return Reading(Labelled(phrasing, slots, choices), usage, probability), tagger
+            return Parse(LabelledUtterance(phrasing, slots, choices), usage, probability), tagger
 
         function_id, (reading, tagger) = vote.label[0], read(*vote.label)
         chosen = versions[function_id]
         if reading is None or reading.usage.objection(reading.request):
-            return Guess(chosen, {})
+            return Prediction(chosen, {})
         if (arguments := _arguments(chosen[0], reading.request, reading.usage)) is None:
-            return Guess(chosen, {})
+            return Prediction(chosen, {})
         rival = read(*vote.rival)[0] if vote.rival and vote.rival[0] != function_id else None
         fits = (
             tagger.fit(self._embedding.value(value), slot.parameter)
@@ -106,7 +106,7 @@ class Binder:
         )
         lead = self._centre_lead(vector, function_id, versions)
         evidence = weigh(str(function_id), vote, reading, rival, min(fits, default=1.0), lead)
-        return Guess(chosen, arguments, evidence, calibration.risk(evidence))
+        return Prediction(chosen, arguments, evidence, calibration.risk(evidence))
 
     def _centre_lead(self, vector: Floats, function_id: int, candidates: Iterable[int]) -> float:
         centres = {key: self._catalog.centre(key) for key in candidates}
@@ -115,7 +115,10 @@ class Binder:
 
 
 def _vote(
-    phrasing: Phrasing, vector: Floats, views: Mapping[int, View], versions: Mapping[int, list[Version]]
+    phrasing: Utterance,
+    vector: Floats,
+    views: Mapping[int, VisibleExamples],
+    versions: Mapping[int, list[Version]],
 ) -> Vote[Call] | None:
     stocked = [(function_id, view) for function_id, view in views.items() if view.entries]
     if not stocked:
@@ -136,7 +139,7 @@ def _vote(
     return classify(vector, phrasing.terms, np.array(rows), terms, labels)
 
 
-def _arguments(version: Version, reading: Labelled, usage: Usage) -> dict[str, Any] | None:
+def _arguments(version: Version, reading: LabelledUtterance, usage: ExampleStats) -> dict[str, Any] | None:
     """The reading's values in their parameters' types, if it has them all."""
     given = json.loads(reading.choices)
     kinds = {parameter.name: parameter.type for parameter in version.parameters}
@@ -159,7 +162,7 @@ def _arguments(version: Version, reading: Labelled, usage: Usage) -> dict[str, A
 
 
 def _names_another_choice(
-    parameters: Sequence[Parameter], given: Mapping[str, Any], reading: Labelled
+    parameters: Sequence[Parameter], given: Mapping[str, Any], reading: LabelledUtterance
 ) -> bool:
     """Whether the request says "by cpu" where its likest examples, and so the call, say "by memory"."""
     words = {reading.phrasing.folded[at] for at in reading.phrasing.outside(reading.slots)}

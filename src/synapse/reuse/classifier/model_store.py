@@ -20,7 +20,7 @@ _NEWER = sa.select(
 ).where(models.c.name == sa.bindparam("name"))
 
 
-class Stored:
+class ModelStore:
     """Models by name. Each is read again only when it has changed."""
 
     def __init__(self, db: Database) -> None:

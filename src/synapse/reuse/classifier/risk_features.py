@@ -7,14 +7,14 @@ from functools import cached_property
 from typing import Any
 
 from synapse.reuse.classifier.kernel_ridge import Vote
-from synapse.reuse.classifier.utterance import Labelled
-from synapse.reuse.classifier.vocabulary import Usage, edges, frame
+from synapse.reuse.classifier.utterance import LabelledUtterance
+from synapse.reuse.classifier.vocabulary import ExampleStats, edges, frame
 
 Signs = dict[str, float]
 
 
 @dataclass(frozen=True)
-class Evidence:
+class RiskFeatures:
     """Signs about the choice of function, and about its arguments if it takes any from the request."""
 
     function: Signs
@@ -22,11 +22,11 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Parse:
     """A request taken as a call of one function, whose examples `usage` describes."""
 
-    request: Labelled
-    usage: Usage
+    request: LabelledUtterance
+    usage: ExampleStats
     #: The tagger's, or None for a function that has no parameter to tag.
     probability: float | None = None
 
@@ -52,8 +52,8 @@ class Reading:
 
 
 def weigh(
-    key: str, vote: Vote[Any], reading: Reading, rival: Reading | None, fit: float, centre_lead: float
-) -> Evidence:
+    key: str, vote: Vote[Any], reading: Parse, rival: Parse | None, fit: float, centre_lead: float
+) -> RiskFeatures:
     """The evidence for a reading as a call of the function `key`, beside that of the runner-up.
 
     `fit` is how like its parameter's values the least like of its new values is. `centre_lead` is how much
@@ -81,7 +81,7 @@ def weigh(
         function["rival's sureness"] = max(rival.sureness / 2, -1) / (1 + rival.strange)
         function["rival's strange words"] = math.log1p(rival.strange) - math.log1p(strange)
     if reading.probability is None:
-        return Evidence(function, {})
+        return RiskFeatures(function, {})
     function["tagged"] = 1.0
     # Clear slots, many slots and known values all bear the function out. "Find X" has none of these to offer.
     known = (slot.parameter in usage.values.get(request.phrasing.value(slot), ()) for slot in request.slots)
@@ -100,10 +100,10 @@ def weigh(
         "misfit": 3 * max(0.8 - fit, 0),
         f"@{key}": 1.0,
     }
-    return Evidence(function, arguments | _value_signs(key, request, usage))
+    return RiskFeatures(function, arguments | _value_signs(key, request, usage))
 
 
-def _value_signs(key: str, request: Labelled, usage: Usage) -> Signs:
+def _value_signs(key: str, request: LabelledUtterance, usage: ExampleStats) -> Signs:
     """A new value is riskier than a known one, and far more so for some parameters than for others."""
     signs = dict.fromkeys(
         ("new values", "disputed values", "rare parameters", "new edges", "shared places"), 0.0

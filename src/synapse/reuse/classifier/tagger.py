@@ -10,8 +10,8 @@ import numpy as np
 
 from synapse.reuse.classifier import crf
 from synapse.reuse.classifier.lbfgs import Floats
-from synapse.reuse.classifier.utterance import Labelled, Phrasing, Slot
-from synapse.reuse.classifier.vocabulary import Usage
+from synapse.reuse.classifier.utterance import LabelledUtterance, Slot, Utterance
+from synapse.reuse.classifier.vocabulary import ExampleStats
 from synapse.reuse.embedding import Embedding, Halves
 
 _VECTOR_WEIGHT = 2.4
@@ -36,9 +36,11 @@ class Tagger:
     newest: int
 
     @classmethod
-    def train(cls, examples: Sequence[Labelled], embedding: Embedding, count: int, newest: int) -> "Tagger":
+    def train(
+        cls, examples: Sequence[LabelledUtterance], embedding: Embedding, count: int, newest: int
+    ) -> "Tagger":
         """Learn from examples, of which at least one has a slot."""
-        usage = Usage(examples)
+        usage = ExampleStats(examples)
         parameters = sorted({slot.parameter for example in examples for slot in example.slots})
         described = [_describe(example.phrasing, usage, example.slots) for example in examples]
         counts = Counter(feature for words in described for word in words for feature in word)
@@ -52,7 +54,9 @@ class Tagger:
         weights, kinds = crf.fit(chains, spans, len(parameters)), _kinds(usage, parameters, embedding)
         return cls(parameters, features, centre, weights, kinds, count, newest)
 
-    def tag(self, phrasing: Phrasing, embedding: Embedding, usage: Usage) -> tuple[tuple[Slot, ...], float]:
+    def tag(
+        self, phrasing: Utterance, embedding: Embedding, usage: ExampleStats
+    ) -> tuple[tuple[Slot, ...], float]:
         """The request's slots, and the tagger's own probability that all are right."""
         vectors = _scale(embedding.words(phrasing)) - self.centre
         spans, probability = self.weights.decode(_chain(_describe(phrasing, usage), self.features, vectors))
@@ -88,7 +92,7 @@ class Tagger:
         return cls(parameters, numbers, arrays["centre"], weights, arrays["kinds"], examples, newest)
 
 
-def _kinds(usage: Usage, parameters: Sequence[str], embedding: Embedding) -> Floats:
+def _kinds(usage: ExampleStats, parameters: Sequence[str], embedding: Embedding) -> Floats:
     """Ridge regression over the distinct values."""
     table = np.array([np.append(embedding.value(value), 1) for value in usage.values], np.float32)
     shares = np.array([[uses[name] / uses.total() for name in parameters] for uses in usage.values.values()])
@@ -110,7 +114,9 @@ def _chain(described: list[list[str]], features: dict[str, int], vectors: Floats
     return crf.Chain(np.array([row + [0] * (width - len(row)) for row in known], np.intp), vectors)
 
 
-def _describe(phrasing: Phrasing, usage: Usage, own: tuple[Slot, ...] | None = None) -> list[list[str]]:
+def _describe(
+    phrasing: Utterance, usage: ExampleStats, own: tuple[Slot, ...] | None = None
+) -> list[list[str]]:
     """Each word's features. An example passes its `own` slots, so that it does not vouch for itself."""
     words = ["^", "^", *phrasing.folded, "$", "$"]
     shapes = ["^", *phrasing.shapes, "$"]

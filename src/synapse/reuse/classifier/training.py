@@ -10,11 +10,11 @@ from synapse.core import Caller
 from synapse.functions import repository
 from synapse.reuse.classifier.calibration import RECENT, Calibration, Trial, calibrate
 from synapse.reuse.classifier.intent_parser import MAX_WORDS, calibration_name, tagger_name
-from synapse.reuse.classifier.model_store import Stored
-from synapse.reuse.classifier.risk_features import Evidence
+from synapse.reuse.classifier.model_store import ModelStore
+from synapse.reuse.classifier.risk_features import RiskFeatures
 from synapse.reuse.classifier.tagger import Tagger
 from synapse.reuse.embedding import Embedding
-from synapse.reuse.index import Catalog
+from synapse.reuse.index import FunctionIndex
 from synapse.store import Database
 from synapse.store.tables.functions import executions, trials
 
@@ -31,10 +31,12 @@ _RECENT_CALLS = (
 )
 
 
-class Upkeep:
+class Trainer:
     """Keeps the taggers and the calibration in step with what the store holds."""
 
-    def __init__(self, db: Database, catalog: Catalog, embedding: Embedding, stored: Stored) -> None:
+    def __init__(
+        self, db: Database, catalog: FunctionIndex, embedding: Embedding, stored: ModelStore
+    ) -> None:
         self._db = db
         self._catalog = catalog
         self._embedding = embedding
@@ -83,7 +85,7 @@ class Upkeep:
             rows += connection.execute(newest.where(older, checked).limit(_MOST_CHECKS))
             calls = Counter(connection.scalars(_RECENT_CALLS))
         repeats = calls["exact"] / (calls["classifier"] + calls["model"] + 1)
-        found = [Trial(Evidence(**row.evidence), row.verdict) for row in reversed(rows)]
+        found = [Trial(RiskFeatures(**row.evidence), row.verdict) for row in reversed(rows)]
         self._stored.put(name, calibrate(found, rows[0].id, repeats).dump())
         with self._db.writing() as connection:
             connection.execute(trials.delete().where(ours, older, ~checked | (trials.c.id < rows[-1].id)))

@@ -30,7 +30,7 @@ class Slot:
     form: str = field(default="", compare=False)
 
 
-class Phrasing:
+class Utterance:
     """A request and its words."""
 
     def __init__(self, text: str) -> None:
@@ -67,17 +67,17 @@ class Phrasing:
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledUtterance:
     """An example: its words, its slots, and the arguments that its phrasing chose, as JSON."""
 
-    phrasing: Phrasing
+    phrasing: Utterance
     slots: tuple[Slot, ...] = ()
     choices: str = "{}"
 
 
 def label(
-    phrasing: Phrasing, parameters: Sequence[Parameter], arguments: Mapping[str, Any]
-) -> Labelled | None:
+    phrasing: Utterance, parameters: Sequence[Parameter], arguments: Mapping[str, Any]
+) -> LabelledUtterance | None:
     """An example for the learners, or None if it has a list or a dict, which no slot can give."""
     places, choices = {}, {}
     for parameter in parameters:
@@ -99,7 +99,7 @@ def label(
             slots.append(clear[0])
         elif arguments[name] != next(p.default for p in parameters if p.name == name):
             return None
-    return Labelled(phrasing, tuple(sorted(slots)), json.dumps(choices, sort_keys=True))
+    return LabelledUtterance(phrasing, tuple(sorted(slots)), json.dumps(choices, sort_keys=True))
 
 
 @lru_cache(maxsize=20_000)

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from synapse.errors import BadArguments
 from synapse.functions import repository, thompson
 from synapse.functions.coercion import check_arguments
-from synapse.functions.linker import Audience
+from synapse.functions.linker import Visibility
 from synapse.functions.template_ambiguity import doubted
 from synapse.functions.templates import Template, possible_ends
 from synapse.functions.tokenizer import key, tokenize
@@ -47,7 +47,7 @@ class _Fit(NamedTuple):
     versions: list[Version]
 
 
-def bind(connection: sa.Connection, request: str, audience: Audience, draws: random.Random) -> Match | None:
+def bind(connection: sa.Connection, request: str, audience: Visibility, draws: random.Random) -> Match | None:
     """The exact or template match for a request. Templates that disagree, or are in doubt, give none."""
     tokens = tokenize(request)
     phrase = key([token.word for token in tokens])
@@ -90,7 +90,7 @@ def _takes_a_new_name(fit: _Fit) -> bool:
 def settle_match(
     connection: sa.Connection,
     phrase: int,
-    audience: Audience,
+    audience: Visibility,
     draws: random.Random,
     versions: list[Version],
     arguments: Mapping[str, Any],
@@ -112,7 +112,11 @@ def settle_match(
 
 
 def is_rejected(
-    connection: sa.Connection, phrase: int, version: Version, arguments: Mapping[str, Any], audience: Audience
+    connection: sa.Connection,
+    phrase: int,
+    version: Version,
+    arguments: Mapping[str, Any],
+    audience: Visibility,
 ) -> bool:
     """Whether this very call has been called a wrong answer to the phrase, by someone whose word counts."""
     call = _call([version], version.function_id, arguments)

@@ -19,7 +19,7 @@ import sqlalchemy as sa
 
 from synapse.errors import ConfigError
 from synapse.functions import repository
-from synapse.functions.linker import Audience
+from synapse.functions.linker import Visibility
 from synapse.functions.templates import MAX_TEMPLATE_WORDS, Slot, Template
 from synapse.functions.tokenizer import Token, phrase_key, tokenize
 from synapse.functions.types import SHIPPED
@@ -205,11 +205,11 @@ def _read(folder: Path) -> Wording | None:
         raise ConfigError(f"{file}: {error}") from None
 
 
-def _folders(audience: Audience) -> dict[str, Path]:
-    return {each.name: Path(each.functions) for each in audience.toolbox.cartridges if each.functions}
+def _folders(audience: Visibility) -> dict[str, Path]:
+    return {each.name: Path(each.functions) for each in audience.registry.cartridges if each.functions}
 
 
-def accepted(match: Match | None, request: str, audience: Audience) -> Match | None:
+def accepted(match: Match | None, request: str, audience: Visibility) -> Match | None:
     """The match, unless its function's cartridge says that the words are no such arguments."""
     if match is None or match.how == "exact":
         return match
@@ -219,7 +219,7 @@ def accepted(match: Match | None, request: str, audience: Audience) -> Match | N
 
 
 def bind_worded(
-    connection: sa.Connection, request: str, audience: Audience, draws: random.Random
+    connection: sa.Connection, request: str, audience: Visibility, draws: random.Random
 ) -> Match | None:
     """As `bind`, or else the one ready-made call, of a function that only reads, that the request rewords."""
     if match := accepted(bind(connection, request, audience, draws), request, audience):

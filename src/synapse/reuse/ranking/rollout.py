@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from synapse.errors import NotFound
 from synapse.functions.types import Training
-from synapse.reuse.classifier.model_store import Stored
+from synapse.reuse.classifier.model_store import ModelStore
 from synapse.reuse.ranking.features import FEATURES
 from synapse.reuse.ranking.scorers import Hybrid, LambdaMart, Linear, Query, Scorer, ndcg
 from synapse.store import Database
@@ -64,7 +64,7 @@ _HYBRID: tuple[str, Scorer] = ("hybrid", Hybrid())
 class Rollout:
     """LambdaMART goes on trial when it is trained, and takes over once it proves better on later requests."""
 
-    def __init__(self, db: Database, stored: Stored) -> None:
+    def __init__(self, db: Database, stored: ModelStore) -> None:
         self._db = db
         self._stored = stored
 

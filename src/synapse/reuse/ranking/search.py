@@ -12,11 +12,11 @@ import sqlalchemy as sa
 
 from synapse.embeddings.bm25 import words
 from synapse.functions import repository
-from synapse.functions.linker import Audience
+from synapse.functions.linker import Visibility
 from synapse.functions.types import Ranked, Version
 from synapse.reuse.classifier.lbfgs import Floats
-from synapse.reuse.example_cache import View
-from synapse.reuse.index import Catalog
+from synapse.reuse.example_cache import VisibleExamples
+from synapse.reuse.index import FunctionIndex
 from synapse.reuse.ranking.features import FEATURES, Candidate, describe, pagerank
 from synapse.reuse.ranking.scorers import Scorer
 from synapse.store.tables.functions import versions
@@ -37,7 +37,7 @@ class Ranking:
 class Search:
     """Takes candidates from the catalog by meaning and by keywords, and scores those."""
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: FunctionIndex) -> None:
         self._catalog = catalog
         self._pagerank: tuple[int | None, dict[int, float]] = (None, {})
 
@@ -45,7 +45,7 @@ class Search:
         self,
         connection: sa.Connection,
         query: str,
-        audience: Audience,
+        audience: Visibility,
         limit: int,
         ranker: tuple[str, Scorer],
     ) -> Ranking:
@@ -70,7 +70,7 @@ class Search:
         return Ranking(best, [each.version.name for each in candidates], features.astype("<f4").tobytes())
 
     def _candidates(
-        self, connection: sa.Connection, query: str, audience: Audience, limit: int
+        self, connection: sa.Connection, query: str, audience: Visibility, limit: int
     ) -> list[Candidate]:
         catalog = self._catalog
         vector = catalog.embedding.vector(query) if catalog.embedding else None
@@ -114,7 +114,9 @@ def _terms(text: str) -> frozenset[str]:
     return frozenset(words(text))
 
 
-def _cosines(vector: Floats | None, centre: Floats | None, view: View) -> tuple[float, float] | None:
+def _cosines(
+    vector: Floats | None, centre: Floats | None, view: VisibleExamples
+) -> tuple[float, float] | None:
     if vector is None:
         return None
     middle = 0.0 if centre is None else float(centre @ vector)

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from synapse.store.columns import Serial, Words, metadata
+from synapse.store.columns import SafeText, Serial, metadata
 
 #: `kind` is "file" (`before` and `after` are its bytes; with no mode, it did not exist), "move" (`after` is
 #: the new path) or "commit" (they are commit ids). `status` is "made", "undone" or "kept".
@@ -10,7 +10,7 @@ file_changes = sa.Table(
     "file_changes",
     metadata,
     sa.Column("id", Serial, primary_key=True),
-    sa.Column("workspace", Words, nullable=False),
+    sa.Column("workspace", SafeText, nullable=False),
     sa.Column("run_id", sa.Text, nullable=False, index=True),
     sa.Column("kind", sa.Text, nullable=False),
     # File names need not be text.

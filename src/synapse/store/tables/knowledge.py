@@ -5,7 +5,7 @@ The keyword index (FTS5, or a tsvector column) and the pgvector index are derive
 
 import sqlalchemy as sa
 
-from synapse.store.columns import Serial, Words, metadata
+from synapse.store.columns import SafeText, Serial, metadata
 
 #: `origin` is what was ingested, such as a folder, and `source` is one file of it. A `staged` row belongs to
 #: an ingest that has not finished, and no search sees it.
@@ -13,9 +13,9 @@ documents = sa.Table(
     "knowledge_documents",
     metadata,
     sa.Column("id", Serial, primary_key=True),
-    sa.Column("collection", Words, nullable=False),
-    sa.Column("origin", Words, nullable=False, index=True),
-    sa.Column("source", Words, nullable=False),
+    sa.Column("collection", SafeText, nullable=False),
+    sa.Column("origin", SafeText, nullable=False, index=True),
+    sa.Column("source", SafeText, nullable=False),
     sa.Column("staged", sa.Boolean, nullable=False, index=True),
     sa.Column("digest", sa.Text, nullable=False),
     sa.Column("chunks", sa.Integer, nullable=False),
@@ -45,10 +45,10 @@ chunks = sa.Table(
     sa.Column("last_line", sa.Integer, nullable=False),
     sa.Column("length", sa.Integer, nullable=False),
     sa.Column("digest", sa.Text, nullable=False, index=True),
-    sa.Column("heading", Words, nullable=False),
-    sa.Column("context", Words, nullable=False),
-    sa.Column("text", Words, nullable=False),
-    sa.Column("terms", Words, nullable=False),
+    sa.Column("heading", SafeText, nullable=False),
+    sa.Column("context", SafeText, nullable=False),
+    sa.Column("text", SafeText, nullable=False),
+    sa.Column("terms", SafeText, nullable=False),
     sqlite_autoincrement=True,
 )
 
@@ -57,6 +57,6 @@ vectors = sa.Table(
     "knowledge_vectors",
     metadata,
     sa.Column("chunk_id", Serial, sa.ForeignKey(chunks.c.id, ondelete="CASCADE"), primary_key=True),
-    sa.Column("embedder", Words, primary_key=True),
+    sa.Column("embedder", SafeText, primary_key=True),
     sa.Column("vector", sa.LargeBinary, nullable=False),
 )

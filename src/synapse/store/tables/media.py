@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from synapse.store.columns import Serial, Words, metadata
+from synapse.store.columns import SafeText, Serial, metadata
 
 #: `revision` counts changes, and `shown` is the last one that the card in Discord, `message_id`, displays.
 requests = sa.Table(
@@ -11,20 +11,20 @@ requests = sa.Table(
     sa.Column("id", Serial, primary_key=True),
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("media_id", sa.BigInteger, nullable=False),
-    sa.Column("title", Words, nullable=False),
+    sa.Column("title", SafeText, nullable=False),
     sa.Column("year", sa.Integer),
-    sa.Column("overview", Words, nullable=False),
-    sa.Column("poster", Words),
+    sa.Column("overview", SafeText, nullable=False),
+    sa.Column("poster", SafeText),
     sa.Column("seasons", sa.JSON, nullable=False),
     sa.Column("delivered", sa.JSON, nullable=False),
     sa.Column("status", sa.Text, nullable=False, index=True),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("run_id", sa.Text),
-    sa.Column("decided_by", Words),
-    sa.Column("quality_profile", Words),
-    sa.Column("root_folder", Words),
+    sa.Column("decided_by", SafeText),
+    sa.Column("quality_profile", SafeText),
+    sa.Column("root_folder", SafeText),
     sa.Column("choices", sa.JSON, nullable=False),
-    sa.Column("trouble", Words),
+    sa.Column("trouble", SafeText),
     sa.Column("due_at", sa.Double),
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("shown", sa.Integer, nullable=False),
@@ -37,8 +37,8 @@ requesters = sa.Table(
     "media_requesters",
     metadata,
     sa.Column("request_id", Serial, sa.ForeignKey("media_requests.id"), primary_key=True),
-    sa.Column("caller", Words, primary_key=True, index=True),
-    sa.Column("name", Words, nullable=False),
+    sa.Column("caller", SafeText, primary_key=True, index=True),
+    sa.Column("name", SafeText, nullable=False),
     sa.Column("charged", sa.Boolean, nullable=False),
     sa.Column("at", sa.Double, nullable=False),
 )
@@ -47,9 +47,9 @@ requesters = sa.Table(
 tastes = sa.Table(
     "media_tastes",
     metadata,
-    sa.Column("caller", Words, primary_key=True),
-    sa.Column("key", Words, primary_key=True),
-    sa.Column("subject", Words, nullable=False),
+    sa.Column("caller", SafeText, primary_key=True),
+    sa.Column("key", SafeText, primary_key=True),
+    sa.Column("subject", SafeText, nullable=False),
     sa.Column("score", sa.Double),
     sa.Column("feeling", sa.Text),
     sa.Column("genres", sa.JSON, nullable=False),
@@ -59,7 +59,7 @@ tastes = sa.Table(
 watch = sa.Table(
     "media_watch",
     metadata,
-    sa.Column("name", Words, primary_key=True),
+    sa.Column("name", SafeText, primary_key=True),
     sa.Column("value", sa.JSON, nullable=False),
 )
 
@@ -68,11 +68,11 @@ announcements = sa.Table(
     "media_announcements",
     metadata,
     sa.Column("id", Serial, primary_key=True),
-    sa.Column("key", Words, nullable=False, unique=True),
+    sa.Column("key", SafeText, nullable=False, unique=True),
     sa.Column("audience", sa.Text, nullable=False),
-    sa.Column("text", Words, nullable=False),
+    sa.Column("text", SafeText, nullable=False),
     sa.Column("mentions", sa.JSON, nullable=False),
-    sa.Column("poster", Words),
+    sa.Column("poster", SafeText),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("sent", sa.Boolean, nullable=False, index=True),
 )
@@ -81,6 +81,6 @@ whitelist = sa.Table(
     "discord_whitelist",
     metadata,
     sa.Column("user_id", sa.Text, primary_key=True),
-    sa.Column("added_by", Words, nullable=False),
+    sa.Column("added_by", SafeText, nullable=False),
     sa.Column("at", sa.Double, nullable=False),
 )

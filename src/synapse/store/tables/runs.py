@@ -2,15 +2,15 @@
 
 import sqlalchemy as sa
 
-from synapse.store.columns import Serial, Words, metadata
+from synapse.store.columns import SafeText, Serial, metadata
 
 sessions = sa.Table(
     "sessions",
     metadata,
-    sa.Column("id", Words, primary_key=True),
-    sa.Column("caller", Words, nullable=False, index=True),
-    sa.Column("workspace", Words, nullable=False),
-    sa.Column("title", Words, nullable=False),
+    sa.Column("id", SafeText, primary_key=True),
+    sa.Column("caller", SafeText, nullable=False, index=True),
+    sa.Column("workspace", SafeText, nullable=False),
+    sa.Column("title", SafeText, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
 )
 
@@ -18,23 +18,23 @@ runs = sa.Table(
     "runs",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("session_id", Words, nullable=False, index=True),
-    sa.Column("caller", Words, nullable=False),
+    sa.Column("session_id", SafeText, nullable=False, index=True),
+    sa.Column("caller", SafeText, nullable=False),
     sa.Column("role", sa.Text, nullable=False),
-    sa.Column("host", Words, nullable=False),
-    sa.Column("workspace", Words, nullable=False),
-    sa.Column("request", Words, nullable=False),
+    sa.Column("host", SafeText, nullable=False),
+    sa.Column("workspace", SafeText, nullable=False),
+    sa.Column("request", SafeText, nullable=False),
     sa.Column("status", sa.Text, nullable=False),
-    sa.Column("answer", Words),
+    sa.Column("answer", SafeText),
     sa.Column("source", sa.Text),
-    sa.Column("function", Words),
+    sa.Column("function", SafeText),
     sa.Column("arguments", sa.JSON),
     sa.Column("model_calls", sa.Integer),
     sa.Column("input_tokens", sa.BigInteger),
     sa.Column("output_tokens", sa.BigInteger),
     sa.Column("cost_usd", sa.Double),
     sa.Column("elapsed_ms", sa.Double),
-    sa.Column("error", Words),
+    sa.Column("error", SafeText),
     sa.Column("created_at", sa.Double, nullable=False, index=True),
 )
 
@@ -42,7 +42,7 @@ messages = sa.Table(
     "messages",
     metadata,
     sa.Column("id", Serial, primary_key=True),
-    sa.Column("session_id", Words, nullable=False),
+    sa.Column("session_id", SafeText, nullable=False),
     sa.Column("run_id", sa.Text, nullable=False),
     sa.Column("position", sa.Integer, nullable=False),
     sa.Column("body", sa.JSON, nullable=False),
@@ -65,12 +65,12 @@ audit = sa.Table(
     sa.Column("id", Serial, primary_key=True),
     sa.Column("at", sa.Double, nullable=False),
     sa.Column("run_id", sa.Text, nullable=False),
-    sa.Column("key", Words, nullable=False),
+    sa.Column("key", SafeText, nullable=False),
     sa.Column("phase", sa.Text, nullable=False),
-    sa.Column("caller", Words, nullable=False),
+    sa.Column("caller", SafeText, nullable=False),
     sa.Column("role", sa.Text, nullable=False),
-    sa.Column("host", Words, nullable=False),
-    sa.Column("tool", Words, nullable=False),
+    sa.Column("host", SafeText, nullable=False),
+    sa.Column("tool", SafeText, nullable=False),
     sa.Column("arguments", sa.JSON, nullable=False),
     sa.Column("effect", sa.Text, nullable=False),
     sa.Column("status", sa.Text, nullable=False),
@@ -82,6 +82,6 @@ audit = sa.Table(
 facts = sa.Table(
     "facts",
     metadata,
-    sa.Column("name", Words, primary_key=True),
+    sa.Column("name", SafeText, primary_key=True),
     sa.Column("value", sa.JSON, nullable=False),
 )

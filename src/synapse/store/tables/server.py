@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from synapse.store.columns import Serial, Words, metadata
+from synapse.store.columns import SafeText, Serial, metadata
 
 #: A durable run, until it has ended and its hooks have run. `state` is queued, running or waiting.
 jobs = sa.Table(
@@ -14,19 +14,19 @@ jobs = sa.Table(
     sa.Column("data", sa.JSON),
     sa.Column("state", sa.Text, nullable=False, index=True),
     sa.Column("leg", sa.Integer, nullable=False),
-    sa.Column("queue", Words, nullable=False),
-    sa.Column("host", Words, nullable=False),
-    sa.Column("workspace", Words),
+    sa.Column("queue", SafeText, nullable=False),
+    sa.Column("host", SafeText, nullable=False),
+    sa.Column("workspace", SafeText),
     sa.Column("pinned", sa.Boolean, nullable=False),
     sa.Column("holder", sa.Text),
-    sa.Column("cancelled_by", Words),
+    sa.Column("cancelled_by", SafeText),
 )
 
 steps = sa.Table(
     "steps",
     metadata,
     sa.Column("run_id", sa.Text, primary_key=True),
-    sa.Column("key", Words, primary_key=True),
+    sa.Column("key", SafeText, primary_key=True),
     sa.Column("value", sa.JSON),
 )
 
@@ -36,19 +36,19 @@ approvals = sa.Table(
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("run_id", sa.Text, nullable=False, index=True),
-    sa.Column("key", Words, nullable=False),
-    sa.Column("tool", Words, nullable=False),
+    sa.Column("key", SafeText, nullable=False),
+    sa.Column("tool", SafeText, nullable=False),
     sa.Column("arguments", sa.JSON, nullable=False),
     sa.Column("effect", sa.Text, nullable=False),
     sa.Column("role", sa.Text, nullable=False),
-    sa.Column("caller", Words, nullable=False),
-    sa.Column("host", Words, nullable=False),
-    sa.Column("reason", Words, nullable=False),
+    sa.Column("caller", SafeText, nullable=False),
+    sa.Column("host", SafeText, nullable=False),
+    sa.Column("reason", SafeText, nullable=False),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("expires_at", sa.Double, nullable=False),
     sa.Column("standalone", sa.Boolean, nullable=False, default=False),
-    sa.Column("decided_by", Words),
+    sa.Column("decided_by", SafeText),
     sa.Column("decided_at", sa.Double),
     sa.Index(None, "status", "expires_at"),
 )
@@ -57,10 +57,10 @@ workers = sa.Table(
     "workers",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("host", Words, nullable=False),
-    sa.Column("workspace", Words, nullable=False),
+    sa.Column("host", SafeText, nullable=False),
+    sa.Column("workspace", SafeText, nullable=False),
     sa.Column("queues", sa.JSON, nullable=False),
-    sa.Column("machine", Words, nullable=False),
+    sa.Column("machine", SafeText, nullable=False),
     sa.Column("pid", sa.Integer, nullable=False),
     sa.Column("started_at", sa.Double, nullable=False),
     sa.Column("alive_until", sa.Double, nullable=False),
@@ -72,12 +72,12 @@ schedules = sa.Table(
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("cron", sa.Text, nullable=False),
     sa.Column("timezone", sa.Text, nullable=False),
-    sa.Column("request", Words, nullable=False),
+    sa.Column("request", SafeText, nullable=False),
     sa.Column("kind", sa.Text, nullable=False),
-    sa.Column("caller", Words, nullable=False),
+    sa.Column("caller", SafeText, nullable=False),
     sa.Column("role", sa.Text, nullable=False),
-    sa.Column("host", Words, nullable=False),
-    sa.Column("webhook", Words),
+    sa.Column("host", SafeText, nullable=False),
+    sa.Column("webhook", SafeText),
     sa.Column("paused", sa.Boolean, nullable=False),
     sa.Column("next_at", sa.Double, nullable=False, index=True),
     sa.Column("last_run_id", sa.Text),
@@ -89,7 +89,7 @@ schedules = sa.Table(
 periods = sa.Table(
     "periods",
     metadata,
-    sa.Column("name", Words, primary_key=True),
+    sa.Column("name", SafeText, primary_key=True),
     sa.Column("next_at", sa.Double, nullable=False),
 )
 
@@ -98,20 +98,20 @@ notices = sa.Table(
     "notices",
     metadata,
     sa.Column("id", Serial, primary_key=True),
-    sa.Column("key", Words, unique=True),
-    sa.Column("url", Words, nullable=False),
-    sa.Column("text", Words, nullable=False),
+    sa.Column("key", SafeText, unique=True),
+    sa.Column("url", SafeText, nullable=False),
+    sa.Column("text", SafeText, nullable=False),
     sa.Column("data", sa.JSON),
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("due_at", sa.Double, index=True),
-    sa.Column("error", Words),
+    sa.Column("error", SafeText),
     sa.Column("created_at", sa.Double, nullable=False),
 )
 
 tokens = sa.Table(
     "tokens",
     metadata,
-    sa.Column("name", Words, primary_key=True),
+    sa.Column("name", SafeText, primary_key=True),
     sa.Column("digest", sa.Text, nullable=False, unique=True),
     sa.Column("role", sa.Text, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),

@@ -7,15 +7,15 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from synapse.core import Caller
-from synapse.frontends.web.dependencies import Admin, App, Durable, Who
+from synapse.frontends.web.dependencies import Admin, App, CurrentCaller, RuntimeDep
 from synapse.policy.audit import AuditEntry
-from synapse.server.heartbeats import Worker
+from synapse.server.heartbeats import WorkerRecord
 
 router = APIRouter(tags=["oversight"])
 
 
 @router.get("/me")
-async def me(caller: Who) -> Caller:
+async def me(caller: CurrentCaller) -> Caller:
     return caller
 
 
@@ -37,6 +37,6 @@ async def audit(
 
 
 @router.get("/workers")
-async def workers(runtime: Durable, _: Admin) -> list[Worker]:
+async def workers(runtime: RuntimeDep, _: Admin) -> list[WorkerRecord]:
     """The workers that are alive. For admins."""
     return await runtime.workers.live()

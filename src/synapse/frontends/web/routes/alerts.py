@@ -8,26 +8,29 @@ from synapse.apps.oncall import Investigations
 from synapse.apps.oncall.alerts import Notification
 from synapse.apps.oncall.intake import Receipt
 from synapse.apps.oncall.repository import Investigation, Status
-from synapse.frontends.web.dependencies import Admin, Durable, Moderator
+from synapse.frontends.web.dependencies import Admin, Moderator, RuntimeDep
 
 router = APIRouter(prefix="/alerts", tags=["alerts"])
 
 
 @router.post("")
-async def receive_alerts(notification: Notification, runtime: Durable, _: Moderator) -> Receipt:
+async def receive_alerts(notification: Notification, runtime: RuntimeDep, _: Moderator) -> Receipt:
     """Starts one investigation for each firing alert that is new. They are stored before this returns."""
     return await Investigations(runtime).receive(notification)
 
 
 @router.get("")
 async def list_investigations(
-    runtime: Durable, _: Admin, limit: Annotated[int, Query(ge=1, le=1000)] = 50, status: Status | None = None
+    runtime: RuntimeDep,
+    _: Admin,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    status: Status | None = None,
 ) -> list[Investigation]:
     """Investigations, newest first, without their evidence."""
     return await Investigations(runtime).latest(limit, status)
 
 
 @router.get("/{id}")
-async def get_investigation(id: str, runtime: Durable, _: Admin) -> Investigation:
+async def get_investigation(id: str, runtime: RuntimeDep, _: Admin) -> Investigation:
     """One report: the finding, its evidence, the runbook and the proposed action."""
     return await Investigations(runtime).get(id)

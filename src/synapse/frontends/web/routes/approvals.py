@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, StrictBool
 
 from synapse.errors import NotFound
-from synapse.frontends.web.dependencies import Durable, Who
+from synapse.frontends.web.dependencies import CurrentCaller, RuntimeDep
 from synapse.server.approvals import FiledApproval
 
 router = APIRouter(prefix="/approvals", tags=["approvals"])
@@ -24,8 +24,8 @@ class Decision(BaseModel):
 
 @router.get("")
 async def list_approvals(
-    runtime: Durable,
-    caller: Who,
+    runtime: RuntimeDep,
+    caller: CurrentCaller,
     run_id: str | None = None,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 10_000,
 ) -> list[FiledApproval]:
@@ -34,7 +34,7 @@ async def list_approvals(
 
 
 @router.get("/{approval_id}")
-async def get_approval(approval_id: str, runtime: Durable, caller: Who) -> FiledApproval:
+async def get_approval(approval_id: str, runtime: RuntimeDep, caller: CurrentCaller) -> FiledApproval:
     """One approval, decided or not."""
     approval = await runtime.approvals.get(approval_id)
     if approval.caller != caller.id and not caller.has(approval.role):
@@ -43,6 +43,8 @@ async def get_approval(approval_id: str, runtime: Durable, caller: Who) -> Filed
 
 
 @router.post("/{approval_id}")
-async def decide(approval_id: str, decision: Decision, runtime: Durable, caller: Who) -> FiledApproval:
+async def decide(
+    approval_id: str, decision: Decision, runtime: RuntimeDep, caller: CurrentCaller
+) -> FiledApproval:
     """Decides, and resumes the run. The first decision stands, and any other gets 409."""
     return await runtime.approvals.decide(approval_id, decision.approve, caller)

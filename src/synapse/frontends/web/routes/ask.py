@@ -9,9 +9,9 @@ from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from synapse.core import Result, Run
+from synapse.core import Result, RunRequest
 from synapse.core.run import MAX_CONTEXT_CHARS, MAX_REQUEST_CHARS, MAX_SESSION_ID_CHARS, new_id
-from synapse.frontends.web.dependencies import Durable, Who
+from synapse.frontends.web.dependencies import CurrentCaller, RuntimeDep
 from synapse.frontends.web.streams import MEDIA_TYPE, event_stream, wants_events
 
 router = APIRouter(tags=["runs"])
@@ -35,8 +35,8 @@ class Question(BaseModel):
 async def ask(
     question: Question,
     request: Request,
-    runtime: Durable,
-    caller: Who,
+    runtime: RuntimeDep,
+    caller: CurrentCaller,
     idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
 ) -> Response:
     """Answers a request: with its result, or with its events for `Accept: text/event-stream`.
@@ -47,7 +47,7 @@ async def ask(
     keyed = idempotency_key and hashlib.sha256(f"{caller.id}\n{idempotency_key}".encode()).hexdigest()[:20]
     strategy = "plan" if question.plan else "loop"
     session = question.session or new_id()
-    run = Run(
+    run = RunRequest(
         question.request, caller, keyed or new_id(), session, question.context, question.fresh, None, strategy
     )
     repeated = []

@@ -13,7 +13,7 @@ from fastapi import APIRouter, Body, Query
 from synapse.core import Caller
 from synapse.core.callers import rank
 from synapse.core.run import MAX_REQUEST_CHARS
-from synapse.frontends.web.dependencies import Admin, App, Moderator, Who
+from synapse.frontends.web.dependencies import Admin, App, CurrentCaller, Moderator
 from synapse.functions.feedback import Unlearned
 from synapse.functions.types import Example, Ranked, Training, Use, Version, may_change
 from synapse.reuse.service import MAX_RESULTS
@@ -76,7 +76,7 @@ def _summary(version: Version, caller: Caller) -> dict[str, Any]:
 
 
 @router.get("/functions")
-async def list_functions(synapse: App, caller: Who) -> list[FunctionSummary]:
+async def list_functions(synapse: App, caller: CurrentCaller) -> list[FunctionSummary]:
     """The functions, by name."""
     return [FunctionSummary(**_summary(each, caller)) for each in await synapse.functions.list(caller)]
 
@@ -84,7 +84,7 @@ async def list_functions(synapse: App, caller: Who) -> list[FunctionSummary]:
 @router.get("/functions/_search")
 async def search_functions(
     synapse: App,
-    caller: Who,
+    caller: CurrentCaller,
     query: Annotated[str, Query(max_length=MAX_REQUEST_CHARS)],
     limit: Annotated[int, Query(ge=1, le=MAX_RESULTS)] = 5,
     ranker: Literal["auto", "hybrid", "linear", "lambdamart"] | None = None,
@@ -95,7 +95,7 @@ async def search_functions(
 
 @router.get("/functions/_stats")
 async def function_stats(
-    synapse: App, caller: Who, days: Annotated[int, Query(ge=1, le=MAX_DAYS)] = 30
+    synapse: App, caller: CurrentCaller, days: Annotated[int, Query(ge=1, le=MAX_DAYS)] = 30
 ) -> Stats:
     """Reuse and savings, in all and by day. Only an admin's count other callers' runs."""
     return await synapse.functions.stats(days, caller)
@@ -110,7 +110,7 @@ async def train_functions(
 
 
 @router.get("/functions/{name}")
-async def get_function(name: str, synapse: App, caller: Who) -> FunctionDetail:
+async def get_function(name: str, synapse: App, caller: CurrentCaller) -> FunctionDetail:
     """A function with its versions, examples and latest executions."""
     found = await synapse.functions.get(name, caller)
     versions = [FunctionVersion(**_summary(each, caller), code=each.code) for each in found.versions]
@@ -126,7 +126,7 @@ async def get_function(name: str, synapse: App, caller: Who) -> FunctionDetail:
 
 @router.put("/functions/{name}")
 async def edit_function(
-    name: str, code: Annotated[str, Body(embed=True)], synapse: App, caller: Who
+    name: str, code: Annotated[str, Body(embed=True)], synapse: App, caller: CurrentCaller
 ) -> FunctionDetail:
     """Checks the code and stores it as a new version. Example comments in it replace the function's examples."""
     await synapse.functions.edit(name, code, caller)
@@ -146,12 +146,12 @@ async def promote_function(
 
 
 @router.delete("/functions/{name}", status_code=204)
-async def forget_function(name: str, synapse: App, caller: Who) -> None:
+async def forget_function(name: str, synapse: App, caller: CurrentCaller) -> None:
     """Takes a function and its examples out of use."""
     await synapse.functions.forget(name, caller)
 
 
 @router.post("/runs/{run_id}/wrong")
-async def mark_wrong(run_id: str, synapse: App, caller: Who) -> Unlearned:
+async def mark_wrong(run_id: str, synapse: App, caller: CurrentCaller) -> Unlearned:
     """Unlearns a run's answer, so that its request goes to the model next time."""
     return await synapse.functions.wrong(run_id, caller)

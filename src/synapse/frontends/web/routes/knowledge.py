@@ -19,7 +19,7 @@ from synapse.core import Event
 from synapse.core.threads import in_thread
 from synapse.embeddings.settings import SearchSettings
 from synapse.errors import RequestError, ToolError
-from synapse.frontends.web.dependencies import Admin, App, Who
+from synapse.frontends.web.dependencies import Admin, App, CurrentCaller
 from synapse.frontends.web.streams import MEDIA_TYPE, event_stream, wants_events
 from synapse.knowledge.documents import Origin
 from synapse.knowledge.ingest.ingestion import Progress, Report
@@ -68,7 +68,7 @@ class Ingested(Event):
     reports: list[dict[str, Any]]
 
 
-async def _readable(synapse: App, caller: Who) -> KnowledgeBase:
+async def _readable(synapse: App, caller: CurrentCaller) -> KnowledgeBase:
     role = synapse.settings.section(SearchSettings).role
     if not caller.has(role):
         raise HTTPException(403, f"This needs the {role} role, and you are a {caller.role}.")

@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from synapse.core import Result
 from synapse.core.events import Status
 from synapse.errors import Denied, NotFound
-from synapse.frontends.web.dependencies import App, Durable, Who
+from synapse.frontends.web.dependencies import App, CurrentCaller, RuntimeDep
 from synapse.frontends.web.streams import MEDIA_TYPE, event_stream
 from synapse.runs.sessions import RunSummary, SessionSummary
 
@@ -25,7 +25,7 @@ _MAX_SEQ = 2**31 - 1
 @router.get("/runs")
 async def list_runs(
     synapse: App,
-    caller: Who,
+    caller: CurrentCaller,
     status: Status | None = None,
     session: str | None = None,
     everyone: Annotated[bool, Query(description="For an admin: all callers' runs.")] = False,
@@ -40,7 +40,7 @@ async def list_runs(
 
 
 @router.get("/runs/{run_id}", response_model=Result)
-async def get_run(run_id: str, runtime: Durable, caller: Who) -> JSONResponse:
+async def get_run(run_id: str, runtime: RuntimeDep, caller: CurrentCaller) -> JSONResponse:
     """The result so far. Until the run ends or waits, its status is `running`."""
     await runtime.find(run_id, caller)
     return JSONResponse((await runtime.result(run_id)).to_json())
@@ -51,8 +51,8 @@ async def get_run(run_id: str, runtime: Durable, caller: Who) -> JSONResponse:
 )
 async def follow_run(
     run_id: str,
-    runtime: Durable,
-    caller: Who,
+    runtime: RuntimeDep,
+    caller: CurrentCaller,
     after: Annotated[int, Query(ge=0, le=_MAX_SEQ)] = 0,
     last_event_id: Annotated[int, Header(ge=0, le=_MAX_SEQ)] = 0,
 ) -> StreamingResponse:
@@ -62,20 +62,20 @@ async def follow_run(
 
 
 @router.post("/runs/{run_id}/cancel", response_model=Result)
-async def cancel_run(run_id: str, runtime: Durable, caller: Who) -> JSONResponse:
+async def cancel_run(run_id: str, runtime: RuntimeDep, caller: CurrentCaller) -> JSONResponse:
     """Ends a run that is under way or waiting, as `incomplete`."""
     return JSONResponse((await runtime.cancel(run_id, caller)).to_json())
 
 
 @router.get("/sessions")
-async def list_sessions(synapse: App, caller: Who, limit: Limit = 50) -> list[SessionSummary]:
+async def list_sessions(synapse: App, caller: CurrentCaller, limit: Limit = 50) -> list[SessionSummary]:
     """The caller's sessions, the most recently used first."""
     return await synapse.sessions.list_sessions(caller, limit)
 
 
 @router.get("/sessions/{session_id:path}")
 async def get_session(
-    session_id: str, synapse: App, caller: Who, before: Before = None, limit: Limit = 200
+    session_id: str, synapse: App, caller: CurrentCaller, before: Before = None, limit: Limit = 200
 ) -> list[RunSummary]:
     """The last runs of one of the caller's sessions, oldest first."""
     runs = await synapse.sessions.list_runs(limit, before, caller=caller.id, session_id=session_id)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Body
 from pydantic import BaseModel, ConfigDict, Field
 
 from synapse.core.run import MAX_REQUEST_CHARS
-from synapse.frontends.web.dependencies import Durable, Moderator, Who
+from synapse.frontends.web.dependencies import CurrentCaller, Moderator, RuntimeDep
 from synapse.server.schedules import Schedule
 
 router = APIRouter(prefix="/schedules", tags=["schedules"])
@@ -28,24 +28,24 @@ class NewSchedule(BaseModel):
 
 
 @router.get("")
-async def list_schedules(runtime: Durable, caller: Who) -> list[Schedule]:
+async def list_schedules(runtime: RuntimeDep, caller: CurrentCaller) -> list[Schedule]:
     return await runtime.schedules.list(caller)
 
 
 @router.post("", status_code=201)
-async def add_schedule(new: NewSchedule, runtime: Durable, caller: Moderator) -> Schedule:
+async def add_schedule(new: NewSchedule, runtime: RuntimeDep, caller: Moderator) -> Schedule:
     """Adds a schedule. It spends unattended and posts to the webhook, so this takes a moderator."""
     return await runtime.schedules.add(caller=caller, **new.model_dump())
 
 
 @router.patch("/{schedule_id}")
 async def pause_schedule(
-    schedule_id: str, paused: Annotated[bool, Body(embed=True)], runtime: Durable, caller: Who
+    schedule_id: str, paused: Annotated[bool, Body(embed=True)], runtime: RuntimeDep, caller: CurrentCaller
 ) -> Schedule:
     """Pauses or resumes a schedule."""
     return await runtime.schedules.pause(schedule_id, paused, caller)
 
 
 @router.delete("/{schedule_id}", status_code=204)
-async def remove_schedule(schedule_id: str, runtime: Durable, caller: Who) -> None:
+async def remove_schedule(schedule_id: str, runtime: RuntimeDep, caller: CurrentCaller) -> None:
     await runtime.schedules.remove(schedule_id, caller)

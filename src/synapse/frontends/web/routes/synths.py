@@ -14,7 +14,7 @@ from synapse.app import Synapse
 from synapse.core import Caller
 from synapse.core.threads import in_thread
 from synapse.errors import ConfigError, NotFound
-from synapse.frontends.web.dependencies import App, Durable, Who
+from synapse.frontends.web.dependencies import App, CurrentCaller, RuntimeDep
 from synapse.frontends.web.streams import MEDIA_TYPE, event_stream, wants_events
 from synapse.server.jobs import Conflict
 from synapse.synth.errors import TransitionError
@@ -42,7 +42,7 @@ class Trigger(BaseModel):
 
 
 @router.get("")
-async def list_synths(synapse: App, caller: Who) -> list[dict[str, Any]]:
+async def list_synths(synapse: App, caller: CurrentCaller) -> list[dict[str, Any]]:
     """The definitions that the caller may use. One that cannot be loaded has only `name` and `error`."""
     found = []
     for name in synapse.synths.names(caller):
@@ -54,14 +54,14 @@ async def list_synths(synapse: App, caller: Who) -> list[dict[str, Any]]:
 
 
 @router.get("/{name}")
-async def get_synth(name: str, synapse: App, caller: Who) -> dict[str, Any]:
+async def get_synth(name: str, synapse: App, caller: CurrentCaller) -> dict[str, Any]:
     """A definition's states, transitions and inputs, and a Mermaid diagram. Prompts are left out."""
     return (await synapse.synths.get(name, caller)).to_json()
 
 
 @router.post("/{name}/instances", status_code=201)
 async def create_instance(
-    name: str, synapse: App, caller: Who, body: NewInstance | None = None
+    name: str, synapse: App, caller: CurrentCaller, body: NewInstance | None = None
 ) -> dict[str, Any]:
     """Stores a new instance, in the initial state."""
     instance = await synapse.synths.create(name, body.memory if body else None, caller)
@@ -72,7 +72,7 @@ async def create_instance(
 async def list_instances(
     name: str,
     synapse: App,
-    caller: Who,
+    caller: CurrentCaller,
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
     before: Annotated[float | None, Query(description="A created_at.", allow_inf_nan=False)] = None,
 ) -> list[dict[str, Any]]:
@@ -83,13 +83,13 @@ async def list_instances(
 
 
 @router.get(_INSTANCE)
-async def get_instance(name: str, instance_id: str, synapse: App, caller: Who) -> dict[str, Any]:
+async def get_instance(name: str, instance_id: str, synapse: App, caller: CurrentCaller) -> dict[str, Any]:
     """State and memory as of the last finished transition, and the transitions that leave that state."""
     return await synapse.synths.describe(await _find(synapse, name, instance_id, caller))
 
 
 @router.delete(_INSTANCE, status_code=204)
-async def delete_instance(name: str, instance_id: str, synapse: App, caller: Who) -> None:
+async def delete_instance(name: str, instance_id: str, synapse: App, caller: CurrentCaller) -> None:
     """Removes an instance that no trigger holds. Its files stay in the store."""
     await _find(synapse, name, instance_id, caller)
     try:
@@ -103,8 +103,8 @@ async def fire_trigger(
     name: str,
     instance_id: str,
     body: Trigger,
-    runtime: Durable,
-    caller: Who,
+    runtime: RuntimeDep,
+    caller: CurrentCaller,
     request: Request,
 ) -> Any:
     """Fires a trigger as a durable run, after any that is under way on the instance.
@@ -135,7 +135,9 @@ async def fire_trigger(
 @router.get(
     f"{_INSTANCE}/files/{{file_name}}", response_class=Response, responses={200: {"content": {"*/*": {}}}}
 )
-async def get_file(name: str, instance_id: str, file_name: str, synapse: App, caller: Who) -> Response:
+async def get_file(
+    name: str, instance_id: str, file_name: str, synapse: App, caller: CurrentCaller
+) -> Response:
     """A file that a tool returned, and that the instance's memory names."""
     instance = await _find(synapse, name, instance_id, caller)
     # The store may hold other things. Only names that a tool's reply could have are read from it.
