@@ -23,6 +23,7 @@ from synapse.core.context import AskUser
 from synapse.core.events import RunStarted
 from synapse.core.registry import CORE, ToolRegistry
 from synapse.core.run import HandlerResult, new_id
+from synapse.core.state import RunState
 from synapse.core.usage import Budget
 from synapse.models import ModelRegistry
 from synapse.models.messages import Message
@@ -186,7 +187,7 @@ class Synapse:
         listener: Listener | None = None,
         new_session: bool = False,
         work: Callable[[Context], Awaitable[HandlerResult]] | None = None,
-        state: dict[str, Any] | None = None,
+        state: RunState | None = None,
     ) -> Result:
         """Carries out a run and stores it. `work` takes the place of answering its request.
 
@@ -207,7 +208,7 @@ class Synapse:
             return _tell(listener, Result(status="error", error=str(error), run_id=run.id))
         trace = RunRecorder(self.writer, run, listener, earlier)
         context = self.context(run, steps=steps, approve=approve, emit=trace.emit)
-        context.state.update(state or {})
+        context = replace(context, state=state or context.state)
         self._begin(run, trace, announce=not earlier)
 
         def record(message: Message) -> None:
@@ -306,7 +307,7 @@ class Synapse:
             raise errors.SynapseError("Synapse is not open. Use `async with Synapse() as synapse`.")
 
     def _begin(self, run: RunRequest, trace: RunRecorder, *, announce: bool) -> None:
-        request = self.gate.plain(run.request)
+        request = self.gate.redacted_json(run.request)
         self.sessions.begin(run, request)
         if announce:
             trace.emit(RunStarted(request=request, session_id=run.session_id, host=self.settings.host))
@@ -323,9 +324,9 @@ class Synapse:
         result = _result(ending)
         result = replace(
             result,
-            answer=self.gate.plain(result.answer),
-            error=self.gate.plain(result.error),
-            source="function" if "matched" in context.state and not spent.started else result.source,
+            answer=self.gate.redacted_json(result.answer),
+            error=self.gate.redacted_json(result.error),
+            source="function" if trace.matched and not spent.started else result.source,
             model_calls=spent.model_calls,
             input_tokens=spent.input_tokens,
             output_tokens=spent.output_tokens,
@@ -336,7 +337,7 @@ class Synapse:
             host=self.settings.host,
         )
         if result.status == "done" and not trace.has_messages:
-            trace.add_message(Message("user", self.gate.plain(run.request)).to_json())
+            trace.add_message(Message("user", self.gate.redacted_json(run.request)).to_json())
             trace.add_message(Message("assistant", result.answer or "Done.").to_json())
         result = replace(result, seq=trace.store(result).seq)
         self.sessions.finish(result)

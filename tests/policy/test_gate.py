@@ -74,14 +74,14 @@ async def test_a_write_asks_and_its_intent_is_stored_before_it_happens(model):
 
 
 @pytest.mark.parametrize(
-    ("effect", "cautious", "asks"),
+    ("effect", "confirm_writes", "asks"),
     [("write", False, False), ("write", True, True), ("destructive", False, True)],
 )
-async def test_only_a_plain_write_can_waive_approval(effect, cautious, asks):
+async def test_only_a_plain_write_can_waive_approval(effect, confirm_writes, asks):
     tools, asked = Cartridge("t"), []
     tools.tool(effect=effect, name="act", assess=lambda *_: Assessment(effect, asks=False))(lambda: None)
     async with Synapse([tools], builtins=False, approve=asked.append) as app:
-        await app.context(RunRequest("x", cautious=cautious)).call("act", {})
+        await app.context(RunRequest("x", confirm_writes=confirm_writes)).call("act", {})
     assert bool(asked) == asks
 
 

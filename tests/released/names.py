@@ -1,4 +1,7 @@
-"""Lists every public name as a line. `python -m tests.released.names` adds the new ones to `names.txt`."""
+"""List every public name as a line.
+
+At a release, `python -m tests.released.names` prints what `names.txt` lacks. Add what the user docs show.
+"""
 
 import dataclasses
 import importlib
@@ -114,4 +117,4 @@ def pinned():
 
 
 if __name__ == "__main__":
-    PINNED.write_text("".join(f"{line}\n" for line in sorted(pinned() | current())))
+    print(*sorted(current() - pinned()), sep="\n")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import itertools
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +24,10 @@ from synapse.reuse.tools import DEFINE, RUN, lesson_of
 from synapse.settings import Settings
 
 
+class _RouteNotes(set[str]):
+    """The notes on routing that a run has already shown."""
+
+
 class Agent:
     """Works a request out with a model and tools."""
 
@@ -31,8 +35,6 @@ class Agent:
         self.settings = settings
         self.models = models
         self.functions = functions
-        #: Gives all that a run has changed in files, as one diff. The coding cartridge sets it.
-        self.diff_of_run: Callable[[Context], Awaitable[str]] | None = None
 
     def add_tools(self, core: Cartridge) -> None:
         """Adds the tools that belong to the loop itself."""
@@ -42,8 +44,8 @@ class Agent:
     async def model_for(self, context: Context, route: Route | None = None) -> Model:
         """The model of a route; by default, of the one that the context's request takes."""
         route = route or self.models.route(context.run.request, context.run.model)
-        if route.note and route.note not in context.state.setdefault("route notes", set()):
-            context.state["route notes"].add(route.note)
+        if route.note and route.note not in context.state[_RouteNotes]:
+            context.state[_RouteNotes].add(route.note)
             await context.announce(Note(text=route.note))
         return await self.models.get(route.model, route.provider)
 

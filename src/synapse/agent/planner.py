@@ -106,7 +106,7 @@ async def _run(context: Context, call: ToolCall) -> ToolResult:
         # The plan has passed its checks when its first step begins, or when it ends well with no step at all.
         begins = isinstance(event, ToolStarted) and event.tool != call.name
         if not shown and (begins or (isinstance(event, ToolFinished) and event.status == "ok")):
-            shown.append(_plan(context.gate.plain(call.arguments), call.name, "pending"))
+            shown.append(_plan(context.gate.redacted_json(call.arguments), call.name, "pending"))
             context.emit(shown[0])
         context.emit(event)
 

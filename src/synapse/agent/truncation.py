@@ -9,11 +9,15 @@ MAX_SHOWN_CHARS = 16_000
 _TAIL_CHARS = 4_000
 
 
+class _FullOutputs(dict[str, str]):
+    """A run's outputs that were truncated, by id."""
+
+
 def shorten(context: Context, text: str) -> str:
     """The text, or its start and end with a note on how to read the middle."""
     if len(text) <= MAX_SHOWN_CHARS + 500:
         return text
-    kept: dict[str, str] = context.state.setdefault("outputs", {})
+    kept = context.state[_FullOutputs]
     name = context.child("output").key
     kept[name] = text
     head = MAX_SHOWN_CHARS - _TAIL_CHARS
@@ -25,7 +29,7 @@ def shorten(context: Context, text: str) -> str:
 
 async def read_output(context: Context, id: str, offset: int = 0) -> str:
     """Read on in a long output of this run that was cut."""
-    text: str | None = context.state.get("outputs", {}).get(id)
+    text = context.state[_FullOutputs].get(id)
     if text is None:
         raise BadArguments(f"This run has no output {id}. Call the tool that gave it again.")
     end = max(offset, 0) + MAX_SHOWN_CHARS

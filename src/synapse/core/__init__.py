@@ -5,6 +5,7 @@ from synapse.core.callers import LOCAL, Caller, Role
 from synapse.core.cartridge import Cartridge
 from synapse.core.context import Context
 from synapse.core.events import Event, Result
+from synapse.core.grants import Grant
 from synapse.core.run import RunRequest
 from synapse.core.tool_result import ToolResult
 from synapse.core.tools import Assessment, Effect, Tool
@@ -19,6 +20,7 @@ __all__ = [
     "Context",
     "Effect",
     "Event",
+    "Grant",
     "Result",
     "Role",
     "RunRequest",

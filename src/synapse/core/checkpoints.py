@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
+from synapse.core.state import RunState
+
 
 class Checkpointer(Protocol):
     """Runs steps. A durable one remembers each result by its key, and gives it back on a resumed run.
@@ -34,7 +36,7 @@ class Rehearsal:
 
     def __init__(self) -> None:
         self.results: dict[str, Any] = {}
-        self.state: dict[str, Any] = {}
+        self.state = RunState()
 
     async def run(self, key: str, work: Callable[[], Awaitable[Any]]) -> Any:
         self.results[key] = await work()

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from synapse.core.checkpoints import Checkpointer, NoCheckpointer
+from synapse.core.state import RunState
 
 if TYPE_CHECKING:
     from synapse.core.approvals import Approve
-    from synapse.core.callers import Caller, Role
+    from synapse.core.callers import Caller
     from synapse.core.events import Event
+    from synapse.core.grants import Grant
     from synapse.core.run import RunRequest
     from synapse.core.tool_result import ToolResult
     from synapse.core.usage import Budget
@@ -43,10 +45,9 @@ class Context:
     approve: Approve | None = None
     #: None when nobody is there to answer.
     ask_user: AskUser | None = None
-    #: Whether an approval that was already given, to a function, covers a call that needs this role's.
-    covered: Callable[[ToolResult, Role], bool] | None = None
-    #: Scratch space for one run, shared with its children. It is empty again when a run resumes.
-    state: dict[str, Any] = field(default_factory=dict)
+    #: Approvals that were given in advance.
+    grants: tuple[Grant, ...] = ()
+    state: RunState = field(default_factory=RunState)
     #: Every finished call of the run, with its key.
     calls: list[tuple[str, ToolResult]] = field(default_factory=list)
     key: str = ""

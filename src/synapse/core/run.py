@@ -40,7 +40,7 @@ class RunRequest:
     #: Offers only tools whose own or cartridge's name matches one of these globs; "!glob" takes some away.
     tools: tuple[str, ...] | None = None
     #: Every call that is not a read asks, edits in the scope too.
-    cautious: bool = False
+    confirm_writes: bool = False
     #: Others take part in the session, as in a Discord thread.
     shared_session: bool = False
     #: What `tools` names may be called whatever its role. Approving such a call still takes that role.
@@ -62,6 +62,8 @@ class RunRequest:
 
     @staticmethod
     def from_json(data: dict[str, Any]) -> RunRequest:
+        """Read a stored request. Version 0.1.0 stored `confirm_writes` as `cautious`."""
+        data = {"confirm_writes" if name == "cautious" else name: value for name, value in data.items()}
         tools = data.get("tools")
         return RunRequest(
             **{**data, "caller": Caller(**data["caller"]), "tools": None if tools is None else tuple(tools)}

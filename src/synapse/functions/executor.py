@@ -76,11 +76,11 @@ class FunctionExecutor:
         started = time.perf_counter()
         try:
             now = await context.step("clock", _now)
-            execution.value = context.gate.plain(
+            execution.value = context.gate.redacted_json(
                 await self._run(context, version, arguments, execution, now, 0)
             )
         except FunctionError as error:
-            execution.error = context.gate.plain(str(error))
+            execution.error = context.gate.redacted_json(str(error))
             last = execution.calls[-1] if execution.calls else None
             blocked = last is not None and not last.ok and last.error[:200] in execution.error
             execution.status, execution.obstacle = ("blocked", last) if blocked else ("failed", None)
@@ -135,7 +135,7 @@ class FunctionExecutor:
             "version_id": version.id,
             "example_id": example_id,
             "how": how,
-            "arguments": context.gate.plain(execution.arguments),
+            "arguments": context.gate.redacted_json(execution.arguments),
             "status": execution.status,
             "error": execution.error or None,
             "elapsed_ms": execution.elapsed_ms,

@@ -47,7 +47,7 @@ class Gate:
 
     async def call(self, context: Context, name: str, arguments: Mapping[str, Any]) -> ToolResult:
         """One call under the context's key. Use `Context.call`, which makes the key."""
-        asked = ToolResult(name, self.plain(arguments), "ok")
+        asked = ToolResult(name, self.redacted_json(arguments), "ok")
         tool = self.registry.tools.get(name)
         if tool and tool.nested:
             await context.step("start", lambda: _announce(context, asked))
@@ -86,7 +86,7 @@ class Gate:
             return replace(refused, effect="read")
 
         role = assessment.approver or tool.role
-        asks = _asks(context, assessment) and not (context.covered and context.covered(call, role))
+        asks = _asks(context, assessment) and not any(grant.covers(call, role) for grant in context.grants)
         if asks and not await self.confirm(
             context, tool.name, call.arguments, call.effect, role, assessment.reason
         ):
@@ -188,7 +188,7 @@ class Gate:
                     value = await tool.function(**arguments)
                 elif inspect.isawaitable(value := await in_thread(tool.function, **arguments)):
                     value = await value
-            call = replace(call, value=self.plain(value))
+            call = replace(call, value=self.redacted_json(value))
         except _FATAL:
             raise
         except Exception as error:
@@ -200,7 +200,7 @@ class Gate:
                 )
         return replace(call, elapsed_ms=round((time.perf_counter() - started) * 1000, 2))
 
-    def plain(self, value: Any) -> Any:
+    def redacted_json(self, value: Any) -> Any:
         """Any value as JSON data, with secrets masked."""
         try:
             text: str | bytes = to_json(value, fallback=str, inf_nan_mode="null", bytes_mode="base64")
@@ -213,7 +213,7 @@ class Gate:
         if not isinstance(error, errors.SynapseError):
             log.debug("Tool %s raised", call.tool, exc_info=error)
             message = f"{type(error).__name__}: {error}"
-        return replace(call, status=_status(error), error=self.plain(message))
+        return replace(call, status=_status(error), error=self.redacted_json(message))
 
 
 def _status(error: Exception) -> CallStatus:
@@ -229,7 +229,7 @@ def _status(error: Exception) -> CallStatus:
 def _asks(context: Context, assessment: Assessment) -> bool:
     if assessment.effect == "read":
         return bool(assessment.asks)
-    return assessment.effect == "destructive" or context.run.cautious or assessment.asks is not False
+    return assessment.effect == "destructive" or context.run.confirm_writes or assessment.asks is not False
 
 
 async def _announce(context: Context, call: ToolResult) -> None:

@@ -31,10 +31,13 @@ class MatchDiagnostics:
     ranking: Ranking | None = None
 
 
+class _Diagnostics(dict[str, MatchDiagnostics]):
+    """A run's diagnostics, by request."""
+
+
 def notes_of(context: Context) -> MatchDiagnostics:
     """The notes on the context's request."""
-    notes: MatchDiagnostics = context.state.setdefault(f"notes:{context.run.request}", MatchDiagnostics())
-    return notes
+    return context.state[_Diagnostics].setdefault(context.run.request, MatchDiagnostics())
 
 
 def lot(context: Context, purpose: str) -> float:
@@ -67,7 +70,7 @@ def log_choice(writer: BatchWriter, context: Context, answer: HandlerResult) -> 
 
 def settle(connection: sa.Connection, context: Context, record: dict[str, Any] | None) -> int | None:
     """The function of which the request became an example. If it became none, it is stored as a miss."""
-    request = context.gate.plain(context.run.request)
+    request = context.gate.redacted_json(context.run.request)
     taught: int | None = connection.scalar(
         sa.select(examples.c.function_id).where(
             examples.c.phrase == phrase_key(request), examples.c.run_id == context.run.id

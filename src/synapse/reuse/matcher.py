@@ -105,7 +105,7 @@ class Matcher:
 
     async def _classify(self, context: Context) -> Match | None:
         audience, request, notes = audience_of(context), context.run.request, match_log.notes_of(context)
-        if not self._settings.reuse.error_budget or context.gate.plain(request) != request:
+        if not self._settings.reuse.error_budget or context.gate.redacted_json(request) != request:
             return None
 
         def classify(engine: Learner) -> Match | None:
@@ -136,7 +136,7 @@ class Matcher:
         """The functions to show a model with the context's request."""
         if not await self._db.read(repository.has_functions):
             return []
-        request, lot = context.gate.plain(context.run.request), match_log.lot(context, "ranker")
+        request, lot = context.gate.redacted_json(context.run.request), match_log.lot(context, "ranker")
         ranking = await self._in_turn(lambda e: e.rank(request, audience_of(context), limit, None, lot))
         match_log.notes_of(context).ranking = ranking
         return ranking.best

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from synapse.core import Context, Role, ToolResult
+from synapse.core import Context, Grant, Role
 from synapse.core.approvals import show_call
 from synapse.core.callers import rank
 from synapse.core.events import FunctionMatched, Note
@@ -20,12 +19,13 @@ from synapse.reuse.matching.examples import Match
 async def replay(context: Context, runner: FunctionExecutor, match: Match) -> HandlerResult | Match:
     """The function's answer; or the match with its trouble, where a model should take over."""
     version = match.version
-    shown = context.gate.plain({p.name: match.arguments.get(p.name, p.default) for p in version.parameters})
+    shown = context.gate.redacted_json(
+        {p.name: match.arguments.get(p.name, p.default) for p in version.parameters}
+    )
     shown = {name: value for name, value in shown.items() if value is not None}
-    context.state["matched"] = version.name
     await context.announce(FunctionMatched(function=version.name, arguments=shown, how=match.how))
     if version.effect == "read":
-        inner = context.child("reuse", run=replace(context.run, cautious=True))
+        inner = context.child("reuse", run=replace(context.run, confirm_writes=True))
     else:
         inner = await _confirmed(context, match, shown)
     execution = await runner.execute(inner, version, match.arguments)
@@ -67,12 +67,4 @@ async def _confirmed(context: Context, match: Match, shown: dict[str, Any]) -> C
         "ask", lambda: context.gate.confirm(asking, version.name, shown, version.effect, role, reason)
     ):
         raise RunStopped(f"{show_call(version.name, shown)} was not approved.")
-
-    def covered(call: ToolResult, approver: Role) -> bool:
-        return call.effect == "write" and rank(approver) <= rank(role) and _all_among(call.arguments, shown)
-
-    return context.child("reuse", covered=covered)
-
-
-def _all_among(arguments: Mapping[str, Any], shown: Mapping[str, Any]) -> bool:
-    return all(value in shown.values() for value in arguments.values())
+    return context.child("reuse", grants=(Grant(role, values=tuple(shown.values())),))

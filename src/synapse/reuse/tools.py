@@ -25,7 +25,6 @@ from synapse.reuse.replay import stop_after_writes
 from synapse.store import Database
 
 DEFINE, RUN = "define_function", "run_function"
-_LESSON = "lesson"
 
 
 @dataclass
@@ -44,17 +43,20 @@ class LearningContext:
     last: Execution | None = None
 
 
+class _LearningContexts(dict[str, LearningContext]):
+    """A run's learning contexts, by key."""
+
+
 def begin_lesson(context: Context, lesson: LearningContext) -> None:
     """Lets the model that works in this context teach."""
-    context.state[f"{_LESSON}:{lesson.key}"] = lesson
+    context.state[_LearningContexts][lesson.key] = lesson
 
 
 def lesson_of(context: Context, key: str | None = None) -> LearningContext:
     """The lesson begun in this context, or under `key`. Where none was, no example is learned."""
     key = context.key if key is None else key
     fallback = LearningContext(context.run.request, key, stands_alone=False)
-    lesson: LearningContext = context.state.setdefault(f"{_LESSON}:{key}", fallback)
-    return lesson
+    return context.state[_LearningContexts].setdefault(key, fallback)
 
 
 def _lesson(context: Context) -> LearningContext:
@@ -204,7 +206,7 @@ class FunctionTools:
             if _under(key, lesson.key) and not _under(key, execution.key)
         ):
             return "the run also changed something outside the function"
-        if context.gate.plain(vars(example)) != vars(example):
+        if context.gate.redacted_json(vars(example)) != vars(example):
             return "it holds a secret"
         try:
             template = make_template(lesson.request, version.parameters, example.arguments)

@@ -63,7 +63,7 @@ def recording(context: Context, answer: HandlerResult, now: float) -> dict[str, 
     if not all(call.ok and call.effect == "read" and tools[call.tool].replayable for call in calls):
         return None
     made = [{"tool": call.tool, "arguments": call.arguments, "result": call.value} for call in calls]
-    record: dict[str, Any] = context.gate.plain({"calls": made, "answer": answer.text, "at": now})
+    record: dict[str, Any] = context.gate.redacted_json({"calls": made, "answer": answer.text, "at": now})
     return record if len(json.dumps(record)) <= _MOST_RECORDED_CHARS else None
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from synapse.core.callers import LOCAL, Caller
-from synapse.core.events import ApprovalAsked, Event, Result, Text, ToolStarted
+from synapse.core.events import ApprovalAsked, Event, FunctionMatched, Result, Text, ToolStarted
 from synapse.core.run import RunRequest
 from synapse.core.workspace import Workspace
 from synapse.errors import NotFound
@@ -87,10 +87,13 @@ class RunRecorder:
         self._seq = earlier[-1].seq if earlier else 0
         self._shown = {opening for event in earlier if (opening := _opening(event))}
         self._position = 0
+        #: Whether a function was matched to the request.
+        self.matched = any(isinstance(event, FunctionMatched) for event in earlier)
 
     def emit(self, event: Event) -> None:
         if self._shown and _opening(event) in self._shown:
             return
+        self.matched |= isinstance(event, FunctionMatched)
         stored = self.store(event)
         if self._listener:
             self._listener(stored)

@@ -134,7 +134,11 @@ class Runtime:
         local = any(tool.place != "anywhere" for tool in synapse.registry.offered(run))
         local = bool(host) or (local and await self._is_served(home))
         job = Job(
-            replace(run, request=synapse.gate.plain(run.request), context=synapse.gate.plain(run.context)),
+            replace(
+                run,
+                request=synapse.gate.redacted_json(run.request),
+                context=synapse.gate.redacted_json(run.context),
+            ),
             kind,
             data,
             queue=self.own_queue or (host_queue(home) if local else SHARED_QUEUE),

@@ -101,7 +101,7 @@ class Schedules:
         timezone: str | None = None,
     ) -> Schedule:
         synapse, now = self._runtime.synapse, time.time()
-        request = synapse.gate.plain(RunRequest(request).request.strip())
+        request = synapse.gate.redacted_json(RunRequest(request).request.strip())
         cron, timezone = " ".join(cron.split()), timezone or local_timezone()
         if webhook is not None:
             if not caller.has("admin"):

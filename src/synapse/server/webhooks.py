@@ -76,7 +76,7 @@ class WebhookOutbox:
 
     def __init__(self, synapse: Synapse) -> None:
         self._db = synapse.db
-        self._plain = synapse.gate.plain
+        self._plain = synapse.gate.redacted_json
         self._options = synapse.settings.section(ServerSettings)
         self._insert = self._db.insert(notices).on_conflict_do_nothing()
         if self._options.webhook_url:

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from synapse.core import Context, Role, ToolResult
+from synapse.core import Context, Grant
 from synapse.core.approvals import show_call
-from synapse.core.callers import rank
 from synapse.synth.definition import Transition
 from synapse.synth.errors import OutputError
 from synapse.synth.tasks import arguments_of
 from synapse.synth.templates import template
 
-Covered = Callable[[ToolResult, Role], bool]
 
-
-async def approve(context: Context, synth: str, transition: Transition, inputs: Mapping[str, Any]) -> Covered:
+async def approve(
+    context: Context, synth: str, transition: Transition, inputs: Mapping[str, Any]
+) -> tuple[Grant, ...]:
     """Asks, or raises `OutputError` if declined.
 
     The approver is shown the transition's calls to Synapse's tools, so those very calls do not ask again,
@@ -29,20 +28,18 @@ async def approve(context: Context, synth: str, transition: Transition, inputs: 
     for output in transition.outputs:
         if output.operation == "tool" and not output.route and not output.loop:
             with contextlib.suppress(OutputError):  # It may need what an earlier output will write.
-                shown.append((output.argument, gate.plain(arguments_of(output, inputs))))
+                shown.append((output.argument, gate.redacted_json(arguments_of(output, inputs))))
     reason = template(transition.approval.reason).render(inputs)
     lines = [reason or f"It moves from {transition.source} to {transition.dest}."]
     lines += (f"It calls {show_call(*call)}." for call in shown)
 
     async def decide() -> bool:
         subject = f"{synth}.{transition.trigger}"
-        return await gate.confirm(context, subject, gate.plain(inputs), "write", role, "\n".join(lines))
+        return await gate.confirm(
+            context, subject, gate.redacted_json(inputs), "write", role, "\n".join(lines)
+        )
 
     if not await context.steps.run(context.key, decide):
         raise OutputError("It was not approved.")
 
-    def covered(call: ToolResult, needed: Role) -> bool:
-        was_shown = (call.tool, call.arguments) in shown
-        return was_shown and call.effect != "destructive" and rank(needed) <= rank(role)
-
-    return covered
+    return tuple(Grant(role, tool=tool, arguments=arguments) for tool, arguments in shown)

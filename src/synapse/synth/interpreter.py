@@ -7,9 +7,10 @@ import warnings
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
+from synapse.core import Grant
 from synapse.core.events import Note
 from synapse.errors import ApprovalPending, LimitReached, StoreError, SynapseError
-from synapse.synth.approvals import Covered, approve
+from synapse.synth.approvals import approve
 from synapse.synth.definition import AFTER_MEMORY_KEY, Output, State, Transition
 from synapse.synth.environment import Allowance, Link
 from synapse.synth.errors import InputWarning, InvalidReply, OutputError, TransitionError, TransitionFailed
@@ -39,7 +40,7 @@ class TransitionRunner:
         self._taken = 0
         #: The output being worked on, else the trigger.
         self._active = ""
-        self._covered: Covered | None = None
+        self._grants: tuple[Grant, ...] = ()
 
     async def run(self, trigger: str, params: Mapping[str, Any]) -> dict[str, Any]:
         """The values of the first transition's outputs. Raises `TransitionError` or `TransitionFailed`."""
@@ -86,10 +87,10 @@ class TransitionRunner:
             inputs = inputs_of(transition, memory)
             self._check(transition, inputs)
             self._emit([YieldTasks.INPUTS, inputs])
-            self._covered = None
+            self._grants = ()
             if transition.approval:
                 _, context = await self._link.open()
-                self._covered = await approve(
+                self._grants = await approve(
                     context.child(f"{name}:approval"), synth.name, transition, inputs
                 )
             for index, output in enumerate(transition.outputs):
@@ -110,7 +111,7 @@ class TransitionRunner:
 
     def _task(self, transition: Transition, output: Output, name: str) -> OutputContext:
         return OutputContext(
-            self._synth, self._link, self._allowance, self._emit, transition, output, name, self._covered
+            self._synth, self._link, self._allowance, self._emit, transition, output, name, self._grants
         )
 
     async def _write(self, task: OutputContext) -> None:

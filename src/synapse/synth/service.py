@@ -148,7 +148,7 @@ class Synths:
         def emit(event: list[Any]) -> None:
             # The event that ends a transition comes after its commit.
             if version - (event[0] is YieldTasks.TRANSITION_COMPLETED) >= stored:
-                context.emit(run_event(event, context.gate.plain))
+                context.emit(run_event(event, context.gate.redacted_json))
 
         async def commit(state: str) -> None:
             nonlocal version

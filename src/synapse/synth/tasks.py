@@ -6,14 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from synapse.core import Context
+from synapse.core import Context, Grant
 from synapse.synth.definition import Output, Transition
 from synapse.synth.environment import Allowance, Host, Link
 from synapse.synth.events import Emit
 from synapse.synth.templates import template
 
 if TYPE_CHECKING:
-    from synapse.synth.approvals import Covered
     from synapse.synth.machine import Synth
 
 
@@ -29,8 +28,8 @@ class OutputContext:
     output: Output
     #: Unique within the trigger, and the same when a run resumes.
     name: str
-    #: Whether the transition's approval covers a call.
-    covered: Covered | None = None
+    #: The calls that the transition's approval covers.
+    grants: tuple[Grant, ...] = ()
     #: The loop's name and item.
     bound: Mapping[str, Any] = field(default_factory=dict)
 

@@ -9,6 +9,7 @@ from typing import Any
 from synapse.core import Cartridge, Context, Event, ToolResult
 from synapse.core.events import Text
 from synapse.core.registry import CORE, ToolRegistry
+from synapse.core.state import RunState
 from synapse.core.usage import Budget
 from synapse.policy.gate import Gate
 from synapse.policy.secrets import is_secret
@@ -27,7 +28,7 @@ async def tool(task: OutputContext) -> Any:
     arguments = plain(arguments_of(task.output, task.inputs))
     if route is None and name not in services:
         _, context = await task.open()
-        return _value(task, await replace(context, covered=task.covered).call(name, arguments))
+        return _value(task, await replace(context, grants=task.grants).call(name, arguments))
     if route is None:
         raise OutputError(f"Tool {name} is a service, so the output needs a route.")
     if name not in services:
@@ -81,7 +82,7 @@ async def agent(task: OutputContext) -> Any:
     budget = _share(context, host.settings.agent.max_iterations)
     inner = context.child("agent", run=replace(run, tools=_narrowed(context, output.tools)), emit=emit)
     try:
-        answer = await host.answer(replace(inner, budget=budget, state={}, calls=[]))
+        answer = await host.answer(replace(inner, budget=budget, state=RunState(), calls=[]))
     finally:
         task.allowance.used += budget.started
         for name in ("model_calls", "input_tokens", "output_tokens", "cost_usd"):

@@ -14,6 +14,7 @@ from synapse.agent.specialists import Specialist, roster
 from synapse.agent.subagents import child_context
 from synapse.agent.truncation import shorten
 from synapse.apps.dev.test_runner import SuiteResult, run_tests
+from synapse.cartridges.coding.changes import Changes
 from synapse.core import Context
 from synapse.core.events import Note, Plan
 from synapse.core.registry import CORE
@@ -114,7 +115,7 @@ class Team:
             }
             for task in self.tasks
         ]
-        await self.context.announce(Plan(steps=self.context.gate.plain(steps)))
+        await self.context.announce(Plan(steps=self.context.gate.redacted_json(steps)))
 
     async def _delegate(self, task: Task) -> str:
         context, who = self.context, task.specialist
@@ -138,8 +139,8 @@ class Team:
 
     async def diff(self) -> str:
         async def load() -> str:
-            assert self.agent.diff_of_run
-            return str(self.context.gate.plain(await self.agent.diff_of_run(self.context)))
+            changes = Changes(self.agent.functions._db)
+            return str(self.context.gate.redacted_json(await changes.diff_of_run(self.context)))
 
         return await self.context.step("diff", load)
 
@@ -160,9 +161,7 @@ class Team:
 
 async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> HandlerResult:
     """The team's report. The run is `incomplete` if the tests still fail, or the review still objects."""
-    if agent.diff_of_run is None or not any(
-        t.cartridge == "coding" for t in context.gate.registry.offered(context.run)
-    ):
+    if not any(t.cartridge == "coding" for t in context.gate.registry.offered(context.run)):
         raise RequestError("`synapse dev` needs the coding cartridge, and the admin role.")
     await context.gate.registry.discover()
 

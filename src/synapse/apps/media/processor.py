@@ -18,7 +18,7 @@ from synapse.cartridges.media.arr import NeedsChoice
 from synapse.cartridges.media.cartridge import MediaCartridge, household_of
 from synapse.cartridges.media.request_store import Request
 from synapse.cartridges.media.watchdog import Watchdog
-from synapse.core import Caller, Context, Result, RunRequest
+from synapse.core import Caller, Context, Grant, Result, RunRequest
 from synapse.core.run import HandlerResult, new_id
 from synapse.errors import BadArguments, ConfigError, NotFound, ToolError
 from synapse.server.jobs import Conflict, Job
@@ -207,7 +207,7 @@ class RequestProcessor:
         run = RunRequest(
             f"Add {request.label}", Caller(request.decided_by or "", "moderator"), _run_id(request)
         )
-        context = self._synapse.context(run).child("approved", covered=lambda *_: True)
+        context = self._synapse.context(run).child("approved", grants=(Grant("admin", tool=tool),))
         outcome = await context.call(tool, {**arguments, **{k: v for k, v in placed.items() if v}})
         if outcome.ok:
             return {"status": "added", "choices": {}, "trouble": None, "due_at": None}

@@ -35,7 +35,7 @@ async def investigate(synapse: Synapse, context: Context) -> HandlerResult:
     alert = await synapse.db.read(lambda connection: repository.load(connection, context.run.id))
 
     async def save(**values: Any) -> None:
-        await synapse.db.write(lambda c: repository.change(c, alert.id, **context.gate.plain(values)))
+        await synapse.db.write(lambda c: repository.change(c, alert.id, **context.gate.redacted_json(values)))
 
     runbook = await runbooks.find(context.child("runbook"), alert)
     await save(status="running", runbook=runbook)

@@ -96,7 +96,7 @@ class Investigations:
             elif recent.total() >= self._options.per_hour or recent[alert.name] >= self._options.per_name:
                 receipt.over_limit += 1
             else:
-                connection.execute(table.insert(), self._synapse.gate.plain(_new(run_id, alert, now)))
+                connection.execute(table.insert(), self._synapse.gate.redacted_json(_new(run_id, alert, now)))
                 known.add(run_id)
                 recent[alert.name] += 1
                 receipt.started.append(run_id)

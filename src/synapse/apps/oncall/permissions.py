@@ -45,5 +45,5 @@ def run_for(synapse: Synapse, alert: Investigation, machine: str | None) -> RunR
         away += ["system", "docker"]  # Another worker may have tools that this one lacks.
     tools = (*_TOOLS, *chosen, *(f"!{name}" for name in away))
     return RunRequest(
-        f"Investigate {alert.title}", CALLER, alert.id, tools=tools, granted=True, cautious=True
+        f"Investigate {alert.title}", CALLER, alert.id, tools=tools, granted=True, confirm_writes=True
     )

@@ -51,5 +51,4 @@ def load(services: CartridgeDeps) -> list[Cartridge]:
     cartridge.discover = skill_tools
     cartridge.briefing = agents_md.briefing
     cartridge.close = sandbox.close
-    services.agent.diff_of_run = changes.diff_of_run
     return [cartridge]

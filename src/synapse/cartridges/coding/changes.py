@@ -23,7 +23,10 @@ from synapse.store.tables.runs import runs
 KEPT_RUNS = 50
 _MAX_SHOWN = 20
 _BRIEF_LINES = 30
-_CHANGED = "changed files"
+
+
+class _ChangedPaths(set[str]):
+    """The paths that this attempt at a run has changed."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ class Changes:
         """
         if not changes:
             return ""
-        workspace, first = context.scope.workspace.id, _CHANGED not in context.state
+        workspace, first = context.scope.workspace.id, not context.state[_ChangedPaths]
         owner = {"workspace": workspace, "run_id": context.run.id, "status": "made"}
 
         def write(connection: sa.Connection) -> None:
@@ -85,15 +88,15 @@ class Changes:
                 _forget_old(connection, workspace)
 
         await self._db.write(write)
-        touched = context.state.setdefault(_CHANGED, set())
+        touched = context.state[_ChangedPaths]
         files = (change for change in changes if change.kind != "commit")
         touched.update(str(path) for change in files for path in (change.path, change.destination))
         shown = []
         for change in changes[:_MAX_SHOWN]:
             name = context.scope.shown(change.destination)
             if text := await in_thread(_diff, name, context.scope.shown(change.path), change):
-                shown.append(context.gate.plain(_start_of(text) if brief else text))
-                context.emit(FileChanged(path=context.gate.plain(name), diff=shown[-1]))
+                shown.append(context.gate.redacted_json(_start_of(text) if brief else text))
+                context.emit(FileChanged(path=context.gate.redacted_json(name), diff=shown[-1]))
         if len(changes) > _MAX_SHOWN:
             context.emit(Note(text=f"{len(changes) - _MAX_SHOWN:,} more files changed."))
         return "".join(shown)
@@ -131,7 +134,7 @@ class Changes:
 
 def touched_by(context: Context) -> set[str]:
     """The paths that this attempt at the run has changed."""
-    return set(context.state.get(_CHANGED, ()))
+    return set(context.state[_ChangedPaths])
 
 
 def _diff(name: str, old_name: str, change: Change) -> str:

@@ -24,6 +24,10 @@ class Item(TypedDict):
     status: Literal["pending", "active", "done"]
 
 
+class _TodoLists(dict[str, list[Item]]):
+    """A run's to-do lists, by the key of the agent that owns each."""
+
+
 async def think(thought: str) -> str:
     """Reason aloud before a hard step. It changes nothing."""
     return "Noted."
@@ -45,7 +49,7 @@ async def todo(
     earlier = [
         c.value for key, c in context.calls if c.tool == "todo" and c.ok and key.rpartition("/")[0] == owner
     ]
-    lists: dict[str, list[Item]] = context.state.setdefault("todo", {})
+    lists = context.state[_TodoLists]
     current = lists.get(owner, earlier[-1] if earlier else [])
     current = [] if action in ("set", "clear") else [item.copy() for item in current]
     if not items and action not in ("list", "clear"):
@@ -60,7 +64,7 @@ async def todo(
         raise BadArguments(f"The list may hold at most {MAX_ITEMS} items.")
     lists[owner] = current
     if action != "list":
-        context.emit(Plan(steps=context.gate.plain(current)))
+        context.emit(Plan(steps=context.gate.redacted_json(current)))
     return current
 
 

@@ -6,7 +6,7 @@ import asyncio
 import os
 import re
 import shutil
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NotRequired
 
@@ -39,7 +39,14 @@ _OFFLINE = re.compile(
     re.IGNORECASE,
 )
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_NETWORK_ANSWER = "network allowed"
+
+
+@dataclass
+class _ShellState:
+    """What the user has been told, and has allowed, in this run."""
+
+    warned_of_no_sandbox: bool = False
+    network_allowed: bool = False
 
 
 class Ran(TypedDict):
@@ -67,8 +74,8 @@ class Shell:
             return Assessment("read")
         if obstacle and (command.runs_code or command.program in ("cp", "mv")):
             reason = f"There is no sandbox: {obstacle}. The command can do anything that you can."
-            if not context.state.get("no sandbox"):
-                context.state["no sandbox"] = True
+            if not context.state[_ShellState].warned_of_no_sandbox:
+                context.state[_ShellState].warned_of_no_sandbox = True
                 context.emit(
                     Note(text=f"There is no sandbox: {obstacle}. Commands that can run code ask first.")
                 )
@@ -101,7 +108,7 @@ class Shell:
                 if watch.missed:
                     notes.append(f"{watch.missed} changed files are too large to keep for undo.")
         for note in notes:
-            context.emit(Note(text=context.gate.plain(note)))
+            context.emit(Note(text=context.gate.redacted_json(note)))
         stdout, stderr = _COLOURS.sub("", done.stdout), _COLOURS.sub("", done.stderr)
         if done.timed_out:
             raise ToolError(
@@ -219,13 +226,16 @@ async def _offer_network(context: Context, command: Command, question: str) -> b
     """Asks a person, and never `--yes`: an approval does not widen the sandbox."""
     if context.ask_user is None:
         return False
-    if not context.state.get(_NETWORK_ANSWER):
+    if not context.state[_ShellState].network_allowed:
         options = ("Yes", "Yes, for the rest of this run", "No")
-        answer = await context.ask_user(f"`{context.gate.plain(str(command))}` {question}?", options)
+        answer = await context.ask_user(f"`{context.gate.redacted_json(str(command))}` {question}?", options)
         allowed = answer.lower() in ("y", "yes", options[1].lower())
-        context.state[_NETWORK_ANSWER] = answer == options[1]
+        context.state[_ShellState].network_allowed = answer == options[1]
         asked = ToolResult(
-            "bash", context.gate.plain({"command": str(command), "network": True}), "ok", effect="write"
+            "bash",
+            context.gate.redacted_json({"command": str(command), "network": True}),
+            "ok",
+            effect="write",
         )
         decision = "approved" if allowed else "declined"
         context.gate.audit.add(entry_for(context.child("network"), "decision", asked, decision))

@@ -122,7 +122,7 @@ class Session:
     def _event(self, event: list[Any]) -> None:
         kind = event[0]
         if self._as_events:
-            print_json(self._synapse.gate.plain(event))
+            print_json(self._synapse.gate.redacted_json(event))
         if kind is YieldTasks.CHUNK:
             self._view.show(events.Text(text=event[2]))
             return
@@ -139,7 +139,9 @@ class Session:
         synth = self._synth
         if self._as_json:
             ending = {"status": self._status, "state": synth.state, "error": self._error or None}
-            print_json(self._synapse.gate.plain({**ending, "outputs": self._outputs, "memory": synth.memory}))
+            print_json(
+                self._synapse.gate.redacted_json({**ending, "outputs": self._outputs, "memory": synth.memory})
+            )
         elif not self._quiet and self._status != "error":
             self._show()
 

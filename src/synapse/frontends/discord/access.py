@@ -117,7 +117,7 @@ class Access:
             role=role or caller.role,
             host=synapse.settings.host,
             tool=action,
-            arguments=synapse.gate.plain(details),
+            arguments=synapse.gate.redacted_json(details),
             effect="read" if phase == "refusal" else "write",
             status=status,
             detail={"error": error} if error else None,

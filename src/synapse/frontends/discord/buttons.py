@@ -5,7 +5,7 @@ from __future__ import annotations
 import discord
 
 from synapse.apps.media.processor import RequestProcessor
-from synapse.core import RunRequest
+from synapse.core import Grant, RunRequest
 from synapse.errors import ConfigError, ToolError
 from synapse.frontends.discord import text
 from synapse.frontends.discord.access import Access
@@ -39,7 +39,7 @@ class Decisions:
                 raise Conflict("That has already been chosen.")
             # The press is the moderator's approval of this call.
             context = self._runtime.synapse.context(RunRequest("Choose", caller)).child(
-                "menu", covered=lambda *_: True
+                "menu", grants=(Grant(caller.role, tool="place_request"),)
             )
             outcome = await context.call(
                 "place_request", {"request_id": request_id, action: names[int(values[0])]}

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 from mcp import types
 
 from synapse.app import Synapse
-from synapse.core import Caller, Context, RunRequest
+from synapse.core import Caller, Context, Grant, RunRequest
 from synapse.errors import FunctionError, NotFound
 from synapse.frontends.mcp.server import describe
 from synapse.functions import repository
@@ -39,8 +40,9 @@ class FunctionToolset:
         self._ready_made = ready_made
 
     def _context(self) -> Context:
-        run = RunRequest("mcp serve functions", self._caller, cautious=not self._writes)
-        return self._synapse.context(run, approve=(lambda _: True) if self._writes else None)
+        run = RunRequest("mcp serve functions", self._caller, confirm_writes=not self._writes)
+        grants = (Grant("admin", "destructive"),) if self._writes else ()
+        return replace(self._synapse.context(run), grants=grants)
 
     async def _offered(self, context: Context, **which: str) -> dict[str, Version]:
         audience = audience_of(context)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from mcp import types
 
 from synapse.app import Synapse
-from synapse.core import Caller, RunRequest
+from synapse.core import Caller, Grant, RunRequest
 from synapse.errors import ConfigError, NotFound, ToolError
 from synapse.frontends.mcp.server import describe
 
@@ -37,7 +38,8 @@ class ServiceToolset:
     async def call(self, name: str, arguments: dict[str, Any]) -> Any:
         if name not in self._tools:
             raise NotFound(f"There is no tool named {name[:100]}.")
-        outcome = await self._synapse.context(self._run(), approve=lambda _: True).call(name, arguments)
+        context = replace(self._synapse.context(self._run()), grants=(Grant("admin", "destructive", name),))
+        outcome = await context.call(name, arguments)
         if not outcome.ok:
             raise ToolError(outcome.error)
         return outcome.value
