@@ -40,12 +40,12 @@ def fetch(wire, cache):
     code = """
 import asyncio, sys
 from synapse.errors import SynapseError
-from synapse.models import Models
+from synapse.models import ModelRegistry
 from synapse.settings import Settings
 async def agree(question):
     print(question)
     return sys.argv[2] == "yes"
-models = Models(Settings())
+models = ModelRegistry(Settings())
 models.confirm_download = agree
 try:
     asyncio.run(models.get(sys.argv[1]))

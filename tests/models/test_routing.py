@@ -125,9 +125,9 @@ def test_routing_and_the_lack_of_a_model_import_no_sdk():
     code = """
 import asyncio, sys
 from synapse.errors import NoModel
-from synapse.models import Models
+from synapse.models import ModelRegistry
 from synapse.settings import Settings
-models = Models(Settings())
+models = ModelRegistry(Settings())
 models.route("fix it")
 try:
     asyncio.run(models.get("nobody/Nothing-GGUF"))

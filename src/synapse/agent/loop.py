@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -49,9 +49,9 @@ class Agent:
             await context.announce(Note(text=route.note))
         return await self.models.get(route.model, route.provider)
 
-    async def complete(self, context: Context, text: str) -> str:
+    async def complete(self, context: Context, text: str, schema: Mapping[str, Any] | None = None) -> str:
         """A plain reply to one prompt, for semantic tools."""
-        prompt = Prompt([Message("user", context.gate.secrets.mask(text))])
+        prompt = Prompt([Message("user", context.gate.secrets.mask(text))], schema=schema)
         return (await ask_model(context, await self.model_for(context), prompt, stream=False)).message.text
 
     async def solve(

@@ -41,6 +41,8 @@ class Cartridge:
         self.discover: Callable[[], Awaitable[Iterable[Tool]]] | None = None
         #: Instructions that depend on the run, such as a repository's AGENTS.md or a user's preferences.
         self.briefing: Callable[[Context], Awaitable[str]] | None = None
+        #: Facts that change often, such as a repository's status. They go with a conversation's first request.
+        self.overview: Callable[[Context], Awaitable[str]] | None = None
         #: Awaited when Synapse closes.
         self.close: Callable[[], Awaitable[None]] | None = None
 

@@ -40,7 +40,7 @@ class Context:
     budget: Budget
     emit: Callable[[Event], None]
     #: Asks the run's model for a plain reply; use `complete`.
-    prompt_model: Callable[[Context, str], Awaitable[str]]
+    prompt_model: Callable[[Context, str, Mapping[str, Any] | None], Awaitable[str]]
     steps: Checkpointer = field(default_factory=NoCheckpointer)
     approve: Approve | None = None
     #: None when nobody is there to answer.
@@ -79,6 +79,6 @@ class Context:
         """Calls a tool through the gate. Refusals and failures are outcomes; only `RunStopped` is raised."""
         return self.gate.call(self.child(tool), tool, arguments)
 
-    async def complete(self, prompt: str) -> str:
-        """A model's reply to one prompt, charged to this run."""
-        return await self.prompt_model(self, prompt)
+    async def complete(self, prompt: str, schema: Mapping[str, Any] | None = None) -> str:
+        """Return a model's reply to one prompt, charged to this run. With `schema`, ask for JSON of that form."""
+        return await self.prompt_model(self, prompt, schema)

@@ -71,6 +71,10 @@ class Tool:
     cartridge: str = ""
     #: Offered only to a run whose `tools` name it.
     on_request: bool = False
+    #: Always shown in full when its cartridge fits the request best. Other tools may only be listed by name.
+    pinned: bool = False
+    #: Whether what it needs is there. A model is not told of a tool for which this is false.
+    is_set_up: Callable[[Context], Awaitable[bool]] | None = None
 
     def __post_init__(self) -> None:
         if self.effect not in EFFECTS:

@@ -13,6 +13,7 @@ from synapse.models.resolution import ModelConfig
 #: What Ollama gives a model at most, short of 48 GB of GPU memory or a setting of its own.
 _OLLAMA_CONTEXT = 32768
 _QUICK = 5.0
+_SMALL_BELOW = 6.5e9
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,18 @@ class Capabilities:
     context_window: int | None = None
     tools: bool = True
     model: str | None = None
+    parameters: int | None = None
+    #: Set by the user, in place of a judgement by size.
+    small: bool | None = None
+
+    def is_small(self, name: str) -> bool:
+        """Whether the model is below 7B parameters, by its server's count or else by its name (`qwen3:4b`)."""
+        if self.small is not None:
+            return self.small
+        stated = re.search(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z\d])", name.lower())
+        named = float(stated[1]) * (1e9 if stated[2] == "b" else 1e6) if stated else None
+        # "1m" in a name is a context length; no model that can chat has so few parameters.
+        return 5e7 < (self.parameters or named or 0) < _SMALL_BELOW
 
 
 async def probe(target: ModelConfig, http: httpx2.AsyncClient) -> Capabilities:
@@ -52,6 +65,7 @@ async def probe(target: ModelConfig, http: httpx2.AsyncClient) -> Capabilities:
         _count(_at(properties, "default_generation_settings", "n_ctx") or _at(entry, "max_model_len")),
         _at(properties, "chat_template_caps", "supports_tools") is not False,
         _at(entry, "id"),
+        _count(_at(entry, "meta", "n_params")),
     )
 
 
@@ -71,6 +85,7 @@ def _ollama(model: str, shown: Any, running: Any) -> Capabilities:
     return Capabilities(
         window or min(trained or _OLLAMA_CONTEXT, _OLLAMA_CONTEXT),
         not capabilities or "tools" in capabilities,
+        parameters=_count(facts.get("general.parameter_count")),
     )
 
 

@@ -43,7 +43,7 @@ async def open_model(
         if target.provider.name == "local":
             from synapse.models import local
 
-            target = await local.start(target, config, settings.cwd, confirm_download, opened)
+            target, with_cache = await local.start(target, settings, confirm_download, opened)
             if not settings.get("LLM_TIMEOUT"):
                 config = replace(config, timeout=local.DEFAULT_TIMEOUT)
 
@@ -61,8 +61,11 @@ async def open_model(
             )
         if is_main and config.context_window and target.provider.name != "local":
             abilities = replace(abilities, context_window=config.context_window)
+        abilities = replace(abilities, small=config.small if is_main else None)
         target = replace(target, model=name)
         endpoint = Endpoint(target, sdk_model(target, http), config)
-        model = ChatModel(endpoint, abilities, cost_is_limited=settings.agent.max_cost_usd is not None)
+        model: Model = ChatModel(endpoint, abilities, cost_is_limited=settings.agent.max_cost_usd is not None)
+        if target.provider.name == "local":
+            model = with_cache(model, http)
         resources.push_async_exit(opened.pop_all())
         return model

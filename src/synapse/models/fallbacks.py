@@ -28,6 +28,7 @@ class ChatModel:
         self._target, self._config = endpoint.target, endpoint.config
         self.name = self._target.model
         self.context_window = abilities.context_window or endpoint.sdk.context_window
+        self.is_small = abilities.is_small(self.name)
         #: A context that the server was set up with, which may be far below the model's own.
         self._limit = abilities.context_window
         self._refused: set[str] = set() if self._target.provider.name in _PREFILLS else {"prefill"}

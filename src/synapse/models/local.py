@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import asyncio
+import importlib.metadata
 import importlib.util
 import secrets
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from synapse.errors import ConfigError, MissingExtra, ModelError, NoModel
 from synapse.models import gguf
+from synapse.models.messages import Model
 from synapse.models.resolution import ModelConfig
 from synapse.models.settings import ModelSettings
+from synapse.settings import Settings
+
+if TYPE_CHECKING:
+    import httpx2
 
 #: Memory grows with the context, so a model gets no more than this unless LLM_CONTEXT_WINDOW says so.
 DEFAULT_CONTEXT = 32768
@@ -29,12 +35,15 @@ def is_installed() -> bool:
 
 async def start(
     target: ModelConfig,
-    config: ModelSettings,
-    cwd: Path,
+    settings: Settings,
     confirm: Callable[[str], Awaitable[bool]] | None,
     resources: AsyncExitStack,
-) -> ModelConfig:
-    """Loads the model, downloading it first if the user agrees, and returns where it listens."""
+) -> tuple[ModelConfig, Callable[[Model, httpx2.AsyncClient], Model]]:
+    """Load the model, downloading it first if the user agrees.
+
+    Return where it listens, and a function that wraps its client so that the prompt cache is kept on disk.
+    """
+    config, cwd = settings.section(ModelSettings), settings.cwd
     path = gguf.on_disk(target.model, cwd)
     if path is None and not (confirm or config.download):
         if target.model == target.provider.default_model:
@@ -46,13 +55,24 @@ async def start(
         )
     path = path or await gguf.download(target.model, cwd, None if config.download else confirm)
     key = secrets.token_urlsafe(24)
+    cache = settings.home / "prompt-cache"
     # The server stops when the last reference to it goes.
-    held = [await asyncio.to_thread(_load, path, key, config)]
+    held = [await asyncio.to_thread(_load, path, key, config, cache)]
     resources.push_async_callback(asyncio.to_thread, held.clear)
-    return replace(target, key=key, base_url=held[0].listening_address)
+    address, stat = held[0].listening_address, path.stat()
+    identity = f"{path} {stat.st_size} {stat.st_mtime} {importlib.metadata.version('xllamacpp')}"
+
+    def with_cache(model: Model, http: httpx2.AsyncClient) -> Model:
+        from synapse.models.prompt_cache import DiskCachedModel
+
+        cached = DiskCachedModel(model, http, f"{address}/slots/0", key, cache, identity)
+        resources.push_async_callback(cached.save)
+        return cached
+
+    return replace(target, key=key, base_url=address), with_cache
 
 
-def _load(path: Path, key: str, config: ModelSettings) -> Any:
+def _load(path: Path, key: str, config: ModelSettings, cache: Path) -> Any:
     import psutil
     import xllamacpp
 
@@ -68,6 +88,11 @@ def _load(path: Path, key: str, config: ModelSettings) -> Any:
     parameters.hostnames, parameters.port, parameters.api_keys = ["127.0.0.1"], 0, [key]
     parameters.ui = parameters.warmup = False
     parameters.verbosity = -1
+    parameters.n_parallel = 1
+    # The saved cache holds the last conversation. Without a folder for it, the model still works.
+    with suppress(OSError):
+        cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+        parameters.slot_save_path = f"{cache}/"
     # It can stop only between batches, and Ctrl-C waits for that.
     parameters.n_batch = parameters.n_ubatch = 64
     # Its default keeps 8 GB of old prompts.

@@ -33,6 +33,8 @@ class Message:
     failed: bool = False
     #: The provider's own form of an assistant message, as JSON: thinking blocks and signatures go back as is.
     native: dict[str, Any] | None = None
+    #: On the user message that opens a conversation: the tools chosen for it, which later requests keep.
+    shown_tools: list[str] | None = None
 
     def to_json(self) -> dict[str, Any]:
         data = {**vars(self), "calls": [vars(call) for call in self.calls]}
@@ -91,6 +93,8 @@ class Model(Protocol):
     name: str
     #: Tokens that a prompt may hold, if known.
     context_window: int | None
+    #: Whether it is too small to follow a long prompt or to choose among many tools.
+    is_small: bool
 
     async def complete(self, prompt: Prompt, on_text: Callable[[str], None] | None = None) -> Reply:
         """Streams the text meant for the user to `on_text`. Raises `ModelError` once retries are spent."""

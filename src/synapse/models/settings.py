@@ -53,6 +53,10 @@ class ModelSettings(Section):
         default="auto",
         doc="How tools are called: natively, as JSON in the reply's text, or natively until the server refuses.",
     )
+    small: bool | None = setting(
+        "LLM_SMALL",
+        doc="Lead the main model through short steps of one decision each. Unset: if it is below 7B parameters.",
+    )
     threads: int | None = setting(
         "LLM_THREADS", minimum=1, doc="CPU threads of the local model. Unset: one for each core."
     )

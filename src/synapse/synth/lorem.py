@@ -35,6 +35,7 @@ class Lorem:
 
     name = "lorem"
     context_window: int | None = None
+    is_small = False
 
     async def complete(self, prompt: Prompt, on_text: Callable[[str], None] | None = None) -> Reply:
         schema = prompt.schema or {"type": "string"}

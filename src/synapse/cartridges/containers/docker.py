@@ -15,9 +15,6 @@ from synapse.errors import BadArguments, ToolError, Unavailable
 if TYPE_CHECKING:
     from synapse.policy.processes import ProcessResult
 
-if TYPE_CHECKING:
-    pass
-
 
 class Container(TypedDict):
     name: str
