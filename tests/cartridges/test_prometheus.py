@@ -158,7 +158,7 @@ def test_a_host_named_like_a_page_of_the_web_interface_is_kept(host):
 async def test_doctor_tells_the_two_servers_apart(tools, servers, monkeypatch):
     assert [check.status for check in await doctor.check(Settings())] == ["ok", "ok"]
     monkeypatch.setenv("ALERTMANAGER_URL", servers.prometheus.url)
-    assert "ALERTMANAGER_URL is not" in (await doctor.check(Settings()))[1].detail
+    assert "Check ALERTMANAGER_URL" in (await doctor.check(Settings()))[1].detail
 
 
 async def test_a_long_query_is_posted(tools):
@@ -172,13 +172,13 @@ async def test_each_failure_of_a_server_or_its_proxy_says_what_happened(monkeypa
         monkeypatch.setenv("PROMETHEUS_URL", site.url)
         async with open_tools("prometheus") as tools:
             for reply, said in [
-                (Reply("Service Unavailable", 503), "cannot answer now (503): Service Unavailable."),
-                (Reply("<html>nginx</html>", 502), "cannot answer now (502): Bad Gateway."),
-                (Reply("too many outstanding requests", 429), "(429): too many outstanding requests."),
-                (Reply(timeout, 503), "query timed out in expression evaluation. Narrow"),
-                (Reply("", 302, {"Location": "/login?state=1"}), "redirects to /login. Put"),
+                (Reply("Service Unavailable", 503), "not working (503). Service Unavailable"),
+                (Reply("<html>nginx</html>", 502), "not working (502)."),
+                (Reply("too many outstanding requests", 429), "(429). too many outstanding requests"),
+                (Reply(timeout, 503), "query timed out. Narrow"),
+                (Reply("", 302, {"Location": "/login?state=1"}), "redirect to /login. Check PROMETHEUS_URL"),
                 (Reply("Unauthorized", 401), "PROMETHEUS_TOKEN"),
-                (Reply("<html>Sign in</html>"), "not JSON"),
+                (Reply("<html>Sign in</html>"), "other than JSON"),
                 (Reply(b""), "not Prometheus's API"),
             ]:
                 site.otherwise = reply

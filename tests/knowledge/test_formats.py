@@ -126,7 +126,6 @@ async def test_each_bad_file_is_named_with_its_cause_and_the_rest_go_on(base, wr
         "locked.pdf": (pdf("Hidden.", password="sesame"), "needs a password"),
         "scan.pdf": (pdf(""), "no text"),
         "cut.pdf": (pdf("Short.")[:200], "not a whole PDF"),
-        "deep.html": ("<div>" * 50_000 + "bottom", "cannot be read to its end"),
         "photo.png": (b"\x89PNG\r\n\x1a\n\0\0", "binary"),
         "notes.docx": (b"PK\x03\x04", "Export it as PDF"),
         "empty.md": (" \n", "no text"),

@@ -76,7 +76,7 @@ def gated(tool: Tool, api: Api, route: str, store: ObjectStore) -> core.Tool:
         reply = await api.send("POST", route, json=arguments["body"])
         status = {"response_headers": {"status": reply.status, "success": reply.ok}}
         if reply.is_json and reply.content:
-            data = reply.json()
+            data = api.json(reply)
             return {**data, **status} if isinstance(data, dict) else data
         if not api.check(reply).content:
             return status

@@ -81,7 +81,7 @@ async def test_search_asks_searxng():
         async with tools_with(SEARXNG_URL=server.url) as tools:
             assert "search.formats" in (await tools.web_search(query="a")).error
     assert found.value == [{"title": "A", "url": "https://example.com/a", "snippet": "About a."}]
-    assert server.seen[0][0] == "/searx/search?q=a%26b+c&format=json"
+    assert server.seen[0][0] == "/searx/search?q=a%26b%20c&format=json"
 
 
 async def test_search_with_no_engine_names_the_extra(tools, monkeypatch):

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
-from typing import Any
-from urllib.parse import urljoin
 
 from typing_extensions import TypedDict
 
 from synapse.cartridges.coding.settings import CodingSettings
+from synapse.cartridges.http_client import HttpClient, RemoteService
 from synapse.core import Context
 from synapse.core.threads import in_thread
 from synapse.errors import BadArguments, MissingExtra, Unavailable
@@ -40,24 +38,11 @@ async def web_fetch(context: Context, url: str) -> str:
 
 
 def _markdown(page: safe_fetch.Page) -> str:
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
+    from synapse.knowledge.html import html_markdown
 
-    # Given bytes, the library honours the page's own `<meta charset>`.
-    soup = BeautifulSoup(page.body if page.encoding == "utf-8" else page.text, "html.parser")
-    title = soup.title.get_text(strip=True) if soup.title else ""
-    for unwanted in soup.select("title, script, style, noscript, template, svg, nav, body > footer"):
-        unwanted.extract()
-    for link in soup.select("a[href]"):
-        with contextlib.suppress(ValueError):
-            link["href"] = urljoin(page.url, str(link["href"]))
-    converter = MarkdownConverter(heading_style="ATX", bullets="-", strip=["img"], escape_underscores=False)
-    try:
-        text = converter.convert_soup(soup.select_one("main, [role=main]") or soup)
-    except RecursionError:  # Thousands of tags that were never closed.
-        text = soup.get_text("\n")
-    text = re.sub(r"\n{3,}", "\n\n", text).strip() or "The page has no text. It may need JavaScript."
-    return f"# {title}\n\n{text}" if title and not text.startswith("# ") else text
+    # "utf-8" is also what a page gets when its headers name no charset, so its `<meta>` may know better.
+    content_type = "" if page.encoding == "utf-8" else f"text/html; charset={page.encoding}"
+    return html_markdown(page.body, content_type, page.url) or "The page has no text. It may need JavaScript."
 
 
 async def web_search(context: Context, query: str, limit: int = 8) -> list[Hit]:
@@ -71,29 +56,23 @@ async def web_search(context: Context, query: str, limit: int = 8) -> list[Hit]:
 
 
 async def _searxng(server: str, query: str) -> list[Hit]:
-    import httpx2
-
+    client = HttpClient(RemoteService("SearXNG", "SEARXNG_URL", "the password in SEARXNG_URL"))
     url = f"{server.rstrip('/').removesuffix('/search')}/search"
     try:
-        async with httpx2.AsyncClient(timeout=30) as client:
-            response = await client.get(url, params={"q": query, "format": "json"})
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise Unavailable(
-            f"Cannot reach SearXNG: {str(error) or type(error).__name__}. Check SEARXNG_URL."
-        ) from None
-    if response.status_code == 403:
+        response = await client.fetch("GET", url, query={"q": query, "format": "json"})
+    finally:
+        await client.close()
+    if response.status == 403:
         raise Unavailable(
             "SearXNG refused to answer in JSON (403). Add json to search.formats in its settings.yml."
         )
     try:
-        results: list[dict[str, Any]] = response.raise_for_status().json()["results"]
         return [
-            Hit(title=r.get("title") or "", url=r["url"], snippet=r.get("content") or "") for r in results
+            Hit(title=r.get("title") or "", url=r["url"], snippet=r.get("content") or "")
+            for r in client.json(client.check(response))["results"]
         ]
-    except (httpx2.HTTPError, ValueError, KeyError, TypeError):
-        raise Unavailable(
-            f"SearXNG gave no results list ({response.status_code}). Check SEARXNG_URL."
-        ) from None
+    except (KeyError, TypeError, AttributeError):
+        raise client.service.misplaced("gave no list of results") from None
 
 
 def _ddgs(query: str, limit: int) -> list[Hit]:

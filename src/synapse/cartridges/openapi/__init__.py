@@ -11,7 +11,7 @@ from synapse.settings import Entry
 
 
 def load_service(services: CartridgeDeps, name: str, entry: Entry) -> Cartridge:
-    """The cartridge for one entry of the config. Its spec is read when its tools are first needed."""
+    """Make the cartridge for one config entry. Its spec is read when its tools are first needed."""
     config = ServiceConfig.parse(name, entry)
     config.register_secrets(services.settings, services.secrets)
     cartridge = Cartridge(config.prefix, config.instructions)
@@ -19,7 +19,7 @@ def load_service(services: CartridgeDeps, name: str, entry: Entry) -> Cartridge:
     async def discover() -> Iterable[Tool]:
         from synapse.cartridges.openapi.tools import connect
 
-        api, tools = await connect(config, services.settings)
+        api, tools = await connect(config, services.settings, services.secrets)
         cartridge.close = api.close
         return tools
 

@@ -16,8 +16,9 @@ from synapse.settings import Entry, Settings
 
 _KINDS: dict[str, type] = {
     **dict.fromkeys(("openapi", "base_url", "instructions", "role", "username", "password"), str),
-    **dict.fromkeys(("headers", "query"), dict),
-    **dict.fromkeys(("include", "exclude"), list),
+    **dict.fromkeys(("token", "client_id", "client_secret", "token_url"), str),
+    **dict.fromkeys(("headers", "query", "credentials"), dict),
+    **dict.fromkeys(("include", "exclude", "scopes"), list),
 }
 _KIND_NAMES: dict[type, str] = {str: "text", dict: "an object of texts", list: "a list of texts"}
 _MAX_PREFIX = 24
@@ -38,12 +39,18 @@ class ServiceConfig:
     password: str = field(default="", repr=False)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     query: Mapping[str, str] = field(default_factory=dict, repr=False)
+    token: str = field(default="", repr=False)
+    credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
+    client_id: str = ""
+    client_secret: str = field(default="", repr=False)
+    token_url: str = ""
+    scopes: Sequence[str] = ()
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
 
     @classmethod
     def parse(cls, name: str, entry: Entry) -> ServiceConfig:
-        """The entry, or a `ConfigError` that names the key at fault."""
+        """Check an entry. A `ConfigError` names the key at fault."""
         where = f'{entry.file}: cartridge "{name}"'
         for key, value in entry.value.items():
             if key not in _KINDS:
@@ -60,12 +67,13 @@ class ServiceConfig:
         return cls(prefix, where, entry.file.parent, **entry.value)
 
     def path(self, relative: str) -> Path:
-        """A path written in this entry."""
+        """Resolve a path against the config file's folder."""
         return self.folder / Path(relative).expanduser()
 
     def register_secrets(self, settings: Settings, secrets: Secrets) -> None:
-        """Has the credentials masked wherever they turn up, whatever their variables are called."""
-        for key, text in (*self.headers.items(), *self.query.items(), ("password", self.password)):
+        """Register the credentials for masking, whatever their variables are called."""
+        own = (self.password, self.token, self.client_secret, *self.credentials.values())
+        for key, text in (*self.headers.items(), *self.query.items(), *(("secret", text) for text in own)):
             for variable in re.findall(r"\$\{(\w+)\}", text):
                 secrets.add(settings.get(variable) or "")
             if key.lower() in ("authorization", "cookie") or is_secret(key.replace("-", "_"), text):
@@ -76,7 +84,7 @@ class ServiceConfig:
             return  # Reported when the tools are first needed, so that other cartridges still work.
 
     def filled_headers(self, settings: Settings) -> dict[str, str]:
-        """The headers of every request."""
+        """Return the headers of every request, with variables filled."""
         headers = {key: settings.expand(text, self.where).strip() for key, text in self.headers.items()}
         for key, text in headers.items():
             if not (key + text).isascii() or not (key + text).isprintable():

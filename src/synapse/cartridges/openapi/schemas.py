@@ -1,4 +1,4 @@
-"""A spec's schemas as JSON Schema that stands alone and is small enough for a prompt."""
+"""Convert a spec's schemas to self-contained JSON Schema that is small enough for a prompt."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _SHORT_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean":
 
 
 def resolve(spec: Mapping[str, Any], node: Any) -> Mapping[str, Any]:
-    """What a `$ref` points at. One that is broken, or leaves the spec, gives an empty object."""
+    """Follow `$ref`s to an object. One that is broken, or leaves the spec, gives an empty object."""
     for _ in range(_MAX_HOPS):
         if not isinstance(node, dict):
             break
@@ -31,8 +31,8 @@ def resolve(spec: Mapping[str, Any], node: Any) -> Mapping[str, Any]:
     return {}
 
 
-def _merged(spec: Mapping[str, Any], node: Any) -> dict[str, Any]:
-    """A schema with its `allOf` parts folded in, each once. The outer one's keywords win."""
+def merged(spec: Mapping[str, Any], node: Any) -> dict[str, Any]:
+    """Merge a schema's `allOf` parts into it, each once. The outer schema's keywords win."""
     parts = [resolve(spec, node)]
     schema: dict[str, Any] = {}
     for part in parts:
@@ -46,7 +46,7 @@ def _merged(spec: Mapping[str, Any], node: Any) -> dict[str, Any]:
 
 
 def listed(value: Any) -> list[Any]:
-    """A value that the standard says is a list, or nothing if it is not one."""
+    """Return the value if it is a list, and otherwise an empty list."""
     return value if isinstance(value, list) else []
 
 
@@ -65,13 +65,13 @@ def _types(schema: Mapping[str, Any]) -> list[str]:
 
 
 def json_schema(spec: Mapping[str, Any], node: Any) -> dict[str, Any]:
-    """Types, choices and required keys, to a limited depth. Finer checks are left to the server."""
+    """Keep types, choices and required keys, to a limited depth. The server checks the rest."""
     remaining = _MAX_NODES
 
     def convert(node: Any, depth: int) -> dict[str, Any]:
         nonlocal remaining
         remaining -= 1
-        schema = _merged(spec, node)
+        schema = merged(spec, node)
         result = _scalar_keywords(schema)
         if depth >= _MAX_DEPTH or remaining <= 0:
             return {**result, "items": {}} if "array" in _types(schema) else result
@@ -108,7 +108,7 @@ def _scalar_keywords(schema: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def outline(spec: Mapping[str, Any], node: Any) -> str:
-    """A reply's shape in few words, such as `[{id: int, title: str}]`: as deep as fits."""
+    """Summarise a reply's shape, such as `[{id: int, title: str}]`, to the greatest depth that fits."""
     for depth in (3, 2, 1):
         text = ""
         for part in _outline(spec, node, depth):
@@ -120,7 +120,7 @@ def outline(spec: Mapping[str, Any], node: Any) -> str:
 
 
 def _outline(spec: Mapping[str, Any], node: Any, depth: int, lists: int = 0) -> Iterator[str]:
-    schema = _merged(spec, node)
+    schema = merged(spec, node)
     kind = next(iter(_types(schema)), "any")
     if kind == "array" and lists < _MAX_DEPTH:
         yield "["

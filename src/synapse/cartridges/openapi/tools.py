@@ -9,13 +9,16 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
+from synapse.cartridges.openapi.auth import Authenticator
 from synapse.cartridges.openapi.client import Api
 from synapse.cartridges.openapi.config import ServiceConfig
-from synapse.cartridges.openapi.spec import Operation, operations, parse_spec, read_spec, server_url
+from synapse.cartridges.openapi.operations import Operation, operations
+from synapse.cartridges.openapi.spec import parse_spec, read_spec, server_url
 from synapse.core import Tool
 from synapse.core.signatures import GivenSchema, Signature
 from synapse.core.threads import in_thread
 from synapse.errors import ConfigError
+from synapse.policy.secrets import Secrets
 from synapse.settings import Settings
 
 _SPEC_SECONDS = 30
@@ -27,12 +30,12 @@ class OperationTool(Tool):
 
     def __init__(self, api: Api, operation: Operation, config: ServiceConfig) -> None:
         async def call(**arguments: Any) -> Any:
-            return api.check(await api.call(operation, arguments)).value()
+            return api.value(await api.call(operation, arguments))
 
         effect = "read" if operation.method in ("GET", "HEAD") else "write"
         super().__init__(call, f"{config.prefix}__{operation.name}", effect, config.role)  # type: ignore[arg-type]
         self._operation = operation
-        self._supplied = frozenset(name.lower() for name in (*config.headers, *config.query))
+        self._supplied = api.supplied
 
     @cached_property
     def signature(self) -> Signature:
@@ -44,24 +47,30 @@ class OperationTool(Tool):
         return GivenSchema(self.function, self.name, about, schema)
 
 
-async def connect(config: ServiceConfig, settings: Settings) -> tuple[Api, list[Tool]]:
-    """Reads the spec, and gives the service's client and tools."""
+async def connect(config: ServiceConfig, settings: Settings, secrets: Secrets) -> tuple[Api, list[Tool]]:
+    """Read the spec, and return the service's client and tools."""
     location = settings.expand(config.openapi, config.where)
     base_url = settings.expand(config.base_url, config.where)
     headers = config.filled_headers(settings)
     query = {key: settings.expand(text, config.where) for key, text in config.query.items()}
     if location.startswith(("http://", "https://")):
         own = urlsplit(location)[:2] == urlsplit(base_url or location)[:2]
-        spec = await _fetch_spec(config.prefix, location, headers if own else {}, query if own else {})
+        token = settings.expand(config.token, config.where).strip()
+        bearer = {"Authorization": f"Bearer {token}"} if token.isascii() and token else {}
+        spec = await _fetch_spec(
+            config.prefix, location, bearer | headers if own else {}, query if own else {}
+        )
         named = urljoin(location, server_url(spec) or "/")
-        if not base_url and (headers or query) and urlsplit(named)[:2] != urlsplit(location)[:2]:
+        has_credentials = headers or query or config.token or config.credentials or config.client_id
+        if not base_url and has_credentials and urlsplit(named)[:2] != urlsplit(location)[:2]:
             raise ConfigError(f'{config.where}: its spec names another server. Set "base_url" to allow it.')
     else:
         spec = await in_thread(read_spec, config.path(location))
         named = server_url(spec)
     if not (base_url or named).startswith(("http://", "https://")):
         raise ConfigError(f'{config.where} needs a "base_url" that starts with http:// or https://.')
-    api = Api(config.prefix, base_url or named, headers, query)
+    auth = Authenticator.from_config(config, settings, secrets, spec, base_url or named)
+    api = Api(config.prefix, base_url or named, headers, query, auth=auth, spec_servers=not base_url)
     chosen = [
         operation
         for operation in operations(spec, _LONGEST_TOOL_NAME - len(config.prefix) - len("__"))

@@ -66,7 +66,7 @@ def read_lines(item: Item, data: bytes, encoding: str) -> list[Line]:
     elif len(data) > MAX_TEXT_BYTES:
         raise Skipped(f"is over the limit of {MAX_TEXT_BYTES:,} bytes for anything but a PDF")
     elif kind == "html":
-        from synapse.knowledge.ingest.html import html_lines
+        from synapse.knowledge.html import html_lines
 
         lines = html_lines(data, item.content_type)
     else:

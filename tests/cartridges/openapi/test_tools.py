@@ -161,13 +161,54 @@ async def test_credentials_follow_no_redirect_and_no_spec_to_another_server(star
     with Site({"/spec.json": SPEC}) as other:
         desk.pages["/v2/tickets"] = Reply(status=302, headers={"Location": other.url})
         synapse = await start(openapi=f"{other.url}/spec.json")
-        assert "Check its base_url" in await told(synapse, model, "desk__list_tickets")
+        assert "answered with a redirect" in await told(synapse, model, "desk__list_tickets")
         desk.pages["/spec.json"] = {**SPEC, "servers": [{"url": other.url}]}
         (fault,) = await (await start(openapi=f"{desk.url}/spec.json", base_url="")).registry.discover()
         assert "names another server" in fault
     assert [(request.path, "authorization" in request.headers) for request in other.requests] == [
         ("/spec.json", False)
     ]
+
+
+def secured(workspace, schemes, *requirements):
+    spec = {**SPEC, "components": {"securitySchemes": schemes}, "security": list(requirements)}
+    (workspace / "desk.json").write_text(json.dumps(spec))
+
+
+@pytest.mark.parametrize(
+    ("scheme", "place", "sent"),
+    [
+        ({"type": "http", "scheme": "bearer"}, "authorization", f"Bearer {TOKEN}"),
+        ({"type": "oauth2", "flows": {}}, "authorization", f"Bearer {TOKEN}"),
+        ({"type": "apiKey", "in": "header", "name": "X-Key"}, "x-key", TOKEN),
+        ({"type": "apiKey", "in": "cookie", "name": "sid"}, "cookie", f"sid={TOKEN}"),
+        ({"type": "apiKey", "in": "query", "name": "key"}, "?", f"key={TOKEN}"),
+    ],
+)
+async def test_a_token_goes_where_the_spec_says(start, model, desk, workspace, scheme, place, sent):
+    secured(workspace, {"s": scheme}, {"s": []})
+    await told(await start(headers={}, token="${DESK_LOGIN}"), model, "desk__list_tickets")
+    assert {**desk.requests[0].headers, "?": desk.requests[0].query_text}[place] == sent
+    assert TOKEN not in json.dumps(model.requests)
+
+
+async def test_an_operation_that_needs_two_keys_gets_both(start, model, desk, workspace):
+    schemes = {name: {"type": "apiKey", "in": "header", "name": name} for name in ("a", "b", "c")}
+    secured(workspace, schemes, {"c": []}, {"a": [], "b": []})
+    await told(await start(headers={}, credentials={"a": "1", "b": "2"}), model, "desk__list_tickets")
+    assert [desk.requests[0].headers.get(name) for name in "abc"] == ["1", "2", None]
+
+
+async def test_a_client_credentials_token_is_kept_and_renewed_when_refused(start, model, desk, workspace):
+    flows = {"clientCredentials": {"tokenUrl": "/token"}}
+    secured(workspace, {"s": {"type": "oauth2", "flows": flows}}, {"s": []})
+    tokens = iter(["revoked-0123456789", TOKEN])
+    desk.pages["/token"] = lambda _: {"access_token": next(tokens), "expires_in": 600}
+    synapse = await start(headers={}, client_id="me", client_secret="pw", scopes=["read"])
+    for _ in range(2):
+        assert "Printer jam" in await told(synapse, model, "desk__list_tickets")
+    grants = [(r.headers["authorization"], r.body) for r in desk.requests if r.path == "/token"]
+    assert grants == [("Basic bWU6cHc=", b"grant_type=client_credentials&scope=read")] * 2
 
 
 async def test_include_and_exclude_choose_the_tools(start):
@@ -186,6 +227,8 @@ async def test_include_and_exclude_choose_the_tools(start):
         ({"openapi": ".synapserc"}, "not an OpenAPI spec"),
         ({"base_url": ""}, '"base_url"'),
         ({"headers": {"X-Key": "${DESK_UNSET}"}}, "DESK_UNSET"),
+        ({"credentials": {"key": "k"}}, 'no security scheme "key"'),
+        ({"client_id": "me"}, '"token_url"'),
         ({"include": ["nothing"]}, "no operations"),
     ],
 )

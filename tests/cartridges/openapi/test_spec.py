@@ -12,11 +12,13 @@ import pytest
 from synapse import Synapse
 from synapse.cartridges.openapi.client import Api
 from synapse.cartridges.openapi.config import ServiceConfig
-from synapse.cartridges.openapi.spec import operations, parse_spec, read_spec, server_url
+from synapse.cartridges.openapi.operations import operations
+from synapse.cartridges.openapi.spec import parse_spec, read_spec, server_url
 from synapse.cartridges.openapi.tools import connect
 from synapse.errors import ConfigError
+from synapse.policy.secrets import Secrets
 from synapse.settings import Settings
-from tests.cartridges.test_openapi import SPEC
+from tests.cartridges.openapi.test_tools import SPEC
 from tests.fakes.model import define
 from tests.fakes.sites import Site
 from tests.needs import need_data
@@ -85,6 +87,20 @@ def test_what_is_not_a_spec_is_refused(text):
         parse_spec(text, "api.yaml")
 
 
+def test_a_spec_may_be_split_over_the_files_in_its_folder(workspace):
+    (workspace / "api/paths").mkdir(parents=True)
+    (workspace / "outside.yaml").write_text("{name: outside, in: query}")
+    (workspace / "api/api.yaml").write_text("paths:\n  /pets:\n    $ref: paths/pets.yaml\n")
+    (workspace / "api/shared.json").write_text(
+        '{"limit": {"name": "limit", "in": "query", "schema": {"$ref": "#/n"}}, "n": {"type": "integer"}}'
+    )
+    (workspace / "api/paths/pets.yaml").write_text(
+        "get:\n  parameters:\n  - $ref: ../shared.json#/limit\n  - $ref: ../../outside.yaml\n"
+    )
+    (operation,) = operations(read_spec(workspace / "api/api.yaml"))
+    assert operation.input_schema()["properties"] == {"limit": {"type": "integer"}}
+
+
 def test_a_schema_that_refers_to_itself_stays_small():
     spec = copy.deepcopy(SPEC)
     own = {"$ref": "#/components/schemas/Ticket"}
@@ -112,7 +128,7 @@ async def test_a_damaged_spec_gives_usable_tools_or_a_config_error(workspace):
         node[key] = chance.choice([None, 7, "x", [], [7], {}, {"$ref": "#/paths"}, {"a": 7}])
         (workspace / "spec.json").write_text(json.dumps(spec))
         with contextlib.suppress(ConfigError):
-            for tool in (await connect(config, Settings()))[1]:
+            for tool in (await connect(config, Settings(), Secrets()))[1]:
                 assert tool.description and json.dumps(tool.schema)
             loaded += 1
     assert loaded > 150
