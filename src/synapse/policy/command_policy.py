@@ -14,7 +14,8 @@ from pathlib import Path, PurePath
 from synapse.core.tools import EFFECTS, Effect
 from synapse.errors import BadArguments, Denied
 from synapse.policy import command_effects
-from synapse.policy.scope import is_secret_file
+from synapse.policy.scope import ALLOW_HINT, Scope
+from synapse.policy.secrets import has_secret_name
 from synapse.policy.shell_lexer import Word, split
 from synapse.settings import Settings
 
@@ -93,6 +94,8 @@ class CommandRules:
     allow: Sequence[str] = DEFAULT_COMMANDS
     deny: Sequence[str] = ()
     narrowing: Sequence[str] = ()
+    #: Tells which of this machine's files are secret. Without it, as for another machine, names alone do.
+    scope: Scope | None = None
 
     @staticmethod
     def of(settings: Settings) -> CommandRules:
@@ -101,6 +104,7 @@ class CommandRules:
             settings.scope.allow_commands or DEFAULT_COMMANDS,
             settings.scope.deny_commands,
             settings.narrowing.get("SYNAPSE_ALLOW_COMMANDS", ()),
+            Scope(settings),
         )
 
     def check(self, line: str, cwd: Path | None = None) -> Command:
@@ -115,7 +119,7 @@ class CommandRules:
         if not given:
             raise BadArguments("Variables do not last. Put them before the command that needs them.")
         words = tuple(text for word in given for text in _expanded(word, cwd))
-        effect = self.screen(words)
+        effect = self.screen(words, cwd)
         for patterns in (self.allow, *([self.narrowing] if self.narrowing else [])):
             # The built-in list knows `.venv/bin/python` for python. A configured one means what it says.
             shown = (command_effects.program(words), *words[1:]) if patterns is DEFAULT_COMMANDS else words
@@ -131,7 +135,7 @@ class CommandRules:
             return Command(words, max(effect, "write", key=EFFECTS.index), True, variables)
         return Command(words, effect, command_effects.runs_code(words))
 
-    def screen(self, words: Sequence[str]) -> Effect:
+    def screen(self, words: Sequence[str], cwd: Path | None = None) -> Effect:
         """The effect of a command and of those that it wraps, or `Denied`. It leaves the allowed list aside."""
         effects = []
         for inner in _commands(words, 0):
@@ -143,9 +147,19 @@ class CommandRules:
                     raise Denied(f"{name} matches the denied command {pattern!r}.")
             effects.append(command_effects.effect_of(inner))
         for mention in _mentions(words):
-            if is_secret_file(PurePath(mention)) and not re.search(r"\s", mention):
-                raise Denied(f"{mention} is a secret file.")
+            if self._names_secret(mention, cwd):
+                raise Denied(f"{mention} is a secret file.{f' {ALLOW_HINT}' if self.scope else ''}")
         return max(effects, key=EFFECTS.index)
+
+    def _names_secret(self, word: str, cwd: Path | None) -> bool:
+        # A branch, a script or a search term; the scope still refuses a file of that name.
+        if re.search(r"\s|^(credentials|kubeconfig|process\.env|import\.meta\.env)$", word):
+            return False
+        if not has_secret_name(PurePath(word)):
+            return False
+        return not self.scope or self.scope.is_secret(
+            os.path.normpath((cwd or self.scope.workspace.cwd) / word)
+        )
 
 
 def _expanded(word: Word, cwd: Path | None) -> list[str]:

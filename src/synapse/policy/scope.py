@@ -12,31 +12,17 @@ from typing import Any
 
 from synapse.core.workspace import Workspace
 from synapse.errors import BadArguments, ConfigError, Denied
+from synapse.policy.secrets import has_secret_name, is_secret_file
 from synapse.settings import Settings
 
 MAX_PATH_CHARS = 4096
 #: Files that set Synapse up wherever they lie, and so are never written.
 OWN_CONFIG = (".synapserc", "mcp_config.json")
+ALLOW_HINT = "The user can allow it with SYNAPSE_ALLOW_PATHS, or scope.allow_paths in .synapserc."
 
-_SECRET_NAME = re.compile(
-    r"\.env|\.env\..*(?<!\.example)(?<!\.sample)(?<!\.template)(?<!\.dist)(?<!\.defaults)"
-    r"|.*\.(key|pem)|credentials\..*|\.netrc|\.git-credentials|\.pypirc|\.pgpass|\.ssh|\.gnupg|\.aws",
-    re.IGNORECASE | re.DOTALL,
-)
-_SECRET_FOLDER = re.compile(r"/\.(?i:ssh|gnupg|aws)/")
+_SECRET = "is a secret file"
 _GITS = re.compile(r"/(\.git|\.gitconfig|\.config/git)(/|$)", re.IGNORECASE)
 _NAMED_BY_GIT = re.compile(r'^\s*(hooksPath|path)\s*=\s*"?([^"\n#;]*[^"\s#;])', re.IGNORECASE | re.MULTILINE)
-
-
-def is_secret_name(name: str) -> bool:
-    """`is_secret_file` for one entry of a folder that is not itself secret."""
-    return bool(_SECRET_NAME.fullmatch(name))
-
-
-def is_secret_file(path: PurePath | str) -> bool:
-    """Whether a file is one that no tool may read, whatever the config says."""
-    text = str(path)
-    return bool(_SECRET_NAME.fullmatch(text, text.rfind("/") + 1) or _SECRET_FOLDER.search(f"/{text}"))
 
 
 class Scope:
@@ -49,6 +35,8 @@ class Scope:
         if narrower := [self._root(path) for path in settings.narrowing.get("SYNAPSE_SCOPE_PATHS", ())]:
             roots = [p for p in narrower if inside(p, roots)] + [p for p in roots if inside(p, narrower)]
         self.roots: tuple[Path, ...] = tuple(dict.fromkeys(roots))
+        #: Secret files that the user has allowed by name.
+        self.allowed = frozenset(str(self.absolute(path)) for path in settings.scope.allow_paths)
         hidden = [Path(f"{settings.db_path}{end}") for end in ("", "-wal", "-shm")]
         for home in dict.fromkeys((settings.home, settings.config_home)):
             # Hiding the whole of a home that holds the workspace would leave nothing to work on.
@@ -86,10 +74,12 @@ class Scope:
     def resolve(self, path: str | Path, *, write: bool = False, also: Sequence[Path] = ()) -> Path:
         """The real path, or `Denied`. `also` are further folders that this tool may use."""
         real = self.absolute(path)
-        if is_secret_file(PurePath(path)):
-            raise Denied(f"{path} is a secret file.")
+        # A link named `.env` is a secret, whatever its target is called.
+        named = has_secret_name(PurePath(path)) and str(real) not in self.allowed
+        if named and is_secret_file(self.workspace.cwd / os.path.expanduser(path)):
+            raise Denied(f"{path} is a secret file. {ALLOW_HINT}")
         if reason := self.refusal(real, write=write, also=also):
-            raise Denied(f"{path} {reason}.")
+            raise Denied(f"{path} {reason}.{f' {ALLOW_HINT}' * (reason == _SECRET)}")
         return real
 
     def refusal(self, real: Path | str, *, write: bool = False, also: Sequence[Path] = ()) -> str | None:
@@ -107,10 +97,14 @@ class Scope:
             return "is git's own data, hooks or config"
         return None
 
-    def concealment(self, path: str) -> str | None:
-        """Why a resolved path is kept from every tool, inside the scope or out of it, or None."""
-        if is_secret_file(path):
-            return "is a secret file"
+    def is_secret(self, path: str, *, by_content: bool = True) -> bool:
+        """Return whether a resolved path is a secret file that the user has not allowed."""
+        return is_secret_file(path, by_content=by_content) and path not in self.allowed
+
+    def concealment(self, path: str, *, by_content: bool = True) -> str | None:
+        """Return why a resolved path is hidden from every tool, inside the scope or out of it, or None."""
+        if self.is_secret(path, by_content=by_content):
+            return _SECRET
         if f"{path}/".startswith(self._hidden_prefixes):
             return "is Synapse's own data"
         return "matches a denied path" if self.denies(path) else None

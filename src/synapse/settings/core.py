@@ -45,6 +45,11 @@ class ScopeSettings(Section):
         default=(),
         doc="Gitignore-style patterns to refuse. Every source adds to these.",
     )
+    allow_paths: tuple[str, ...] = setting(
+        "SYNAPSE_ALLOW_PATHS",
+        default=(),
+        doc="Secret files that tools and commands may use all the same, each by its path.",
+    )
     allow_commands: tuple[str, ...] = setting(
         "SYNAPSE_ALLOW_COMMANDS", default=(), doc="Command patterns that may run. Unset: a cautious list."
     )

@@ -15,6 +15,7 @@ _RC_VARIABLES = {
     "scope": {
         "paths": "SYNAPSE_SCOPE_PATHS",
         "deny_paths": "SYNAPSE_DENY_PATHS",
+        "allow_paths": "SYNAPSE_ALLOW_PATHS",
         "allow_commands": "SYNAPSE_ALLOW_COMMANDS",
         "deny_commands": "SYNAPSE_DENY_COMMANDS",
         "allow_network": "SYNAPSE_ALLOW_NETWORK",

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from synapse.cartridges.system.processes import show_command
+from synapse.policy.secrets import Secrets
 from tests.fakes.calls import open_tools
 
 
@@ -113,7 +114,7 @@ async def test_a_process_is_found_without_its_password(system, daemon):
     ],
 )
 def test_passwords_on_command_lines_are_masked(words):
-    shown = show_command(words)
+    shown = show_command(words, Secrets())
     assert "hunter2" not in shown
     assert shown.endswith(" -v")
 

@@ -10,7 +10,7 @@ from synapse.core import Context
 from synapse.core.events import Note
 from synapse.core.threads import in_thread
 from synapse.errors import BadArguments, ConfigError, Denied
-from synapse.policy.scope import Scope, inside, is_secret_file
+from synapse.policy.scope import Scope, inside
 
 MAX_GUIDE_CHARS = 32_000
 MAX_SKILLS = 100
@@ -101,5 +101,8 @@ def load_skill(context: Context, name: str, file: str | None = None) -> str:
 def _belongs(scope: Scope, folder: Path, file: Path) -> bool:
     real = scope.absolute(file)
     return (
-        real.is_file() and inside(real, [folder]) and not is_secret_file(real) and not scope.denies(str(real))
+        real.is_file()
+        and inside(real, [folder])
+        and not scope.is_secret(str(real))
+        and not scope.denies(str(real))
     )

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from synapse.errors import Denied
-from synapse.policy.scope import OWN_CONFIG, Scope, inside, is_secret_file, is_secret_name
+from synapse.policy.scope import ALLOW_HINT, OWN_CONFIG, Scope, inside
+from synapse.policy.secrets import is_secret_folder
 
 MAX_ENTRIES = 2_000_000
 #: Each takes mounts, and bubblewrap accepts 9,000 arguments.
 MAX_HIDDEN = 1000
+#: A folder with more files than this holds data, and opening each would delay every command.
+_MAX_INSPECTED_FILES = 1000
 
 #: Installed packages need their own `cacert.pem` and `credentials.py`.
 _DEPENDENCIES = frozenset(("node_modules", "site-packages", "__pycache__"))
@@ -48,9 +52,13 @@ def survey(scope: Scope) -> Survey:
             raise Denied(f"The workspace holds over {MAX_ENTRIES:,} files, too many to check for secrets.")
         for entry in entries:
             name, is_folder = entry.name, entry.is_dir(follow_symlinks=False)
-            if (is_secret_name(name) and _is_secret(entry)) or (
-                has_patterns and scope.denies(entry.path, is_folder)
-            ):
+            if is_folder:
+                secret = is_secret_folder(entry.path) and not any(
+                    inside(p, [entry.path]) for p in scope.allowed
+                )
+            else:
+                secret = scope.is_secret(entry.path, by_content=len(entries) <= _MAX_INSPECTED_FILES)
+            if secret or (has_patterns and scope.denies(entry.path, is_folder)):
                 found.hidden.append(os.path.realpath(entry.path))
             elif name in (".git", ".gitconfig", *OWN_CONFIG):
                 found.fixed.append(os.path.realpath(entry.path))
@@ -70,9 +78,14 @@ def survey(scope: Scope) -> Survey:
     return found
 
 
-def _is_secret(entry: os.DirEntry[str]) -> bool:
-    """`.ssh` is a secret folder, but one named `.env` is a virtual environment."""
-    return is_secret_file(f"{entry.path}/file") if entry.is_dir() else True
+def hidden_note(scope: Scope, hidden: Sequence[str], output: str) -> str:
+    """Name the workspace's files that were hidden from a failed command, those in its output first."""
+    own = [path for path in hidden if not inside(path, scope.hidden)]
+    if not own:
+        return ""
+    own.sort(key=lambda path: os.path.basename(path) not in output)
+    names = ", ".join(map(scope.shown, own[:5])) + (f" and {len(own) - 5} more" if len(own) > 5 else "")
+    return f"Commands see secret and denied files as empty: {names}. If one is the cause: {ALLOW_HINT}"
 
 
 def git_folders(root: Path) -> list[Path]:

@@ -24,7 +24,7 @@ class Hit(TypedDict):
 
 async def web_fetch(context: Context, url: str) -> str:
     """Fetch a web page as Markdown. Text and JSON come as they are."""
-    if context.gate.secrets.mask(url) != url:
+    if context.gate.secrets.has_known(url):
         raise BadArguments("The URL holds one of the user's secrets.")
     address = url if re.match(r"\s*[A-Za-z][\w+.-]*:(?!\d)", url) else f"https://{url.strip()}"
     page = await safe_fetch.fetch(address, allow=safe_fetch.private_hosts(context.scope.settings))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from synapse.policy.secrets import MASK, is_secret
+from synapse.policy.secrets import MASK, Secrets, is_secret
 
 #: Bookkeeping, and copies of the whole manifest.
 _DROPPED = re.compile(r"managedFields|.*/(last-applied[\w-]*|original|applied)")
@@ -14,18 +14,18 @@ _ASSIGNMENT = re.compile(r"-{0,2}([A-Za-z_][\w.-]*)=(.+)", re.DOTALL)
 def masked(data: Any) -> Any:
     """The data with a Secret's values, and variables and options that look secret, masked."""
     if isinstance(data, list):
-        return [
-            MASK
-            if _is_option(before) and not _is_option(item) and _looks_secret(before, item)
-            else masked(item)
-            for before, item in zip(["", *data], data, strict=False)
-        ]
+        return [masked(item) for item in _masked_arguments(data)]
     if isinstance(data, str):
         found = _ASSIGNMENT.fullmatch(data)
         return f"{data[: found.start(2)]}{MASK}" if found and _looks_secret(found[1], found[2]) else data
     if not isinstance(data, dict):
         return data
     shown = {key: masked(item) for key, item in data.items() if not _DROPPED.fullmatch(key)}
+    # A command's program and its arguments are separate fields, and only together tell what `-a` means.
+    for first, rest in (("command", "args"), ("Path", "Args"), ("Entrypoint", "Cmd")):
+        if isinstance(arguments := shown.get(rest), list) and (program := shown.get(first)):
+            head = program if isinstance(program, list) else [program]
+            shown[rest] = _masked_arguments([*head, *arguments])[len(head) :]
     if _looks_secret(data.get("name"), data.get("value")):
         shown["value"] = MASK
     if data.get("kind") == "ConfigMap" and data.get("data"):
@@ -38,8 +38,11 @@ def masked(data: Any) -> Any:
     return shown
 
 
-def _is_option(word: Any) -> bool:
-    return isinstance(word, str) and bool(re.fullmatch(r"--[\w.-]+", word))
+def _masked_arguments(items: list[Any]) -> list[Any]:
+    if not all(isinstance(item, str) for item in items):
+        return items
+    words = Secrets().mask_command(items)
+    return words if len(words) == len(items) else [MASK] * len(items)
 
 
 def _looks_secret(name: Any, value: Any) -> bool:
@@ -62,4 +65,5 @@ def _hidden(data: Any, shown: Any) -> Iterator[str]:
         for before, after in zip(data, shown, strict=True):
             yield from _hidden(before, after)
     elif data != shown:
-        yield data[len(shown) - len(MASK) :]
+        before, _, after = shown.partition(MASK)
+        yield data[len(before) :] if not after else data

@@ -5,7 +5,7 @@ import time
 from typing import Any, Literal, TypedDict
 
 from synapse.cartridges.system.formatting import check_count, moment
-from synapse.cartridges.system.logfiles import shorten, uncoloured
+from synapse.cartridges.system.logfiles import MAX_LINE_CHARS, uncoloured
 from synapse.cartridges.system.settings import SystemSettings
 from synapse.cartridges.system.units import check_unit
 from synapse.core import Context
@@ -63,9 +63,8 @@ async def read_journal(
     if hours is not None:
         # Given --since with --lines, some versions of journalctl give the oldest lines, not the newest.
         entries = [entry for entry in entries if _time(entry) >= time.time() - hours * 3600]
-    return Journal(
-        host=host, lines=[_line(entry) for entry in reversed(entries)], notes=[said] if said else []
-    )
+    shown = context.gate.secrets.clip_lines([_line(entry) for entry in reversed(entries)], MAX_LINE_CHARS)
+    return Journal(host=host, lines=shown, notes=[said] if said else [])
 
 
 def _time(entry: dict[str, Any]) -> float:
@@ -77,4 +76,4 @@ def _line(entry: dict[str, Any]) -> str:
     if isinstance(message, list):  # Bytes where it is not plain text; strings where the field is repeated.
         message = bytes(message).decode(errors="replace") if isinstance(message[0], int) else str(message[0])
     program = entry.get("SYSLOG_IDENTIFIER") or entry.get("_COMM") or "?"
-    return shorten(f"{moment(_time(entry))} {program}: {' '.join(uncoloured(message).splitlines())}")
+    return f"{moment(_time(entry))} {program}: {' '.join(uncoloured(message).splitlines())}"

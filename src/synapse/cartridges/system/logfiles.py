@@ -70,8 +70,3 @@ def _open(file: Path) -> IO[bytes]:
 def uncoloured(text: str) -> str:
     """Text without a terminal's colours."""
     return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text)
-
-
-def shorten(line: str) -> str:
-    """A line, cut to the limit."""
-    return line if len(line) <= MAX_LINE_CHARS else f"{line[:MAX_LINE_CHARS]}…"

@@ -35,7 +35,7 @@ def tail_log(context: Context, path: str, lines: int = 20) -> Lines:
         raise BadArguments(
             f"{log} is a folder. Its logs: {', '.join(map(str, _logs(context.scope, log)[:20]))}"
         )
-    return _read(context.scope, log, lines, lambda _: True)
+    return _read(context, log, lines, lambda _: True)
 
 
 def search_log(
@@ -48,7 +48,7 @@ def search_log(
     """
     check_count("limit", limit, MAX_LINES)
     matches = matcher(pattern, literal)
-    return _read(context.scope, _locate(context.scope, path) if path else None, limit, matches)
+    return _read(context, _locate(context.scope, path) if path else None, limit, matches)
 
 
 def matcher(pattern: str, literal: bool = False) -> Callable[[str], object]:
@@ -133,7 +133,8 @@ def _logs(scope: Scope, folder: Path | None) -> list[Path]:
     return sorted(found, key=os.path.getmtime, reverse=True)[:MAX_LOGS]
 
 
-def _read(scope: Scope, target: Path | None, limit: int, matches: Callable[[str], object]) -> Lines:
+def _read(context: Context, target: Path | None, limit: int, matches: Callable[[str], object]) -> Lines:
+    scope = context.scope
     one = target if target and target.is_file() else None
     files = [f for f in logfiles.with_rotations(one) if _readable(scope, f)] if one else _logs(scope, target)
     notes: list[str] = []
@@ -141,14 +142,15 @@ def _read(scope: Scope, target: Path | None, limit: int, matches: Callable[[str]
     deadline = time.monotonic() + MAX_SEARCH_SECONDS
     for file, line in _lines(files, one, notes):
         if matches(line):
-            found.append(logfiles.shorten(line if one else f"{file}: {line}"))
+            found.append(line if one else f"{file}: {line}")
             if len(found) == limit:
                 break
         if time.monotonic() > deadline:
             notes.append(f"Stopped after {MAX_SEARCH_SECONDS} s, in {file}. Older lines were not searched.")
             break
     path = str(target) if target else ", ".join(map(str, _roots(scope)))
-    return Lines(host=scope.workspace.host, path=path, lines=found[::-1], notes=notes)
+    shown = context.gate.secrets.clip_lines(found[::-1], logfiles.MAX_LINE_CHARS)
+    return Lines(host=scope.workspace.host, path=path, lines=shown, notes=notes)
 
 
 def _lines(files: list[Path], named: Path | None, notes: list[str]) -> Iterator[tuple[Path, str]]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import socket
 import time
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
@@ -11,7 +10,7 @@ from synapse.cartridges.system.formatting import check_count, moment, size
 from synapse.cartridges.system.resources import SAMPLE_SECONDS
 from synapse.core import Assessment, Context
 from synapse.errors import BadArguments, Denied, Unavailable
-from synapse.policy.secrets import MASK
+from synapse.policy.secrets import Secrets
 
 if TYPE_CHECKING:
     import psutil
@@ -19,14 +18,6 @@ if TYPE_CHECKING:
 MAX_PROCESSES = 1000
 _MAX_COMMAND_CHARS = 200
 _STOP_SECONDS = 10
-
-#: Other programs' passwords, which Synapse does not know and so could not mask by value.
-_PASSWORDS = (
-    r"(?i)((?:pass(?:word|wd|phrase)?|secret|token|api[-_]?key|access[-_]?key)[\w-]{0,20}(?:[=\0 ]|\": ?\"))[^\0]+",
-    r"(://[^/\s:@\0]*:)[^/\s@\0]+(?=@)",
-    r"(?i)(\b(?:bearer|basic) )[^\0]+",
-    r"(\A[^\0]*(?:mysql|mariadb)[^\0]*(?:\0[^\0]*)*?\0-p)[^\0]+",
-)
 
 
 class Process(TypedDict):
@@ -79,6 +70,9 @@ def list_processes(
     rows.sort(
         key=lambda row: (row["cpu_percent"] if sort_by == "cpu" else 0, row["memory_bytes"]), reverse=True
     )
+    commands = {info["pid"]: info["cmdline"] or [] for _, info in chosen}
+    for row in rows[:limit]:
+        row["command"] = show_command(commands[row["pid"]], context.gate.secrets)
     return Processes(host=context.scope.workspace.host, count=len(rows), processes=rows[:limit])
 
 
@@ -106,16 +100,13 @@ def _row(info: dict[str, Any], cpu: float, total_memory: int) -> Process:
         memory_bytes=resident,
         memory_percent=round(100 * resident / total_memory, 1),
         started=moment(info["create_time"] or 0),
-        command=show_command(info["cmdline"] or []),
+        command="",
     )
 
 
-def show_command(words: list[str]) -> str:
-    """A command line on one line, less the passwords in it."""
-    text = "\0".join(words)[: 10 * _MAX_COMMAND_CHARS]
-    for pattern in _PASSWORDS:
-        text = re.sub(pattern, rf"\1{MASK}", text)
-    return " ".join(text.replace("\0", " ").split())[:_MAX_COMMAND_CHARS]
+def show_command(words: list[str], secrets: Secrets) -> str:
+    """Return a command line on one line, masked and then cut to the limit."""
+    return " ".join(" ".join(secrets.mask_command(words)).split())[:_MAX_COMMAND_CHARS]
 
 
 class Port(TypedDict):
@@ -169,7 +160,7 @@ def _stoppable(context: Context, pid: int) -> "psutil.Process":
 def assess_stop(context: Context, arguments: dict[str, Any]) -> Assessment:
     """Says which program the id stands for, since nobody can approve a bare number."""
     info = _stoppable(context, arguments["pid"]).as_dict(["name", "username", "cmdline"])
-    command = show_command(info["cmdline"] or [])
+    command = show_command(info["cmdline"] or [], context.gate.secrets)
     return Assessment("destructive", reason=f"It is {info['name']}, run by {info['username']}: {command}")
 
 

@@ -13,6 +13,7 @@ import webencodings
 from synapse.knowledge.chunks import Line, plain_lines
 from synapse.knowledge.ingest import headings
 from synapse.knowledge.ingest.listing import Item, Skipped, Unreadable
+from synapse.policy.secrets import has_private_key
 
 MAX_TEXT_BYTES = 20_000_000
 
@@ -43,7 +44,6 @@ _HEADINGS: dict[str, Callable[[list[Line]], list[Line]]] = {
     "code": headings.code,
 }
 _NOT_TEXT = re.compile(r"\x1b\[[0-9;]*[mK]|\x00")
-_PRIVATE_KEY = re.compile(r"PRIVATE KEY( BLOCK)?-----(\s|\\[rn]|[\w-]+: .*\n){1,40}?[A-Za-z0-9+/]{40}")
 
 
 def format_of(item: Item) -> str:
@@ -72,7 +72,7 @@ def read_lines(item: Item, data: bytes, encoding: str) -> list[Line]:
     else:
         text = _text(data, _header(item).get_content_charset() or encoding, surely_text=kind != "text")
         lines = _HEADINGS.get(kind, list)(plain_lines(text))
-    if _PRIVATE_KEY.search("\n".join(line.text for line in lines)):
+    if has_private_key("\n".join(line.text for line in lines)):
         raise Skipped("holds a private key")
     return lines
 

@@ -17,11 +17,11 @@ import webencodings
 from synapse.core.threads import in_thread
 from synapse.errors import RequestError
 from synapse.knowledge import documents
-from synapse.knowledge.chunks import cut
+from synapse.knowledge.chunks import Line, cut
 from synapse.knowledge.documents import Document
 from synapse.knowledge.ingest.formats import format_of, read_lines
 from synapse.knowledge.ingest.listing import Item, Listing, Problem, Skipped, Unreadable
-from synapse.policy.secrets import Secrets
+from synapse.policy.secrets import Secrets, is_secret_data
 
 if TYPE_CHECKING:
     from synapse.knowledge.knowledge_base import KnowledgeBase
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 #: Part of each document's digest. Raise it when files are read or cut differently, so that they are read again.
-_READER_VERSION = 1
+_READER_VERSION = 2
 _BATCH_CHUNKS = 256
 _BATCH_SECONDS = 0.5
 _ANALYZE_CHUNKS = 500
@@ -172,6 +172,8 @@ class Ingestion:
 
     def _read(self, item: Item) -> Document | None:
         data = item.read()
+        if is_secret_data(item.name, data):
+            raise Skipped("is a secret file")
         digest = f"{_READER_VERSION}:{hashlib.sha256(data).hexdigest()[:32]}:"
         # An encoding that was given once holds until the file changes or another is given.
         digest += "" if self._encoding == "utf-8" else self._encoding
@@ -180,14 +182,20 @@ class Ingestion:
             return None
         document = None
         if not (staged := self._staged.get(item.source)) or staged.digest != digest:
-            mask = self._secrets.mask
-            chunks = cut(read_lines(item, data, self._encoding))
+            chunks = cut(self._masked(read_lines(item, data, self._encoding)))
             if not chunks:
                 raise Skipped("has no text")
-            chunks = [replace(chunk, heading=mask(chunk.heading), text=mask(chunk.text)) for chunk in chunks]
             document = Document.of(item.source, digest, chunks, item.name, {"format": format_of(item)})
         self._fresh.append(item.source)
         return document
+
+    def _masked(self, lines: list[Line]) -> list[Line]:
+        """Mask whole lines, before they are cut into chunks."""
+        mask = self._secrets.mask
+        return [
+            line if text == line.text else replace(line, text=text, title=mask(line.title))
+            for line, text in zip(lines, mask([line.text for line in lines]), strict=True)
+        ]
 
     def _gone(self) -> list[str]:
         kept = {*self._fresh, *self._unchanged, *(problem.source for problem in self._report.failed)}

@@ -8,8 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from synapse.policy.scope import is_secret_file
-
 MAX_FILES = 100_000
 MAX_FILE_BYTES = 100_000_000
 
@@ -18,13 +16,6 @@ _CLUTTER = re.compile(
     r"|\.DS_Store|Thumbs\.db|desktop\.ini|\._.*|~\$.*|.*\.sw[op]|.*~|\.\.\d{4}_.*|\.\.data"
 )
 _GENERATED = re.compile(r".*(\.lock|-lock\.(json|yaml)|\.min\.(js|css)|\.(js|css)\.map|\.svg)|go\.sum")
-# A copy of what is ingested outlives the file and is quoted to models, so this is wider than the scope's list.
-_SECRET = re.compile(
-    r"id_(rsa|dsa|ecdsa|ed25519)(_sk)?|[._]netrc|\.(pgpass|npmrc|pypirc|htpasswd|git-credentials|envrc)"
-    r"|credentials|kubeconfig|mcp_config\.json|secrets?\.(ya?ml|json|toml)"
-    r"|.*\.(env|p12|pfx|jks|keystore|kdbx|ppk|tfvars|tfstate(\.backup)?)"
-)
-_SECRET_FOLDERS = frozenset((".aws", ".gnupg", ".kube", ".docker"))
 
 
 class Unreadable(Exception):
@@ -66,9 +57,7 @@ class Listing:
     def offer(self, item: Item, size: int) -> None:
         """Adds a file, or the reason why its name or size rules it out."""
         path = PurePosixPath(item.name)
-        if is_secret(path):
-            self.skipped.append(Problem(item.source, "is a secret file"))
-        elif _GENERATED.fullmatch(path.name):
+        if _GENERATED.fullmatch(path.name):
             self.skipped.append(Problem(item.source, "is a generated file"))
         elif size > MAX_FILE_BYTES:
             self.skipped.append(Problem(item.source, f"is over the limit of {MAX_FILE_BYTES:,} bytes"))
@@ -79,12 +68,6 @@ class Listing:
 def is_clutter(name: str) -> bool:
     """Whether a file or folder is one that tools and operating systems leave behind. Nobody is told of those."""
     return bool(_CLUTTER.fullmatch(name))
-
-
-def is_secret(path: PurePosixPath) -> bool:
-    """Whether a file's path says that it holds credentials."""
-    in_secret_folder = not _SECRET_FOLDERS.isdisjoint(path.parts)
-    return is_secret_file(path) or in_secret_folder or bool(_SECRET.fullmatch(path.name.lower()))
 
 
 def storable(path: str | os.PathLike[str]) -> str:
