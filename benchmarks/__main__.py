@@ -24,6 +24,7 @@ BENCHMARKS = {
     "ingest": ["{}/runbooks"],
     "knowledge_scale": ["{}/runbooks"],
     "synths": [],
+    "masking": ["{}"],
 }
 
 

@@ -7,7 +7,6 @@ import functools
 import platform
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from synapse.agent.truncation import shorten
 from synapse.core import Context, Tool
@@ -65,6 +64,9 @@ async def request_notes(context: Context, functions: Functions | None, match: Ma
 def request_text(context: Context, notes: str) -> str:
     """The user's message. The request comes last, where a model attends to it most."""
     run = context.run
-    piped = f"<input>\n{shorten(context, run.context)}\n</input>\n\n" if run.context else ""
-    text: Any = context.gate.secrets.mask(f"<notes>\n{notes}\n</notes>\n\n{piped}{run.request}")
-    return str(text)
+    secrets = context.gate.secrets
+    piped = f"<input>\n{shorten(context, secrets.mask(run.context))}\n</input>\n\n" if run.context else ""
+    request = secrets.mask_request(run.request, run.id)
+    if request != run.request:
+        notes += "\nThe user's secrets are hidden. Pass a [secret:…] to a tool as it is, and it gets the real value."
+    return f"<notes>\n{secrets.mask(notes)}\n</notes>\n\n{piped}{request}"

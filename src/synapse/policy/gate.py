@@ -74,9 +74,16 @@ class Gate:
             records_intent = tool.effect != "read" and not tool.nested
             if records_intent and context.steps.durable and (earlier := await self.audit.earlier(context)):
                 return earlier
+            if not tool.nested:
+                arguments = self.secrets.fill(
+                    arguments, context.run.request, context.run.id, _source(context, tool)
+                )
             checked = tool.signature.check(arguments)
             assessment = await self._assess(context, tool, checked)
             call = replace(call, effect=assessment.effect)
+            # The coding cartridge's file tools put the real values back themselves.
+            if call.effect != "read" and not tool.nested and not (tool.cartridge == "coding" and tool.paths):
+                self.secrets.refuse_masks(dict(arguments))
         except _FATAL:
             raise
         except Exception as error:
@@ -188,7 +195,7 @@ class Gate:
                     value = await tool.function(**arguments)
                 elif inspect.isawaitable(value := await in_thread(tool.function, **arguments)):
                     value = await value
-            call = replace(call, value=self.redacted_json(value))
+            call = replace(call, value=self.redacted_json(value, _source(context, tool)))
         except _FATAL:
             raise
         except Exception as error:
@@ -200,13 +207,17 @@ class Gate:
                 )
         return replace(call, elapsed_ms=round((time.perf_counter() - started) * 1000, 2))
 
-    def redacted_json(self, value: Any) -> Any:
+    def redacted_json(self, value: Any, source: str = "") -> Any:
         """Any value as JSON data, with secrets masked."""
         try:
             text: str | bytes = to_json(value, fallback=str, inf_nan_mode="null", bytes_mode="base64")
         except ValueError:  # File names and logs bring lone surrogates, which are not UTF-8.
             text = json.dumps(value, default=str, ensure_ascii=False).encode(errors="replace")
-        return self.secrets.mask(json.loads(text))
+        return self.secrets.mask(json.loads(text), source)
+
+    def revealed(self, context: Context, outcome: ToolResult) -> Any:
+        """Return a result with its secret fields, such as a login's token, for a synth to keep and pass on."""
+        return self.secrets.fill(outcome.value, "", "", _source(context, self.registry.tools[outcome.tool]))
 
     def _failure(self, call: ToolResult, error: Exception) -> ToolResult:
         message = str(error)
@@ -214,6 +225,11 @@ class Gate:
             log.debug("Tool %s raised", call.tool, exc_info=error)
             message = f"{type(error).__name__}: {error}"
         return replace(call, status=_status(error), error=self.redacted_json(message))
+
+
+def _source(context: Context, tool: Tool) -> str:
+    """Name where a secret in a result came from. It can be passed back only there, and by the same caller."""
+    return f"{context.caller.id}/{tool.cartridge}"
 
 
 def _status(error: Exception) -> CallStatus:

@@ -28,7 +28,7 @@ async def tool(task: OutputContext) -> Any:
     arguments = plain(arguments_of(task.output, task.inputs))
     if route is None and name not in services:
         _, context = await task.open()
-        return _value(task, await replace(context, grants=task.grants).call(name, arguments))
+        return await _call(task, replace(context, grants=task.grants), name, arguments)
     if route is None:
         raise OutputError(f"Tool {name} is a service, so the output needs a route.")
     if name not in services:
@@ -44,7 +44,13 @@ async def tool(task: OutputContext) -> Any:
     cartridge = Cartridge(CORE)
     cartridge.add(post := gated(service, api, route, task.synth.store))
     gate = Gate(ToolRegistry([cartridge]), host.audit, host.secrets, host.settings.agent.tool_timeout)
-    return _value(task, await replace(context, gate=gate).call(post.name, {"body": arguments}))
+    return await _call(task, replace(context, gate=gate), post.name, {"body": arguments})
+
+
+async def _call(task: OutputContext, context: Context, name: str, arguments: dict[str, Any]) -> Any:
+    outcome = await context.call(name, arguments)
+    _value(task, outcome)
+    return context.gate.revealed(context, outcome)
 
 
 async def function(task: OutputContext) -> Any:

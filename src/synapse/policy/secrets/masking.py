@@ -38,6 +38,9 @@ class Secrets:
         self._known: tuple[str, ...] = ()
         #: Hashes of the masked lines and fields that were handed out, to notice one that is written back.
         self._issued: set[int] = set()
+        #: By source and reference, the masked fields of tools' results, which may be passed back to that source.
+        self._fields: dict[tuple[str, str], str] = {}
+        self._salt = os.urandom(16).hex()
         for name, value in variables:
             if "@" in value and (match := values.compiled(values.URL_PASSWORD).search(value)):
                 self.add(match["value"])
@@ -62,11 +65,14 @@ class Secrets:
         """Return whether a text holds a secret from the settings."""
         return any(value in text for value in self._known)
 
-    def mask(self, data: Any) -> Any:
-        """Return text or JSON data with each secret replaced by `[secret]`. Text keeps its line numbers."""
+    def mask(self, data: Any, source: str = "") -> Any:
+        """Return text or JSON data with each secret replaced by `[secret]`. Text keeps its line numbers.
+
+        With a `source`, a secret field such as a login's `token` becomes a reference that `fill` can resolve.
+        """
         if isinstance(data, str):
             return self._mask_text(data, values.RULES)
-        return self._mask_data(data, values.rules_for("\n".join(_strings(data))))
+        return self._mask_data(data, values.rules_for("\n".join(_strings(data))), source)
 
     def clip_lines(self, lines: list[str], most: int) -> list[str]:
         """Mask lines and then cut each to `most` characters, so that no cut leaves part of a secret."""
@@ -113,32 +119,39 @@ class Secrets:
                 self._remember(after.strip())
         return masked
 
-    def _mask_data(self, data: Any, rules: Sequence[Rule]) -> Any:
+    def _mask_data(self, data: Any, rules: Sequence[Rule], source: str) -> Any:
         if isinstance(data, str):
             return self._mask_text(data, rules)
         if isinstance(data, dict):
             # APIs also give settings as `{"name": "apiKey", "value": "…"}`.
-            label = data.get("name") or data.get("key")
-            return {
-                self._mask_data(key, ()): self._mask_field(key, label if key == "value" else key, item, rules)
-                for key, item in data.items()
-            }
+            names = {"value": data.get("name") or data.get("key")}
+            masked = {}
+            for key, item in data.items():
+                if rules and isinstance(item, str) and isinstance(name := names.get(key, key), str):
+                    if (shown := self._mask_field(name, item, rules, source)) != item:
+                        self._remember(f"{key}\0{shown}")
+                else:
+                    shown = self._mask_data(item, rules, source)
+                masked[self._mask_data(key, (), "")] = shown
+            return masked
         if not isinstance(data, list | tuple):
             return data
-        if rules and data and all(isinstance(item, str) and "\n" not in item for item in data):
+        if data and all(isinstance(item, str) and "\n" not in item for item in data):
             return self._mask_text("\n".join(data), rules).split("\n")  # A key may span the lines of a log.
-        return [self._mask_data(item, rules) for item in data]
+        return [self._mask_data(item, rules, source) for item in data]
 
-    def _mask_field(self, key: Any, name: Any, value: Any, rules: Sequence[Rule]) -> Any:
-        if not (rules and isinstance(name, str) and isinstance(value, str)):
-            return self._mask_data(value, rules)
-        if name.lower().endswith(("authorization", "cookie")):
-            masked = self._mask_text(f"{name}: {value}", rules).removeprefix(f"{name}: ")
-        else:
-            masked = MASK if values.is_secret_field(name, value) else self._mask_text(value, rules)
-        if masked != value:
-            self._remember(f"{key}\0{masked}")
-        return masked
+    def _mask_field(self, name: str, value: str, rules: Sequence[Rule], source: str) -> str:
+        if name.lower() in ("authorization", "proxy-authorization", "cookie", "set-cookie"):
+            return self._mask_text(f"{name}: {value}", rules).removeprefix(f"{name}: ")
+        if not values.is_secret_field(name, value):
+            return self._mask_text(value, rules)
+        if not source or self.has_known(value):
+            return MASK
+        reference = _reference(self._salt, value)
+        if len(self._fields) >= _MAX_REMEMBERED:
+            del self._fields[next(iter(self._fields))]
+        # Two values that share a reference must not be mistaken for each other.
+        return reference if self._fields.setdefault((source, reference), value) == value else MASK
 
     def _remember(self, masked: str) -> None:
         if len(self._issued) >= _MAX_REMEMBERED:
@@ -171,30 +184,31 @@ class Secrets:
         spans = self.spans(request)
         return _replaced(request, spans, [_reference(run_id, number) for number in range(len(spans))])
 
-    def fill(self, data: Any, request: str, run_id: str) -> Any:
-        """Resolve the references of `mask_request` in a tool's arguments, or raise `BadArguments`."""
+    def fill(self, data: Any, request: str, run_id: str, source: str = "") -> Any:
+        """Resolve the references to a request's secrets and to a source's fields, or raise `BadArguments`."""
         if isinstance(data, dict):
-            return {key: self.fill(item, request, run_id) for key, item in data.items()}
+            return {key: self.fill(item, request, run_id, source) for key, item in data.items()}
         if isinstance(data, list):
-            return [self.fill(item, request, run_id) for item in data]
+            return [self.fill(item, request, run_id, source) for item in data]
         if not isinstance(data, str) or "[secret:" not in data:
             return data
-        typed = {
-            _reference(run_id, n): request[start:end] for n, (start, end) in enumerate(self.spans(request))
-        }
+        spans = enumerate(self.spans(request))
+        typed = {_reference(run_id, number): request[start:end] for number, (start, end) in spans}
 
         def resolve(match: re.Match[str]) -> str:
-            if match[0] not in typed:
-                raise BadArguments(
-                    f"{match[0]} is from an earlier request, and was not kept. Ask for it again."
-                )
-            return typed[match[0]]
+            if value := typed.get(match[0]) or self._fields.get((source, match[0])):
+                return value
+            raise BadArguments(
+                f"{match[0]} stands for a secret from an earlier request or another service, and cannot be used "
+                "here. Ask for it again, or write <hidden> if you are only quoting it."
+            )
 
         return re.sub(_REFERENCE, resolve, data)
 
 
-def _reference(run_id: str, number: int) -> str:
-    return f"[secret:{hashlib.sha256(f'{run_id}/{number}'.encode()).hexdigest()[:6]}]"
+def _reference(salt: str, name: object) -> str:
+    digest = hashlib.sha256(f"{salt}/{name}".encode(errors="replace")).hexdigest()
+    return f"[secret:{digest[:6]}]"
 
 
 def _replaced(text: str, spans: Sequence[Span], replacements: Sequence[str]) -> str:
@@ -210,7 +224,9 @@ def _occurrences(text: str, value: str) -> Iterator[Span]:
     head = value[:_MIN_FRAGMENT_CHARS]
     position = text.find(head)
     while position >= 0:
-        end = position + len(os.path.commonprefix([value, text[position : position + len(value)]]))
+        end = position + len(head)
+        while end < len(text) and text[end] == value[end - position : end - position + 1]:
+            end += 1
         at_cut = end >= _MIN_CUT_CHARS and (
             end == len(text) or text.startswith(("…", "...", "\n[", " ["), end)
         )

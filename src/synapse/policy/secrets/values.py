@@ -156,6 +156,8 @@ def _assignments(text: str, start: int, end: int) -> Iterator[Span]:
             continue
         low, high = _value_span(match)
         lead = before.removesuffix(name)
+        if lead.endswith("${") and text[low] in "?+":  # The shell's `${PASSWORD:?message}`.
+            continue
         if match["quoted"]:
             # In `input("Password: ") + "x"` the quote closes a string.
             closes = text.count(match["quote"], max(start, found.end() - 500), found.end()) % 2
@@ -166,7 +168,7 @@ def _assignments(text: str, start: int, end: int) -> Iterator[Span]:
         if lead.endswith(("?", "&", ";")):  # A query or a connection string.
             value = compiled("[&;#]").split(value)[0]
         value = compiled(r"\\[nr]|\\$").split(value)[0]
-        bare = value.rstrip(",;)]}")
+        bare = value.rstrip(",;:)]}")
         is_setting = found["sign"] == "=" and (
             name.isupper() or name.startswith("-") or lead.endswith(("?", "&", ";"))
         )
@@ -251,7 +253,7 @@ RULES = (
     _pattern("requirepass masterauth", rf"\b(?:requirepass|masterauth) +{_QUOTED_OR_BARE}", unless=_PROSE),
     _pattern(
         "pass secret token key",
-        rf"(?<![\w-])--?[\w.-]{{0,40}}?(?:password|passwd|passphrase|(?<=-)pass|secret|token|(?:api|access|secret)-?key)[ \t]+{_QUOTED_OR_BARE}",  # noqa: E501
+        rf"(?<![\w-])--?[\w.-]{{0,40}}?(?:password|passwd|passphrase|(?<=-)pass|secret|token|(?:api|access|secret)-?key)(?:[ \t]+|[\"'], ?){_QUOTED_OR_BARE}",  # noqa: E501
         unless=_PROSE,
     ),
     _option("redis-cli valkey-cli redis-benchmark", r"-a[ \t]+"),
@@ -266,7 +268,8 @@ RULES = (
     _option("mosquitto_ ipmitool sqlcmd zip", r"-P[ \t]+"),
     _pattern(
         "curl",
-        r"""\bcurl\b[^\n|]{0,2000}? (?:-[a-zA-Z]{0,5}[uU]|--(?:proxy-)?user)[ =]*["']?[^\s:"']{0,200}:(?P<value>[^\s"'`]+)""",
+        r"""\bcurl\b[^\n|]{0,2000}? (?:-[a-zA-Z]{0,5}[uU]|--(?:proxy-)?user)[ =]*"""
+        r"""["']?[^\s:"']{0,200}:(?P<value>[^\s"'`]+)""",
     ),
     _pattern("smbclient", r"""\bsmbclient\b[^\n|]{0,500}? -U *["']?[^\s%]{1,200}%(?P<value>[^\s"'`]+)"""),
     _vendor("AKIA ASIA ABIA ACCA", "aws:AWSKeyDetector"),
