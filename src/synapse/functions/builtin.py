@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from synapse.core.registry import ToolRegistry
 from synapse.errors import ConfigError, NotFound, SynapseError
 from synapse.functions import repository
 from synapse.functions.coercion import check_arguments
-from synapse.functions.file_format import read_function
+from synapse.functions.file_format import read_function, read_hints
 from synapse.functions.linker import link
 from synapse.functions.templates import make_template
 from synapse.functions.types import SHIPPED, Version
@@ -21,6 +22,8 @@ from synapse.settings.files import read_text
 from synapse.store import Database
 from synapse.store.tables.functions import examples, functions, versions
 from synapse.store.tables.runs import facts
+
+log = logging.getLogger(__name__)
 
 
 def install(db: Database, registry: ToolRegistry) -> None:
@@ -78,9 +81,12 @@ def _replace(
                 continue
             # What ships was written for any workspace.
             version = replace(link(definition, registry, kept, author, ""), workspace=None)
+            version = replace(version, hints=read_hints(text, version.parameters))
+            for note in version.hints.notes:
+                log.warning("%s: %s", file, note)
             old = before.get(version.name)
             if old and (old.code, old.pins, old.effect) == (version.code, version.pins, version.effect):
-                version = old
+                version = before[version.name] = repository.set_hints(connection, old, version.hints)
             else:
                 version = repository.add_version(
                     connection, replace(version, function_id=ids.get(version.name, 0)), cartridge

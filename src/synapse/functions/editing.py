@@ -14,7 +14,8 @@ from synapse.core.registry import ToolRegistry
 from synapse.errors import BadArguments, Denied, FunctionError, NotFound
 from synapse.functions import repository
 from synapse.functions.coercion import check_arguments
-from synapse.functions.file_format import numbered, read_function
+from synapse.functions.file_format import numbered, read_function, read_hints
+from synapse.functions.hints import merge_hints
 from synapse.functions.linker import Visibility, link, refuse_faults, stubs
 from synapse.functions.parser import ParsedFunction, parse
 from synapse.functions.queries import in_file
@@ -65,8 +66,9 @@ async def store_files(
             raise FunctionError(f"{file}: {error}") from None
 
     def store(connection: sa.Connection) -> list[Version]:
-        for _, definition, shown in read:
+        for file, definition, shown in read:
             version = link(definition, registry, stored, caller, audience.workspace)
+            version = replace(version, hints=read_hints(files[file], version.parameters))
             old = edited or stored.get(version.name)
             own = old if old and may_change(old.owner, old.role, caller) else None
             if own and own.workspace is None and any(_is_local(registry, name) for name in own.tools):
@@ -129,8 +131,10 @@ def _store(
     whole: bool,
 ) -> Version:
     before = repository.versions_of(connection, [old.function_id]) if old else []
+    if old and not whole:
+        version = replace(version, hints=merge_hints(old.hints, version.hints, version.parameters))
     if old and (old.code, old.pins) == (version.code, version.pins):
-        version = old
+        version = repository.set_hints(connection, old, version.hints)
     else:
         version = repository.add_version(
             connection, replace(version, function_id=old.function_id if old else 0)

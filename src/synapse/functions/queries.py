@@ -13,7 +13,7 @@ from synapse.errors import NotFound
 from synapse.functions import repository
 from synapse.functions.file_format import write_function
 from synapse.functions.linker import Visibility
-from synapse.functions.types import SHIPPED, Example, Function, Use, Version, may_change
+from synapse.functions.types import SHIPPED, Example, Function, Hints, Use, Version, may_change
 from synapse.store.tables.functions import executions, versions
 from synapse.store.tables.runs import runs
 
@@ -41,7 +41,10 @@ def _shown(found: Iterable[Version], audience: Visibility) -> list[Version]:
         if may_change(version.owner, version.role, audience.run.caller):
             shown.append(version)
         elif audience.may_use(version):
-            shown.append(replace(version, last_error=None))  # It may quote another caller's request.
+            # The last error and the hints may quote another caller's request.
+            shown.append(
+                replace(version, last_error=None, hints=version.hints if version.ready_made else Hints())
+            )
     return sorted(shown, key=lambda version: not audience.may_use(version))
 
 
@@ -78,7 +81,7 @@ def in_file(example: Any, caller: Caller) -> bool:
 def file_of(connection: sa.Connection, version: Version, caller: Caller) -> str:
     """A version and its examples as the text of a `.py` file."""
     rows = [row for row in repository.examples_of(connection, [version.function_id]) if in_file(row, caller)]
-    return write_function(version.code, [Example(row.request, row.arguments) for row in rows])
+    return write_function(version.code, [Example(row.request, row.arguments) for row in rows], version.hints)
 
 
 def export(connection: sa.Connection, names: Sequence[str], audience: Visibility) -> dict[str, str]:

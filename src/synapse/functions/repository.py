@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from synapse.core import Caller
 from synapse.functions.templates import Template
 from synapse.functions.tokenizer import phrase_key
-from synapse.functions.types import Example, Version
+from synapse.functions.types import Example, Hints, Version
 from synapse.store.tables.functions import (
     examples,
     functions,
@@ -59,6 +59,11 @@ def _versions(rows: Iterable[Any]) -> list[Version]:
 def current_versions(connection: sa.Connection, **equal: Any) -> list[Version]:
     """Versions that are not retired, newest first. Keywords filter by column."""
     return _versions(connection.execute(_CURRENT.where(*(versions.c[k] == v for k, v in equal.items()))))
+
+
+def newest_versions(connection: sa.Connection, limit: int, *where: sa.ColumnElement[bool]) -> list[Version]:
+    """Return up to `limit` versions that are not retired, newest first."""
+    return _versions(connection.execute(_CURRENT.where(*where).limit(limit)))
 
 
 def versions_of(connection: sa.Connection, function_ids: Iterable[int]) -> list[Version]:
@@ -130,6 +135,14 @@ def add_version(connection: sa.Connection, version: Version, cartridge: str | No
     row = {column: value for column, value in version.to_json().items() if column != "id"}
     touch(connection, [function_id])
     return replace(version, id=_insert(connection, versions, row))
+
+
+def set_hints(connection: sa.Connection, version: Version, hints: Hints) -> Version:
+    """Replace a stored version's hints. They are not part of its code, so it keeps its number and record."""
+    if hints != version.hints:
+        touch(connection, [version.function_id])
+        connection.execute(versions.update().where(versions.c.id == version.id).values(hints=vars(hints)))
+    return replace(version, hints=hints)
 
 
 def add_example(

@@ -34,6 +34,33 @@ class Parameter:
 
 
 @dataclass(frozen=True)
+class Hints:
+    """What a function's author says about the requests that it answers. docs/reuse.md describes each kind."""
+
+    phrasings: list[str] = field(default_factory=list)
+    terms: list[list[str]] = field(default_factory=list)
+    harmless: list[str] = field(default_factory=list)
+    unlike: list[str] = field(default_factory=list)
+    #: Limits on arguments, each in the form that `ValueRule` holds. Only files give them.
+    values: list[str] = field(default_factory=list)
+    #: Which hints were dropped, and why.
+    notes: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return any((self.phrasings, self.terms, self.harmless, self.unlike, self.values))
+
+
+@dataclass(frozen=True)
+class ValueRule:
+    """An argument must match one of the `globs`, or none if `negated`, unless the request has one of `unless`."""
+
+    parameter: str
+    globs: list[str]
+    negated: bool
+    unless: list[str]
+
+
+@dataclass(frozen=True)
 class Version:
     """One version of a function, with its record."""
 
@@ -61,6 +88,7 @@ class Version:
     total_ms: float = 0.0
     last_run_at: float | None = None
     last_error: str | None = None
+    hints: Hints = field(default_factory=Hints)
 
     @property
     def ready_made(self) -> bool:
@@ -71,11 +99,13 @@ class Version:
         return f"{self.name}({', '.join(map(str, self.parameters))})"
 
     def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "parameters": [asdict(parameter) for parameter in self.parameters]}
+        parameters = [asdict(parameter) for parameter in self.parameters]
+        return {**vars(self), "parameters": parameters, "hints": dict(vars(self.hints))}
 
     @staticmethod
     def from_json(data: Mapping[str, Any]) -> Version:
-        return Version(**{**data, "parameters": tuple(Parameter(**item) for item in data["parameters"])})
+        parameters = tuple(Parameter(**item) for item in data["parameters"])
+        return Version(**{**data, "parameters": parameters, "hints": Hints(**data.get("hints") or {})})
 
 
 @dataclass(frozen=True)
@@ -88,7 +118,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Use:
-    """One execution. `how` is exact, template or classifier for reuse, or model."""
+    """One execution. `how` is exact, template, hints or classifier for reuse, or model."""
 
     version: int
     run_id: str

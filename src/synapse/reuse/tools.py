@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 
 import sqlalchemy as sa
 
@@ -14,17 +14,34 @@ from synapse.functions import repository
 from synapse.functions.coercion import check_arguments, render
 from synapse.functions.executor import Execution, FunctionExecutor
 from synapse.functions.hardcoded_values import baked_in
+from synapse.functions.hints import clean_hints, merge_hints, rename_placeholders
 from synapse.functions.linker import Visibility, link, refuse_faults, stubs, with_observed_effect
 from synapse.functions.parser import ParsedFunction, parse
 from synapse.functions.template_ambiguity import examine
 from synapse.functions.templates import NotReplayable, make_template
 from synapse.functions.tokenizer import phrase_key
-from synapse.functions.types import Example, Version
+from synapse.functions.types import Example, Version, may_change
+from synapse.reuse import duplicates
 from synapse.reuse.matching.examples import Match, bind, is_rejected
 from synapse.reuse.replay import stop_after_writes
 from synapse.store import Database
 
 DEFINE, RUN = "define_function", "run_function"
+
+
+@dataclass(frozen=True, eq=False)
+class _Unchecked:
+    """Shows the model a schema without enforcing it, so that a malformed hint cannot fail the whole call."""
+
+    schema: dict[str, Any]
+
+    def __get_pydantic_json_schema__(self, *_: object) -> dict[str, Any]:
+        return dict(self.schema)
+
+
+_TEXTS = {"type": "array", "items": {"type": "string"}}
+_Texts = Annotated[Any, _Unchecked(_TEXTS)]
+_Groups = Annotated[Any, _Unchecked({"type": "array", "items": _TEXTS})]
 
 
 @dataclass
@@ -77,18 +94,39 @@ class FunctionTools:
         self._runner = runner
 
     async def define_function(
-        self, context: Context, code: str, arguments: dict[str, Any] | None = None, final: bool = False
+        self,
+        context: Context,
+        code: str,
+        arguments: dict[str, Any] | None = None,
+        final: bool = False,
+        phrasings: _Texts = None,
+        terms: _Groups = None,
+        harmless: _Texts = None,
+        unlike: _Texts = None,
     ) -> dict[str, Any]:
         """Check, run and store a Python function that answers this kind of request.
 
         code: one top-level def with annotated parameters and a docstring. It calls tools by name.
         arguments: the values for this request.
         final: true if its return value is the whole answer; the run then ends.
+        phrasings: 8 other ways to ask, with {parameter} for values.
+        terms: groups of synonyms; a request needs one word of each.
+        harmless: other words it may have.
+        unlike: 4 look-alike requests that it must not answer.
         """
         lesson = _lesson(context)
         definition = parse(code)
         version = await self._validated(context, definition)
         checked = check_arguments(version.name, version.parameters, arguments or {})
+        given = {"phrasings": phrasings, "terms": terms, "harmless": harmless, "unlike": unlike}
+        hints = clean_hints(context.gate.redacted_json(given), version.parameters)
+        written = version.signature
+        if original := await self._renamed_from(context, definition, version):
+            names = duplicates.renaming(version, original)
+            checked = {names[name]: value for name, value in checked.items()}
+            hints, definition = rename_placeholders(hints, names), parse(original.code)
+            version = await self._validated(context, definition)
+        version = replace(version, hints=hints)
         if not _just_ran(context, lesson, version, checked, final):
             _refuse_baked(context, lesson, definition)
             execution = await self._execute(context, version, checked)
@@ -99,10 +137,25 @@ class FunctionTools:
             execution.version = Version.from_json(stored)
             self._runner.record(context, execution, "model")
             lesson.last = execution
+        elif hints:
+            await context.step("store", lambda: self._store(context, lesson, version))
         reply = await self._conclude(context, lesson, final, defined=True)
-        if reply["function"] != version.name:
-            reply["note"] = f"This code is already stored as {reply['function']}. Use that name."
-        return reply
+        notes = list(hints.notes)
+        if notes:
+            await context.announce(Note(text=" ".join(notes)))
+        if lesson.last and (kept := lesson.last.version).signature != written:
+            notes.append(f"This code is already stored as {kept.signature}. Use that name.")
+        return {**reply, "note": " ".join(notes)} if notes else reply
+
+    async def _renamed_from(
+        self, context: Context, definition: ParsedFunction, version: Version
+    ) -> Version | None:
+        def find(connection: sa.Connection) -> dict[str, Any] | None:
+            original = duplicates.find_renamed(connection, definition, version, audience_of(context))
+            return original.to_json() if original else None
+
+        found = await context.step("original", lambda: self._db.read(find))
+        return Version.from_json(found) if found else None
 
     async def run_function(
         self, context: Context, name: str, arguments: dict[str, Any] | None = None, final: bool = False
@@ -163,13 +216,19 @@ class FunctionTools:
         def store(connection: sa.Connection) -> Version:
             for twin in repository.current_versions(connection, digest=version.digest):
                 if audience.may_use(twin) and twin.pins == version.pins:
-                    return twin
+                    if twin.ready_made or not may_change(twin.owner, twin.role, context.caller):
+                        return twin
+                    hints = merge_hints(twin.hints, version.hints, twin.parameters)
+                    return repository.set_hints(connection, twin, hints)
             # Only a repair inherits examples. The same name for another request may mean something else.
             match = lesson.match or bind(connection, lesson.request, audience, self._runner.draws)
-            repairs = match is not None and _interchangeable(match.version, version)
+            if match is None or not _interchangeable(match.version, version):
+                return repository.add_version(connection, version)
+            old, hints = match.version, version.hints
+            if old.ready_made or may_change(old.owner, old.role, context.caller):
+                hints = merge_hints(old.hints, hints, version.parameters)
             return repository.add_version(
-                connection,
-                replace(version, function_id=match.version.function_id if match and repairs else 0),
+                connection, replace(version, function_id=old.function_id, hints=hints)
             )
 
         return (await self._db.write(store)).to_json()

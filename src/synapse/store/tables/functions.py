@@ -15,6 +15,7 @@ functions = sa.Table(
     sa.Column("cartridge", SafeText),
     sa.Column("revision", sa.BigInteger, nullable=False, default=0, index=True),
     sa.Column("doubts", sa.Integer, nullable=False, default=0),
+    sa.Column("hint_attempts", sa.Integer, nullable=False, server_default="0"),
     sa.Column("created_at", sa.Double, nullable=False),
     sqlite_autoincrement=True,
 )
@@ -44,6 +45,7 @@ versions = sa.Table(
     sa.Column("total_ms", sa.Double, nullable=False, default=0.0),
     sa.Column("last_run_at", sa.Double),
     sa.Column("last_error", SafeText),
+    sa.Column("hints", sa.JSON),
     sqlite_autoincrement=True,
 )
 
@@ -67,7 +69,7 @@ examples = sa.Table(
     sqlite_autoincrement=True,
 )
 
-#: `how` is exact, template or classifier for reuse, and model or function for who else made the call.
+#: `how` is exact, template, hints or classifier for reuse, and model or function for who else made the call.
 executions = sa.Table(
     "function_executions",
     metadata,
