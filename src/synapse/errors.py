@@ -45,6 +45,10 @@ class FunctionError(SynapseError):
     """A function's code was refused, or failed in the sandbox."""
 
 
+class NotSure(FunctionError):
+    """A function declined the request, which goes to the model. This is no failure of the function."""
+
+
 class ToolError(SynapseError):
     """A tool could not do what it was asked. The model reads the message."""
 

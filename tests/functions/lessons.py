@@ -1,7 +1,9 @@
 """Teaching a function through the scripted model, and seeing who answers."""
 
 from synapse import Caller
-from synapse.core import LOCAL
+from synapse.core import LOCAL, RunRequest
+from synapse.functions.linker import link, refuse_faults, stubs
+from synapse.functions.parser import parse
 from tests.fakes.model import define
 
 ALICE, BOB, MOD = Caller("alice"), Caller("bob"), Caller("mod", "moderator")
@@ -9,6 +11,14 @@ ALICE, BOB, MOD = Caller("alice"), Caller("bob"), Caller("mod", "moderator")
 
 def function(body, signature="f()"):
     return f'def {signature} -> str:\n    """Answers."""\n    {body}\n'
+
+
+async def execute(app, code, **arguments):
+    """Checks and runs code as `define_function` does, without storing it."""
+    definition, executor = parse(code), app.functions.runner
+    version = link(definition, app.registry, {}, LOCAL, app.scope.workspace.id)
+    refuse_faults(await executor.sandbox.check(version.code, stubs(definition, app.registry.tools, {})))
+    return await executor.execute(app.context(RunRequest("test")), version, arguments)
 
 
 async def teach(app, model, request, code, caller=LOCAL, **arguments):

@@ -25,7 +25,7 @@ async def test_limits_cannot_be_caught_and_the_sandbox_goes_on_working(app, mode
         ("return [[0] * 2000] * 2000", "more than 1,000,000"),
         ("return 10**5000", "too large"),
         ("x = []\n    for _ in range(5000):\n        x = [x]\n    return x", "nested more than"),
-        ("from pathlib import Path\n    Path('made').write_text('x')", "call a tool"),
+        ("from pathlib import Path\n    Path('made').write_text('x')", "write_file"),
         ("hidden = discard\n    hidden(item='figs')", "discard"),
     ]:
         told = await refusal(app, model, function(body))
@@ -65,8 +65,6 @@ async def test_the_gate_and_the_loops_own_tools_are_closed_to_a_function(synapse
         (function("return ''", "f(n: int = len(''))"), "plain literal"),
         (function("return ''", "f(*names: str)"), "name each parameter"),
         (function("return ''", "sum()"), "Rename sum"),
-        (function("yield 1"), "Build a list"),
-        (function("import subprocess"), "cannot be imported"),
         (function("return '\0'"), "not text|null"),
         (function("return " + "[" * 500 + "]" * 500), "nested"),
         ("#" * (MAX_CODE_CHARS + 1), "40,000"),

@@ -42,7 +42,7 @@ async def test_an_export_answers_in_another_store_and_exports_the_same(
 async def test_one_bad_file_stores_none(app):
     for text, complaint in [
         ("# example: a\n\n" + function("return ("), "bad.py: Syntax error on line 5"),
-        (function("return open('x').read()"), "bad.py: Line 3: open"),
+        (function("return eval('1')"), "bad.py: Line 3: eval"),
         ("# example: a\n" + function("return count(name='x')"), "bad.py: Line 4: .*(name|item)"),
         (function("return missing()"), "missing is not a tool"),
         ("# example: top five -> {n: 5}" + TOP, "not JSON"),

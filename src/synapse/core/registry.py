@@ -73,8 +73,8 @@ class ToolRegistry:
         return any(name.startswith(f"{cartridge}__") for cartridge in self._undiscovered)
 
     def offered(self, run: RunRequest) -> list[Tool]:
-        """The tools that this run may call."""
-        return [tool for tool in self.tools.values() if may_call(run, tool)]
+        """The tools that this run may call, less those that only the sandbox uses."""
+        return [tool for tool in self.tools.values() if may_call(run, tool) and not tool.permitted_as]
 
 
 def has_role(run: RunRequest, tool: Tool) -> bool:
@@ -90,7 +90,7 @@ def may_call(run: RunRequest, tool: Tool) -> bool:
         return not tool.on_request
 
     def matches(pattern: str) -> bool:
-        return fnmatchcase(tool.name, pattern) or fnmatchcase(tool.cartridge, pattern)
+        return fnmatchcase(tool.permitted_as or tool.name, pattern) or fnmatchcase(tool.cartridge, pattern)
 
     if any(matches(pattern[1:]) for pattern in run.tools if pattern.startswith("!")):
         return False

@@ -71,6 +71,9 @@ class Tool:
     cartridge: str = ""
     #: Offered only to a run whose `tools` name it.
     on_request: bool = False
+    #: For a tool behind the sandbox's standard library, which no model is shown: the tool whose permissions
+    #: it shares. A run that may not call that one may not call this one.
+    permitted_as: str | None = None
     #: Always shown in full when its cartridge fits the request best. Other tools may only be listed by name.
     pinned: bool = False
     #: Whether what it needs is there. A model is not told of a tool for which this is false.

@@ -14,6 +14,7 @@ from synapse.core import Context, ToolResult
 from synapse.errors import BadArguments, FunctionError
 from synapse.functions import repository
 from synapse.functions.coercion import check_arguments
+from synapse.functions.file_access import FILE_TOOLS
 from synapse.functions.linker import with_observed_effect
 from synapse.functions.sandbox import MAX_CALLS, Sandbox
 from synapse.functions.types import Version
@@ -25,6 +26,9 @@ ExecutionStatus = Literal["ok", "failed", "blocked"]
 
 _EXCEPTIONS = {"invalid": "ValueError", "unavailable": "OSError", "timeout": "OSError"}
 _MAX_DEPTH = 8
+MAX_FILE_CALLS = 2000
+MAX_READ_MB = 128
+_ENTRY_BYTES = 400
 
 _COUNT = (
     versions.update()
@@ -116,7 +120,8 @@ class FunctionExecutor:
                 return {"exc_type": "NameError", "message": f"name '{name}' is not defined"}
             return await _call_tool(context, name, positional, keywords, execution)
 
-        return await self.sandbox.run(version.code, version.name, arguments, host, now)
+        cwd = str(context.scope.workspace.cwd) if "os_stat" in version.tools else "/"
+        return await self.sandbox.run(version.code, version.name, arguments, host, now, cwd)
 
     async def _pinned(self, caller: Version, name: str, depth: int) -> Version:
         if depth >= _MAX_DEPTH:
@@ -181,11 +186,26 @@ def _named(
     return {**dict(zip(names, positional, strict=False)), **keywords}
 
 
+def _check_limits(name: str, calls: Sequence[ToolResult]) -> None:
+    files = [call for call in calls if call.tool in FILE_TOOLS]
+    if name not in FILE_TOOLS:
+        reached = len(calls) - len(files) >= MAX_CALLS and f"{MAX_CALLS} tool calls"
+    elif len(files) >= MAX_FILE_CALLS:
+        reached = f"{MAX_FILE_CALLS:,} file operations"
+    else:
+        read = sum(len(call.value["text"]) for call in files if call.tool == "os_read" and call.ok)
+        listed = sum(len(call.value) for call in files if call.tool == "os_scan" and call.ok)
+        reached = (
+            read + listed * _ENTRY_BYTES > MAX_READ_MB * 2**20 and f"{MAX_READ_MB} MB of files and listings"
+        )
+    if reached:
+        raise FunctionError(f"The function was stopped at its limit of {reached}.")
+
+
 async def _call_tool(
     context: Context, name: str, positional: Sequence[Any], keywords: Mapping[str, Any], execution: Execution
 ) -> dict[str, Any]:
-    if len(execution.calls) >= MAX_CALLS:
-        raise FunctionError(f"The function was stopped at its limit of {MAX_CALLS} tool calls.")
+    _check_limits(name, execution.calls)
     tool = await context.gate.registry.find(name) if positional else None
     outcome = await context.call(
         name, _named(tool.signature.names if tool else (), name, positional, keywords)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import difflib
 import keyword
 import re
@@ -12,19 +13,16 @@ from synapse.core import Caller, Effect, RunRequest, Tool, ToolResult
 from synapse.core.registry import ToolRegistry, may_call
 from synapse.core.tools import EFFECTS
 from synapse.errors import FunctionError
+from synapse.functions.file_access import FILE_TOOLS
 from synapse.functions.parser import ParsedFunction
 from synapse.functions.types import Version, serves
 
 #: Findings that are certain to fail when the line runs. The checker's others are often about harmless code.
 _SURE_FAULTS = re.compile(
-    r"function\.py:(\d+):\d+: error\[(?:unresolved-reference|unresolved-import|unknown-argument|missing-argument"
+    r"function\.py:(\d+):\d+: error\[(?:unresolved-reference|unknown-argument|missing-argument"
     r"|too-many-positional-arguments|parameter-already-assigned)\] (.*)"
 )
-#: The checker does not know these built-ins, which run; and annotations are never evaluated.
-_HARMLESS = re.compile(
-    r"Name `(map|filter|format|getattr|hasattr|setattr|issubclass|ImportError|Unicode(De|En)codeError"
-    r"|Any|Literal|Optional|Union|Annotated|List|Dict|Tuple|Sequence)` used when not defined"
-)
+_UNDEFINED = re.compile(r"Name `(\w+)` used when not defined")
 
 
 @dataclass(frozen=True)
@@ -64,9 +62,13 @@ def link(
             direct.append(tool)
         elif name in callees:
             pinned.append(callees[name])
+        elif name in (*FILE_TOOLS, "os_facts"):
+            raise FunctionError(
+                "open(), os, pathlib and platform need the system cartridge. Call a tool instead."
+            )
         else:
             close = difflib.get_close_matches(
-                name, [t.name for t in registry.tools.values() if t.replayable], 3
+                name, [t.name for t in registry.tools.values() if t.replayable and not t.permitted_as], 3
             )
             hint = f"Did you mean {' or '.join(close)}?" if close else "Import it, or define a _helper."
             raise FunctionError(f"{name} is not a tool or a stored function. {hint}")
@@ -127,7 +129,11 @@ def stubs(definition: ParsedFunction, tools: Mapping[str, Tool], callees: Mappin
 
 def refuse_faults(findings: Sequence[str]) -> None:
     """Raises for the type checker's findings that are sure to break a later run."""
-    sure = filter(None, map(_SURE_FAULTS.match, findings))
-    faults = [f"Line {found[1]}: {found[2]}." for found in sure if not _HARMLESS.match(found[2])]
+    faults = []
+    for found in filter(None, map(_SURE_FAULTS.match, findings)):
+        undefined = _UNDEFINED.match(found[2])
+        # The checker lacks some built-ins that run, and its signatures of the standard library are partial.
+        if not hasattr(builtins, undefined[1]) if undefined else "function `" in found[2]:
+            faults.append(f"Line {found[1]}: {found[2]}.")
     if faults:
         raise FunctionError(" ".join(faults[:5]))

@@ -1,169 +1,305 @@
-"""Rewrites the everyday Python that Monty lacks. What is stored and shown stays as its author wrote it."""
+"""Rewrites ordinary Python into what Monty runs. The code that is stored and shown stays as it was written."""
 
 from __future__ import annotations
 
 import ast
+import builtins
 import functools
 from dataclasses import dataclass
 
-from synapse.errors import FunctionError
+from synapse.functions import host_library, unsupported
+from synapse.functions.shim_loader import dotted_name, global_name, has_shim, local_names, with_dependencies
+from synapse.functions.syntax_rewrites import SyntaxRewriter, expression
 
-_GETTER = "lambda *keys: lambda row: row[keys[0]] if len(keys) == 1 else tuple([row[key] for key in keys])"
-_SHELL_QUOTE = (
-    "lambda text: text if _re.fullmatch('[A-Za-z0-9_@%+=:,./-]+', text) "
-    """else "'" + text.replace("'", "'\\"'\\"'") + "'" """
-)
-_URL_QUOTE = (
-    "lambda text, safe='/': ''.join([chr(byte) if byte < 128 and (chr(byte).isalnum() or chr(byte) in '_.-~' + safe) "
-    "else f'%{byte:02X}' for byte in text.encode()])"
-)
-#: An expression in the place of each name that the sandbox's library does not have.
-_SUPPLIED = {
-    "collections.OrderedDict": "dict",
-    "collections.abc.Iterable": "list",
-    "collections.abc.Sequence": "list",
-    "datetime.UTC": "_datetime.timezone.utc",
-    "datetime.datetime.utcnow": "lambda: _datetime.datetime.now(_datetime.timezone.utc).replace(tzinfo=None)",
-    "heapq.nlargest": "lambda n, items, key=None: sorted(items, key=key, reverse=True)[:max(n, 0)]",
-    "heapq.nsmallest": "lambda n, items, key=None: sorted(items, key=key)[:max(n, 0)]",
-    "operator.itemgetter": _GETTER,
-    "pathlib.PurePath": "_pathlib.Path",
-    "pathlib.PurePosixPath": "_pathlib.Path",
-    "shlex.quote": _SHELL_QUOTE,
-    "urllib.parse.quote": _URL_QUOTE,
-    "urllib.parse.quote_plus": f"lambda text, safe='': ({_URL_QUOTE})(text, safe + ' ').replace(' ', '+')",
+_NATIVE_MODULES = {
+    *("re", "json", "math", "datetime", "time", "collections", "itertools", "functools", "statistics", "csv"),
+    *("tomllib", "fnmatch", "os", "hashlib", "base64", "binascii", "decimal", "typing", "pathlib", "sys"),
+    *("bisect", "random", "dataclasses", "stat", "copy", "unicodedata"),
 }
-#: The modules of which the sandbox has nothing else.
-_ABSENT = ("collections.abc", "heapq", "operator", "shlex", "urllib.parse")
-_PRELUDE = "import datetime as _datetime, pathlib as _pathlib, re as _re"
-_TAKE_A_KEY = ("sorted", "sort", "min", "max", "groupby", "nlargest", "nsmallest")
-_TYPES = ("str", "list", "dict", "set", "int", "float")
+#: Names that mean one thing only, so that a forgotten import does no harm.
+_IMPLIED_MODULES = {
+    *_NATIVE_MODULES,
+    "glob",
+    "shutil",
+    "platform",
+    "socket",
+    "psutil",
+    "subprocess",
+    "requests",
+}
+_IMPLIED_NAMES = {
+    "Path": "pathlib.Path",
+    "Counter": "collections.Counter",
+    "defaultdict": "collections.defaultdict",
+    "timedelta": "datetime.timedelta",
+}
+#: Methods of shims/methods.py that apply whatever is imported. The others start with their module's name.
+_COMMON_METHODS = ("decode", "translate", "difference_update")
+_SCOPES = (
+    ast.FunctionDef,
+    ast.Lambda,
+    ast.ClassDef,
+    ast.ListComp,
+    ast.SetComp,
+    ast.DictComp,
+    ast.GeneratorExp,
+)
+_SORTING = ("sorted", "min", "max", "sort")
+#: The attributes by which Monty itself asks the host about files.
+_LISTING = {"listdir", "scandir", "walk", "iterdir", "glob", "rglob"}
+_STATTING = {
+    *("stat", "exists", "lexists", "is_file", "is_dir", "is_symlink", "isfile", "isdir", "islink", "resolve"),
+    *("getsize", "getmtime", "getctime", "getatime", "realpath", "samefile", "getcwd", "cwd", "abspath"),
+    *("absolute", "relpath"),
+}
 
 
 @dataclass(frozen=True)
 class Adapted:
-    """Code for the sandbox. `lines` gives the author's line for each of its own, where they differ."""
+    """A function's code as the sandbox runs it: `prelude`, then `code`."""
 
     code: str
+    prelude: str
+    #: The author's line for each line of `code`.
     lines: dict[int, int]
-    #: Its import statements at every depth, so that one in a branch not yet taken can be tried too.
-    imports: tuple[str, ...]
+    #: The global names that the prelude and the host supply.
+    supplied: tuple[str, ...]
+    #: The tools that it calls through the standard library.
+    tools: frozenset[str]
+    #: The names that it calls and neither defines nor imports.
+    free_calls: frozenset[str]
+    #: The dotted names that it expects of Monty's own modules.
+    native: tuple[str, ...]
+    #: What it uses that is known not to work, each with the alternative.
+    faults: tuple[str, ...]
 
     def line(self, number: int) -> int:
+        """Return the author's line for a line of `code`."""
         return self.lines.get(number, number)
 
 
 @functools.lru_cache(maxsize=256)
 def adapt(code: str) -> Adapted:
-    """Code that `definition.parse` has accepted, as the sandbox can run it."""
+    """Rewrite code that is valid Python."""
     tree = ast.parse(code)
-    rewriter = _Rewriter(tree)
-    rewriter.visit(tree)
-    imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
-    named = tuple(ast.unparse(node) for node in imports if getattr(node, "module", "") != "__future__")
-    if not rewriter.changed:
-        return Adapted(code, {}, named)
-    futures = [at for at, node in enumerate(tree.body, 1) if getattr(node, "module", "") == "__future__"]
-    tree.body.insert(max(futures, default=0), ast.parse(_PRELUDE).body[0])
+    syntax = SyntaxRewriter()
+    names = _NameRewriter(syntax.visit(tree))
+    names.visit(tree)
     text = ast.unparse(ast.fix_missing_locations(tree)) + "\n"
     pairs = zip(_statements(ast.parse(text)), _statements(tree), strict=True)
-    return Adapted(text, {new.lineno: old.lineno for new, old in pairs}, named)
+    shims = with_dependencies(names.shims)
+    imports = dict.fromkeys(line for shim in shims for line in shim.imports)
+    called = {name for shim in shims for name in shim.calls}
+    tools = {name for name in called if not name.startswith("_")}
+    used = names.attributes if names.modules & {"os", "pathlib"} else set()
+    tools |= {"os_read"} if "_read_bytes" in called else set()
+    tools |= {"os_scan", "os_stat"} if used & _LISTING or "glob.glob" in names.shims else set()
+    tools |= {"os_scan", "os_stat"} if "glob.iglob" in names.shims else set()
+    tools |= {"os_stat"} if used & _STATTING else set()
+    return Adapted(
+        code=text,
+        prelude="".join(f"{part}\n" for part in (*imports, *(shim.code for shim in shims))),
+        lines={new.lineno: old.lineno for new, old in pairs},
+        supplied=(*map(global_name, names.shims), "_cpython", "_not_sure"),
+        tools=frozenset(tools),
+        free_calls=frozenset(names.free_calls),
+        native=tuple(names.native),
+        faults=tuple(dict.fromkeys([*syntax.faults, *names.faults])),
+    )
 
 
 def _statements(tree: ast.Module) -> list[ast.stmt]:
     return [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
 
 
-class _Rewriter(ast.NodeTransformer):
+def _imports(scope: ast.AST) -> dict[str, str]:
+    """Return the dotted name behind each name that is imported."""
+    found: dict[str, str] = {}
+    for node in ast.walk(scope):
+        if isinstance(node, ast.ImportFrom):
+            found |= {a.asname or a.name: f"{node.module}.{a.name}" for a in node.names}
+        elif isinstance(node, ast.Import):
+            for alias in node.names:
+                top = alias.name.partition(".")[0]
+                found[alias.asname or top] = alias.name if alias.asname else top
+    found.pop("NotSure", None)
+    return found
+
+
+def _scope_names(scope: ast.AST) -> set[str]:
+    """Return the names that a scope binds, other than by import, and not those of the scopes inside it."""
+    names = set()
+    for node in ast.iter_child_nodes(scope):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.ExceptHandler) and node.name:
+            names.add(node.name)
+        elif isinstance(node, ast.Name | ast.arg):
+            names |= local_names(node)
+        if not isinstance(node, _SCOPES):
+            names |= _scope_names(node)
+    return names
+
+
+class _NameRewriter(ast.NodeTransformer):
+    """Points each use of the standard library at Monty's own, a shim or the host."""
+
     def __init__(self, tree: ast.Module) -> None:
-        self.changed = False
-        #: The full name of each thing that is imported.
-        self._imported: dict[str, str] = {}
-        for node in ast.walk(tree):
-            if isinstance(node, ast.ImportFrom):
-                self._imported |= {a.asname or a.name: f"{node.module}.{a.name}" for a in node.names}
-            elif isinstance(node, ast.Import):
-                self._imported |= {a.asname: a.name for a in node.names if a.asname}
-                self._imported |= {(top := a.name.split(".")[0]): top for a in node.names if not a.asname}
+        self.shims: dict[str, None] = {}
+        self.native: dict[str, None] = {}
+        self.free_calls: set[str] = set()
+        self.faults: list[str] = []
+        nodes = list(ast.walk(tree))
+        self._imported = _imports(tree)
+        self._defined = {n.name for n in nodes if isinstance(n, ast.FunctionDef | ast.ClassDef)}
+        self._bound = local_names(tree) | self._defined
+        #: The variables in scope, which hide an import or a built-in of the same name.
+        self._variables = _scope_names(tree)
+        self._imported |= self._implied_imports(nodes)
+        self.modules = {dotted.partition(".")[0] for dotted in self._imported.values()}
+        self.attributes = {n.attr for n in nodes if isinstance(n, ast.Attribute)}
+        self.attributes |= {dotted.rpartition(".")[2] for dotted in self._imported.values() if "." in dotted}
 
-    def _expression(self, text: str) -> ast.expr:
-        self.changed = True
-        return ast.parse(text.strip(), mode="eval").body
+    def _implied_imports(self, nodes: list[ast.AST]) -> dict[str, str]:
+        implied = {
+            n.id: _IMPLIED_NAMES[n.id] for n in nodes if isinstance(n, ast.Name) and n.id in _IMPLIED_NAMES
+        }
+        for node in nodes:
+            if (
+                isinstance(node, ast.Attribute)
+                and (name := getattr(node.value, "id", "")) in _IMPLIED_MODULES
+            ):
+                of_class = name == "datetime" and node.attr not in (
+                    "datetime",
+                    "date",
+                    "timedelta",
+                    "timezone",
+                )
+                implied[name] = "datetime.datetime" if of_class else name
+        return {
+            name: dotted for name, dotted in implied.items() if name not in {*self._bound, *self._imported}
+        }
 
-    def _in_place_of(self, old: ast.stmt, lines: list[str]) -> list[ast.stmt]:
-        self.changed = True
-        return [ast.copy_location(new, old) for new in ast.parse("\n".join(lines) or "pass").body]
-
-    def visit_Import(self, node: ast.Import) -> ast.stmt | list[ast.stmt]:
-        kept = [f"import {ast.unparse(alias)}" for alias in node.names if alias.name not in _ABSENT]
-        return node if len(kept) == len(node.names) else self._in_place_of(node, kept)
-
-    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.stmt | list[ast.stmt]:
-        supplied = {alias: _SUPPLIED.get(f"{node.module}.{alias.name}") for alias in node.names}
-        if not any(supplied.values()):
-            return node
-        lines = [
-            f"{alias.asname or alias.name} = {text}"
-            if text
-            else f"from {node.module} import {ast.unparse(alias)}"
-            for alias, text in supplied.items()
-        ]
-        return self._in_place_of(node, lines)
-
-    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        first, _, rest = ast.unparse(node).partition(".")
-        name = f"{self._imported.get(first)}.{rest}"
-        if name in _SUPPLIED and isinstance(node.ctx, ast.Load):
-            return self._expression(_SUPPLIED[name])
-        if name.rpartition(".")[0] in _ABSENT:
-            raise FunctionError(f"Line {node.lineno}: the sandbox has no {name}. Write this another way.")
-        return self.generic_visit(node)
-
-    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+    def visit_Module(self, node: ast.Module) -> ast.AST:
         self.generic_visit(node)
-        if isinstance(node.value, ast.GeneratorExp):
-            node.value = self._iterator(node.value)
+        tops = dict.fromkeys(dotted.partition(".")[0] for dotted in self.native)
+        node.body[:0] = [ast.parse(f"import {top} as _monty_{top}").body[0] for top in tops]
         return node
 
-    def visit_Delete(self, node: ast.Delete) -> list[ast.stmt]:
+    def _visit_scope(self, node: ast.AST) -> ast.AST:
+        outer = self._variables
+        self._variables = outer | _scope_names(node)
         self.generic_visit(node)
-        return self._in_place_of(node, [_deletion(target) for target in node.targets])
+        self._variables = outer
+        return node
+
+    visit_FunctionDef = visit_Lambda = visit_ClassDef = _visit_scope
+    visit_ListComp = visit_SetComp = visit_DictComp = visit_GeneratorExp = _visit_scope
+
+    def visit_Import(self, node: ast.Import | ast.ImportFrom) -> ast.stmt:
+        """Drop an import, because each use is rewritten. A name that is also assigned keeps its import."""
+        if any(alias.name == "*" for alias in node.names):
+            self.faults.append(f"Line {node.lineno}: import each name, not *.")
+        node.names = [a for a in node.names if (a.asname or a.name.partition(".")[0]) in self._variables]
+        if any(
+            self._imported.get(a.asname or a.name, "os").split(".")[0] not in _NATIVE_MODULES
+            for a in node.names
+        ):
+            self.faults.append(f"Line {node.lineno}: give the variable another name than the import's.")
+        return node if node.names else ast.copy_location(ast.Pass(), node)
+
+    visit_ImportFrom = visit_Import
+
+    def _resolve(self, node: ast.AST) -> str | None:
+        first, dot, rest = (dotted_name(node) or "").partition(".")
+        if not first or first in self._variables or not isinstance(getattr(node, "ctx", None), ast.Load):
+            return None
+        if first in self._imported:
+            return f"{self._imported[first]}{dot}{rest}"
+        is_builtin = hasattr(builtins, first) or first in ("NotSure", "_raise_if_unsupported")
+        return f"builtins.{first}{dot}{rest}" if is_builtin else None
+
+    def _shim(self, dotted: str) -> ast.expr:
+        self.shims[dotted] = None
+        return ast.Name(global_name(dotted), ast.Load())
+
+    def _supplied(self, dotted: str) -> ast.expr | None:
+        if dotted in host_library.CONSTANTS:
+            return expression(host_library.constant(dotted))
+        if dotted in host_library.FUNCTIONS:
+            return expression(f"lambda *_given, **_named: _cpython({dotted!r}, *_given, **_named)")
+        # These stay Monty's own unless they are called: as a type, and where sorting needs no help.
+        special = dotted == "datetime.timedelta" or dotted.removeprefix("builtins.") in _SORTING
+        return self._shim(dotted) if not special and has_shim(dotted) else None
+
+    def visit_Name(self, node: ast.Name | ast.Attribute) -> ast.AST:
+        dotted = self._resolve(node)
+        if dotted is None:
+            if isinstance(node, ast.Attribute) and node.attr == "parents" and self._method_shim(node):
+                return ast.Call(self._shim("methods.pathlib.parents"), [self.visit(node.value)], [])
+            return self.generic_visit(node)
+        if supplied := self._supplied(dotted):
+            return supplied
+        owners = [dotted.rsplit(".", cut)[0] for cut in range(1, dotted.count("."))]
+        if any(owner in host_library.CONSTANTS or has_shim(owner) for owner in owners):
+            return self.generic_visit(node)
+        top = dotted.partition(".")[0]
+        if unsupported.alternative(dotted) or top not in {*_NATIVE_MODULES, "builtins"}:
+            self.faults.append(f"Line {node.lineno}: {unsupported.refusal(dotted)}")
+        if top not in _NATIVE_MODULES:
+            return node
+        self.native[dotted] = None
+        return expression(f"_monty_{dotted}")
+
+    visit_Attribute = visit_Name
+
+    def _method_shim(self, node: ast.Attribute) -> str | None:
+        if node.attr in self._defined or self._resolve(node) or not isinstance(node.ctx, ast.Load):
+            return None
+        if node.attr in _COMMON_METHODS:
+            return f"methods.{node.attr}"
+        named = (
+            f"methods.{module}.{node.attr}" for module in sorted(self.modules & {"re", "datetime", "pathlib"})
+        )
+        return next(filter(has_shim, named), None)
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        called = [self._resolve(side.func) for side in (node.left, node.right) if isinstance(side, ast.Call)]
+        self.generic_visit(node)
+        if isinstance(node.op, ast.Mult) and "datetime.timedelta" in called:
+            return ast.Call(self._shim("datetime._times"), [node.left, node.right], [])
+        if isinstance(node.op, ast.Add | ast.Sub) and "ipaddress" in self.modules:
+            operation = "ipaddress._add" if isinstance(node.op, ast.Add) else "ipaddress._subtract"
+            return ast.Call(self._shim(operation), [node.left, node.right], [])
+        return node
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        """Order addresses by their numbers: Monty has no `__lt__`."""
+        self.generic_visit(node)
+        orders = all(isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for op in node.ops)
+        if orders and "ipaddress" in self.modules:
+            sides: list[ast.expr] = [node.left, *node.comparators]
+            sides = [ast.Call(self._shim("builtins._comparable"), [side], []) for side in sides]
+            node.left, node.comparators = sides[0], sides[1:]
+        return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        called = ast.unparse(node.func).rpartition(".")[2]
-        self.generic_visit(node)
-        if isinstance(node.func, ast.Name) and node.func.id in ("map", "filter") and node.args:
-            node.args[0] = self._callable(node.args[0])
-        if (
-            ast.unparse(node.func) == "next"
-            and node.args
-            and isinstance(node.args[0], ast.GeneratorExp | ast.Call)
-        ):
-            node.args[0] = self._iterator(node.args[0])
-        for keyword in node.keywords:
-            if keyword.arg == "key" and called in _TAKE_A_KEY:
-                keyword.value = self._callable(keyword.value)
-        return node
-
-    def _iterator(self, node: ast.expr) -> ast.expr:
-        """In the sandbox a generator expression, `map` and the like give lists, which `next` refuses."""
-        return self._expression(f"iter({ast.unparse(node)})")
-
-    def _callable(self, node: ast.expr) -> ast.expr:
-        """A method is no value in the sandbox, so `counts.get` and `str.lower` become lambdas."""
-        if not isinstance(node, ast.Attribute):
-            return node
-        if isinstance(node.value, ast.Name) and node.value.id in _TYPES:
-            return self._expression(f"lambda _first, *_rest: _first.{node.attr}(*_rest)")
-        owner = ast.unparse(node.value)
-        return self._expression(f"(lambda _owner: lambda *_all: _owner.{node.attr}(*_all))({owner})")
-
-
-def _deletion(target: ast.expr) -> str:
-    if not isinstance(target, ast.Subscript):
-        return (
-            f"{ast.unparse(target)} = None" if isinstance(target, ast.Name) else f"del {ast.unparse(target)}"
+        function, dotted = node.func, self._resolve(node.func)
+        if isinstance(function, ast.Name) and not dotted and function.id not in self._bound:
+            self.free_calls.add(function.id)
+        # Monty cannot call a tool from a sort key, nor compare paths or addresses.
+        sorts = bool(self.modules & {"pathlib", "ipaddress"}) or (
+            any(keyword.arg == "key" for keyword in node.keywords)
         )
-    if isinstance(target.slice, ast.Slice):
-        return f"{ast.unparse(target)} = []"
-    return f"({ast.unparse(target.value)}).pop(({ast.unparse(target.slice)}))"
+        method = self._method_shim(function) if isinstance(function, ast.Attribute) else None
+        if isinstance(function, ast.Attribute) and function.attr == "sort" and "sort" not in self._defined:
+            method = "methods.sort" if sorts else None
+        if method and isinstance(function, ast.Attribute):
+            node.func, node.args = self._shim(method), [function.value, *node.args]
+        elif dotted == "builtins.dict" and "configparser" in self.modules and node.args and not node.keywords:
+            node.func = self._shim("configparser._dict")
+        elif dotted == "builtins.NotSure":
+            node.func = ast.Name("_not_sure", ast.Load())
+        elif dotted and (
+            dotted == "datetime.timedelta" or (sorts and dotted.removeprefix("builtins.") in _SORTING)
+        ):
+            node.func = self._shim(dotted)
+        return self.generic_visit(node)

@@ -10,6 +10,7 @@ import textwrap
 from dataclasses import dataclass
 
 from synapse.errors import FunctionError
+from synapse.functions.monty_compat import adapt
 from synapse.functions.parameters import read_parameters
 from synapse.functions.types import Parameter
 
@@ -17,13 +18,7 @@ MAX_CODE_CHARS = 40_000
 
 _TOP_LEVEL = (ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign, ast.ClassDef)
 _FENCE = re.compile(r"\A\s*```\w*\n(.*?)\n?```\s*\Z", re.DOTALL)
-_OUTSIDE = "Functions have no files, processes or network of their own: call a tool for that."
-_FORBIDDEN_NAMES = ("open", "input", "eval", "exec", "compile", "__import__", "breakpoint")
-_FORBIDDEN_MODULES = (
-    *("subprocess", "socket", "shutil", "glob", "http", "requests", "httpx", "psutil", "ctypes"),
-    *("threading", "multiprocessing", "asyncio", "importlib", "tempfile", "sqlite3"),
-    "urllib.request",
-)
+_MAIN_GUARD = re.compile(r"""^if __name__ == ['"]__main__['"]:.*\n(?:(?:[ \t].*)?\n)*\Z""", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -34,7 +29,7 @@ class ParsedFunction:
     code: str
     description: str
     parameters: tuple[Parameter, ...]
-    #: The names that it calls and does not define: tools and other functions.
+    #: The tools and other functions that it calls, by name or through the standard library.
     calls: tuple[str, ...]
     #: The same for code that differs only in its name, its variables' names, docstring, comments or layout.
     digest: str
@@ -47,20 +42,24 @@ def parse(code: str) -> ParsedFunction:
         raise FunctionError(f"The code is longer than the limit of {MAX_CODE_CHARS:,} characters.")
     code = code.replace("\r\n", "\n")
     code = textwrap.dedent(fenced[1] if (fenced := _FENCE.match(code)) else code).strip() + "\n"
+    code = _MAIN_GUARD.sub("", code).rstrip() + "\n"
     try:
         tree = ast.parse(code)
         main = _main(tree)
-        _check_subset(tree)
+        adapted = adapt(code)
         digest = _digest(code, main.name)
         parameters = read_parameters(main, tree)
     except SyntaxError as error:
         raise FunctionError(f"Syntax error on line {error.lineno}: {error.msg}.") from None
     except (ValueError, RecursionError, MemoryError):
         raise FunctionError("The code is nested too deeply, or is not text.") from None
+    if adapted.faults:
+        raise FunctionError(" ".join(adapted.faults[:3]))
     description = ast.get_docstring(main)
     if not description:
         raise FunctionError(f"{main.name} needs a docstring that says what it answers.")
-    return ParsedFunction(main.name, code, description, parameters, _free_calls(tree), digest, tree)
+    calls = tuple(sorted(adapted.free_calls | adapted.tools))
+    return ParsedFunction(main.name, code, description, parameters, calls, digest, tree)
 
 
 def _main(tree: ast.Module) -> ast.FunctionDef:
@@ -77,6 +76,12 @@ def _main(tree: ast.Module) -> ast.FunctionDef:
                 f"Line {node.lineno}: the top level holds only imports, constants and defs. "
                 "Do not call the function there; pass its arguments instead."
             )
+    if len(public) > 1:  # One that another names is a helper.
+        public = [
+            one
+            for one in public
+            if not any(_names(other, one.name) for other in tree.body if other is not one)
+        ]
     if len(public) != 1:
         raise FunctionError(
             f"The code must have exactly one top-level def, not {len(public)}. Helpers' names start with _."
@@ -93,39 +98,8 @@ def _main(tree: ast.Module) -> ast.FunctionDef:
     return main
 
 
-def _check_subset(tree: ast.Module) -> None:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name) and node.id in _FORBIDDEN_NAMES and node.id not in _bound(tree):
-            raise FunctionError(f"Line {node.lineno}: {node.id} is not available. {_OUTSIDE}")
-        if isinstance(node, ast.Yield | ast.YieldFrom | ast.Await):
-            raise FunctionError(f"Line {node.lineno}: yield and await are not available. Build a list.")
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            modules = (
-                [node.module or ""] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
-            )
-            for module in modules:
-                if module in _FORBIDDEN_MODULES or module.partition(".")[0] in _FORBIDDEN_MODULES:
-                    raise FunctionError(f"Line {node.lineno}: {module} cannot be imported. {_OUTSIDE}")
-
-
-def _bound(tree: ast.Module) -> set[str]:
-    names = set()
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            names.add(node.name)
-        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-            names.add(node.id)
-        elif isinstance(node, ast.arg):
-            names.add(node.arg)
-        elif isinstance(node, ast.alias):
-            names.add((node.asname or node.name).partition(".")[0])
-    return names
-
-
-def _free_calls(tree: ast.Module) -> tuple[str, ...]:
-    known = _bound(tree) | set(vars(builtins))
-    calls = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    return tuple(sorted({call.id for call in calls if isinstance(call, ast.Name)} - known))
+def _names(node: ast.AST, name: str) -> bool:
+    return any(isinstance(part, ast.Name) and part.id == name for part in ast.walk(node))
 
 
 def _digest(code: str, name: str) -> str:

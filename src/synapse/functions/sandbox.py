@@ -1,18 +1,21 @@
-"""Runs a function's code in Monty: no files, no network, and limits on time, memory and calls."""
+"""Runs a function's code in Monty, with limits on time, memory and calls. All I/O is a call to the host."""
 
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import datetime
 import re
-from collections.abc import Awaitable, Callable, Mapping
-from typing import Any
+import time
+from collections.abc import Mapping
+from typing import Any, get_args
 
 import pydantic_monty as monty
 
-from synapse.errors import FunctionError
+from synapse.errors import FunctionError, NotSure
+from synapse.functions import host_library, unsupported
+from synapse.functions.file_access import FileAccess, Host
 from synapse.functions.monty_compat import adapt
+from synapse.functions.timezone import local_zone
 
 MAX_SECONDS = 5
 MAX_MEMORY_MB = 256
@@ -24,19 +27,15 @@ MAX_VALUE_DEPTH = 32
 _LIMITS: monty.ResourceLimits = {
     "max_feed_duration_secs": MAX_SECONDS,
     "max_memory": MAX_MEMORY_MB * 2**20,
+    "max_suspensions": 250_000,
 }
 # A worker is held while its function waits for a tool, so there must be far more workers than cores.
 _MAX_WORKERS = 256
-_SUBSET = (
-    "The sandbox runs a subset of Python, with re, json, math, datetime, time, collections, itertools, "
-    "functools, statistics, csv, tomllib, fnmatch, os.path, hashlib, base64, decimal and typing. "
-    "Write this another way; tools need no import"
+_LACKING = re.compile(
+    r"ImportError|NotImplementedError|.*not yet supported|AttributeError: (module|type object|'PosixPath')"
 )
-_LACKING = re.compile(r"ImportError|NotImplementedError|AttributeError: (module|type object)")
 _FINDING = re.compile(r"function\.py:(\d+)(.*)")
-
-#: Answers a call that the code makes, with a value or an exception for the code to catch.
-Host = Callable[[str, tuple[Any, ...], dict[str, Any]], Awaitable["monty.ExternalSettledResult"]]
+_SHIM_PREFIX = re.compile(r"\b_(monty_|[a-z]+__(\w+__)?_?)")
 
 
 class Sandbox:
@@ -58,7 +57,7 @@ class Sandbox:
             await pool.__aexit__(None, None, None)
 
     async def check(self, code: str, stubs: str) -> list[str]:
-        """What the type checker says of the code, given the signatures of what it calls."""
+        """Type-check the code against the signatures of what it calls, and return the findings."""
         pool = await self._started()
         adapted = adapt(code)
         options: Any = {"type_check": True, "type_check_stubs": stubs, "type_check_format": "concise"}
@@ -69,53 +68,99 @@ class Sandbox:
             except monty.MontyTypingError as error:
                 findings = list(filter(None, map(_FINDING.match, error.display().splitlines())))
             except monty.MontyError as error:
-                raise FunctionError(_explain(error, code)) from None
-        if adapted.imports:
-            await self._try_imports(adapted.imports)
-        return [f"function.py:{adapted.line(int(found[1]))}{found[2]}" for found in findings]
+                raise FunctionError(_explain(error, code, 0)) from None
+        await self._require_native(adapted.native)
+        return [
+            f"function.py:{adapted.line(int(found[1]))}{found[2]}"
+            for found in findings
+            if not any(f"`{name}`" in found[2] for name in adapted.supplied)
+        ]
 
-    async def _try_imports(self, statements: tuple[str, ...]) -> None:
-        """The type checker passes an import that the sandbox does not have."""
-        async with (await self._started()).checkout(limits=_LIMITS) as session:
-            for statement in statements:
-                with contextlib.suppress(monty.MontyRuntimeError):
-                    if isinstance(await session.feed_start(statement), monty.MontyComplete):
-                        continue
-                raise FunctionError(f"`{statement}` is not available. {_SUBSET}.")
+    async def _require_native(self, names: tuple[str, ...]) -> None:
+        """Refuse a name that Monty's module lacks, which the type checker passes, even in a branch not taken."""
+        for name in names:
+            # A class's methods can be called in Monty, but not looked up.
+            probed = ".".join(name.split(".")[: 3 if name.startswith("os.path.") else 2])
+            async with (await self._started()).checkout(limits=_LIMITS) as session:
+                try:
+                    await session.feed_start(f"import {name.partition('.')[0]}\n{probed}\nNone")
+                except monty.MontyRuntimeError:
+                    raise FunctionError(unsupported.refusal(probed)) from None
 
-    async def run(self, code: str, name: str, arguments: Mapping[str, Any], host: Host, now: float) -> Any:
-        """The function's value, or `FunctionError`. `now` fixes its clock and its random numbers."""
+    async def run(
+        self, code: str, name: str, arguments: Mapping[str, Any], host: Host, now: float, cwd: str = "/"
+    ) -> Any:
+        """Return the function's value, or raise `FunctionError`. `now` fixes its clock and random numbers."""
         pool = await self._started()
+        adapted = adapt(code)
         clock = datetime.datetime.fromtimestamp(now).astimezone()
         policy: monty.OSPolicy = {"datetime": clock, "random_start": {"seed": now}, "sleep": "call_host"}
-        slept = 0.0
+        if "time" in adapted.code and (zone := local_zone()):
+            policy["timezone"] = zone
+        calls = _HostCalls(host)
         async with pool.checkout(script_name="function.py", limits=_LIMITS, os_policy=policy) as session:
             try:
                 state = await session.feed_start(
-                    f"{adapt(code).code}\n{name}(**_arguments)",
+                    f"{adapted.prelude}{adapted.code}\n{name}(**_arguments)",
                     inputs={"_arguments": dict(arguments)},
                     print_callback=_discard,
+                    cwd=cwd,
                 )
                 while not isinstance(state, monty.MontyComplete):
-                    if (pause := _pause(state)) is None:
-                        state = await _resume(state, host)
-                    elif (slept := slept + pause) > MAX_SLEEP_SECONDS:
-                        raise FunctionError(f"The function may sleep for only {MAX_SLEEP_SECONDS} s in all.")
-                    else:
-                        state = await _wake(state, pause)
+                    state = await calls.resume(state)
                 return _bounded(state.output)
             except monty.MontyError as error:
-                raise FunctionError(_explain(error, code)) from None
+                raise FunctionError(_explain(error, code, adapted.prelude.count("\n"))) from None
 
 
-def _pause(state: Any) -> float | None:
-    sleeps = getattr(state, "is_os_function", False) and state.function_name == "time.sleep"
-    return float(state.args[0]) if sleeps else None
+class _HostCalls:
+    """Answers what one execution asks of the host. What is raised here, the code cannot catch."""
 
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._files = FileAccess(host)
+        self._slept = 0.0
+        self._computed = 0.0
 
-async def _wake(state: Any, pause: float) -> Any:
-    await asyncio.sleep(pause)
-    return await state.resume({"return_value": None})
+    async def resume(self, state: Any) -> Any:
+        if isinstance(state, monty.AsyncNameLookupSnapshot):
+            return await state.resume()
+        if not isinstance(state, monty.AsyncFunctionSnapshot):
+            raise FunctionError("Tools are called without await.")
+        name, positional, keywords = str(state.function_name), state.args, state.kwargs
+        if name == "_not_sure":
+            reason = " ".join(map(str, [*positional, *keywords.values()]))[:500].strip()
+            raise NotSure(reason or "it gave no reason")
+        if name == "_unsupported":
+            raise FunctionError(str(positional[0]))
+        if name == "_cpython":
+            return await state.resume(self._compute(positional[0], positional[1:], keywords))
+        if name == "time.sleep":
+            return await state.resume(await self._sleep(float(positional[0])))
+        if state.is_os_function or name in ("os_read", "_read_bytes"):
+            return await state.resume(await self._files.answer(name, positional, keywords))
+        self._files.forget()
+        return await state.resume(await self._host(name, positional, keywords))
+
+    async def _sleep(self, seconds: float) -> Any:
+        self._slept += seconds
+        if self._slept > MAX_SLEEP_SECONDS:
+            raise FunctionError(f"The function may sleep for only {MAX_SLEEP_SECONDS} s in all.")
+        self._files.forget()
+        await asyncio.sleep(seconds)
+        return {"return_value": None}
+
+    def _compute(self, name: str, positional: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        if self._computed > MAX_SECONDS:
+            raise FunctionError(f"The function was stopped at its time limit of {MAX_SECONDS} s.")
+        started = time.thread_time()
+        try:
+            return {"return_value": host_library.call(name, positional, keywords)}
+        except Exception as error:
+            known = next(k for k in type(error).__mro__ if k.__name__ in get_args(monty.ExcType))
+            return {"exc_type": known.__name__, "message": str(error)}
+        finally:
+            self._computed += time.thread_time() - started
 
 
 def _bounded(value: Any) -> Any:
@@ -140,36 +185,28 @@ def _bounded(value: Any) -> Any:
     raise FunctionError(f"The function returned a value nested more than {MAX_VALUE_DEPTH} deep.")
 
 
-async def _resume(state: Any, host: Host) -> Any:
-    if isinstance(state, monty.AsyncNameLookupSnapshot):
-        return await state.resume()
-    if not isinstance(state, monty.AsyncFunctionSnapshot) or state.is_os_function:
-        raise FunctionError(
-            f"The function used {getattr(state, 'function_name', 'the system')}. Functions have no files, "
-            "environment or network of their own: call a tool for that."
-        )
-    return await state.resume(await host(str(state.function_name), state.args, state.kwargs))
-
-
 def _discard(_stream: str, _text: str) -> None:
     """What a function prints is not its answer."""
 
 
-def _explain(error: monty.MontyError, code: str) -> str:
+def _explain(error: monty.MontyError, code: str, prelude_lines: int) -> str:
+    """Describe an error in terms of the author's code."""
     if isinstance(error, monty.MontyCrashedError):
         limit = f"its time limit of {MAX_SECONDS} s" if error.timed_out else "its memory or stack limit"
         return f"The function was stopped at {limit}."
     if not isinstance(error, monty.MontyRuntimeError | monty.MontySyntaxError):
         return str(error)
-    message = error.display("type-msg")
+    message = _SHIM_PREFIX.sub("", error.display("type-msg"))
     if message.startswith("TimeoutError: ") and "limit" in message:
         message = f"The function was stopped at its time limit of {MAX_SECONDS} s"
     elif message.startswith("MemoryError"):
         message = f"The function was stopped at its memory limit of {MAX_MEMORY_MB} MB"
-    frames = [frame for frame in error.traceback() if frame.function_name not in (None, "<module>")]
+    frames = [
+        f for f in error.traceback() if f.function_name not in (None, "<module>") and f.line > prelude_lines
+    ]
     lines = dict(enumerate(code.split("\n"), 1))
-    number = adapt(code).line(frames[-1].line) if frames else 0
+    number = adapt(code).line(frames[-1].line - prelude_lines) if frames else 0
     place = f" (line {number}: {lines[number].strip()})" if number in lines else ""
     if "cannot suspend in this synchronous context" in message:
-        return f"A tool cannot be called from a sort key, map or filter{place}. Call it in a loop first"
-    return f"{message[:2000]}{place}" + (f". {_SUBSET}" if _LACKING.match(message) else "")
+        return f"A tool or file cannot be used from inside this callback{place}. Use a loop"
+    return f"{message[:2000]}{place}" + (f". {unsupported.SUBSET}" if _LACKING.match(message) else "")

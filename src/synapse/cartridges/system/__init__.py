@@ -6,7 +6,7 @@ Every repeat imports this package, so psutil and the like are imported by the to
 from pathlib import Path
 
 from synapse.cartridges.deps import CartridgeDeps
-from synapse.cartridges.system import disks, endpoints, journal, logs, processes, resources, units
+from synapse.cartridges.system import disks, endpoints, filesystem, journal, logs, processes, resources, units
 from synapse.core import Cartridge
 
 _HERE = Path(__file__).parent
@@ -39,4 +39,6 @@ def load(services: CartridgeDeps) -> list[Cartridge]:
         system.tool(effect="read")(function)
     system.tool(effect="write", assess=units.assess_restart, timeout=120)(units.restart_service)
     system.tool(effect="destructive", assess=processes.assess_stop)(processes.stop_process)
+    for tool in filesystem.tools():
+        system.add(tool)
     return [system]

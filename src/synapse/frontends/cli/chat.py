@@ -166,7 +166,7 @@ class Chat:
         """List the tools."""
         for fault in await self._synapse.registry.discover():
             note(fault)
-        tools = self._synapse.registry.tools.values()
+        tools = [tool for tool in self._synapse.registry.tools.values() if not tool.permitted_as]
         print_table(
             ("Tool", "Cartridge", "Effect"), [(tool.name, tool.cartridge, tool.effect) for tool in tools]
         )

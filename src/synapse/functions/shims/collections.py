@@ -1,0 +1,3 @@
+"""Names of `collections` that the sandbox lacks."""
+
+OrderedDict = dict

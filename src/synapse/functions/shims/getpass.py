@@ -1,0 +1,5 @@
+"""`getpass.getuser`."""
+
+
+def getuser():
+    return os_facts()["user"]

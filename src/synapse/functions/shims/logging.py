@@ -1,0 +1,13 @@
+"""Logging, which goes nowhere, as printing does."""
+
+DEBUG = 10
+INFO = 20
+WARNING = 30
+ERROR = 40
+
+
+def debug(*given, **options):
+    return None
+
+
+info = warning = error = exception = basicConfig = debug

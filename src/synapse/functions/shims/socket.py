@@ -1,0 +1,5 @@
+"""`socket.gethostname`."""
+
+
+def gethostname():
+    return os_facts()["uname"][1]
