@@ -122,7 +122,6 @@ async def test_a_server_that_is_not_a_model(provider, reply, connect, wire):
             error(400, "the request exceeds the available context size", type="exceed_context_size_error"),
             "--ctx-size",
         ),
-        ("openai", error(400, "Invalid schema for function 'edit' in tools[1]."), "Invalid schema"),
         ("openai", error(400, "max_tokens is too large: 8000."), "Lower LLM_MAX_TOKENS"),
         ("groq", error(413, "Request too large on tokens per minute (TPM)"), "Lower LLM_MAX_TOKENS"),
         (
@@ -136,7 +135,7 @@ async def test_a_server_that_is_not_a_model(provider, reply, connect, wire):
 async def test_what_no_retry_can_mend(provider, reply, expected, connect, wire):
     wire.script(reply)
     name = "" if provider in ("ollama", "openrouter") else "some-model"
-    assert expected in await failure(connect(provider, LLM_MODEL=name), WITH_TOOLS)
+    assert expected in await failure(connect(provider, LLM_MODEL=name, LLM_MAX_TOKENS="8000"), WITH_TOOLS)
     assert len(wire.requests) == 1
 
 
@@ -162,6 +161,7 @@ UNFINISHED = {
     "google": wires.gemini("", finish="MALFORMED_FUNCTION_CALL"),
     "mistral": chat("Half", finish="error"),
     "ollama": chat("Half", finish=None),
+    "openai": chat("Half", finish=None),
     "openrouter": chat("Half", finish="error"),
     "vllm": chat("Half", finish="abort"),
 }
@@ -188,11 +188,6 @@ async def test_a_mishap_is_asked_for_again_with_the_same_tools(provider, reply, 
     wire.script(reply, chat("ok"))
     assert (await (await connect(provider)).complete(WITH_TOOLS)).message.text == "ok"
     assert wire.requests[0].body == wire.sent
-
-
-async def test_an_unknown_server_need_not_say_why_a_reply_ended(connect, wire):
-    wire.script(chat("ok", finish=None))
-    assert (await (await connect()).complete(PLAIN)).message.text == "ok"
 
 
 @pytest.mark.parametrize("in_stream", [False, True])

@@ -187,5 +187,5 @@ async def test_a_prompt_that_ollama_cut_unannounced_is_caught_by_its_count(conne
 async def test_vllm_is_never_asked_for_more_than_it_holds(connect, wire):
     wire.pages["/v1/models"] = {"data": [{"id": "served", "max_model_len": 4096}]}
     wire.script(chat("ok"))
-    await (await connect("vllm")).complete(PLAIN)
+    await (await connect("vllm", LLM_MAX_TOKENS="8000")).complete(PLAIN)
     assert 4000 < wire.sent["max_completion_tokens"] < 4096

@@ -51,7 +51,7 @@ async def test_a_call_then_a_streamed_answer_with_the_default_model(provider, co
     request = wire.requests[-1]
     assert "the-users-own-key" in str(request.headers)
     assert (PROVIDERS[provider].default_model or "served") in request.path + json.dumps(request.body)
-    for expected in ("the file's text", "Be brief.", "Read a file.", "8000"):
+    for expected in ("the file's text", "Be brief.", "Read a file."):
         assert expected in json.dumps(request.body)
 
 
@@ -127,15 +127,15 @@ async def test_anthropic_gets_no_blank_result(result, connect, wire):
     assert wire.sent["messages"][-1]["content"][0]["content"] == [{"type": "text", "text": "(no output)"}]
 
 
-@pytest.mark.parametrize("provider", ["togetherai", "ollama"])
+@pytest.mark.parametrize("provider", ["togetherai", "ollama", "mistral"])
 async def test_the_reply_limit_is_in_the_only_field_that_is_read(provider, connect, wire):
     wire.script(chat("ok"))
-    await (await connect(provider)).complete(PLAIN)
+    await (await connect(provider, LLM_MAX_TOKENS="8000")).complete(PLAIN)
     assert wire.sent["max_tokens"] == 8000 and "max_completion_tokens" not in wire.sent
 
 
 async def test_openai_itself_keeps_its_reasoning_through_the_responses_api(models, wire, monkeypatch):
-    monkeypatch.setitem(PROVIDERS, "openai", replace(PROVIDERS["openai"], default_url=f"{wire.url}/v1"))
+    monkeypatch.setattr(PROVIDERS["openai"], "default_url", f"{wire.url}/v1")
     reasoning = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "c2VhbGVk"}
     call = {
         "type": "function_call",

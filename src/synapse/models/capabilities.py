@@ -1,24 +1,23 @@
-"""Asks a self-hosted server which model it has, how much that holds and whether it takes tools."""
+"""What a self-hosted server says of its model, and helpers to ask it."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import httpx2
+if TYPE_CHECKING:
+    import httpx2
 
-from synapse.models.resolution import ModelConfig
+    from synapse.models.resolution import ModelConfig
 
-#: What Ollama gives a model at most, short of 48 GB of GPU memory or a setting of its own.
-_OLLAMA_CONTEXT = 32768
-_QUICK = 5.0
+_TIMEOUT = 5.0
 _SMALL_BELOW = 6.5e9
 
 
 @dataclass(frozen=True)
 class Capabilities:
-    """What is known before the first request. A server that will not say gets the benefit of the doubt."""
+    """What is known of a model before the first request. The defaults assume no restriction."""
 
     context_window: int | None = None
     tools: bool = True
@@ -26,6 +25,9 @@ class Capabilities:
     parameters: int | None = None
     #: Set by the user, in place of a judgement by size.
     small: bool | None = None
+    #: Sampling values to send unless a prompt has its own.
+    temperature: float | None = None
+    top_p: float | None = None
 
     def is_small(self, name: str) -> bool:
         """Whether the model is below 7B parameters, by its server's count or else by its name (`qwen3:4b`)."""
@@ -37,68 +39,52 @@ class Capabilities:
         return 5e7 < (self.parameters or named or 0) < _SMALL_BELOW
 
 
-async def probe(target: ModelConfig, http: httpx2.AsyncClient) -> Capabilities:
-    """What the target's server says of itself. Hosted providers are not asked."""
-    root = target.url.removesuffix("/v1")
-    headers = {"Authorization": f"Bearer {target.key}"} if target.key else {}
+class ServerInfo:
+    """Reads a server's informational routes."""
 
-    async def ask(path: str, body: dict[str, Any] | None = None, timeout: float | None = _QUICK) -> Any:
+    def __init__(self, target: ModelConfig, http: httpx2.AsyncClient) -> None:
+        self._target, self._http = target, http
+
+    async def ask(self, path: str, body: dict[str, Any] | None = None, *, slow: bool = False) -> Any:
+        """Return a route's JSON, or None on any failure: the first real request reports a server that is down."""
+        import httpx2
+
         try:
-            method = "POST" if body else "GET"
-            response = await http.request(method, root + path, json=body, headers=headers, timeout=timeout)
+            response = await self._http.request(
+                "POST" if body else "GET",
+                self._target.url.removesuffix("/v1") + path,
+                json=body,
+                headers={"Authorization": f"Bearer {self._target.key}"} if self._target.key else {},
+                timeout=self._http.timeout.read if slow else _TIMEOUT,
+            )
             return response.raise_for_status().json()
         except (httpx2.HTTPError, ValueError):
-            return None  # The request itself reports a server that is down.
+            return None
 
-    if target.provider.name == "ollama":
-        shown = await ask("/api/show", {"model": target.model})
-        if _at(shown, "details"):
-            # The context is settled when the model is loaded, which a request with no prompt does.
-            await ask("/api/generate", {"model": target.model, "stream": False}, http.timeout.read)
-        return _ollama(target.model, shown, await ask("/api/ps"))
-    if not target.provider.self_hosted:
-        return Capabilities()
-    served = _items(await ask("/v1/models"), "data")
-    entry = next((each for each in served if target.model in ("", each.get("id"))), None)
-    properties = None if target.provider.name == "vllm" else await ask("/props")
-    return Capabilities(
-        _count(_at(properties, "default_generation_settings", "n_ctx") or _at(entry, "max_model_len")),
-        _at(properties, "chat_template_caps", "supports_tools") is not False,
-        _at(entry, "id"),
-        _count(_at(entry, "meta", "n_params")),
-    )
+    async def served_model(self) -> dict[str, Any] | None:
+        """Return the configured model's entry in `/v1/models`, or the first entry if none is configured."""
+        served = objects_at(await self.ask("/v1/models"), "data")
+        return next((entry for entry in served if self._target.model in ("", entry.get("id"))), None)
 
 
-def ollama_entry(model: str, listing: Any, key: str, field: str) -> dict[str, Any] | None:
-    """A model in one of Ollama's lists. Its names ignore case, and one with no tag means `latest`."""
-    names = (model.lower(), f"{model.lower()}:latest")
-    return next((each for each in _items(listing, key) if str(each.get(field)).lower() in names), None)
+async def probe(target: ModelConfig, http: httpx2.AsyncClient) -> Capabilities:
+    """Ask the server what the model can do. Hosted providers are not asked."""
+    return await target.provider.probe(target, ServerInfo(target, http)) or Capabilities()
 
 
-def _ollama(model: str, shown: Any, running: Any) -> Capabilities:
-    loaded = ollama_entry(model, running, "models", "name")
-    stated = re.search(r"^num_ctx\s+(\d+)", str(_at(shown, "parameters")), re.MULTILINE)
-    facts = _at(shown, "model_info") or {}
-    trained = next((_count(value) for name, value in facts.items() if name.endswith(".context_length")), None)
-    window = _count(_at(loaded, "context_length")) or (int(stated[1]) if stated else None)
-    capabilities = _at(shown, "capabilities")
-    return Capabilities(
-        window or min(trained or _OLLAMA_CONTEXT, _OLLAMA_CONTEXT),
-        not capabilities or "tools" in capabilities,
-        parameters=_count(facts.get("general.parameter_count")),
-    )
-
-
-def _at(data: Any, *path: str) -> Any:
+def value_at(data: Any, *path: str) -> Any:
+    """Follow keys through nested JSON objects. Return None if one is missing."""
     for key in path:
         data = data.get(key) if isinstance(data, dict) else None
     return data
 
 
-def _items(data: Any, key: str) -> list[dict[str, Any]]:
-    items = _at(data, key)
+def objects_at(data: Any, key: str) -> list[dict[str, Any]]:
+    """Return the objects in the list under a key."""
+    items = value_at(data, key)
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
-def _count(value: Any) -> int | None:
+def positive(value: Any) -> int | None:
+    """Return the value if it is a positive integer."""
     return value if isinstance(value, int) and value > 0 else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,24 +22,15 @@ def encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def has_open_object(schema: object) -> bool:
-    """Whether an object in a schema takes keys that it does not list. Strict decoding would forbid them."""
-    if isinstance(schema, Mapping):
-        is_open = schema.get("type") == "object" and (
-            schema.get("additionalProperties") or not schema.get("properties")
-        )
-        return bool(is_open) or any(map(has_open_object, schema.values()))
-    return isinstance(schema, list) and any(map(has_open_object, schema))
-
-
-def to_sdk(message: Message) -> ai.ModelResponse | ai.ModelRequestPart:
+def to_sdk(message: Message, *, mark_failed: bool = False) -> ai.ModelResponse | ai.ModelRequestPart:
     """An assistant's message as a response, any other as one part of a request."""
     text = encodable(message.text)
     if message.role == "user":
         return ai.UserPromptPart(text)
     if message.role == "tool":
         # Anthropic refuses a blank block of text.
-        return ai.ToolReturnPart(message.tool, text if text.strip() else "(no output)", message.call_id)
+        result = ai.ToolReturnPart(message.tool, text if text.strip() else "(no output)", message.call_id)
+        return replace(result, outcome="failed") if mark_failed and message.failed else result
     if message.native:
         try:
             (response,) = ai.ModelMessagesTypeAdapter.validate_python([message.native])
@@ -91,16 +82,14 @@ def from_sdk(response: ai.ModelResponse) -> Message:
     parts = list(response.parts)
     for index, part in enumerate(parts):
         if isinstance(part, ai.ToolCallPart):
-            # A reply that ran out of tokens before any arguments looks like a call that takes none.
-            unbegun = response.finish_reason == "length" and index == len(parts) - 1 and not part.args
-            arguments = None if unbegun else parse_arguments(part.args)
+            arguments = parse_arguments(part.args)
             taken = any(call.id == part.tool_call_id for call in calls)
             call_id = new_call_id() if taken or not part.tool_call_id else part.tool_call_id
             calls.append(
                 ToolCall(call_id, part.tool_name, arguments or {}, CUT_OFF if arguments is None else "")
             )
-            mended: dict[str, Any] = {"args": arguments or {}, "tool_call_id": call_id}
-            parts[index] = replace(part, **mended)
+            changes: dict[str, Any] = {"args": arguments or {}, "tool_call_id": call_id}
+            parts[index] = replace(part, **changes)
     text = "".join(part.content for part in parts if isinstance(part, ai.TextPart))
     native = None
     if any(isinstance(part, ai.ThinkingPart) or getattr(part, "provider_details", None) for part in parts):

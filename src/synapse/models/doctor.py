@@ -6,6 +6,7 @@ from synapse.core.health import Check
 from synapse.errors import SynapseError
 from synapse.models import gguf, local
 from synapse.models.arguments import parse_arguments
+from synapse.models.capabilities import probe
 from synapse.models.factory import CONNECT_TIMEOUT, connection
 from synapse.models.registry import ModelRegistry
 from synapse.models.resolution import ModelConfig
@@ -53,16 +54,7 @@ async def _served(target: ModelConfig) -> Check:
     """Lists the server's models, which tries the URL and the key."""
     import httpx2
 
-    from synapse.models.capabilities import ollama_entry, probe
-
-    key = target.key or "none"
-    path, headers = {
-        "anthropic": ("/v1/models", {"x-api-key": key, "anthropic-version": "2023-06-01"}),
-        "google": ("/v1beta/models", {"x-goog-api-key": key}),
-        "mistral": ("/v1/models", {"Authorization": f"Bearer {key}"}),
-        # Its list of models is open to anyone.
-        "openrouter": ("/key", {"Authorization": f"Bearer {key}"}),
-    }.get(target.provider.name, ("/models", {"Authorization": f"Bearer {key}"}))
+    path, headers = target.provider.key_test(target.key or "none")
     async with connection(target, CONNECT_TIMEOUT) as http:
         try:
             response = await http.get(target.url + path, headers=headers)
@@ -74,12 +66,11 @@ async def _served(target: ModelConfig) -> Check:
         if not response.is_success:
             said = f"{target.where} is up, but answered {response.status_code} when asked for its models"
             return Check("model", "warn", f"{said}, so the key and {target.model} are untested.")
-        listing = parse_arguments(response.text)
-        if target.provider.name == "ollama" and not ollama_entry(target.model, listing, "data", "id"):
-            return Check("model", "fail", f"Ollama lacks {target.model}. Run `ollama pull {target.model}`.")
-        abilities = await probe(target, http)
-    found = f"{target.model or abilities.model}, from {target.where}"
-    if abilities.context_window and abilities.context_window < _SMALL_CONTEXT:
-        holds = f"holds only {abilities.context_window:,} tokens"
+        if advice := target.provider.missing_model(target, parse_arguments(response.text)):
+            return Check("model", "fail", advice)
+        capabilities = await probe(target, http)
+    found = f"{target.model or capabilities.model}, from {target.where}"
+    if capabilities.context_window and capabilities.context_window < _SMALL_CONTEXT:
+        holds = f"holds only {capabilities.context_window:,} tokens"
         return Check("model", "warn", f"{found}, {holds}. {target.provider.more_context}.")
     return Check("model", "ok", found)

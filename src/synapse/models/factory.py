@@ -48,23 +48,22 @@ async def open_model(
                 config = replace(config, timeout=local.DEFAULT_TIMEOUT)
 
         from synapse.models.capabilities import probe
-        from synapse.models.clients import sdk_model
         from synapse.models.endpoint import Endpoint
         from synapse.models.fallbacks import ChatModel
 
         http = await opened.enter_async_context(connection(target, config.timeout))
-        abilities = await probe(target, http)
-        if not (name := target.model or abilities.model):
+        capabilities = await probe(target, http)
+        if not (name := target.model or capabilities.model):
             raise ModelError(
                 f"{target.where} did not say which model it serves. Check that it is running, and "
                 f"{target.url_variable}; or set LLM_MODEL."
             )
         if is_main and config.context_window and target.provider.name != "local":
-            abilities = replace(abilities, context_window=config.context_window)
-        abilities = replace(abilities, small=config.small if is_main else None)
+            capabilities = replace(capabilities, context_window=config.context_window)
+        capabilities = replace(capabilities, small=config.small if is_main else None)
         target = replace(target, model=name)
-        endpoint = Endpoint(target, sdk_model(target, http), config)
-        model: Model = ChatModel(endpoint, abilities, cost_is_limited=settings.agent.max_cost_usd is not None)
+        endpoint = Endpoint(target, target.provider.sdk_model(target, http), config, capabilities)
+        model: Model = ChatModel(endpoint, cost_is_limited=settings.agent.max_cost_usd is not None)
         if target.provider.name == "local":
             model = with_cache(model, http)
         resources.push_async_exit(opened.pop_all())

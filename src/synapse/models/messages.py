@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from synapse.core.usage import Usage
+from synapse.errors import ModelError
 
 FORMAT_VERSION = 1
 
@@ -81,14 +82,28 @@ class Reply:
 
     message: Message
     usage: Usage = field(default_factory=Usage)
-    #: The reply ran into the token limit.
+    #: The reply ran into the token limit. Its text is no answer, and each of its calls has an `error`.
     truncated: bool = False
     #: For the user: a fallback to the JSON proxy, a prompt shortened to fit.
     notes: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class FailedAttempt:
+    """A request that gave no usable reply."""
+
+    #: What it cost, if the model ran. Tokens that the server did not report are estimated.
+    usage: Usage | None = None
+    #: For the user: why there is a wait before the next attempt.
+    note: str = ""
+
+
+class IncompleteReply(ModelError):
+    """The model began a reply, but declined or broke off on every attempt."""
+
+
 class Model(Protocol):
-    """A provider's model, with native or proxied tool calls behind the one method."""
+    """A provider's model, with native or proxied tool calls behind one method."""
 
     name: str
     #: Tokens that a prompt may hold, if known.
@@ -96,6 +111,15 @@ class Model(Protocol):
     #: Whether it is too small to follow a long prompt or to choose among many tools.
     is_small: bool
 
-    async def complete(self, prompt: Prompt, on_text: Callable[[str], None] | None = None) -> Reply:
-        """Streams the text meant for the user to `on_text`. Raises `ModelError` once retries are spent."""
+    async def complete(
+        self,
+        prompt: Prompt,
+        on_text: Callable[[str], None] | None = None,
+        on_failure: Callable[[FailedAttempt], None] | None = None,
+    ) -> Reply:
+        """Return the model's reply, or raise `ModelError` once retries are spent.
+
+        Text for the user streams to `on_text`. Every attempt but the returned one goes to `on_failure`, even if
+        the call raises or is cancelled.
+        """
         ...

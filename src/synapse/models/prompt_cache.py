@@ -12,7 +12,7 @@ from pathlib import Path
 
 import httpx2
 
-from synapse.models.messages import Model, Prompt, Reply
+from synapse.models.messages import FailedAttempt, Model, Prompt, Reply
 
 #: The least recently used files are deleted past this total. A token takes about 75 kB with a 3B model.
 MAX_BYTES = 2_000_000_000
@@ -37,7 +37,12 @@ class DiskCachedModel:
         #: The file that the slot's present contents belong in.
         self._file: Path | None = None
 
-    async def complete(self, prompt: Prompt, on_text: Callable[[str], None] | None = None) -> Reply:
+    async def complete(
+        self,
+        prompt: Prompt,
+        on_text: Callable[[str], None] | None = None,
+        on_failure: Callable[[FailedAttempt], None] | None = None,
+    ) -> Reply:
         prefix = repr((self._identity, prompt.system, [tool.name for tool in prompt.tools]))
         file = self._folder / f"{hashlib.sha256(prefix.encode()).hexdigest()[:32]}.kv"
         async with self._lock:
@@ -46,7 +51,7 @@ class DiskCachedModel:
                 if await asyncio.to_thread(file.exists):
                     await self._slot("restore", file)
                 self._file = file if prompt.system else None
-            return await self._model.complete(prompt, on_text)
+            return await self._model.complete(prompt, on_text, on_failure)
 
     async def save(self) -> None:
         """Write the slot to its file. A failure costs only the time to read the prompt again."""

@@ -75,38 +75,35 @@ def _describe(tool: ToolSpec) -> str:
         for name, schema in tool.schema.get("properties", {}).items()
         if isinstance(schema, Mapping) and schema.get("description")
     ]
-    return f"- {tool.name}({_fields(tool.schema, tool.schema, _DEPTH)}): {tool.description}{''.join(notes)}"
+    return f"- {tool.name}({_fields(tool.schema, _DEPTH)}): {tool.description}{''.join(notes)}"
 
 
 _described = Memo(_describe)
 
 
-def _fields(schema: Mapping[str, Any], root: Mapping[str, Any], depth: int) -> str:
+def _fields(schema: Mapping[str, Any], depth: int) -> str:
     fields = []
     for name, field in schema.get("properties", {}).items():
         default = field.get("default") if isinstance(field, Mapping) else None
         mark = "" if name in schema.get("required", ()) else "?"
         fields.append(
-            f"{name}{mark}: {_type(field, root, depth)}{'' if default is None else f' = {_json(default)}'}"
+            f"{name}{mark}: {_type(field, depth)}{'' if default is None else f' = {_json(default)}'}"
         )
     return ", ".join(fields)
 
 
-def _type(schema: Any, root: Mapping[str, Any], depth: int) -> str:
+def _type(schema: Any, depth: int) -> str:
     if not isinstance(schema, Mapping) or not depth:
         return "any"
-    if "$ref" in schema:
-        known = {**root.get("definitions", {}), **root.get("$defs", {})}
-        return _type(known.get(str(schema["$ref"]).rpartition("/")[2]), root, depth - 1)
-    if "enum" in schema or "const" in schema:
-        return " | ".join(map(_json, schema.get("enum") or [schema.get("const")]))
-    if options := schema.get("anyOf") or schema.get("oneOf"):
-        return " | ".join(_type(option, root, depth) for option in options)
+    if "enum" in schema:
+        return " | ".join(map(_json, schema["enum"]))
+    if options := schema.get("anyOf"):
+        return " | ".join(_type(option, depth) for option in options)
     if schema.get("properties"):
-        return f"{{{_fields(schema, root, depth - 1)}}}"
+        return f"{{{_fields(schema, depth - 1)}}}"
     kind = schema.get("type", "any")
     if kind == "array":
-        return f"[{_type(schema.get('items'), root, depth)}]"
+        return f"[{_type(schema.get('items'), depth)}]"
     return " | ".join(kind) if isinstance(kind, list) else str(kind)
 
 
@@ -117,11 +114,9 @@ def _reply_schema(tools: Sequence[ToolSpec], *, may_answer: bool) -> dict[str, A
 
 
 def _schema_of_call(tool: ToolSpec) -> dict[str, Any]:
-    # A reference would point to the wrong root here. Such arguments are left to the gate to check.
-    parameters = {"type": "object"} if '"$ref"' in _json(tool.schema) else dict(tool.schema)
     return {
         "type": "object",
-        "properties": {"tool": {"type": "string", "enum": [tool.name]}, "params": parameters},
+        "properties": {"tool": {"type": "string", "enum": [tool.name]}, "params": dict(tool.schema)},
         "required": ["tool", "params"],
         "additionalProperties": False,
     }

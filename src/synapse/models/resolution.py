@@ -29,10 +29,7 @@ class ModelConfig:
     def url(self) -> str:
         """The URL that the provider's SDK starts from."""
         url = (self.base_url or self.provider.default_url or "").rstrip("/").removesuffix("/chat/completions")
-        if self.provider.name in ("anthropic", "mistral", "google"):
-            # These SDKs add the version themselves.
-            return url.removesuffix("/v1").removesuffix("/v1beta")
-        return f"{url.removesuffix('/v1')}/v1" if self.provider.self_hosted else url
+        return self.provider.api_root(url)
 
     @property
     def where(self) -> str:
@@ -47,11 +44,6 @@ class ModelConfig:
     def is_own(self) -> bool:
         """The server is the user's to start, or at a URL that they gave."""
         return bool(self.base_url) or self.provider.self_hosted
-
-    @property
-    def is_gateway(self) -> bool:
-        """Any server at all may be behind it, so no provider's habits can be counted on."""
-        return self.provider.name == "openrouter" or (self.provider.name == "openai" and bool(self.base_url))
 
     @property
     def lacks_key(self) -> bool:

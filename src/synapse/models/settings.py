@@ -33,7 +33,11 @@ class ModelSettings(Section):
     )
     gemini_url: str | None = setting("GEMINI_API_BASE_URL", doc="Gemini's URL.")
     ollama_url: str | None = setting("OLLAMA_URL", doc="Ollama's URL, with or without /v1.")
-    max_tokens: int = setting("LLM_MAX_TOKENS", default=8000, minimum=1, doc="Tokens in one reply.")
+    max_tokens: int | None = setting(
+        "LLM_MAX_TOKENS",
+        minimum=1,
+        doc="Tokens in one reply, thinking included. Unset: 32000 for a model that thinks, else at least 8000.",
+    )
     timeout: float = setting(
         "LLM_TIMEOUT",
         default=300,

@@ -39,7 +39,7 @@ def with_prefill(prefill: str, text: str) -> str:
     return (prefill.rstrip() if text[:1].isspace() else prefill) + text
 
 
-class Speech:
+class TextStreamFilter:
     """Holds back what may be a tool call, until the whole reply says whether it was one."""
 
     def __init__(

@@ -30,7 +30,7 @@ class DeltaIndexer:
         self._by_index: dict[int | None, _Call] = {}
         self._by_id: dict[tuple[int | None, str], _Call] = {}
 
-    def mend(self, chunk: Any) -> None:
+    def reindex(self, chunk: Any) -> None:
         """Gives each piece in a chunk the index of the call that it belongs to."""
         if chunk.choices and chunk.choices[0].delta:
             for piece in chunk.choices[0].delta.tool_calls or ():

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from synapse.core.usage import Usage
-from synapse.models.messages import Message, Prompt, Reply
+from synapse.models.messages import FailedAttempt, Message, Prompt, Reply
 
 _WORDS = (
     "lorem ipsum dolor sit amet consectetur adipiscing elit sed do eiusmod tempor incididunt ut labore et "
@@ -37,7 +37,12 @@ class Lorem:
     context_window: int | None = None
     is_small = False
 
-    async def complete(self, prompt: Prompt, on_text: Callable[[str], None] | None = None) -> Reply:
+    async def complete(
+        self,
+        prompt: Prompt,
+        on_text: Callable[[str], None] | None = None,
+        on_failure: Callable[[FailedAttempt], None] | None = None,
+    ) -> Reply:
         schema = prompt.schema or {"type": "string"}
         if schema.get("type") == "string":
             words = min(prompt.max_tokens or _TEXT_WORDS, _TEXT_WORDS)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from synapse.agent.model_call import model_replied
 from synapse.core import Context
-from synapse.core.events import ModelReplied, Note
+from synapse.core.events import Note
 from synapse.core.usage import Usage
-from synapse.models.messages import Message, Model, Prompt, Reply, ToolSpec
+from synapse.models.messages import FailedAttempt, Message, Model, Prompt, Reply, ToolSpec
 from synapse.synth.definition import LOREM
 from synapse.synth.errors import InvalidReply, OutputError
 from synapse.synth.events import YieldTasks
@@ -52,18 +53,24 @@ async def prompt(task: OutputContext) -> Any:
         )
         task.allowance.used += 1
 
+    spent: list[Usage] = []
+
     async def work() -> dict[str, Any]:
         if context is None:
-            return await _Attempts(task, Lorem(), None).run(replace(request, schema=output.schema, tools=()))
-        return await _Attempts(task, await host.models.get(config.llm_name, config.executor), context).run(
-            request
-        )
+            lorem = _Attempts(task, Lorem(), None, spent)
+            return await lorem.run(replace(request, schema=output.schema, tools=()))
+        model = await host.models.get(config.llm_name, config.executor)
+        return await _Attempts(task, model, context, spent).run(request)
 
-    done = await task.link.step(f"{task.name}:reply", work)
-    if context:
-        task.allowance.used += len(done["usage"]) - 1
-        for usage in done["usage"]:
-            context.budget.spend(Usage(**usage))
+    try:
+        done = await task.link.step(f"{task.name}:reply", work)
+        # On a resumed run the step is read back, and `work` does not run.
+        spent[:] = [Usage(**usage) for usage in done["usage"]]
+    finally:
+        if context:
+            task.allowance.used += max(len(spent) - 1, 0)
+            for usage in spent:
+                context.budget.spend(usage)
     if "fault" in done:
         raise InvalidReply(f"The model's reply was refused {RETRIES + 1} times. {done['fault']}")
     return done["value"]
@@ -127,29 +134,28 @@ def _as_object(schema: Mapping[str, Any]) -> dict[str, Any]:
 class _Attempts:
     """Asks until a reply fits, telling the model each time what was wrong."""
 
-    def __init__(self, task: OutputContext, model: Model, context: Context | None) -> None:
-        self._task, self._model, self._context = task, model, context
+    def __init__(
+        self, task: OutputContext, model: Model, context: Context | None, spent: list[Usage]
+    ) -> None:
+        self._task, self._model, self._context, self._spent = task, model, context, spent
         self._key = task.output.key
 
     async def run(self, request: Prompt) -> dict[str, Any]:
-        usage, fault, asked = [], "", request
+        fault, asked = "", request
         for _ in range(RETRIES + 1):
             reply = await self._ask(asked)
-            usage.append(vars(reply.usage))
             try:
                 value = self._value(request, reply)
             except InvalidReply as error:
                 fault = str(error)
-                if reply.truncated:
-                    fault = f"It was cut off at max_tokens ({request.max_tokens}). {fault}"
                 calls = reply.message.calls
                 said = json.dumps(calls[0].arguments) if calls else reply.message.text.strip() or "(nothing)"
                 told = [Message("assistant", said), Message("user", _RETRY.format(fault=fault))]
                 asked = replace(request, messages=[*request.messages, *told])
             else:
                 self._task.emit([YieldTasks.OUTPUT_VALIDATION_SUCCEEDED, self._key])
-                return {"value": value, "usage": usage}
-        return {"fault": fault, "usage": usage}
+                return {"value": value, "usage": [*map(vars, self._spent)]}
+        return {"fault": fault, "usage": [*map(vars, self._spent)]}
 
     async def _ask(self, request: Prompt) -> Reply:
         task, emit, name = self._task, self._task.emit, self._model.name
@@ -165,24 +171,35 @@ class _Attempts:
             if preview:
                 preview.add(text)
 
-        reply = await self._model.complete(request, on_text)
-        usage = reply.usage
-        # Providers count tokens only at the end, so two chunks with no text carry the totals.
-        emit([YieldTasks.CHUNK, self._key, "", 0.0, usage.input_tokens, "input", name])
-        emit([YieldTasks.CHUNK, self._key, "", usage.cost_usd, usage.output_tokens, "output", name])
-        if context := self._context:
-            for note in reply.notes:
-                context.emit(Note(text=note))
-            counts: dict[str, Any] = {
-                "input_tokens": usage.input_tokens,
-                "output_tokens": usage.output_tokens,
-            }
-            context.emit(ModelReplied(model=name, text="", cost_usd=usage.cost_usd, **counts))
+        def on_failure(attempt: FailedAttempt) -> None:
+            self._record(attempt.usage, [attempt.note] if attempt.note else [])
+
+        reply = await self._model.complete(request, on_text, on_failure)
+        self._record(reply.usage, reply.notes)
         return reply
+
+    def _record(self, usage: Usage | None, notes: Sequence[str]) -> None:
+        """Count one attempt, and report its tokens and notes."""
+        context, name = self._context, self._model.name
+        if context:
+            for note in notes:
+                context.emit(Note(text=note))
+        if usage is None:
+            return
+        self._spent.append(usage)
+        # Providers count tokens only at the end, so two chunks with no text carry the totals.
+        self._task.emit([YieldTasks.CHUNK, self._key, "", 0.0, usage.input_tokens, "input", name])
+        self._task.emit(
+            [YieldTasks.CHUNK, self._key, "", usage.cost_usd, usage.output_tokens, "output", name]
+        )
+        if context:
+            context.emit(model_replied(self._model, usage))
 
     def _value(self, request: Prompt, reply: Reply) -> Any:
         output, message = self._task.output, reply.message
         assert output.schema is not None
+        if reply.truncated:
+            raise InvalidReply(f"It was cut off at max_tokens ({request.max_tokens}). It must be shorter.")
         if request.tools and message.calls:
             if message.calls[0].error:
                 raise InvalidReply(message.calls[0].error)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synapse.models.streaming import Speech
+from synapse.models.streaming import TextStreamFilter
 from synapse.models.tool_call_parser import find_calls
 from tests.models.prompts import EDIT, READ
 
@@ -112,7 +112,7 @@ def test_any_arguments_survive(arguments, proxy):
 @given(st.lists(fragments | st.text(max_size=5), max_size=12))
 def test_text_with_no_call_is_streamed_whole(pieces):
     heard = []
-    speech = Speech(heard.append, calls=True, wrapped=False, prefill="")
+    speech = TextStreamFilter(heard.append, calls=True, wrapped=False, prefill="")
     for piece in pieces:
         speech.add(piece)
     rest, calls = found("".join(pieces))
