@@ -1,11 +1,11 @@
-"""A conversation that keeps within a model's context, by having its older part summarised."""
+"""Keeps a conversation within a model's context by summarising its older part."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
 from synapse.agent import prompts
-from synapse.agent.model_call import ask_model
+from synapse.agent.model_call import UnfinishedAnswer, ask_model
 from synapse.agent.settings import CompactionSettings
 from synapse.core import Context
 from synapse.core.approvals import show_call
@@ -15,7 +15,9 @@ from synapse.models.history import exchanges
 from synapse.models.messages import Message, Model, Prompt, ToolSpec
 
 _OPENING = "<summary of the conversation so far>\n"
-_MAX_SUMMARY_TOKENS = 4000
+_MAX_SUMMARY_WORDS = 2000
+#: In a smaller context the summary gets a token limit. In a larger one, the default leaves room to think.
+_SMALL_CONTEXT = 32_000
 _SHORTEST_PART = 200
 
 
@@ -30,7 +32,9 @@ class Conversation:
         self._chars = sum(map(_length, self._messages))
         self._record = record
         self._request = request
-        #: Where the request is.
+        #: After a summary fails, the next is not tried until the messages have this many characters.
+        self._retry_at = 0
+        #: The index of the request among the messages.
         self._start = len(self._messages)
         self.add(Message("user", request))
 
@@ -41,12 +45,12 @@ class Conversation:
             self._record(message)
 
     async def prompt(self, context: Context, model: Model, system: str, tools: Sequence[ToolSpec]) -> Prompt:
-        """The next prompt, after compacting if that is due."""
+        """Return the next prompt, after compacting if that is due."""
         limit = context.scope.settings.section(CompactionSettings).tokens
         limit = min(limit, model.context_window * 3 // 4) if model.context_window else limit
         budget = context.budget
         # A token is at least a character, so most turns need no count. The last call is for the answer.
-        may_be_due = self._chars > limit // 4 and budget.max_calls - budget.started > 1
+        may_be_due = self._chars > max(limit // 4, self._retry_at) and budget.max_calls - budget.started > 1
         if may_be_due and context_window.size(Prompt(self._messages, system, tools)) > limit:
             await self._compact(context, model, limit)
         return Prompt(list(self._messages), system, tools)
@@ -60,19 +64,31 @@ class Conversation:
         gain = context_window.size(Prompt(older)) - context_window.estimate(self._messages[self._start].text)
         if gain < limit // 4:
             return  # It is the tools or the latest step that fill the context, and a summary would not help.
-        asked = Prompt(
-            [Message("user", _transcript(older, limit * 3 // 4))],
-            prompts.prompt("summary"),
-            max_tokens=min(_MAX_SUMMARY_TOKENS, limit // 6),
-        )
-        summary = (await ask_model(context, model, asked, stream=False)).message.text.strip()
-        if not summary:
+        summary = await _summarise(context, model, older, limit)
+        if not summary or context_window.estimate(summary) >= gain:
+            self._retry_at = self._chars * 5 // 4
+            await context.announce(Note(text="The model gave no usable summary, so the history is kept."))
             return
         await context.announce(Note(text=f"Summarised {len(older)} earlier messages to make room."))
         # The recent steps are recorded again after the summary, which is where a later run starts to read.
-        self._messages, self._chars, self._start = [], 0, 0
+        self._messages, self._chars, self._start, self._retry_at = [], 0, 0, 0
         for message in (Message("user", f"{_OPENING}{summary}\n</summary>\n\n{self._request}"), *recent):
             self.add(message)
+
+
+async def _summarise(context: Context, model: Model, messages: Sequence[Message], limit: int) -> str:
+    """Ask for a summary. Return an empty string unless the reply ended normally."""
+    window = model.context_window or _SMALL_CONTEXT
+    asked = Prompt(
+        [Message("user", _transcript(messages, limit * 3 // 4))],
+        f"{prompts.prompt('summary')}\n\nUse at most {min(_MAX_SUMMARY_WORDS, limit // 12)} words.",
+        max_tokens=window // 4 if window < _SMALL_CONTEXT else None,
+    )
+    try:
+        reply = await ask_model(context, model, asked, stream=False)
+    except UnfinishedAnswer:
+        return ""
+    return "" if reply.truncated else reply.message.text.strip()
 
 
 def _is_summary(message: Message) -> bool:
@@ -84,7 +100,7 @@ def _length(message: Message) -> int:
 
 
 def _transcript(messages: Sequence[Message], tokens: int) -> str:
-    """The messages as plain text of about so many tokens. The longest are cut first, in the middle."""
+    """Render the messages as text of about `tokens` tokens. The longest are cut first, in the middle."""
     parts = [
         "\n".join(
             [f"[{m.tool or m.role}] {m.text}", *(show_call(call.name, call.arguments) for call in m.calls)]

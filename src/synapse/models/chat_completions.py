@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx2
 from openai import AsyncOpenAI
-from openai.resources.chat import AsyncCompletions
+from openai.resources.chat import AsyncChat, AsyncCompletions
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIStreamedResponse
 from pydantic_ai.profiles.openai import OpenAIModelProfile
@@ -55,15 +55,27 @@ def _with_indexed_calls(base: Any) -> type[OpenAIStreamedResponse]:
 class _UncheckedCompletions(AsyncCompletions):
     """Sends messages and tools as `extra_body`, which the SDK does not walk. That halves a call's CPU time."""
 
-    async def create(self, *, extra_body: Any = None, **fields: Any) -> Any:  # type: ignore[override]
+    async def create(self, *, extra_body: Any = None, **fields: Any) -> Any:
         # The SDK searches lists for files to upload, but not tuples.
         bulk = {key: tuple(fields.pop(key)) for key in ("messages", "tools") if isinstance(fields[key], list)}
         return await super().create(messages=[], extra_body={**bulk, **(extra_body or {})}, **fields)
 
 
+class _Chat(AsyncChat):
+    @cached_property
+    def completions(self) -> AsyncCompletions:
+        return _UncheckedCompletions(self._client)
+
+
+class _Client(AsyncOpenAI):
+    @cached_property
+    def chat(self) -> AsyncChat:
+        return _Chat(self)
+
+
 def openai_client(target: ModelConfig, http: httpx2.AsyncClient) -> AsyncOpenAI:
     """Build OpenAI's client for a target, with its own retries off."""
-    return AsyncOpenAI(api_key=target.key or "none", base_url=target.url, http_client=http, max_retries=0)
+    return _Client(api_key=target.key or "none", base_url=target.url, http_client=http, max_retries=0)
 
 
 def chat_model(
@@ -76,7 +88,6 @@ def chat_model(
 ) -> ChatCompletionsModel:
     """Build the model. `sdk_provider` is pydantic-ai's class for the provider, if it has one."""
     client = openai_client(target, http)
-    client.chat.completions = _UncheckedCompletions(client)
     provider = (
         sdk_provider(openai_client=client)
         if sdk_provider

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from pydantic_ai import exceptions as sdk_errors
 from pydantic_ai import messages as ai
@@ -175,13 +175,13 @@ class Endpoint:
             "top_p": self.capabilities.top_p,
             "stop_sequences": list(prompt.stop) or None,
         }
-        settings: Any = {name: value for name, value in given.items() if value is not None}
+        settings = cast(SdkSettings, {name: value for name, value in given.items() if value is not None})
         if prompt.force_tool:
             settings["tool_choice"] = [prompt.force_tool]
         elif prompt.tools or len(prompt.messages) > 1:
             # Writing to the cache costs extra, which a one-off prompt never earns back.
             settings["cache"] = True
-        return SdkSettings(**settings) | self.target.provider.sdk_settings(prompt)
+        return settings | self.target.provider.sdk_settings(prompt)
 
     def _parameters(self, prompt: Prompt) -> ModelRequestParameters:
         system = [ai.InstructionPart(content=conversion.encodable(prompt.system))] if prompt.system else None

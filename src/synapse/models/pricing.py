@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import replace
 
 from pydantic_ai import messages as ai
@@ -15,12 +16,13 @@ from synapse.models.resolution import ModelConfig
 
 def usage_of(target: ModelConfig, sdk: SdkModel, prompt: Prompt, response: ai.ModelResponse) -> Usage:
     """Return what the server reported. Estimate what it did not, as when a stream ends before its totals."""
-    used = response.usage
+    used = copy(response.usage)
+    used.unmeasured_requests = 0  # The SDK prices nothing that is marked as unmeasured.
     if not used.input_tokens:
-        used = replace(used, input_tokens=context_window.size(prompt))
+        used.input_tokens = context_window.size(prompt)
     if not (used.output_tokens and (response.provider_details or {}).get("finish_reason")):
         written = sum(context_window.estimate(_text(part)) for part in response.parts)
-        used = replace(used, output_tokens=max(used.output_tokens, written))
+        used.output_tokens = max(used.output_tokens, written)
     priced = replace(
         response,
         usage=used,
