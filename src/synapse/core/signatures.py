@@ -11,11 +11,15 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
+from synapse.core.patterns import has_patterns, schema_errors
 from synapse.errors import BadArguments, ConfigError
 
 
 class Signature:
     """What a typed Python function takes and returns."""
+
+    #: Whether `check` may match another's regular expressions, and so belongs off the event loop.
+    has_patterns = False
 
     def __init__(self, function: Callable[..., Any], name: str, doc: str | None) -> None:
         self._function = function
@@ -109,6 +113,7 @@ class GivenSchema(Signature):
         super().__init__(function, name, doc)
         self.schema = {"type": "object", "properties": {}, **schema}
         self.defaults = {}
+        self.has_patterns = has_patterns(self.schema)
 
     @property
     def names(self) -> list[str]:
@@ -128,7 +133,7 @@ class GivenSchema(Signature):
         for name, wanted in self.schema["properties"].items():
             if name in given and isinstance(wanted, dict) and wanted.get("type") in ("array", "object"):
                 given[name] = decoded(given[name])
-        if faults := [f"{e.json_path}: {e.message}" for e in self._validator.iter_errors(given)]:
+        if faults := [f"{e.json_path}: {e.message}" for e in schema_errors(self._validator, given)]:
             raise self._refusal(faults[:5])
         return given
 

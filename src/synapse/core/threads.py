@@ -1,20 +1,28 @@
-"""Blocking work, off the event loop."""
+"""Run blocking work off the event loop."""
 
 from __future__ import annotations
 
 import asyncio
+import atexit
 import contextlib
 import contextvars
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_MAX_EXIT_SECONDS = 60
+#: At exit, threads that use no CPU for this long are taken to be waiting on something that may never come.
+_IDLE_SECONDS = 0.3
+
+_running: set[threading.Thread] = set()
+
 
 async def in_thread(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    """Runs `work` on a daemon thread. Unlike a pool's, one that hangs starves nobody and delays no exit."""
+    """Run `work` on a daemon thread of its own, so that work that hangs starves no other and blocks no exit."""
     loop = asyncio.get_running_loop()
     future: asyncio.Future[T] = loop.create_future()
 
@@ -33,5 +41,43 @@ async def in_thread(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) 
         with contextlib.suppress(RuntimeError):  # The loop closed while the work ran.
             loop.call_soon_threadsafe(settle, *ending)
 
-    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
+    start_thread(run)
     return await future
+
+
+def start_thread(work: Callable[[], object]) -> threading.Thread:
+    """Start a daemon thread that is stopped before the interpreter shuts down."""
+
+    def run() -> None:
+        try:
+            work()
+        finally:
+            _running.discard(thread)
+
+    thread = threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True)
+    _running.add(thread)
+    thread.start()
+    return thread
+
+
+@atexit.register
+def _stop_threads() -> None:
+    """Stop abandoned work, and wait while any of it is still computing.
+
+    A thread that returns from native code, such as ONNX Runtime's, into a finalising interpreter aborts the
+    process. `SystemExit` ends a thread at its next Python instruction, which is after that native call.
+    """
+    if not (threads := [thread for thread in tuple(_running) if thread.is_alive()]):
+        return
+    import ctypes
+
+    for thread in threads:
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(
+            ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit)
+        )
+    deadline = time.monotonic() + _MAX_EXIT_SECONDS
+    while (threads := [thread for thread in threads if thread.is_alive()]) and time.monotonic() < deadline:
+        used = time.process_time()
+        threads[0].join(_IDLE_SECONDS)
+        if threads[0].is_alive() and time.process_time() - used < _IDLE_SECONDS / 100:
+            return

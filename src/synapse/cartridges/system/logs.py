@@ -11,6 +11,7 @@ from synapse.cartridges.system import logfiles
 from synapse.cartridges.system.formatting import check_count, moment, size
 from synapse.cartridges.system.settings import SystemSettings
 from synapse.core import Context
+from synapse.core.patterns import compile_pattern
 from synapse.errors import BadArguments, Unavailable
 from synapse.policy.scope import Scope
 
@@ -52,16 +53,11 @@ def search_log(
 
 
 def matcher(pattern: str, literal: bool = False) -> Callable[[str], object]:
-    """Tests a line. Unlike `re`, `regex` can be stopped when a pattern backtracks without end."""
+    """Return a test for lines, which refuses a pattern that takes too long."""
     if literal or re.fullmatch(r"[\w :/=-]*", pattern):
         wanted = pattern.casefold()
         return lambda line: wanted in line.casefold()
-    import regex
-
-    try:
-        search = regex.compile(pattern, regex.IGNORECASE).search
-    except regex.error as error:
-        raise BadArguments(f"{pattern!r} is not a regular expression: {error}.") from None
+    search = compile_pattern(pattern, ignore_case=True).search
 
     def matches(line: str) -> object:
         try:
