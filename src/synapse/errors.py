@@ -88,3 +88,10 @@ class ApprovalNeeded(RunStopped):
 
 class ApprovalPending(RunStopped):
     """An approval was filed; the run ends as `waiting` and is resumed on the decision."""
+
+
+class NeedsWorker(RunStopped):
+    """A tentative run needs more than a read-only function, so the server queues it for a worker."""
+
+    def __init__(self) -> None:
+        super().__init__("The run needs a worker.")

@@ -6,17 +6,15 @@ import pytest
 
 from synapse import Assessment, Caller, Cartridge, Settings, Synapse
 from synapse.core import RunRequest
+from synapse.core.checkpoints import NoCheckpointer
 from synapse.errors import ApprovalNeeded, ConfigError, RunStopped
 from tests.fakes.model import call
 
 
-class Retried:
+class Retried(NoCheckpointer):
     """The steps of a durable run that crashed before any step's result was kept."""
 
     durable = True
-
-    async def run(self, key, work):
-        return await work()
 
 
 class Reading(TypedDict):

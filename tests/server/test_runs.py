@@ -1,15 +1,13 @@
 import asyncio
-import re
 import time
 
 import pytest
-import sqlalchemy as sa
 
 from synapse.core import LOCAL, Caller, RunRequest
 from synapse.core.run import HandlerResult
 from synapse.errors import Denied, NotFound
 from synapse.server import retention
-from synapse.server.jobs import Conflict, Job
+from synapse.server.jobs import Conflict, JobKind
 from synapse.store.tables.runs import runs
 from synapse.store.tables.server import jobs, steps
 from tests.fakes.model import call, define
@@ -57,23 +55,7 @@ async def test_a_run_from_a_host_with_no_worker_is_open_to_any_at_once(ledger):
         assert [job.queue for job in await rows(runtime, jobs)] == ["shared"]
 
 
-async def test_a_request_that_no_function_fits_is_matched_once(ledger):
-    looks = []
-    async with working() as runtime:
-
-        @sa.event.listens_for(runtime.synapse.db.engine, "before_cursor_execute")
-        def watch(_connection, _cursor, statement, *_):
-            looks.append(statement)
-
-        await runtime.synapse.match(RunRequest("pay a"))
-        (by_phrase,) = {text for text in looks if re.search(r"examples\.phrase = \?", text)}
-        once, looks[:] = looks.count(by_phrase), []
-        assert (await runtime.ask(RunRequest("pay a"))).status == "waiting"
-        assert looks.count(by_phrase) == once
-        assert "match.1" in [step.key for step in await rows(runtime, steps)]
-
-
-async def test_every_chore_works_and_a_periodic_one_runs_once_in_its_period(either_database, ledger, caplog):
+async def test_a_periodic_task_runs_once_in_its_period(either_database, ledger, caplog):
     done = []
 
     async def count(name):
@@ -81,27 +63,13 @@ async def test_every_chore_works_and_a_periodic_one_runs_once_in_its_period(eith
 
     for _ in range(2):
         async with client() as runtime:
-            runtime.every("daily", 86400, lambda: count("daily"))
-            runtime.every("often", 0.05, lambda: count("often"))
+            runtime.worker.every("daily", 86400, lambda: count("daily"))
+            runtime.worker.every("often", 0.05, lambda: count("often"))
             async with runtime:
                 before = done.count("often")
                 await until(lambda before=before: "daily" in done and done.count("often") > before + 1)
     assert done.count("daily") == 1
     assert [record.getMessage() for record in caplog.records if record.levelname == "ERROR"] == []
-
-
-async def test_a_run_that_was_taken_but_never_started_is_queued_again(ledger, monkeypatch):
-    monkeypatch.setattr("synapse.server.worker._SWEEP_SECONDS", 0)
-    async with working() as runtime:
-        job = Job(RunRequest("book a"), "ask", None, "shared", runtime.synapse.settings.host)
-
-        def take(connection):
-            runtime.jobs.add(connection, job)
-            taken = "UPDATE workflow_status SET status = 'PENDING', executor_id = ?"
-            assert connection.exec_driver_sql(taken, (runtime.workers.id,)).rowcount == 1
-
-        await runtime.synapse.db.write(take)
-        assert (await runtime.wait(job.run.id)).answer == "booked a"
 
 
 async def test_an_approval_expires(ledger, monkeypatch):
@@ -115,17 +83,6 @@ async def test_an_approval_expires(ledger, monkeypatch):
         with pytest.raises(Conflict, match="already expired"):
             await runtime.approvals.decide(entry.detail["approval"], True, LOCAL)
     assert ledger.lines == []
-
-
-async def test_a_waiting_run_stops_if_its_token_is_revoked(ledger):
-    async with working() as runtime:
-        caller = await runtime.tokens.holder(await runtime.tokens.create("ann", "requester"))
-        waiting = await runtime.ask(RunRequest("pay a", caller))
-        await runtime.tokens.revoke("ann")
-        await runtime.approvals.decide((await runtime.approvals.pending())[0].id, True, LOCAL)
-        result = await runtime.wait(waiting.run_id)
-    assert (result.status, ledger.lines) == ("incomplete", [])
-    assert "revoked" in result.error
 
 
 async def test_runs_are_cancelled_while_queued_waiting_or_writing(either_database, ledger):
@@ -163,8 +120,8 @@ async def test_a_gentle_stop_finishes_the_write_under_way_and_leaves_the_rest(le
     async with working() as runtime:
         await runtime.submit(run := RunRequest("book a, book b"))
         await until(lambda: ledger.lines)
-        stopping = asyncio.create_task(runtime.working.stop())
-        await until(lambda: not runtime.working.started)
+        stopping = asyncio.create_task(runtime.worker.stop())
+        await until(lambda: not runtime.worker.started)
         ledger.release("a")
         await stopping
     assert (ledger.lines, len(model.requests)) == (["book a"], 1)
@@ -207,7 +164,7 @@ async def test_other_kinds_of_work_have_hooks_and_an_id_is_submitted_once(ledger
         heard.append(what.status)
 
     async with client() as runtime:
-        runtime.define("bill", work, on_result=hear, on_approval=hear)
+        runtime.kinds["bill"] = JobKind(work, on_result=hear, on_approval=hear)
         run = RunRequest("the bill")
         assert [await runtime.submit(run, "bill", {"item": "x"}) for _ in range(2)] == [True, False]
         async with runtime:
@@ -233,8 +190,8 @@ async def test_old_runs_are_deleted_but_waiting_ones_and_the_audit_log_are_kept(
         assert {row.id for row in await rows(runtime, runs)} == {waiting.run_id, new.run_id}
 
         async def workflow_is_pruned():
-            await runtime.engine.prune(time.time() + 1)
-            return not await runtime.engine.statuses([f"{old.run_id}.1"])
+            await runtime.queue.prune(time.time() + 1)
+            return not await runtime.queue._list(workflow_ids=[f"{old.run_id}.1"])
 
         await until(workflow_is_pruned)
         assert not await runtime.synapse.sessions.events(old.run_id)

@@ -1,80 +1,58 @@
-"""Chooses who answers a request: a function that fits it, or a model."""
+"""Answers a request with a function that fits it, and otherwise with a model."""
 
 from __future__ import annotations
 
-import importlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial
 
 from synapse.agent.loop import Agent
 from synapse.core import Context
 from synapse.core.run import HandlerResult
-from synapse.errors import FunctionError, NoModel, RequestError
+from synapse.errors import FunctionError, NeedsWorker, NoModel
 from synapse.functions.tokenizer import may_lean_on_history
 from synapse.models.history import window
 from synapse.models.messages import Message
+from synapse.reuse import Functions
 from synapse.reuse.matching.examples import Match
 from synapse.reuse.tools import LearningContext, begin_lesson
-from synapse.runs.sessions import Sessions
-
-#: The module that has each strategy's `solve(agent, context, history)`, beside the plain loop.
-_STRATEGIES = {"plan": "synapse.agent.planner", "dev": "synapse.apps.dev.team"}
 
 
-async def stands_alone(context: Context, sessions: Sessions | None) -> bool:
-    """Whether the request means the same without this session's earlier turns, and has no piped text."""
-    run = context.run
-    if run.context:
-        return False
-    if sessions is None or not may_lean_on_history(run.request):
-        return True
-    return not await context.step("earlier", lambda: sessions.last_messages(run, 1))
-
-
-async def find_match(agent: Agent, context: Context, alone: bool) -> Match | None:
-    """The function that may answer in place of a model."""
-    run = context.run
-    return (
-        await agent.functions.match(context) if alone and not run.fresh and run.strategy == "loop" else None
-    )
-
-
-async def answer(
-    agent: Agent,
+async def reuse_or_solve(
+    functions: Functions,
     context: Context,
-    sessions: Sessions | None = None,
-    record: Callable[[Message], None] | None = None,
+    matcher: Callable[[], Awaitable[Match | None]],
+    solve: Callable[[Match | None], Awaitable[HandlerResult]],
+    *,
+    solve_after_obstacle: bool = False,
 ) -> HandlerResult:
-    """Answers the context's request. With `sessions`, it is a turn of the run's conversation."""
-    alone = await stands_alone(context, sessions)
-    match = await find_match(agent, context, alone)
-    # Passed over for its record alone: it has neither failed on this request nor been called wrong.
-    doubted = match is not None and not match.trusted and match.trouble == match.version.last_error
-    if match and match.trusted:
-        replayed = await agent.functions.replay(context, match)
+    """Replay the function that `matcher` finds. If there is none, or it cannot answer, call `solve`.
+
+    `solve` gets the match that was not used, so that the model can repair the function. A refused call or a
+    service that is down ends the run, unless `solve_after_obstacle` is set.
+    """
+    match = await matcher()
+    # Skipped only for its past failures: it has not failed on this request, and nobody has called it wrong.
+    distrusted = match is not None and not match.trusted and match.trouble == match.version.last_error
+    if match and match.trusted and not (context.tentative and match.version.effect != "read"):
+        try:
+            replayed = await functions.replay(context, match)
+        except FunctionError as obstacle:
+            if not solve_after_obstacle:
+                raise
+            replayed = replace(match, trusted=False, trouble=str(obstacle))
         if isinstance(replayed, HandlerResult):
             return replayed
         match = replayed
-
-    history = await _history(agent, context, sessions) if sessions else []
-    seen = "\n".join(message.text for message in history if message.role != "user")
-    begin_lesson(context, LearningContext(context.run.request, context.key, alone, match, seen))
-    strategy = context.run.strategy
+    if context.tentative:
+        raise NeedsWorker
     try:
-        if strategy == "loop":
-            answered = await agent.solve(context, history, record=record)
-            await agent.functions.review(context, answered)
-            return answered
-        if strategy not in _STRATEGIES:
-            raise RequestError(f"There is no strategy named {strategy}.")
-        solved: HandlerResult = await importlib.import_module(_STRATEGIES[strategy]).solve(
-            agent, context, history
-        )
-        return solved
+        return await solve(match)
     except NoModel:
         if match is None:
             raise
-        if doubted:  # With nobody to repair it, it is better tried than not.
-            replayed = await agent.functions.replay(context, match)
+        if distrusted:  # No model is set up to repair the function, so run it despite its past failures.
+            replayed = await functions.replay(context, match)
             if isinstance(replayed, HandlerResult):
                 return replayed
             match = replayed
@@ -83,13 +61,54 @@ async def answer(
         ) from None
 
 
-async def _history(agent: Agent, context: Context, sessions: Sessions) -> list[Message]:
+async def answer(agent: Agent, context: Context) -> HandlerResult:
+    """Answer the context's request, matching functions by its words."""
+    alone = await stands_alone(context)
+    matcher = partial(find_match, agent, context, alone)
+    return await reuse_or_solve(agent.functions, context, matcher, partial(_solve, agent, context, alone))
+
+
+async def stands_alone(context: Context) -> bool:
+    """Return whether the request can be understood without earlier turns or piped text."""
+    if context.run.context:
+        return False
+    if context.transcript is None or not may_lean_on_history(context.run.request):
+        return True
+    return not await context.step("earlier", partial(context.transcript.earlier_messages, 1))
+
+
+async def find_match(agent: Agent, context: Context, alone: bool) -> Match | None:
+    """Return the function that may answer in place of a model."""
+    run = context.run
+    return (
+        await agent.functions.match(context) if alone and not run.fresh and run.strategy == "loop" else None
+    )
+
+
+async def load_history(agent: Agent, context: Context) -> list[Message]:
+    """Return the earlier turns of the session that the model is shown."""
+    if (transcript := context.transcript) is None:
+        return []
     limit = agent.settings.agent.history_limit
     # Read back far enough to reach the request that opened a long run.
     most = limit + 4 * agent.settings.agent.max_iterations
 
     async def load() -> list[dict[str, object]]:
-        stored = [Message.from_json(body) for body in await sessions.last_messages(context.run, most)]
+        stored = [Message.from_json(body) for body in await transcript.earlier_messages(most)]
         return [message.to_json() for message in window(stored, limit)]
 
     return [Message.from_json(body) for body in await context.step("history", load)]
+
+
+async def _solve(agent: Agent, context: Context, alone: bool, match: Match | None) -> HandlerResult:
+    history, transcript = await load_history(agent, context), context.transcript
+    seen = "\n".join(message.text for message in history if message.role != "user")
+    begin_lesson(context, LearningContext(context.run.request, context.key, alone, match, seen))
+    if context.run.strategy == "plan":
+        from synapse.agent import planner
+
+        return await planner.solve(agent, context, history)
+    record = (lambda message: transcript.add_message(message.to_json())) if transcript else None
+    answered = await agent.solve(context, history, record=record)
+    await agent.functions.review(context, answered)
+    return answered

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from synapse.core.callers import Caller, Role
 from synapse.core.tools import Effect
@@ -27,6 +27,16 @@ class Approval:
     reason: str = ""
     #: The key of the step at which it was asked.
     key: str = ""
+    status: Literal["pending", "approved", "declined", "expired", "cancelled"] = "pending"
+    #: The times are set only on an approval that waits in the store.
+    created_at: float | None = None
+    expires_at: float | None = None
+    decided_by: str | None = None
+    decided_at: float | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the published form, in which `caller` is an id."""
+        return {**vars(self), "caller": self.caller.id}
 
     def __str__(self) -> str:
         return f"{show_call(self.tool, self.arguments)} on {self.host}"

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from synapse.core.state import RunState
+if TYPE_CHECKING:
+    from synapse.core.tools import Place
 
 
 class Checkpointer(Protocol):
@@ -19,6 +20,9 @@ class Checkpointer(Protocol):
 
     async def run(self, key: str, work: Callable[[], Awaitable[Any]]) -> Any: ...
 
+    async def require_place(self, place: Place) -> None:
+        """Return only if this process is on the run's own host, or in its own workspace."""
+
 
 class NoCheckpointer:
     """Steps that just run: in the CLI, in the library, and inside another step."""
@@ -28,16 +32,5 @@ class NoCheckpointer:
     async def run(self, key: str, work: Callable[[], Awaitable[Any]]) -> Any:
         return await work()
 
-
-class Rehearsal:
-    """Steps taken before a run is queued, and the state that they left, so that its worker need not repeat them."""
-
-    durable = False
-
-    def __init__(self) -> None:
-        self.results: dict[str, Any] = {}
-        self.state = RunState()
-
-    async def run(self, key: str, work: Callable[[], Awaitable[Any]]) -> Any:
-        self.results[key] = await work()
-        return self.results[key]
+    async def require_place(self, place: Place) -> None:
+        """Do nothing: the run is already in the only place that it can be."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from synapse.core.checkpoints import Checkpointer, NoCheckpointer
 from synapse.core.state import RunState
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from synapse.core.grants import Grant
     from synapse.core.run import RunRequest
     from synapse.core.tool_result import ToolResult
+    from synapse.core.tools import Tool
     from synapse.core.usage import Budget
     from synapse.policy.gate import Gate
     from synapse.policy.scope import Scope
@@ -25,6 +26,16 @@ T = TypeVar("T")
 
 #: Puts a question, with any suggested answers, to the user.
 AskUser = Callable[[str, Sequence[str]], Awaitable[str]]
+#: Asks the run's model for a reply to one prompt, as JSON if a schema is given.
+PromptModel = Callable[["Context", str, Mapping[str, Any] | None], Awaitable[str]]
+
+
+class Transcript(Protocol):
+    """The stored messages of the conversation that a run is a turn of."""
+
+    def add_message(self, body: dict[str, Any]) -> None: ...
+
+    async def earlier_messages(self, most: int) -> list[dict[str, Any]]: ...
 
 
 @dataclass(frozen=True)
@@ -40,13 +51,19 @@ class Context:
     budget: Budget
     emit: Callable[[Event], None]
     #: Asks the run's model for a plain reply; use `complete`.
-    prompt_model: Callable[[Context, str, Mapping[str, Any] | None], Awaitable[str]]
+    prompt_model: PromptModel
     steps: Checkpointer = field(default_factory=NoCheckpointer)
     approve: Approve | None = None
     #: None when nobody is there to answer.
     ask_user: AskUser | None = None
     #: Approvals that were given in advance.
     grants: tuple[Grant, ...] = ()
+    #: Returns the caller with the role that they have now, or None if their token is no longer valid.
+    verify_caller: Callable[[Caller], Awaitable[Caller | None]] | None = None
+    #: None for work that is not a turn of a conversation.
+    transcript: Transcript | None = None
+    #: The server is trying the run without a worker. Anything but a read-only repeat raises `NeedsWorker`.
+    tentative: bool = False
     state: RunState = field(default_factory=RunState)
     #: Every finished call of the run, with its key.
     calls: list[tuple[str, ToolResult]] = field(default_factory=list)
@@ -75,9 +92,9 @@ class Context:
 
         await self.step(event.type, emit)
 
-    def call(self, tool: str, arguments: Mapping[str, Any]) -> Coroutine[Any, Any, ToolResult]:
+    def call(self, tool: str | Tool, arguments: Mapping[str, Any]) -> Coroutine[Any, Any, ToolResult]:
         """Calls a tool through the gate. Refusals and failures are outcomes; only `RunStopped` is raised."""
-        return self.gate.call(self.child(tool), tool, arguments)
+        return self.gate.call(self.child(tool if isinstance(tool, str) else tool.name), tool, arguments)
 
     async def complete(self, prompt: str, schema: Mapping[str, Any] | None = None) -> str:
         """Return a model's reply to one prompt, charged to this run. With `schema`, ask for JSON of that form."""

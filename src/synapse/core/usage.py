@@ -19,10 +19,16 @@ class Usage:
 
 @dataclass
 class Budget:
-    """Shared by a run and all of its children."""
+    """Limits the model calls of a run, or of a part of one, and counts what they cost."""
 
     max_calls: int
     max_cost_usd: float | None = None
+    #: The budget that this is a part of. Spending counts there too, and its cost limit applies.
+    parent: Budget | None = None
+    #: Whether calls also count towards the parent's `max_calls`.
+    shares_calls: bool = False
+    #: The setting to name when `max_calls` is reached.
+    setting: str = "SYNAPSE_MAX_ITERATIONS"
     model_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -31,17 +37,26 @@ class Budget:
     started: int = 0
 
     def reserve(self) -> None:
-        """Claims one model call, or raises `LimitReached`."""
+        """Count the start of a model call, or raise `LimitReached`."""
         if self.started >= self.max_calls:
-            calls = "1 model call" if self.max_calls == 1 else f"{self.max_calls} model calls"
-            raise LimitReached(f"Stopped after {calls}. Raise SYNAPSE_MAX_ITERATIONS.")
-        if self.max_cost_usd is not None and self.cost_usd and self.cost_usd >= self.max_cost_usd:
-            raise LimitReached(f"Stopped after spending ${self.cost_usd:.4f}. Raise SYNAPSE_MAX_COST_USD.")
+            calls = "1 model call" if self.max_calls == 1 else f"{self.max_calls:,} model calls"
+            raise LimitReached(f"Stopped after {calls}. Raise {self.setting}.")
+        self._check_cost()
+        if self.parent and self.shares_calls:
+            self.parent.reserve()
         self.started += 1
 
     def spend(self, usage: Usage) -> None:
-        """Counts a finished model call."""
+        """Count a finished model call."""
         self.model_calls += 1
         self.input_tokens += usage.input_tokens
         self.output_tokens += usage.output_tokens
         self.cost_usd += usage.cost_usd
+        if self.parent:
+            self.parent.spend(usage)
+
+    def _check_cost(self) -> None:
+        if self.max_cost_usd is not None and self.cost_usd and self.cost_usd >= self.max_cost_usd:
+            raise LimitReached(f"Stopped after spending ${self.cost_usd:.4f}. Raise SYNAPSE_MAX_COST_USD.")
+        if self.parent:
+            self.parent._check_cost()

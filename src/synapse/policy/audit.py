@@ -95,6 +95,7 @@ class AuditLog:
         limit: int = 50,
         before: int | None = None,
         writes_only: bool = False,
+        caller_prefix: str = "",
         **equal: str | None,
     ) -> list[AuditEntry]:
         """The newest entries first. Further keywords filter by column: `caller=`, `run_id=`, `phase=`."""
@@ -103,6 +104,8 @@ class AuditLog:
         query = query.where(*(audit.c[name] == value for name, value in equal.items() if value is not None))
         if before is not None:
             query = query.where(audit.c.id < before)
+        if caller_prefix:
+            query = query.where(audit.c.caller.startswith(caller_prefix))
         if writes_only:
             query = query.where((audit.c.effect != "read") | (audit.c.phase == "refusal"))
         return [AuditEntry(**row._mapping) for row in await self._db.rows(query)]

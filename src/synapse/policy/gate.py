@@ -45,19 +45,23 @@ class Gate:
         self.secrets = secrets
         self._timeout = timeout
 
-    async def call(self, context: Context, name: str, arguments: Mapping[str, Any]) -> ToolResult:
-        """One call under the context's key. Use `Context.call`, which makes the key."""
+    async def call(self, context: Context, wanted: str | Tool, arguments: Mapping[str, Any]) -> ToolResult:
+        """Call a tool, given by name or as an object. Use `Context.call`, which gives the call its key."""
+        name, tool = (
+            (wanted, self.registry.tools.get(wanted)) if isinstance(wanted, str) else (wanted.name, wanted)
+        )
         asked = ToolResult(name, self.redacted_json(arguments), "ok")
-        tool = self.registry.tools.get(name)
+        if tool and tool.place != "anywhere":
+            await context.steps.require_place(tool.place)
         if tool and tool.nested:
             await context.step("start", lambda: _announce(context, asked))
-            outcome = await self._attempt(context, asked, arguments)
+            outcome = await self._attempt(context, tool, asked, arguments)
             await context.step("finish", lambda: _report(context, outcome))
         else:
 
             async def work() -> dict[str, Any]:
                 await _announce(context, asked)
-                outcome = await self._attempt(context, asked, arguments)
+                outcome = await self._attempt(context, tool, asked, arguments)
                 await _report(context, outcome)
                 return dict(vars(outcome))
 
@@ -67,13 +71,16 @@ class Gate:
             raise errors.RunStopped(outcome.error)
         return outcome
 
-    async def _attempt(self, context: Context, call: ToolResult, arguments: Mapping[str, Any]) -> ToolResult:
+    async def _attempt(
+        self, context: Context, tool: Tool | None, call: ToolResult, arguments: Mapping[str, Any]
+    ) -> ToolResult:
         try:
-            tool = await self._find(context, call.tool)
+            tool = await self._find(context, call.tool, tool)
             call = replace(call, effect=tool.effect)
             records_intent = tool.effect != "read" and not tool.nested
             if records_intent and context.steps.durable and (earlier := await self.audit.earlier(context)):
                 return earlier
+            await _verify_caller(context)
             if not tool.nested:
                 arguments = self.secrets.fill(
                     arguments, context.run.request, context.run.id, _source(context, tool)
@@ -111,8 +118,8 @@ class Gate:
             await self.audit.flush()
         return outcome
 
-    async def _find(self, context: Context, name: str) -> Tool:
-        tool = await self.registry.find(name)
+    async def _find(self, context: Context, name: str, known: Tool | None) -> Tool:
+        tool = known or await self.registry.find(name)
         if tool is None:
             close = difflib.get_close_matches(name, [t.name for t in self.registry.offered(context.run)], 3)
             hint = f" Did you mean {' or '.join(close)}?" if close else ""
@@ -215,9 +222,10 @@ class Gate:
             text = json.dumps(value, default=str, ensure_ascii=False).encode(errors="replace")
         return self.secrets.mask(json.loads(text), source)
 
-    def revealed(self, context: Context, outcome: ToolResult) -> Any:
+    def revealed(self, context: Context, tool: str | Tool, outcome: ToolResult) -> Any:
         """Return a result with its secret fields, such as a login's token, for a synth to keep and pass on."""
-        return self.secrets.fill(outcome.value, "", "", _source(context, self.registry.tools[outcome.tool]))
+        source = _source(context, self.registry.tools[tool] if isinstance(tool, str) else tool)
+        return self.secrets.fill(outcome.value, "", "", source)
 
     def _failure(self, call: ToolResult, error: Exception) -> ToolResult:
         message = str(error)
@@ -240,6 +248,14 @@ def _status(error: Exception) -> CallStatus:
     if isinstance(error, errors.Unavailable | errors.ConfigError | ConnectionError | TimeoutError):
         return "unavailable"
     return "failed"
+
+
+async def _verify_caller(context: Context) -> None:
+    """Stop the run if its caller has lost the rights that it began with."""
+    if context.verify_caller:
+        now = await context.verify_caller(context.caller)
+        if now is None or not now.has(context.caller.role):
+            raise errors.RunStopped(f"Stopped: {context.caller.id} is revoked or has expired.")
 
 
 def _asks(context: Context, assessment: Assessment) -> bool:

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from synapse.core import Caller
 from synapse.errors import RequestError
 from synapse.store.tables.functions import distillations, examples, executions, rejections
-from synapse.store.tables.runs import runs
+from synapse.store.tables.runs import runs, sessions
 
 MAX_DAYS = 3660
 MATCHES = ("exact", "template", "classifier")
@@ -68,11 +68,13 @@ def tally(connection: sa.Connection, days: int, caller: Caller) -> dict[str, Any
     first = datetime.date.today() - datetime.timedelta(days - 1)
     start = datetime.datetime.combine(first, datetime.time()).timestamp()
     everyone = caller.has("admin")
-    answered = sa.and_(runs.c.status == "done", sa.true() if everyone else runs.c.caller == caller.id)
+    theirs = sa.true() if everyone else runs.c.caller == caller.id
+    # A direct call to a tool or a function has no session, and is no request.
+    answered = sa.and_(theirs, runs.c.status == "done", sa.exists().where(sessions.c.id == runs.c.session_id))
     asides = sa.select(distillations).where(
         distillations.c.at >= start, sa.true() if everyone else distillations.c.owner == caller.id
     )
-    sums = _sums(connection, answered, start)
+    sums = _sums(connection, theirs, answered, start)
     for aside in connection.execute(asides):
         spent = sums[datetime.date.fromtimestamp(aside.at)]
         spent.update(model_calls=1, cost_usd=aside.cost_usd)
@@ -100,30 +102,39 @@ def tally(connection: sa.Connection, days: int, caller: Caller) -> dict[str, Any
     }
 
 
-def _sums(connection: sa.Connection, answered: sa.ColumnElement[bool], start: float) -> _Sums:
+def _sums(
+    connection: sa.Connection, theirs: sa.ColumnElement[bool], answered: sa.ColumnElement[bool], start: float
+) -> _Sums:
     by_model = sa.select(*map(sa.func.avg, _COSTS)).where(answered, runs.c.source == "model")
     usual = [float(cost or 0) for cost in connection.execute(by_model).one()]
     own = connection.execute(by_model.add_columns(runs.c.function).group_by(runs.c.function))
     prices = {row.function: [float(cost or 0) for cost in row[:3]] for row in own}
     # Quarter hours, since a local day may begin at any of them and need not last 24 hours.
     quarter = sa.func.floor((runs.c.created_at - start) / 900).label("quarter")
-    groups = sa.select(quarter, runs.c.source, runs.c.function, sa.func.count(), *map(sa.func.sum, _COSTS))
+    groups = sa.select(
+        quarter, runs.c.source, runs.c.function, sa.func.count(), sa.func.sum(runs.c.elapsed_ms)
+    )
     groups = groups.where(answered, runs.c.created_at >= start).group_by(
         "quarter", runs.c.source, runs.c.function
     )
     sums: _Sums = defaultdict(Counter)
-    for at, source, function, count, *spent in connection.execute(groups):
-        calls, cost, ms = (float(amount or 0) for amount in spent)
+    for at, source, function, count, ms in connection.execute(groups):
         day = sums[datetime.date.fromtimestamp(start + 900 * float(at))]
-        day.update(requests=count, model_calls=int(calls), cost_usd=cost)
+        day.update(requests=count)
         if source == "function":
             price = prices.get(function, usual)
             day.update(
                 reused=count,
                 model_calls_saved=max(price[0], 1) * count,
                 cost_saved_usd=price[1] * count,
-                seconds_saved=max(price[2] * count - ms, 0) / 1000,
+                seconds_saved=max(price[2] * count - (ms or 0), 0) / 1000,
             )
+    spending = sa.select(quarter, sa.func.sum(runs.c.model_calls), sa.func.sum(runs.c.cost_usd))
+    for at, calls, cost in connection.execute(
+        spending.where(theirs, runs.c.created_at >= start).group_by("quarter")
+    ):
+        day = sums[datetime.date.fromtimestamp(start + 900 * float(at))]
+        day.update(model_calls=int(calls or 0), cost_usd=cost or 0)  # Whatever became of the run.
     return sums
 
 

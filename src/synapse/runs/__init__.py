@@ -1,1 +1,1 @@
-"""Stored runs and the sessions that group them."""
+"""The runner, and the stored runs, sessions and events that it writes."""

@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import sqlalchemy as sa
 
 from synapse.core.callers import LOCAL, Caller
-from synapse.core.events import ApprovalAsked, Event, FunctionMatched, Result, Text, ToolStarted
+from synapse.core.events import Event, Result, Status
 from synapse.core.run import RunRequest
 from synapse.core.workspace import Workspace
 from synapse.errors import NotFound
 from synapse.store.batch_writer import BatchWriter
 from synapse.store.cache import Cache
 from synapse.store.history import cached_messages
-from synapse.store.tables.runs import events, messages, runs, sessions
+from synapse.store.tables.runs import audit, events, messages, runs, sessions
 
+ENDED = ("done", "incomplete", "error")
+
+_STATUS = sa.select(runs.c.status).where(runs.c.id == sa.bindparam("run"))
 _RESULT_COLUMNS = [item.name for item in fields(Result) if item.name in runs.c]
 _UPDATE_RUN = runs.update().where(runs.c.id == sa.bindparam("run"))
+_RAISE_USAGE = _UPDATE_RUN.where(sa.func.coalesce(runs.c.model_calls, 0) < sa.bindparam("calls"))
 _OWNER = sa.select(sessions.c.caller).where(sessions.c.id == sa.bindparam("session"))
 _EVENTS = (
     sa.select(events.c.body)
@@ -71,93 +74,53 @@ class RunSummary:
     created_at: float
 
 
-class RunRecorder:
-    """Numbers and stores one run's events and messages. `earlier` are the events from before a resume."""
-
-    def __init__(
-        self,
-        writer: BatchWriter,
-        run: RunRequest,
-        listener: Callable[[Event], None] | None,
-        earlier: Sequence[Event] = (),
-    ) -> None:
-        self._writer = writer
-        self._run = run
-        self._listener = listener
-        self._seq = earlier[-1].seq if earlier else 0
-        self._shown = {opening for event in earlier if (opening := _opening(event))}
-        self._position = 0
-        #: Whether a function was matched to the request.
-        self.matched = any(isinstance(event, FunctionMatched) for event in earlier)
-
-    def emit(self, event: Event) -> None:
-        if self._shown and _opening(event) in self._shown:
-            return
-        self.matched |= isinstance(event, FunctionMatched)
-        stored = self.store(event)
-        if self._listener:
-            self._listener(stored)
-
-    def store(self, event: Event) -> Event:
-        """The event with its run and number, queued for the store unless it is streamed text."""
-        if isinstance(event, Text):
-            return replace(event, run_id=self._run.id, seq=self._seq)
-        self._seq += 1
-        event = replace(event, run_id=self._run.id, seq=self._seq)
-        self._writer.add(events, {"run_id": self._run.id, "seq": self._seq, "body": event.to_json()})
-        return event
-
-    def add_message(self, body: dict[str, Any]) -> None:
-        self._position += 1
-        row = {"session_id": self._run.session_id, "run_id": self._run.id, "position": self._position}
-        self._writer.add(messages, {**row, "body": body})
-
-    @property
-    def has_messages(self) -> bool:
-        return self._position > 0
-
-
-def _opening(event: Event) -> str | None:
-    """What an event begins, for those that a resumed run emits again because their step had not ended."""
-    if isinstance(event, ToolStarted):
-        return event.call_id
-    return event.id if isinstance(event, ApprovalAsked) else None
-
-
 class Sessions:
     """Reads and writes sessions and runs."""
 
     def __init__(self, writer: BatchWriter, workspace: Workspace, cache: Cache) -> None:
         self._cache = cache
-        self._writer = writer
+        self.writer = writer
         self._db = writer.db
+        self._insert_run = self._db.insert(runs).on_conflict_do_nothing().returning(runs.c.id)
+        self._insert_session = self._db.insert(sessions).on_conflict_do_nothing()
         self._workspace = workspace
 
     async def check_owner(self, run: RunRequest) -> None:
-        """Refuses a run in somebody else's session."""
+        """Raise `NotFound` if the run's session is somebody else's."""
         owners = await self._db.rows(_OWNER, {"session": run.session_id})
         if owners and owners[0].caller != run.caller.id and not run.shared_session:
             raise NotFound(f"There is no session {run.session_id} of yours.")
 
-    def begin(self, run: RunRequest, request: str, status: str = "running") -> None:
-        """Queues the rows of a run that has started. `request` is its text with secrets masked."""
-        who = {"caller": run.caller.id, "workspace": self._workspace.id, "created_at": time.time()}
-        self._writer.add(sessions, {"id": run.session_id, "title": request[:200], **who})
-        place = {"session_id": run.session_id, "role": run.caller.role, "host": self._workspace.host}
-        self._writer.add(runs, {"id": run.id, "request": request, "status": status, **who, **place})
+    def begin(self, run: RunRequest, request: str, *, turn: bool) -> None:
+        """Queue the rows of a new run. `request` has its secrets masked. Only a `turn` opens a session."""
+        session_row, run_row = _new_rows(run, request, self._workspace.host, self._workspace.id)
+        if turn:
+            self.writer.add(sessions, session_row)
+        self.writer.add(runs, run_row)
+
+    def insert(self, connection: sa.Connection, run: RunRequest, host: str, workspace: str) -> bool:
+        """Store a run that a worker will start, in the caller's transaction. Return False if its id is taken."""
+        session_row, run_row = _new_rows(run, run.request, host, workspace)
+        if added := bool(connection.scalar(self._insert_run, run_row)):
+            connection.execute(self._insert_session, session_row)
+        return added
 
     async def resume(self, run: RunRequest) -> list[Event]:
-        """Marks a run that may have begun before as running here, and returns its events so far."""
-        await self._writer.flush()
-        here = {"status": "running", "host": self._workspace.host, "workspace": self._workspace.id}
-        self._writer.execute(_UPDATE_RUN, {"run": run.id, **here})
+        """Mark a stored run as running here, and return its events so far."""
+        await self.writer.flush()
+        self._update(run.id, status="running", host=self._workspace.host, workspace=self._workspace.id)
         return await self.events(run.id)
 
+    def add_usage(self, run_id: str, usage: dict[str, Any]) -> None:
+        """Queue a run's model usage so far. A worker that was taken over cannot lower it."""
+        self.writer.execute(_RAISE_USAGE, {"run": run_id, "calls": usage["model_calls"], **usage})
+
+    def _update(self, run_id: str, **columns: Any) -> None:
+        self.writer.execute(_UPDATE_RUN, {"run": run_id, **columns})
+
     def finish(self, result: Result) -> None:
-        """Queues a run's result."""
-        self._writer.execute(
-            _UPDATE_RUN, {"run": result.run_id, **{n: getattr(result, n) for n in _RESULT_COLUMNS}}
-        )
+        """Queue a run's result."""
+        self._update(result.run_id, **{name: getattr(result, name) for name in _RESULT_COLUMNS})
 
     async def last_messages(self, run: RunRequest, most: int) -> list[dict[str, Any]]:
         """The end of the conversation before this run, oldest first."""
@@ -168,8 +131,10 @@ class Sessions:
 
     async def latest(self, caller: Caller = LOCAL) -> str | None:
         """The session of the caller's last run in this workspace."""
-        query = sa.select(runs.c.session_id).where(
-            runs.c.caller == caller.id, runs.c.workspace == self._workspace.id
+        query = (
+            sa.select(runs.c.session_id)
+            .join(sessions, sessions.c.id == runs.c.session_id)
+            .where(runs.c.caller == caller.id, runs.c.workspace == self._workspace.id)
         )
         rows = await self._db.rows(query.order_by(runs.c.created_at.desc()).limit(1))
         return rows[0].session_id if rows else None
@@ -201,10 +166,57 @@ class Sessions:
         rows = await self._db.rows(sa.select(runs).where(runs.c.id == run_id))
         if not rows:
             raise NotFound(f"There is no run {run_id}.")
-        given = {name: value for name in _RESULT_COLUMNS if (value := rows[0]._mapping[name]) is not None}
-        return Result(run_id=run_id, **given)
+        return _result_of(rows[0])
 
     async def events(self, run_id: str, after: int = 0) -> list[Event]:
         """A run's stored events with a number above `after`."""
         rows = await self._db.rows(_EVENTS, {"run": run_id, "after": after})
         return [Event.from_json(row.body) for row in rows]
+
+
+def has_ended(connection: sa.Connection, run_id: str) -> bool:
+    """Return whether a run has its final result."""
+    return connection.scalar(_STATUS, {"run": run_id}) in ENDED
+
+
+def mark_resumed(connection: sa.Connection, run_id: str) -> None:
+    """Change a waiting run back to running."""
+    waiting = runs.update().where(runs.c.id == run_id, runs.c.status == "waiting")
+    connection.execute(waiting.values(status="running", answer=None))
+
+
+def end_run(connection: sa.Connection, run_id: str, status: Status, error: str) -> None:
+    """End a run that no process is running. Its error names any write that was cut off."""
+    entries = connection.execute(sa.select(audit).where(audit.c.run_id == run_id)).all()
+    finished = {entry.key for entry in entries if entry.phase == "outcome"}
+    if cut_off := [entry.tool for entry in entries if entry.phase == "intent" and entry.key not in finished]:
+        error += f" The outcome of {', '.join(cut_off)} is unknown: it was under way."
+    ending = {"run": run_id, "status": status, "answer": "", "error": error}
+    append_event(
+        connection, run_id, _result_of(connection.execute(_UPDATE_RUN.returning(runs), ending).one())
+    )
+
+
+def append_event(connection: sa.Connection, run_id: str, event: Event) -> None:
+    """Append an event to a run that no process is running."""
+    last = connection.scalar(sa.select(sa.func.max(events.c.seq)).where(events.c.run_id == run_id))
+    event = replace(event, run_id=run_id, seq=(last or 0) + 1)
+    connection.execute(events.insert(), {"run_id": run_id, "seq": event.seq, "body": event.to_json()})
+
+
+def _new_rows(
+    run: RunRequest, request: str, host: str, workspace: str
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the session's row and the run's row."""
+    owner = {"caller": run.caller.id, "workspace": workspace, "created_at": time.time()}
+    row = {"id": run.id, "session_id": run.session_id, "role": run.caller.role, "host": host, **owner}
+    return {"id": run.session_id, "title": request[:200], **owner}, {
+        **row,
+        "request": request,
+        "status": "running",
+    }
+
+
+def _result_of(row: Any) -> Result:
+    given = {name: value for name in _RESULT_COLUMNS if (value := row._mapping[name]) is not None}
+    return Result(run_id=row.id, **given)

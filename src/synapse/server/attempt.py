@@ -1,8 +1,9 @@
-"""One stretch of a run on one worker: from its claim until it ends, waits, or must go on elsewhere."""
+"""One attempt at a durable run, on one worker: until the run ends, waits or must move to another machine."""
 
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import contextvars
 import functools
 import logging
@@ -12,13 +13,15 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import sqlalchemy as sa
 
-from synapse.core import Context, Event, Result, RunRequest
+from synapse.core import Context, Event, Result
 from synapse.core.callers import rank
-from synapse.core.checkpoints import Rehearsal
 from synapse.core.events import Note
 from synapse.core.run import HandlerResult, new_id
-from synapse.errors import ConfigError, RunStopped, StoreError
-from synapse.server.jobs import Claim, Job, host_queue, workspace_queue
+from synapse.core.tools import Place
+from synapse.errors import ConfigError, NotFound, RunStopped, StoreError
+from synapse.runs.sessions import append_event, has_ended
+from synapse.server.jobs import Job
+from synapse.server.queue import host_queue, workspace_queue
 from synapse.store.tables.server import steps
 
 if TYPE_CHECKING:
@@ -28,146 +31,173 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-#: `lost` is to another holder, and `moved` is to the machine that a tool needs.
-Reason = Literal["cancelled", "lost", "moved", "shutdown"]
+#: `lost`: another worker holds the job now. `moved`: a tool needs another machine.
+StopReason = Literal["cancelled", "lost", "moved", "shutdown"]
 
+#: A run is given up when this many workers in a row have died before it finished another step.
+MAX_CRASHES = 5
+#: From this many, such runs take turns, so that one which only shared the worker is not blamed.
+_SUSPECT_CRASHES = 2
 _RETRY_SECONDS = 1.0
-#: Steps that call no model or tool. Nothing waits for their results to be stored: the next call's commit has them.
-_LIGHT_STEPS = ("match.1", "history.1", "prepare.1", "review.1")
+#: The step that builds the system prompt, which describes the worker's own machine.
+_PROMPT_STEP = "prepare.1"
+#: These call no model or tool, so nothing waits for their results to be committed.
+_LIGHT_STEPS = ("match.1", "history.1", _PROMPT_STEP, "review.1")
 _in_step = contextvars.ContextVar("in_step", default=False)
 
 
 class Attempt:
-    """Carries a claimed job forward. It is the run's `Steps`: a stored result is given back, not made again."""
+    """Runs a job through the runner, as its `Checkpointer`. It needs only the store, not DBOS."""
 
     durable = True
-    job: Job
 
-    def __init__(self, runtime: Runtime, run_id: str, number: int, rehearsal: Rehearsal) -> None:
+    def __init__(self, runtime: Runtime, run_id: str, number: int, suspects: asyncio.Lock) -> None:
         self.run_id = run_id
         self.holder = new_id()
-        self.claimed = False
+        self.holding = False
         self._runtime = runtime
         self._synapse = runtime.synapse
         self._jobs = runtime.jobs
         self._number = number
-        self._rehearsal = rehearsal
+        self._suspects = suspects
+        self._turn = contextlib.AsyncExitStack()
+        self._job: Job
         self._done: dict[str, Any] = {}
+        self._ended = False
         self._in_flight = 0
-        self._reason: Reason | None = None
+        self._reason: StopReason | None = None
         self._destination = ""
-        self._attempt: asyncio.Task[Result] | None = None
+        self._task: asyncio.Task[Result] | None = None
 
-    def stop(self, reason: Reason, *, at_once: bool = False) -> None:
-        """Ends the leg once the steps under way are stored, or at once."""
+    def stop(self, reason: StopReason, *, at_once: bool = False) -> None:
+        """End the attempt once the steps in progress are stored, or at once."""
         if self._reason in (None, "shutdown") or reason == "lost":
             self._reason = reason
-        if self._attempt and (at_once or not self._in_flight) and not self._attempt.cancelling():
-            self._attempt.cancel()
+        if self._task and (at_once or not self._in_flight) and not self._task.cancelling():
+            self._task.cancel()
 
-    async def carry_out(self) -> None:
-        """Claims the job, runs it, calls its hooks and lets go of it. An outage of the store only delays this."""
-        claim = await self._commit(lambda c: self._jobs.claim(c, self.run_id, self._number, self.holder))
-        if claim is None:
-            return
-        self.job, self._done, self.claimed = claim.job, claim.steps, True
-        result = await self._result(claim)
-        if result is None:
-            if self._reason == "moved":
+    async def execute(self) -> None:
+        """Hold the job, run it, call its hooks and release it. An outage of the store only delays this."""
+        async with self._turn:
+            job = await self._commit(functools.partial(self._hold, has_turn=False))
+            if job and job.holder is None:
+                await self._turn.enter_async_context(self._suspects)
+                job = await self._commit(functools.partial(self._hold, has_turn=True))
+            if job is None:
+                return
+            self._job, self.holding = job, True
+            if result := await self._result():
+                if job.crashes <= MAX_CRASHES:  # Beyond that, it is the hooks that kill the worker.
+                    await self._with_retry(lambda: self._call_hooks(result))
+                finish = self._jobs.park if result.status == "waiting" else self._jobs.remove
+                await self._commit(lambda connection: finish(connection, self._job))
+            elif self._reason == "moved":
                 await self._commit(self._move)
-            return
-        await self._patiently(lambda: self._call_hooks(result))
-        let_go = self._jobs.park if result.status == "waiting" else self._jobs.remove
-        await self._commit(lambda connection: let_go(connection, self.job))
+            elif self._reason == "shutdown":
+                await self._commit(lambda connection: self._jobs.release(connection, self._job))
 
-    async def _result(self, claim: Claim) -> Result | None:
-        if not claim.ended and not self.job.cancelled_by:
-            result = await self._patiently(self._execute)
-            if result is None and self._reason != "cancelled":
-                return None
-            if result and result.seq:
+    def _hold(self, connection: sa.Connection, *, has_turn: bool) -> Job | None:
+        job = self._jobs.hold(connection, self.run_id, self._number, self.holder)
+        if job is None:
+            return None
+        if job.crashes >= MAX_CRASHES:
+            self._jobs.end(
+                connection, job, "error", f"Given up: {job.crashes} workers died while running it."
+            )
+        elif job.crashes >= _SUSPECT_CRASHES and not has_turn:
+            self._jobs.release(connection, job)
+            return replace(job, holder=None)
+        self._done = self._jobs.stored_steps(connection, self.run_id)
+        self._ended = has_ended(connection, self.run_id)
+        return job
+
+    async def _result(self) -> Result | None:
+        """Return the run's result, or None if another attempt is to go on with it."""
+        if not self._ended and not self._job.cancelled_by:
+            result = await self._with_retry(self._run_job)
+            if result or self._reason != "cancelled":
                 return result
-            if result:  # It was refused before it began, so nothing is stored.
-                await self._commit(lambda c: self._jobs.end(c, self.job, "error", result.error or ""))
-        await self._commit(self._end_cancelled)
-        self._runtime.following.publish(self.run_id, None)
-        return await self._patiently(lambda: self._synapse.sessions.result(self.run_id))
+        await self._commit(self._end_if_cancelled)
+        self._runtime.streams.publish(self.run_id, None)
+        return await self._with_retry(lambda: self._synapse.sessions.result(self.run_id))
 
-    def _end_cancelled(self, connection: sa.Connection) -> None:
+    def _end_if_cancelled(self, connection: sa.Connection) -> None:
         if (job := self._jobs.lock(connection, self.run_id)) and job.cancelled_by:
             self._jobs.end(connection, job, "incomplete", f"Cancelled by {job.cancelled_by}.")
 
-    async def _execute(self) -> Result | None:
-        run, work = await self._assignment()
+    async def _run_job(self) -> Result | None:
+        job, run, verify = self._job, self._job.run, self._runtime.tokens.present
+        caller = await verify(run.caller)
+        if caller and rank(caller.role) < rank(run.caller.role):
+            run = replace(run, caller=caller)
+        if job.host != self._synapse.settings.host:
+            away = f"The host that this request is about is {job.host}, whatever is said above. Its tools run there."
+            run = replace(run, instructions=f"{run.instructions}\n\n{away}")
+
+        async def handle(context: Context) -> HandlerResult:
+            if caller is None:
+                raise RunStopped(f"Stopped: {run.caller.id} is revoked or has expired.")
+            if (kind := self._runtime.kinds.get(job.kind)) is None:
+                raise ConfigError(f"This worker does not know the work {job.kind!r}. Upgrade it.")
+            return await (kind.work(context, job) if kind.work else self._synapse.answer(context))
+
         if self._reason:
             return None
-        approve = functools.partial(self._runtime.approvals.ask, self.job)
-        self._attempt = asyncio.create_task(
-            self._synapse.execute(
-                run, steps=self, approve=approve, listener=self._tell, work=work, state=self._rehearsal.state
+        approve = functools.partial(self._runtime.approvals.ask, job)
+        self._task = asyncio.create_task(
+            self._synapse.runner.run(
+                run, handle, listener=self._publish, steps=self, approve=approve, verify_caller=verify
             )
         )
         try:
-            return await self._attempt
+            return await self._task
+        except NotFound as refusal:  # Another caller opened the session while this run was being submitted.
+            await self._commit(functools.partial(self._jobs.end, job=job, status="error", error=str(refusal)))
+            self._runtime.streams.publish(self.run_id, None)
+            return await self._synapse.sessions.result(self.run_id)
         except asyncio.CancelledError:
             task = asyncio.current_task()
             if self._reason is None or (task and task.cancelling()):
                 raise
             return None
 
-    async def _assignment(self) -> tuple[RunRequest, Callable[[Context], Awaitable[HandlerResult]] | None]:
-        """The run with no more rights than its caller has now, and the work of its kind."""
-        job, run = self.job, self.job.run
-        caller = await self._runtime.tokens.present(run.caller)
-        if caller is None:
-            return run, _raising(RunStopped(f"Stopped: {run.caller.id} is revoked or has expired."))
-        if rank(caller.role) < rank(run.caller.role):
-            run = replace(run, caller=caller)
-        if job.host != self._synapse.settings.host:
-            away = f"The host that this request is about is {job.host}, whatever is said above. Its tools run there."
-            run = replace(run, instructions=f"{run.instructions}\n\n{away}")
-        kind = self._runtime.kinds.get(job.kind)
-        if kind is None:
-            return run, _raising(ConfigError(f"This worker does not know the work {job.kind!r}. Upgrade it."))
-        work = kind.work
-        return run, (lambda context: work(context, job)) if work else None
-
-    def _tell(self, event: Event) -> None:
-        self._runtime.following.publish(self.run_id, event)
+    def _publish(self, event: Event) -> None:
+        self._runtime.streams.publish(self.run_id, event)
         self._runtime.observe(event)
 
     async def _call_hooks(self, result: Result) -> None:
-        kind = self._runtime.kinds.get(self.job.kind)
+        kind = self._runtime.kinds.get(self._job.kind)
         try:
             if kind and kind.on_approval and result.status == "waiting":
                 for approval in await self._runtime.approvals.pending(run_id=self.run_id):
-                    await kind.on_approval(self.job, approval)
+                    await kind.on_approval(self._job, approval)
             elif kind and kind.on_result and result.status != "waiting":
-                await kind.on_result(self.job, result)
+                await kind.on_result(self._job, result)
         except StoreError:
             raise
         except Exception:
             log.exception("A hook of run %s failed.", self.run_id)
 
     async def run(self, key: str, work: Callable[[], Awaitable[Any]]) -> Any:
-        """One step. Its result commits together with the events that it emitted."""
+        """Run one step, or return its stored result. The result commits with the events that the step emitted."""
         if key in self._done:
             return self._done[key]
-        await self._keep_to_place(key)
         if self._reason and not _in_step.get():
             await self._halt(self._reason)
         self._in_flight += 1
         entered = _in_step.set(True)
         try:
-            rehearsed = self._rehearsal.results
-            value = rehearsed[key] if key in rehearsed else await work()
+            value = await work()
             if key in _LIGHT_STEPS:
-                self._jobs.save_step_later(self._synapse.writer, self.job, key, value)
+                self._jobs.save_step_later(self._job, key, value)
                 self._done[key] = value
             elif await self._commit(
-                lambda connection: self._jobs.save_step(connection, self.job, key, value)
+                lambda connection: self._jobs.save_step(connection, self._job, key, value)
             ):
                 self._done[key] = value
+                if self._job.crashes:  # It has made progress, so it is no longer a suspect.
+                    self._job = replace(self._job, crashes=0)
+                    await self._turn.aclose()
         finally:
             _in_step.reset(entered)
             self._in_flight -= 1
@@ -175,20 +205,13 @@ class Attempt:
             await self._halt("lost", at_once=True)
         return value
 
-    async def _halt(self, reason: Reason, *, at_once: bool = False) -> None:
-        self.stop(reason, at_once=at_once or (_in_step.get() and reason == "moved"))
-        await asyncio.Future[None]()  # Until the attempt is cancelled.
-
-    async def _keep_to_place(self, key: str) -> None:
-        """Before a tool of one machine or workspace, pins the job to its own, and goes there if need be."""
-        # A call's key, and that of each step inside it, has a part named for the tool.
-        tools = (self._synapse.registry.tools.get(part.rpartition(".")[0]) for part in key.split("/"))
-        places = {tool.place for tool in tools if tool} - {"anywhere"}
-        job, here = self.job, self._synapse.scope.workspace
-        if not places or self._runtime.own_queue:
+    async def require_place(self, place: Place) -> None:
+        """Pin the job to its own host or workspace. If this worker is elsewhere, move the job there."""
+        job, here = self._job, self._synapse.scope.workspace
+        if self._runtime.own_queue:
             return
         workspace = job.workspace or (here.id if job.host == here.host else None)
-        if workspace and ("workspace" in places or job.queue == workspace_queue(workspace)):
+        if workspace and (place == "workspace" or job.queue == workspace_queue(workspace)):
             queue, at_home = workspace_queue(workspace), workspace == here.id
         else:
             queue, at_home = host_queue(job.host), job.host == here.host
@@ -198,34 +221,31 @@ class Attempt:
         if (job.queue, job.pinned) != (queue, True):
             pin: dict[str, Any] = {"queue": queue, "pinned": True, "workspace": workspace}
             await self._commit(lambda connection: self._jobs.change(connection, job, **pin))
-            self.job = replace(job, **pin)
+            self._job = replace(self._job, **pin)
+
+    async def _halt(self, reason: StopReason, *, at_once: bool = False) -> None:
+        self.stop(reason, at_once=at_once or (_in_step.get() and reason == "moved"))
+        await asyncio.Future[None]()  # Until the task is cancelled.
 
     def _move(self, connection: sa.Connection) -> None:
         job = self._jobs.lock(connection, self.run_id)
         if job is None or job.holder != self.holder:
             return
-        # The system prompt describes the worker that made it, so the next one makes its own.
-        connection.execute(steps.delete().where(steps.c.run_id == self.run_id, steps.c.key == "prepare.1"))
+        connection.execute(steps.delete().where(steps.c.run_id == self.run_id, steps.c.key == _PROMPT_STEP))
         place = self._destination.partition(":")[2]
         text = f"The run goes on with a worker at {place}, and waits for one if none is running."
         log.info("Run %s needs a worker at %s.", self.run_id, place)
-        self._jobs.add_event(connection, self.run_id, Note(text=text))
+        append_event(connection, self.run_id, Note(text=text))
         self._jobs.requeue(connection, job, queue=self._destination, pinned=True)
 
     async def _commit(self, work: Callable[[sa.Connection], T]) -> T:
-        return await self._patiently(lambda: self._synapse.writer.commit(work))
+        return await self._with_retry(lambda: self._synapse.writer.commit(work))
 
-    async def _patiently(self, attempt: Callable[[], Awaitable[T]]) -> T:
+    async def _with_retry(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Retry `work` until the store is back, and tell the run's followers of the outage."""
         while True:
             try:
-                return await attempt()
+                return await work()
             except StoreError as error:
-                self._runtime.following.publish(self.run_id, error)
+                self._runtime.streams.publish(self.run_id, error)
                 await asyncio.sleep(_RETRY_SECONDS)
-
-
-def _raising(error: Exception) -> Callable[[Context], Awaitable[HandlerResult]]:
-    async def work(_context: Context) -> HandlerResult:
-        raise error
-
-    return work

@@ -8,7 +8,7 @@ from synapse.app import Synapse
 from synapse.core.health import Check
 from synapse.errors import StoreError
 from synapse.server.heartbeats import WorkerRegistry
-from synapse.server.jobs import host_queue
+from synapse.server.queue import host_queue
 from synapse.settings import Settings
 from synapse.store.tables.server import jobs, notices, schedules
 

@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from synapse.app import Synapse
 from synapse.core.run import new_id
 from synapse.errors import StoreError
-from synapse.server.jobs import host_queue
+from synapse.server.queue import host_queue
 from synapse.server.settings import ServerSettings
 from synapse.store.tables.server import workers
 
@@ -89,9 +89,9 @@ class WorkerRegistry:
                 log.warning("Worker %s on %s is gone. Its runs are taken over.", row.id, row.host)
         return bool(dead)
 
-    async def enrolled(self) -> list[WorkerRecord]:
+    async def registered(self) -> list[WorkerRecord]:
         """Every worker that has not been removed."""
-        query = sa.select(*(workers.c[item.name] for item in fields(WorkerRecord)))
+        query = sa.select(*(workers.c[item.name] for item in fields(WorkerRecord))).order_by(workers.c.id)
         return [WorkerRecord(*row) for row in await self._db.rows(query)]
 
     async def live(self) -> list[WorkerRecord]:

@@ -4,108 +4,81 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import functools
-import importlib
+import logging
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable
-from dataclasses import dataclass, replace
+from collections.abc import AsyncGenerator, Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import sqlalchemy as sa
 
 from synapse.app import Synapse
-from synapse.core import Caller, Context, Event, Result, RunRequest
-from synapse.core.run import HandlerResult
-from synapse.errors import NotFound, RequestError, StoreError
-from synapse.runs.sessions import RunSummary
+from synapse.core import Caller, Event, Result, RunRequest
+from synapse.errors import NeedsWorker, NotFound, RequestError, StoreError
+from synapse.runs.sessions import RunSummary, has_ended
 from synapse.server import retention
-from synapse.server.approvals import Approvals, FiledApproval
+from synapse.server.approvals import Approvals
 from synapse.server.auth import Tokens
-from synapse.server.engine import Engine
 from synapse.server.heartbeats import WorkerRegistry
-from synapse.server.jobs import SHARED_QUEUE, Conflict, Job, Jobs, host_queue
+from synapse.server.jobs import Conflict, Job, JobKind, Jobs
+from synapse.server.queue import SHARED_QUEUE, WorkQueue, host_queue
 from synapse.server.schedules import Schedules
 from synapse.server.settings import ServerSettings
 from synapse.server.subscriptions import EventStream
 from synapse.server.webhooks import WebhookOutbox
-from synapse.server.worker import PeriodicTask, Worker
+from synapse.server.worker import Worker
 from synapse.store.tables.server import jobs
-from synapse.telemetry.logs import log_result
+
+log = logging.getLogger("synapse.runs")
 
 ASK = "ask"
 
-
-@dataclass(frozen=True)
-class Handler:
-    """A kind of work, and its hooks. A hook runs at least once: after a crash it may run again."""
-
-    #: Takes the place of answering the request. A resumed run starts it again, so its effects must be steps.
-    work: Callable[[Context, Job], Awaitable[HandlerResult]] | None = None
-    on_result: Callable[[Job, Result], Awaitable[object]] | None = None
-    on_approval: Callable[[Job, FiledApproval], Awaitable[object]] | None = None
+_LOGGED_FIELDS = ("run_id", "status", "source", "function", "model_calls", "cost_usd", "elapsed_ms", "error")
 
 
 class Runtime:
     """Durable runs on an open `Synapse`. Inside `async with`, this process is also a worker.
 
-    With `queue`, it submits to that queue and serves no other, so its runs and hooks stay with its like.
+    With `queue`, it submits to that queue and serves no other, so its runs and hooks stay in such processes.
     """
 
     def __init__(self, synapse: Synapse, queue: str | None = None) -> None:
         self.synapse = synapse
         self.own_queue = queue
         self.options = synapse.settings.section(ServerSettings)
-        self.kinds = {ASK: Handler()}
-        #: Each is told of every event of the runs that this process carries out. None may block.
-        self.listeners: list[Callable[[Event], None]] = [log_result]
-        self.engine = Engine(synapse.db)
-        self.jobs = Jobs(synapse.db, self.engine)
-        self.approvals = Approvals(synapse, self.jobs, self.engine)
+        self.kinds = {ASK: JobKind()}
+        #: Called with every event of the runs in this process. None may block.
+        self.listeners: list[Callable[[Event], None]] = [_log_result]
+        self.queue = WorkQueue(synapse.db)
+        self.jobs = Jobs(synapse.sessions, self.queue)
         self.tokens = Tokens(synapse.settings, synapse.db)
-        self.notices = WebhookOutbox(synapse)
+        self.approvals = Approvals(synapse, self.jobs, self.queue, self.tokens)
+        self.webhooks = WebhookOutbox(synapse)
         self.workers = WorkerRegistry(synapse)
-        self.working = Worker(self)
-        self.following = EventStream(synapse, self.working.legs)
+        self.worker = Worker(self)
+        self.streams = EventStream(synapse, self.worker.attempts)
         self.schedules = Schedules(self)
-        self.working.chore(1, self.approvals.expire)
-        self.working.chore(1, self.notices.send_due)
-        self.every("retention", 3600, self._prune)
+        self.worker.repeat(1, self.approvals.expire)
+        self.worker.repeat(10, self.approvals.cancel_revoked)
+        self.worker.repeat(1, self.webhooks.send_due)
+        self.worker.every("retention", 3600, self._prune)
         if queue is None:
-            self.working.chore(0.5, self.schedules.start_due)
-        for app in ("oncall", "media.processor"):
-            importlib.import_module(f"synapse.apps.{app}").install(self)
+            self.worker.repeat(0.5, self.schedules.start_due)
 
     async def __aenter__(self) -> Self:
         try:
-            await self.working.start()
+            await self.worker.start()
         except BaseException:
-            await self.working.stop()
+            await self.worker.stop()
             raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.working.stop()
-        self.following.close()
-
-    def define(
-        self,
-        kind: str,
-        work: Callable[[Context, Job], Awaitable[HandlerResult]] | None = None,
-        on_result: Callable[[Job, Result], Awaitable[object]] | None = None,
-        on_approval: Callable[[Job, FiledApproval], Awaitable[object]] | None = None,
-    ) -> None:
-        """Adds a `Handler`. A module of this package does so from `install(runtime)`, for every worker."""
-        self.kinds[kind] = Handler(work, on_result, on_approval)
-
-    def every(self, name: str, seconds: float, work: PeriodicTask) -> None:
-        """Runs `work` once in each period, on one of the workers that ask for it. Call it before entering."""
-        self.working.every(name, seconds, work)
-
-    async def notify(self, text: str, key: str | None = None, data: dict[str, Any] | None = None) -> None:
-        """Sends to SYNAPSE_WEBHOOK_URL, if that is set. A key is sent once; `data` joins a plain JSON body."""
-        await self.synapse.db.write(lambda connection: self.notices.add(connection, text, key, data))
+        await self.worker.stop()
+        self.streams.close()
 
     def observe(self, event: Event) -> None:
+        """Pass an event to the listeners."""
         for listener in self.listeners:
             listener(event)
 
@@ -143,18 +116,19 @@ class Runtime:
             data,
             queue=self.own_queue or (host_queue(home) if local else SHARED_QUEUE),
             host=home,
-            workspace=here.id if self.working.started and home == here.host else None,
+            workspace=here.id if self.worker.started and home == here.host else None,
             pinned=bool(host or self.own_queue),
         )
+        await self.queue.prepare()
         added = await synapse.writer.commit(
             lambda connection: (also is None or also(connection)) and self.jobs.add(connection, job),
             sync=True,
         )
-        self.engine.wake(job.queue)
+        self.queue.wake(job.queue)
         return added
 
     async def _is_served(self, host: str) -> bool:
-        if self.working.started and host == self.synapse.settings.host:
+        if self.worker.started and host == self.synapse.settings.host:
             return True
         return host in await self.workers.hosts(max_age=1)
 
@@ -172,11 +146,19 @@ class Runtime:
         *,
         new_session: bool = False,
     ) -> list[Event]:
-        """Answers a read-only repeat here and now, and returns its events. Anything else is submitted."""
-        if self.kinds.get(kind, Handler()).work is None and host in (None, self.synapse.settings.host):
+        """Answer a read-only repeat in this process and return its events. Submit anything else."""
+        synapse = self.synapse
+        if self.kinds[kind].work is None and run.strategy == "loop" and host in (None, synapse.settings.host):
             events: list[Event] = []
-            missed = functools.partial(self.working.keep_rehearsal, run.id)
-            if await self.synapse.repeat(run, listener=events.append, new_session=new_session, missed=missed):
+            with contextlib.suppress(NeedsWorker):
+                await synapse.runner.run(
+                    run,
+                    synapse.answer,
+                    listener=events.append,
+                    new_session=new_session,
+                    tentative=True,
+                    verify_caller=self.tokens.present,
+                )
                 for event in events:
                     self.observe(event)
                 return events
@@ -186,26 +168,14 @@ class Runtime:
     async def ask(
         self, run: RunRequest, kind: str = ASK, data: Any = None, host: str | None = None
     ) -> Result:
-        """A run's result, once it ends or waits. A read-only repeat calls no hook."""
+        """Return a run's result once it ends or waits. A read-only repeat calls no hook."""
         events = await self.begin(run, kind, data, host)
         return events[-1] if events and isinstance(events[-1], Result) else await self.wait(run.id)
-
-    async def stream(
-        self, run: RunRequest, kind: str = ASK, data: Any = None, host: str | None = None
-    ) -> AsyncGenerator[Event]:
-        """`ask`, as events. Leaving early does not stop the run."""
-        if repeated := await self.begin(run, kind, data, host):
-            for event in repeated:
-                yield event
-            return
-        async with contextlib.aclosing(self.follow(run.id)) as events:
-            async for event in events:
-                yield event
 
     async def follow(self, run_id: str, after: int = 0) -> AsyncGenerator[Event]:
         """A run's events with numbers above `after`, until it ends or waits."""
         try:
-            async with contextlib.aclosing(self.following.follow(run_id, after)) as events:
+            async with contextlib.aclosing(self.streams.follow(run_id, after)) as events:
                 async for event in events:
                     yield event
         except StoreError as error:
@@ -220,7 +190,7 @@ class Runtime:
 
     async def result(self, run_id: str) -> Result:
         """A run's result so far."""
-        return await self.following.result(run_id)
+        return await self.streams.result(run_id)
 
     async def find(self, run_id: str, caller: Caller) -> RunSummary:
         """A run that the caller may see: their own, or for an admin anyone's."""
@@ -235,16 +205,16 @@ class Runtime:
 
         def cancel(connection: sa.Connection) -> None:
             job = self.jobs.lock(connection, run_id)
-            if self.jobs.has_ended(connection, run_id):
+            if has_ended(connection, run_id):
                 raise Conflict(f"Run {run_id} has already ended.")
             if job is None:
                 raise Conflict(f"Run {run_id} belongs to a command, not to the server. Interrupt it there.")
             self.jobs.cancel(connection, job, caller.id)
 
         await self.synapse.db.write(cancel, sync=True)
-        if leg := self.working.legs.get(run_id):
-            leg.stop("cancelled", at_once=True)
-        self.engine.wake()
+        if attempt := self.worker.attempts.get(run_id):
+            attempt.stop("cancelled", at_once=True)
+        self.queue.wake()
         try:
             return await asyncio.wait_for(self.wait(run_id), 5)
         except TimeoutError:
@@ -258,4 +228,10 @@ class Runtime:
 
     async def _prune(self) -> None:
         await retention.prune(self.synapse.db, self.options)
-        await self.engine.prune(time.time() - 3600)
+        await self.queue.prune(time.time() - 3600)
+
+
+def _log_result(event: Event) -> None:
+    if isinstance(event, Result):
+        fields = {name: getattr(event, name) for name in _LOGGED_FIELDS}
+        log.info("Run %s: %s", event.run_id, event.error or event.status, extra={"fields": fields})

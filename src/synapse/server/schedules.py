@@ -14,12 +14,11 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from synapse.agent.prompts import prompt_file
-from synapse.core import LOCAL, Caller, Result, Role, RunRequest
+from synapse.core import LOCAL, Approval, Caller, Result, Role, RunRequest
 from synapse.core.run import new_id
 from synapse.errors import ConfigError, Denied, NotFound, RequestError
-from synapse.server.approvals import FiledApproval
 from synapse.server.check_conditions import CLEAR, FAILING, HOLDS, condition, kind_of
-from synapse.server.jobs import Job
+from synapse.server.jobs import Job, JobKind
 from synapse.server.webhooks import check_url
 from synapse.store.tables.server import jobs, schedules
 
@@ -87,7 +86,7 @@ class Schedules:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._db = runtime.synapse.db
-        runtime.define(KIND, on_result=self._report, on_approval=self._ask)
+        runtime.kinds[KIND] = JobKind(on_result=self._report, on_approval=self._ask)
 
     async def add(
         self,
@@ -238,9 +237,9 @@ class Schedules:
             "state": _state(state),
             "result": result.to_json(),
         }
-        self._runtime.notices.add(connection, text, key, data, row.webhook)
+        self._runtime.webhooks.add(connection, text, key, data, row.webhook)
 
-    async def _ask(self, job: Job, approval: FiledApproval) -> None:
+    async def _ask(self, job: Job, approval: Approval) -> None:
         text = (
             f"Needs approval: {job.run.request}\n{approval}\n"
             f"Decide with `synapse approvals approve {approval.id}` or `synapse approvals deny {approval.id}`."
@@ -250,8 +249,8 @@ class Schedules:
             url = connection.scalar(
                 sa.select(schedules.c.webhook).where(schedules.c.id == job.data["schedule"])
             )
-            self._runtime.notices.add(
-                connection, text, f"approval:{approval.id}", {"approval": approval}, url
+            self._runtime.webhooks.add(
+                connection, text, f"approval:{approval.id}", {"approval": approval.to_json()}, url
             )
 
         await self._db.write(add)

@@ -12,16 +12,14 @@ from synapse.app import Synapse
 from synapse.core import Event, Result
 from synapse.core.events import Text
 from synapse.errors import NotFound, StoreError
-from synapse.server.jobs import ENDED
+from synapse.runs.sessions import ENDED
 from synapse.store.tables.runs import events, runs
 from synapse.store.tables.server import approvals
 
 _POLL_SECONDS = 0.1
 
 _RUN = sa.bindparam("run", type_=sa.Text)
-_PENDING = sa.exists().where(
-    approvals.c.run_id == _RUN, approvals.c.status == "pending", ~approvals.c.standalone
-)
+_PENDING = sa.exists().where(approvals.c.run_id == _RUN, approvals.c.status == "pending")
 _STATUS = sa.select(runs.c.status, _PENDING).where(runs.c.id == _RUN)
 _EVENTS = (
     sa.select(events.c.body)

@@ -1,4 +1,4 @@
-"""The working side of a runtime: takes legs from the queues, and takes over those of dead workers."""
+"""`Worker`: runs the attempts that DBOS hands to this process, and the periodic tasks."""
 
 from __future__ import annotations
 
@@ -12,11 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from synapse.core.checkpoints import Rehearsal
 from synapse.errors import StoreError
 from synapse.server.attempt import Attempt
-from synapse.server.engine import MAX_CRASHES, workflow_id
-from synapse.server.jobs import SHARED_QUEUE, host_queue, workspace_queue
+from synapse.server.queue import SHARED_QUEUE, host_queue, workspace_queue
 from synapse.store.tables.server import jobs, periods
 
 if TYPE_CHECKING:
@@ -24,44 +22,40 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_SWEEP_SECONDS = 5.0
-_PEEK_SECONDS = 0.125
-# After longer in the queue, a run looks again for a function: one may have been learned meanwhile.
-_REHEARSAL_SECONDS = 30
-
 PeriodicTask = Callable[[], Awaitable[object]]
+
+_RECOVERY_SECONDS = 5.0
+_RETRY_SECONDS = 5.0
+_ACTIVE = sa.select(jobs.c.run_id, jobs.c.attempt).where(jobs.c.state.in_(["queued", "running"]))
 
 
 class Worker:
-    """Runs legs and chores between `start` and `stop`."""
+    """Works between `start` and `stop`."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._db = runtime.synapse.db
-        self._engine = runtime.engine
+        self._queue = runtime.queue
         here = runtime.synapse.scope.workspace
         general = [SHARED_QUEUE, host_queue(here.host), workspace_queue(here.id)]
         self.queues = [runtime.own_queue] if runtime.own_queue else general
-        queued = jobs.c.state == "queued"
-        self._queued = sa.select(jobs.c.queue).where(queued, jobs.c.queue.in_(self.queues)).distinct()
         self.started = False
-        #: The newest leg here of each run.
-        self.legs: dict[str, Attempt] = {}
+        #: Each run's newest attempt in this process.
+        self.attempts: dict[str, Attempt] = {}
         self._tasks: dict[asyncio.Task[None], Attempt] = {}
-        self._rehearsals: dict[str, Rehearsal] = {}
+        self._suspects = asyncio.Lock()
         self._workflows: set[asyncio.Task[Any]] = set()
-        self._chores: list[tuple[float, PeriodicTask]] = []
+        self._periodic: list[tuple[float, PeriodicTask]] = [(0.5, self._stop_cancelled), (1, self._recover)]
         self._loops: list[asyncio.Task[None]] = []
-        self._heart: asyncio.Task[None] | None = None
-        self._swept_at = -_SWEEP_SECONDS
-        self._idle: set[str] = set()
+        self._heartbeat: asyncio.Task[None] | None = None
+        self._recovered_at: float | None = None
 
-    def chore(self, seconds: float, work: PeriodicTask) -> None:
-        """Has this worker do something again and again."""
-        self._chores.append((seconds, work))
+    def repeat(self, seconds: float, work: PeriodicTask) -> None:
+        """Run `work` every `seconds`, on this worker."""
+        self._periodic.append((seconds, work))
 
     def every(self, name: str, seconds: float, work: PeriodicTask) -> None:
-        """Has one of the workers that ask for it do something in each period."""
+        """Run `work` every `seconds`, on exactly one of the workers that register it."""
 
         async def when_due() -> None:
             now = time.time()
@@ -73,141 +67,115 @@ class Worker:
             if await self._db.execute(take):
                 await work()
 
-        self.chore(min(seconds / 4, 15), when_due)
-
-    def keep_rehearsal(self, run_id: str, rehearsal: Rehearsal) -> None:
-        """Holds a run's first steps for its first leg, in case this process takes that."""
-        if self.started:
-            self._rehearsals[run_id] = rehearsal
-            asyncio.get_running_loop().call_later(_REHEARSAL_SECONDS, self._rehearsals.pop, run_id, None)
+        self.repeat(min(seconds / 4, 15), when_due)
 
     async def start(self) -> None:
-        runtime = self._runtime
-        await runtime.workers.beat(self.queues)
+        """Register this process as a worker, and begin to take runs."""
+        workers = self._runtime.workers
+        await workers.beat(self.queues)
         self.started = True
-        beat = min(runtime.workers.timeout / 8, 2.5)
-        self._heart = asyncio.create_task(self._repeat(beat, lambda: runtime.workers.beat(self.queues)))
-        await self._engine.start(runtime.workers.id, self.queues, runtime.options.concurrency, self._workflow)
-        chores = [
-            (_PEEK_SECONDS, self._peek),
-            (0.5, self._check_holds),
-            (1.0, self._take_over),
-            *self._chores,
-        ]
-        self._loops = [asyncio.create_task(self._repeat(seconds, work)) for seconds, work in chores]
+        interval = min(workers.timeout / 8, 2.5)
+        self._heartbeat = asyncio.create_task(_loop(interval, lambda: workers.beat(self.queues)))
+        await self._queue.start(workers.id, self.queues, self._runtime.options.concurrency, self._workflow)
+        self._loops = [asyncio.create_task(_loop(seconds, work)) for seconds, work in self._periodic]
 
     async def stop(self) -> None:
-        """Lets the steps under way finish, for a time, and leaves the rest of each run to the next worker."""
+        """Give the steps in progress time to finish, and leave the rest of each run to the next worker."""
         if not self.started:
             return
         self.started = False
-        for leg in self._tasks.values():
-            leg.stop("shutdown")
+        for attempt in self._tasks.values():
+            attempt.stop("shutdown")
         await _cancel(*self._loops)
-        await self._engine.stop()
+        await self._queue.stop()
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=self._runtime.options.shutdown_timeout)
-        await _cancel(*self._tasks, *self._workflows, *filter(None, [self._heart]))
+        await _cancel(*self._tasks, *self._workflows, *filter(None, [self._heartbeat]))
         with contextlib.suppress(StoreError):
             await self._runtime.synapse.writer.flush()
             await self._runtime.workers.leave()
 
     async def _workflow(self, run_id: str, number: int) -> None:
+        """Run one attempt. The DBOS workflow ends only once its job needs it no more."""
         if workflow := asyncio.current_task():
             self._workflows.add(workflow)
             workflow.add_done_callback(self._workflows.discard)
-        if self.started:
-            rehearsal = self._rehearsals.pop(run_id, None) or Rehearsal()
-            leg = self.legs[run_id] = Attempt(self._runtime, run_id, number, rehearsal)
-            # In a context of its own, so that nothing in the run passes for part of DBOS's workflow.
-            task = asyncio.create_task(leg.carry_out(), context=contextvars.Context())
-            self._tasks[task] = leg
+        while self.started:
+            attempt = self.attempts[run_id] = Attempt(self._runtime, run_id, number, self._suspects)
+            # An empty context, so that DBOS takes nothing in the run for a part of its workflow.
+            task = asyncio.create_task(attempt.execute(), context=contextvars.Context())
+            self._tasks[task] = attempt
             task.add_done_callback(self._forget)
             await asyncio.wait([task])
-        if not self.started:
-            await asyncio.Future()  # The workflow stays pending, and is recovered.
+            if not task.cancelled() and (error := task.exception()):
+                log.error(
+                    "Run %s failed outside its handler, and will be tried again.", run_id, exc_info=error
+                )
+                await asyncio.sleep(_RETRY_SECONDS)
+            elif self.started and not task.cancelled():
+                return
+        await asyncio.Future()  # The workflow stays pending, for the next worker to recover.
 
     def _forget(self, task: asyncio.Task[None]) -> None:
-        leg = self._tasks.pop(task)
-        if self.legs.get(leg.run_id) is leg:
-            del self.legs[leg.run_id]
-        if not task.cancelled() and (error := task.exception()):
-            log.error("Run %s failed outside its work, and will be queued again.", leg.run_id, exc_info=error)
+        attempt = self._tasks.pop(task)
+        if self.attempts.get(attempt.run_id) is attempt:
+            del self.attempts[attempt.run_id]
         if len(self._tasks) + 1 >= self._runtime.options.concurrency:
             # Once DBOS has recorded the workflow's end, and so has room for another.
-            asyncio.get_running_loop().call_later(0.02, self._engine.wake)
+            asyncio.get_running_loop().call_later(0.02, self._queue.wake)
 
-    async def _repeat(self, seconds: float, work: PeriodicTask) -> None:
-        while True:
-            try:
-                await work()
-            except StoreError as error:
-                log.debug("%s", error)  # The heartbeat reports an outage, once.
-            except Exception:
-                log.exception("A periodic job failed.")
-            await asyncio.sleep(seconds)
-
-    async def _peek(self) -> None:
-        """Notices what other processes have queued."""
-        for row in await self._db.rows(self._queued):
-            self._engine.wake(row.queue)
-
-    async def _check_holds(self) -> None:
-        """Stops the legs that were cancelled, or given to another worker while this one was out of touch."""
-        if legs := [leg for leg in self._tasks.values() if leg.claimed]:
+    async def _stop_cancelled(self) -> None:
+        """Stop the attempts that another process has cancelled, or has taken over."""
+        if attempts := [attempt for attempt in self._tasks.values() if attempt.holding]:
             query = sa.select(jobs.c.holder, jobs.c.cancelled_by)
-            held = dict(await self._db.rows(query.where(jobs.c.run_id.in_([leg.run_id for leg in legs]))))
-            for leg in legs:
-                if leg.holder not in held or held[leg.holder]:
-                    leg.stop("cancelled" if leg.holder in held else "lost", at_once=True)
+            held = dict(await self._db.rows(query.where(jobs.c.run_id.in_([a.run_id for a in attempts]))))
+            for attempt in attempts:
+                if attempt.holder not in held or held[attempt.holder]:
+                    attempt.stop("cancelled" if attempt.holder in held else "lost", at_once=True)
 
-    async def _take_over(self) -> None:
-        if await self._runtime.workers.reap() or time.monotonic() > self._swept_at + _SWEEP_SECONDS:
-            await self._sweep()
-            self._swept_at = time.monotonic()
+    async def _recover(self) -> None:
+        """Tell DBOS which workers are gone, and move their machines' unpinned runs to the shared queue."""
+        died, last = await self._runtime.workers.reap(), self._recovered_at
+        if not died and last and time.monotonic() < last + _RECOVERY_SECONDS:
+            return
+        busy = await self._queue.busy_workers()
+        alive = await self._runtime.workers.registered()
+        await self._queue.recover(busy - {worker.id for worker in alive})
+        served = {SHARED_QUEUE, *(queue for worker in alive for queue in worker.queues)}
+        abandoned = (jobs.c.state == "running") & jobs.c.cancelled_by.is_not(None)
+        unserved = await self._db.rows(_ACTIVE.where(jobs.c.queue.not_in(served), ~jobs.c.pinned | abandoned))
+        if unserved and alive == await self._runtime.workers.registered():  # No worker has joined meanwhile.
+            await self._requeue(unserved, to_shared=True)
+        if died or last is None:  # A restored backup has jobs but none of DBOS's rows.
+            await self._requeue(await self._queue.missing(await self._db.rows(_ACTIVE)), to_shared=False)
+        self._recovered_at = time.monotonic()
 
-    async def _sweep(self) -> None:
-        """Sees to it that every job that should be moving has a workflow that a live worker can take."""
-        holders = await self._engine.holders()
-        enrolled = await self._runtime.workers.enrolled()
-        served = {queue for worker in enrolled for queue in worker.queues}
-        if dead := set(holders.values()) - {worker.id for worker in enrolled}:
-            await self._engine.recover(dead)
-        query = sa.select(
-            jobs.c.run_id, jobs.c.leg, jobs.c.queue, jobs.c.pinned, jobs.c.state, jobs.c.cancelled_by
-        )
-        active = await self._db.rows(query.where(jobs.c.state.in_(["queued", "running"])))
-        statuses = await self._engine.statuses([workflow_id(row.run_id, row.leg) for row in active])
-        # An outage can come between taking a workflow and starting it. Two sweeps tell that from a slow start.
-        legless = (workflow_id(row.run_id, row.leg) for row in active if row.run_id not in self.legs)
-        idle = {each for each in legless if holders.get(each) == self._runtime.workers.id}
-        dropped, self._idle = idle & self._idle, idle
-        for row in active:
-            workflow = workflow_id(row.run_id, row.leg)
-            status = None if workflow in dropped else statuses.get(workflow)
-            stranded = status != "PENDING" and not row.pinned and row.queue not in (*served, SHARED_QUEUE)
-            # Cancelled while a worker held it that has died since.
-            abandoned = status == "ENQUEUED" and row.state == "running" and row.cancelled_by
-            if stranded or abandoned or status not in ("ENQUEUED", "PENDING"):
-                await self._queue_again(row, stranded, crashed=status == "MAX_RECOVERY_ATTEMPTS_EXCEEDED")
-
-    async def _queue_again(self, seen: Any, stranded: bool, crashed: bool) -> None:
+    async def _requeue(self, attempts: list[Any], *, to_shared: bool) -> None:
         store = self._runtime.jobs
 
-        def queue(connection: sa.Connection) -> None:
-            job = store.lock(connection, seen.run_id)
-            if job is None or job.leg != seen.leg or job.state == "waiting":
-                return
-            if job.cancelled_by:
-                store.end(connection, job, "incomplete", f"Cancelled by {job.cancelled_by}.")
-            elif crashed:
-                store.end(
-                    connection, job, "error", f"Given up: {MAX_CRASHES} workers died while they ran it."
-                )
-            store.requeue(connection, job, queue=SHARED_QUEUE if stranded and not job.pinned else job.queue)
+        def requeue(connection: sa.Connection) -> None:
+            for run_id, attempt in sorted(map(tuple, attempts)):
+                job = store.lock(connection, run_id)
+                if job and job.attempt == attempt and job.state != "waiting":
+                    if job.cancelled_by:
+                        store.end(connection, job, "incomplete", f"Cancelled by {job.cancelled_by}.")
+                    queue = SHARED_QUEUE if to_shared and not job.pinned else job.queue
+                    store.requeue(connection, job, queue=queue, crashes=job.crashes + bool(job.holder))
 
-        await self._db.write(queue)
-        self._engine.wake()
+        if attempts:
+            await self._db.write(requeue)
+            self._queue.wake()
+
+
+async def _loop(seconds: float, work: PeriodicTask) -> None:
+    while True:
+        try:
+            await work()
+        except StoreError as error:
+            log.debug("%s", error)  # The heartbeat reports an outage, once.
+        except Exception:
+            log.exception("A periodic task failed.")
+        await asyncio.sleep(seconds)
 
 
 async def _cancel(*tasks: asyncio.Task[Any]) -> None:

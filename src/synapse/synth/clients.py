@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from synapse.synth.environment import Host, default_host
+if TYPE_CHECKING:
+    from synapse.app import Synapse
 
 T = TypeVar("T")
 
@@ -27,11 +28,13 @@ class ClientPool:
         self._stack.push_async_callback(client.close)  # type: ignore[attr-defined]
         return client
 
-    async def host(self) -> Host:
+    async def host(self) -> Synapse:
         """The default host, opened on first use."""
+        from synapse.app import Synapse  # The one import that points up: `Synth(...)` must work on its own.
+
         if "host" not in self.kept:
-            self.kept["host"] = await self._stack.enter_async_context(default_host())
-        host: Host = self.kept["host"]
+            self.kept["host"] = await self._stack.enter_async_context(Synapse())
+        host: Synapse = self.kept["host"]
         return host
 
     async def __aenter__(self) -> None:

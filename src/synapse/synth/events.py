@@ -1,11 +1,11 @@
-"""A synth's events. Each is a list, with its kind first."""
+"""A synth's events, and the list form in which they are published."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, ClassVar
 
 from synapse.core.events import Event, SynthEvent, Text
 
@@ -28,7 +28,109 @@ class YieldTasks(StrEnum):
     FAILED = "FAILED"
 
 
-Emit = Callable[[list[Any]], None]
+@dataclass
+class TransitionEvent:
+    """Something that happened in a transition."""
+
+    kind: ClassVar[YieldTasks]
+
+    def to_list(self) -> list[Any]:
+        """Return the published form: the kind, then each field."""
+        return [self.kind, *vars(self).values()]
+
+
+@dataclass
+class MachineUpdate(TransitionEvent):
+    kind = YieldTasks.MACHINE_UPDATE
+    transitions: list[Any]
+    memory: dict[str, Any]
+    state: str
+    trigger: str
+
+
+@dataclass
+class InputsRead(TransitionEvent):
+    kind = YieldTasks.INPUTS
+    inputs: dict[str, Any]
+
+
+@dataclass
+class OutputStarted(TransitionEvent):
+    kind = YieldTasks.SET_ACTIVE_OUTPUT
+    key: str
+
+
+@dataclass
+class MemorySet(TransitionEvent):
+    kind = YieldTasks.SET_MEMORY
+    key: str
+    value: Any
+
+
+@dataclass
+class ModelChosen(TransitionEvent):
+    kind = YieldTasks.MODEL_CONFIG
+    key: str
+    config: dict[str, Any]
+
+
+@dataclass
+class ReplyChunk(TransitionEvent):
+    kind = YieldTasks.CHUNK
+    key: str
+    text: str
+    cost_usd: float
+    tokens: int
+    stage: str
+    model: str
+
+
+@dataclass
+class JqResult(TransitionEvent):
+    kind = YieldTasks.JQ
+    key: str
+    value: Any
+
+
+@dataclass
+class ToolReturned(TransitionEvent):
+    kind = YieldTasks.TOOL_OUTPUT
+    key: str
+    value: Any
+
+
+@dataclass
+class ReplyAccepted(TransitionEvent):
+    kind = YieldTasks.OUTPUT_VALIDATION_SUCCEEDED
+    key: str
+
+
+@dataclass
+class ReplyRejected(TransitionEvent):
+    kind = YieldTasks.OUTPUT_VALIDATION_FAILED
+    key: str
+
+
+@dataclass
+class OutputCompleted(TransitionEvent):
+    kind = YieldTasks.OUTPUT_COMPLETED
+    key: str
+
+
+@dataclass
+class TransitionCompleted(TransitionEvent):
+    kind = YieldTasks.TRANSITION_COMPLETED
+    trigger: str
+
+
+@dataclass
+class OutputFailed(TransitionEvent):
+    kind = YieldTasks.FAILED
+    key: str
+    reason: str
+
+
+Emit = Callable[[TransitionEvent], None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,12 +141,12 @@ class SynthText(Text):
     event: list[Any]
 
 
-def run_event(event: list[Any], plain: Callable[[Any], Any]) -> Event:
-    """A synth's event as an event of its run. `plain` makes JSON data of it, with secrets masked."""
-    kind, event = event[0], plain(event)
-    if kind in (YieldTasks.CHUNK, YieldTasks.JQ):
-        return SynthText(text=event[2] if kind is YieldTasks.CHUNK else "", event=event)
-    return SynthEvent(event=event)
+def run_event(event: TransitionEvent, redact: Callable[[Any], Any]) -> Event:
+    """Convert a synth's event to an event of its run. `redact` makes JSON data with secrets masked."""
+    published = redact(event.to_list())
+    if isinstance(event, ReplyChunk | JqResult):
+        return SynthText(text=published[2] if isinstance(event, ReplyChunk) else "", event=published)
+    return SynthEvent(event=published)
 
 
 class Record(dict[str, Any]):

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 from synapse.core import Grant
 from synapse.core.events import Note
 from synapse.errors import ApprovalPending, LimitReached, StoreError, SynapseError
+from synapse.synth import events
 from synapse.synth.approvals import approve
 from synapse.synth.definition import AFTER_MEMORY_KEY, Output, State, Transition
-from synapse.synth.environment import Allowance, Link
+from synapse.synth.environment import TriggerEnvironment
 from synapse.synth.errors import InputWarning, InvalidReply, OutputError, TransitionError, TransitionFailed
-from synapse.synth.events import Emit, YieldTasks
+from synapse.synth.events import Emit
 from synapse.synth.jq import NOTHING
 from synapse.synth.memory import copied
 from synapse.synth.operations import perform, run_udf
@@ -34,9 +35,10 @@ _YIELD_EVERY = 50
 class TransitionRunner:
     """Each transition either completes or leaves state and memory as they were."""
 
-    def __init__(self, synth: Synth, link: Link, emit: Emit, commit: Commit | None = None) -> None:
-        self._synth, self._link, self._emit, self._commit = synth, link, emit, commit
-        self._allowance = Allowance(synth.max_model_calls)
+    def __init__(
+        self, synth: Synth, environment: TriggerEnvironment, emit: Emit, commit: Commit | None = None
+    ) -> None:
+        self._synth, self._environment, self._emit, self._commit = synth, environment, emit, commit
         self._taken = 0
         #: The output being worked on, else the trigger.
         self._active = ""
@@ -67,13 +69,13 @@ class TransitionRunner:
     def _update(self, trigger: str) -> None:
         synth = self._synth
         leaving = synth.definition.states[synth.state].described
-        self._emit([YieldTasks.MACHINE_UPDATE, leaving, dict(synth.memory), synth.state, trigger])
+        self._emit(events.MachineUpdate(leaving, dict(synth.memory), synth.state, trigger))
 
     def _failure(self, transition: Transition, error: Exception) -> TransitionFailed:
         reason = str(error) if isinstance(error, SynapseError) else f"{type(error).__name__}: {error}"
         if isinstance(error, InvalidReply):
-            self._emit([YieldTasks.OUTPUT_VALIDATION_FAILED, self._active])
-        self._emit([YieldTasks.FAILED, self._active, reason])
+            self._emit(events.ReplyRejected(self._active))
+        self._emit(events.OutputFailed(self._active, reason))
         return TransitionFailed(transition.trigger, self._active, reason)
 
     async def _take(self, transition: Transition, params: Mapping[str, Any]) -> None:
@@ -86,10 +88,10 @@ class TransitionRunner:
             memory.update(params)
             inputs = inputs_of(transition, memory)
             self._check(transition, inputs)
-            self._emit([YieldTasks.INPUTS, inputs])
+            self._emit(events.InputsRead(inputs))
             self._grants = ()
             if transition.approval:
-                _, context = await self._link.open()
+                _, context = await self._environment.open()
                 self._grants = await approve(
                     context.child(f"{name}:approval"), synth.name, transition, inputs
                 )
@@ -107,20 +109,20 @@ class TransitionRunner:
             raise
         synth.state = transition.dest
         self._taken += 1
-        self._emit([YieldTasks.TRANSITION_COMPLETED, transition.trigger])
+        self._emit(events.TransitionCompleted(transition.trigger))
 
     def _task(self, transition: Transition, output: Output, name: str) -> OutputContext:
         return OutputContext(
-            self._synth, self._link, self._allowance, self._emit, transition, output, name, self._grants
+            self._synth, self._environment, self._emit, transition, output, name, self._grants
         )
 
     async def _write(self, task: OutputContext) -> None:
         self._active = key = task.output.key
-        self._emit([YieldTasks.SET_ACTIVE_OUTPUT, key])
+        self._emit(events.OutputStarted(key))
         if task.output.operation and (value := await perform(task)) is not NOTHING:
             self._synth.memory[key] = value
-            self._emit([YieldTasks.SET_MEMORY, key, value])
-        self._emit([YieldTasks.OUTPUT_COMPLETED, key])
+            self._emit(events.MemorySet(key, value))
+        self._emit(events.OutputCompleted(key))
 
     def _check(self, transition: Transition, inputs: Mapping[str, Any]) -> None:
         for item in transition.inputs:
@@ -136,8 +138,8 @@ class TransitionRunner:
             if self._synth.strict:
                 self._active = item.key
                 raise OutputError(message)
-            if self._link.within:
-                self._link.within.emit(Note(text=self._link.within.gate.secrets.mask(message)))
+            if self._environment.within:
+                self._environment.within.emit(Note(text=self._environment.within.gate.secrets.mask(message)))
             else:
                 warnings.warn(message, InputWarning, stacklevel=1)
 

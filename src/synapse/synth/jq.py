@@ -12,9 +12,10 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from synapse.synth import events
 from synapse.synth.definition import Output
 from synapse.synth.errors import OutputError
-from synapse.synth.events import Emit, YieldTasks
+from synapse.synth.events import Emit
 from synapse.synth.memory import as_json
 
 MAX_RESULTS = 1_000_000
@@ -97,4 +98,4 @@ class Preview:
                 result = query(output, memory_json)
                 if result is not NOTHING and result != self._shown.get(index):
                     self._shown[index] = result
-                    self._emit([YieldTasks.JQ, output.key, result])
+                    self._emit(events.JqResult(output.key, result))

@@ -7,19 +7,19 @@ import contextlib
 import os
 from collections.abc import AsyncIterator, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from synapse.core import LOCAL, Approve, Caller, Context, RunRequest
 from synapse.core.run import new_id
 from synapse.errors import ConfigError, RequestError
 from synapse.synth.clients import ClientPool
 from synapse.synth.definition import Definition, Transition
-from synapse.synth.environment import Host, Link
+from synapse.synth.environment import TriggerEnvironment
 from synapse.synth.errors import OutputError, TransitionFailed
 from synapse.synth.events import Emit
 from synapse.synth.interpreter import Commit, TransitionRunner
 from synapse.synth.jq import program
-from synapse.synth.memory import copied
+from synapse.synth.memory import as_json, copied
 from synapse.synth.object_store import ObjectStore
 from synapse.synth.parser import load_definition
 from synapse.synth.rag import RAG
@@ -27,6 +27,10 @@ from synapse.synth.templates import template
 from synapse.synth.tools import Tool
 from synapse.synth.udfs import Udf
 from synapse.synth.yaml_source import Config
+
+if TYPE_CHECKING:
+    from synapse.app import Synapse
+    from synapse.runs.runner import ActiveRun
 
 MAX_TRANSITIONS = 10_000
 MAX_MODEL_CALLS = 1_000
@@ -55,7 +59,7 @@ class Synth:
         postprocess_functions: Iterable[Udf] | None = None,
         model_config: Mapping[str, Any] | None = None,
         strict: bool = False,
-        host: Host | None = None,
+        host: Synapse | None = None,
         approve: Approve | None = None,
         name: str | None = None,
         state: str | None = None,
@@ -111,7 +115,9 @@ class Synth:
     ) -> AsyncIterator[list[Any]]:
         """`trigger`, as events. A failure ends them with `FAILED`. Leaving early undoes the transition."""
         queue: asyncio.Queue[list[Any] | None] = asyncio.Queue()
-        task = asyncio.create_task(self.fire(name, params, emit=queue.put_nowait))
+        task = asyncio.create_task(
+            self.fire(name, params, emit=lambda event: queue.put_nowait(event.to_list()))
+        )
         task.add_done_callback(lambda _: queue.put_nowait(None))
         try:
             while event := await queue.get():
@@ -137,14 +143,27 @@ class Synth:
         if params is not None and not isinstance(params, Mapping):
             raise RequestError(f"params must map input keys to values; it is {type(params).__name__}.")
 
-        async def connect() -> tuple[Host, Context]:
-            host = self._host or await self.lease.host()
-            run = RunRequest(f"{self.name}: {name}", self._caller(), session_id=self.session_id)
-            return host, context or host.context(run, approve=self._approve)
+        active: ActiveRun | None = None
 
-        async with self._lock(), self.lease:
-            firing = TransitionRunner(self, Link(connect, context), emit, commit)
-            return await firing.run(name, copied(dict(params)) if params else {})
+        async def connect() -> tuple[Synapse, Context]:
+            nonlocal active
+            host = self._host or await self.lease.host()
+            if context:
+                return host, context
+            run = RunRequest(f"{self.name}: {name}", self._caller(), session_id=self.session_id)
+            active = await own_run.enter_async_context(
+                host.runner.open(run, approve=self._approve or host.approve)
+            )
+            return host, active.context
+
+        async with self._lock(), self.lease, contextlib.AsyncExitStack() as own_run:
+            environment = TriggerEnvironment(connect, context, self.max_model_calls)
+            outputs = await TransitionRunner(self, environment, emit, commit).run(
+                name, copied(dict(params or {}))
+            )
+            if active:
+                active.answer_with(as_json({"state": self.state, "outputs": outputs}))
+            return outputs
 
     def _caller(self) -> Caller:
         """A name alone only labels the audit log: whoever runs the script has its rights."""

@@ -11,9 +11,8 @@ from typing import Any
 
 from synapse.core.threads import in_thread
 from synapse.errors import SynapseError
-from synapse.synth import prompt_output, tool_outputs
+from synapse.synth import events, prompt_output, tool_outputs
 from synapse.synth.errors import OutputError
-from synapse.synth.events import YieldTasks
 from synapse.synth.jq import NOTHING, query
 from synapse.synth.memory import as_json, copied
 from synapse.synth.parser import suggest
@@ -98,7 +97,7 @@ async def _jinja(task: OutputContext) -> Any:
     async def render() -> str:
         return compiled.render(task.inputs)
 
-    return await task.link.step(task.name, render)
+    return await task.environment.step(task.name, render)
 
 
 async def _reset(task: OutputContext) -> Any:
@@ -118,7 +117,7 @@ async def _udf(task: OutputContext) -> Any:
 async def run_udf(task: OutputContext, function: Udf) -> Any:
     """A function's result. What it changes in memory is recorded with it, for a run that resumes."""
     memory = task.memory
-    if not task.link.durable:
+    if not task.environment.durable:
         return await _called(task, function, memory)
 
     async def work() -> dict[str, Any]:
@@ -127,7 +126,7 @@ async def run_udf(task: OutputContext, function: Udf) -> Any:
         changed = {key: item for key, item in draft.items() if as_json(item) != as_json(memory.get(key, ...))}
         return {"value": value, "changed": changed, "removed": [key for key in memory if key not in draft]}
 
-    done = await task.link.step(task.name, work)
+    done = await task.environment.step(task.name, work)
     memory.update(done["changed"])
     for key in done["removed"]:
         memory.pop(key, None)
@@ -136,7 +135,7 @@ async def run_udf(task: OutputContext, function: Udf) -> Any:
 
 async def _called(task: OutputContext, function: Udf, memory: dict[str, Any]) -> Any:
     # A script's own functions run on its own thread. Among other runs, one that blocks must not stall them.
-    inline = task.link.within is None or inspect.iscoroutinefunction(function)
+    inline = task.environment.within is None or inspect.iscoroutinefunction(function)
     try:
         value = function(memory) if inline else await in_thread(function, memory)
         return await value if inspect.isawaitable(value) else value
@@ -155,12 +154,12 @@ async def _rag(task: OutputContext) -> Any:
             return await task.synth.rag_runner.query(prompt, config)
         from synapse.knowledge.knowledge_base import KnowledgeBase
 
-        host, _ = await task.link.open()
+        host, _ = await task.environment.open()
         if (knowledge := task.synth.lease.kept.get("knowledge")) is None:
             knowledge = task.synth.lease.keep("knowledge", KnowledgeBase(host.db, host.settings))
         return await KnowledgeRAG(knowledge).query(prompt, config)
 
-    return await task.link.step(task.name, work)
+    return await task.environment.step(task.name, work)
 
 
 async def _jq(task: OutputContext) -> Any:
@@ -169,10 +168,10 @@ async def _jq(task: OutputContext) -> Any:
         return [] if result is NOTHING else [result]
 
     reads_clock = "now" in task.output.argument
-    found = await (task.link.step(task.name, work) if reads_clock else work())
+    found = await (task.environment.step(task.name, work) if reads_clock else work())
     if not found:
         return NOTHING
-    task.emit([YieldTasks.JQ, task.output.key, found[0]])
+    task.emit(events.JqResult(task.output.key, found[0]))
     return found[0]
 
 

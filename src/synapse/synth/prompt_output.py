@@ -13,9 +13,9 @@ from synapse.core import Context
 from synapse.core.events import Note
 from synapse.core.usage import Usage
 from synapse.models.messages import FailedAttempt, Message, Model, Prompt, Reply, ToolSpec
+from synapse.synth import events
 from synapse.synth.definition import LOREM
 from synapse.synth.errors import InvalidReply, OutputError
-from synapse.synth.events import YieldTasks
 from synapse.synth.jq import Preview
 from synapse.synth.lorem import Lorem
 from synapse.synth.parsers import parse_reply, validated
@@ -43,7 +43,7 @@ async def prompt(task: OutputContext) -> Any:
         request = _request(task, output.schema)
     else:
         host, context = await task.open()
-        task.allowance.require(context.budget)
+        context.budget.reserve()
         provider = host.models.targets.resolve(config.llm_name, config.executor).provider
         request = _request(task, output.schema, objects_only=provider.name in _OBJECTS_ONLY)
         request = replace(
@@ -51,7 +51,6 @@ async def prompt(task: OutputContext) -> Any:
             messages=[replace(message, text=host.secrets.mask(message.text)) for message in request.messages],
             system=host.secrets.mask(request.system),
         )
-        task.allowance.used += 1
 
     spent: list[Usage] = []
 
@@ -63,12 +62,12 @@ async def prompt(task: OutputContext) -> Any:
         return await _Attempts(task, model, context, spent).run(request)
 
     try:
-        done = await task.link.step(f"{task.name}:reply", work)
+        done = await task.environment.step(f"{task.name}:reply", work)
         # On a resumed run the step is read back, and `work` does not run.
         spent[:] = [Usage(**usage) for usage in done["usage"]]
     finally:
         if context:
-            task.allowance.used += max(len(spent) - 1, 0)
+            context.budget.started += max(len(spent) - 1, 0)
             for usage in spent:
                 context.budget.spend(usage)
     if "fault" in done:
@@ -153,21 +152,19 @@ class _Attempts:
                 told = [Message("assistant", said), Message("user", _RETRY.format(fault=fault))]
                 asked = replace(request, messages=[*request.messages, *told])
             else:
-                self._task.emit([YieldTasks.OUTPUT_VALIDATION_SUCCEEDED, self._key])
+                self._task.emit(events.ReplyAccepted(self._key))
                 return {"value": value, "usage": [*map(vars, self._spent)]}
         return {"fault": fault, "usage": [*map(vars, self._spent)]}
 
     async def _ask(self, request: Prompt) -> Reply:
         task, emit, name = self._task, self._task.emit, self._model.name
-        emit(
-            [YieldTasks.MODEL_CONFIG, self._key, {"executor": task.output.model_config.executor or "synapse"}]
-        )
+        emit(events.ModelChosen(self._key, {"executor": task.output.model_config.executor or "synapse"}))
         queries = [output for output in task.later_outputs if output.operation == "jq" and not output.loop]
         watched = queries and request.schema and request.schema.get("type") != "string" and not task.bound
         preview = Preview(task.output, queries, task.memory, emit) if watched else None
 
         def on_text(text: str) -> None:
-            emit([YieldTasks.CHUNK, self._key, text, 0.0, 0, "output", name])
+            emit(events.ReplyChunk(self._key, text, 0.0, 0, "output", name))
             if preview:
                 preview.add(text)
 
@@ -188,10 +185,8 @@ class _Attempts:
             return
         self._spent.append(usage)
         # Providers count tokens only at the end, so two chunks with no text carry the totals.
-        self._task.emit([YieldTasks.CHUNK, self._key, "", 0.0, usage.input_tokens, "input", name])
-        self._task.emit(
-            [YieldTasks.CHUNK, self._key, "", usage.cost_usd, usage.output_tokens, "output", name]
-        )
+        self._task.emit(events.ReplyChunk(self._key, "", 0.0, usage.input_tokens, "input", name))
+        self._task.emit(events.ReplyChunk(self._key, "", usage.cost_usd, usage.output_tokens, "output", name))
         if context:
             context.emit(model_replied(self._model, usage))
 

@@ -6,30 +6,32 @@ import asyncio
 import contextlib
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from synapse import errors
 from synapse.core import LOCAL, Caller, Context, RunRequest
 from synapse.core.run import HandlerResult, new_id
 from synapse.core.threads import in_thread
 from synapse.synth.clients import ClientPool
-from synapse.synth.environment import Host
-from synapse.synth.errors import TransitionError, TransitionFailed
-from synapse.synth.events import YieldTasks, run_event
+from synapse.synth.errors import TransitionError
+from synapse.synth.events import TransitionCompleted, TransitionEvent, run_event
 from synapse.synth.instances import Instance, Instances
 from synapse.synth.interpreter import available, choose
 from synapse.synth.machine import Synth
 from synapse.synth.memory import as_json, plain
 from synapse.synth.registry import SynthConfig, load_entry, role_of
 
-#: The `Run.strategy` of a trigger.
+if TYPE_CHECKING:
+    from synapse.app import Synapse
+
+#: The `RunRequest.strategy` of a trigger.
 STRATEGY = "synth"
 
 
 class Synths:
     """A trigger is a run: `trigger_run` makes one, and `Synapse.execute` or the server carries it out."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Synapse) -> None:
         self._host = host
         self._entries = host.settings.table("synths")
         self._loaded: dict[str, SynthConfig] = {}
@@ -104,12 +106,7 @@ class Synths:
     async def answer(self, context: Context) -> HandlerResult:
         """Carries out a `trigger_run`. Its answer is JSON: the new `state`, and the transition's `outputs`."""
         asked = json.loads(context.run.context)
-        try:
-            fired = await self.fire(context, asked["instance"], asked["trigger"], asked["params"])
-        except TransitionFailed as error:
-            if isinstance(error.__cause__, errors.RunStopped):
-                raise errors.RunStopped(str(error)) from error
-            raise
+        fired = await self.fire(context, asked["instance"], asked["trigger"], asked["params"])
         text = json.dumps(fired, ensure_ascii=False)
         return HandlerResult(text, source="model" if context.budget.model_calls else "function")
 
@@ -145,9 +142,9 @@ class Synths:
             await self._host.writer.flush()
             stored = (await self.instances.get(start.id, context.caller)).version
 
-        def emit(event: list[Any]) -> None:
+        def emit(event: TransitionEvent) -> None:
             # The event that ends a transition comes after its commit.
-            if version - (event[0] is YieldTasks.TRANSITION_COMPLETED) >= stored:
+            if version - isinstance(event, TransitionCompleted) >= stored:
                 context.emit(run_event(event, context.gate.redacted_json))
 
         async def commit(state: str) -> None:

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from synapse.core import Context, Grant
 from synapse.synth.definition import Output, Transition
-from synapse.synth.environment import Allowance, Host, Link
+from synapse.synth.environment import TriggerEnvironment
 from synapse.synth.events import Emit
 from synapse.synth.templates import template
 
 if TYPE_CHECKING:
+    from synapse.app import Synapse
     from synapse.synth.machine import Synth
 
 
@@ -21,8 +22,7 @@ class OutputContext:
     """One output of a transition, or one item of its loop."""
 
     synth: Synth
-    link: Link
-    allowance: Allowance
+    environment: TriggerEnvironment
     emit: Emit
     transition: Transition
     output: Output
@@ -51,9 +51,9 @@ class OutputContext:
     def render(self, text: str) -> str:
         return template(text).render(self.inputs)
 
-    async def open(self) -> tuple[Host, Context]:
+    async def open(self) -> tuple[Synapse, Context]:
         """The host, and a context of this task's own."""
-        host, context = await self.link.open()
+        host, context = await self.environment.open()
         return host, context.child(self.name)
 
 

@@ -6,15 +6,14 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from synapse.core import Cartridge, Context, Event, ToolResult
+from synapse.core import Context, Event, Tool, ToolResult
 from synapse.core.events import Text
-from synapse.core.registry import CORE, ToolRegistry
+from synapse.core.registry import CORE
 from synapse.core.state import RunState
 from synapse.core.usage import Budget
-from synapse.policy.gate import Gate
 from synapse.policy.secrets import is_secret
+from synapse.synth import events
 from synapse.synth.errors import OutputError
-from synapse.synth.events import YieldTasks
 from synapse.synth.memory import plain
 from synapse.synth.parser import suggest
 from synapse.synth.parsers import parse_reply
@@ -40,17 +39,15 @@ async def tool(task: OutputContext) -> Any:
         if header.lower() in ("authorization", "cookie") or is_secret(header.replace("-", "_"), text):
             host.secrets.add(text.rpartition(" ")[2])
     api = lease.kept.get(f"tool {name}") or lease.keep(f"tool {name}", service.connect())
-    # The service is this synth's alone, so it gets a gate of its own, on the same audit log.
-    cartridge = Cartridge(CORE)
-    cartridge.add(post := gated(service, api, route, task.synth.store))
-    gate = Gate(ToolRegistry([cartridge]), host.audit, host.secrets, host.settings.agent.tool_timeout)
-    return await _call(task, replace(context, gate=gate), post.name, {"body": arguments})
+    post = gated(service, api, route, task.synth.store)
+    post.cartridge = CORE  # The synth's own service is allowed, however the run's tools are narrowed.
+    return await _call(task, context, post, {"body": arguments})
 
 
-async def _call(task: OutputContext, context: Context, name: str, arguments: dict[str, Any]) -> Any:
-    outcome = await context.call(name, arguments)
+async def _call(task: OutputContext, context: Context, tool: str | Tool, arguments: dict[str, Any]) -> Any:
+    outcome = await context.call(tool, arguments)
     _value(task, outcome)
-    return context.gate.revealed(context, outcome)
+    return context.gate.revealed(context, tool, outcome)
 
 
 async def function(task: OutputContext) -> Any:
@@ -64,7 +61,7 @@ async def function(task: OutputContext) -> Any:
 def _value(task: OutputContext, outcome: ToolResult) -> Any:
     if not outcome.ok:
         raise OutputError(outcome.error)
-    task.emit([YieldTasks.TOOL_OUTPUT, task.output.key, outcome.value])
+    task.emit(events.ToolReturned(task.output.key, outcome.value))
     return outcome.value
 
 
@@ -74,32 +71,20 @@ async def agent(task: OutputContext) -> Any:
     request = task.render(output.argument)
     structured = output.schema is not None and output.schema.get("type") != "string"
     host, context = await task.open()
-    task.allowance.require(context.budget)
 
     def emit(event: Event) -> None:
         if isinstance(event, Text):
-            task.emit([YieldTasks.CHUNK, output.key, event.text, 0.0, 0, "output", "agent"])
+            task.emit(events.ReplyChunk(output.key, event.text, 0.0, 0, "output", "agent"))
         else:
             context.emit(event)
 
     run = replace(context.run, request=request, context="", strategy="loop")
     if structured:
         run = replace(run, instructions=f"Answer with JSON only, of this schema: {json.dumps(output.schema)}")
-    budget = _share(context, host.settings.agent.max_iterations)
+    budget = Budget(host.settings.agent.max_iterations, parent=context.budget, shares_calls=True)
     inner = context.child("agent", run=replace(run, tools=_narrowed(context, output.tools)), emit=emit)
-    try:
-        answer = await host.answer(replace(inner, budget=budget, state=RunState(), calls=[]))
-    finally:
-        task.allowance.used += budget.started
-        for name in ("model_calls", "input_tokens", "output_tokens", "cost_usd"):
-            setattr(context.budget, name, getattr(context.budget, name) + getattr(budget, name))
+    answer = await host.answer(replace(inner, budget=budget, state=RunState(), calls=[], transcript=None))
     return answer.text if output.schema is None else parse_reply(answer.text, output.parser, output.schema)
-
-
-def _share(context: Context, turns: int) -> Budget:
-    """Each request has the agent's usual turns, and what is left of the run's money."""
-    most = context.budget.max_cost_usd
-    return Budget(turns, None if most is None else max(most - context.budget.cost_usd, 0))
 
 
 def _narrowed(context: Context, wanted: tuple[str, ...] | None) -> tuple[str, ...]:

@@ -8,13 +8,8 @@ import sys
 from datetime import UTC, datetime
 
 from synapse.app import Synapse
-from synapse.core import Event, Result
 from synapse.policy.secrets import Secrets
 from synapse.server.settings import ServerSettings
-
-log = logging.getLogger("synapse.runs")
-
-_RESULT_FIELDS = ("run_id", "status", "source", "function", "model_calls", "cost_usd", "elapsed_ms", "error")
 
 
 class _Formatter(logging.Formatter):
@@ -48,9 +43,3 @@ def start_logging(synapse: Synapse) -> None:
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     logging.getLogger("synapse").setLevel(logging.DEBUG if synapse.settings.agent.verbose else logging.INFO)
-
-
-def log_result(event: Event) -> None:
-    if isinstance(event, Result):
-        fields = {name: getattr(event, name) for name in _RESULT_FIELDS}
-        log.info("Run %s: %s", event.run_id, event.error or event.status, extra={"fields": fields})

@@ -1,10 +1,12 @@
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from synapse.apps.dev.team import develop
 from synapse.core import RunRequest
 from tests.coding import BUGGY, need_sandbox, repository, write
 from tests.fakes.model import call
@@ -70,14 +72,14 @@ def test_each_specialist_has_its_model_and_tools_and_the_report_has_the_diff_and
 
 async def test_failing_tests_go_back_to_the_coder_whatever_the_team_says(synapse, model):
     model.script(split("coder"), "All tests pass.", FIX, "Now they do.")
-    result = await synapse.execute(RunRequest("make add work", strategy="dev"))
+    result = await synapse.execute(RunRequest("make add work"), partial(develop, synapse))
     assert "-1 != 5" in model.requests[2]["messages"][-1]["content"]
     assert result.status == "done" and "`make test` passed." in result.answer
 
 
 async def test_a_run_whose_tests_still_fail_is_incomplete_and_says_so(synapse, model):
     model.otherwise = "Fine."
-    result = await synapse.execute(RunRequest("make add work", strategy="dev"))
+    result = await synapse.execute(RunRequest("make add work"), partial(develop, synapse))
     assert (result.status, result.error) == ("incomplete", "The tests still fail: make test")
     assert all(
         part in result.answer for part in ("## Architect", "## Reviewer", "No files were changed.", "FAILED")
@@ -100,7 +102,7 @@ async def test_a_team_defines_its_own_specialist_in_markdown(synapse, model):
         "Added.",
         "APPROVED",
     )
-    result = await synapse.execute(RunRequest("make add work", strategy="dev"))
+    result = await synapse.execute(RunRequest("make add work"), partial(develop, synapse))
     assert result.status == "done" and Path("calc.py").exists()
     assert "- auditor: Checks licences" in model.requests[0]["messages"][0]["content"]
     last = model.requests[-1]
@@ -118,7 +120,7 @@ async def test_a_team_defines_its_own_specialist_in_markdown(synapse, model):
 )
 async def test_a_faulty_specialist_is_named_before_anything_runs(synapse, model, text, fault):
     write({".synapse/agents/odd.md": text})
-    result = await synapse.execute(RunRequest("make add work", strategy="dev"))
+    result = await synapse.execute(RunRequest("make add work"), partial(develop, synapse))
     assert f"odd.md: {fault}" in result.error and model.requests == []
 
 
@@ -127,14 +129,14 @@ async def test_a_specialist_gets_only_the_tools_that_it_lists_and_unknown_ones_a
     write({".synapse/agents/mute.md": "---\ntools: []\n---\nThink."})
     model.script(split("mute", "coder"), "Thought.", FIX, "Fixed.")
     events = []
-    await synapse.execute(RunRequest("make add work", strategy="dev"), listener=events.append)
+    await synapse.execute(RunRequest("make add work"), partial(develop, synapse), listener=events.append)
     assert offered(model.requests[1]) <= {"read_output", "run_function"}
     assert [e.text for e in events if e.type == "note"] == ["The odd lists tools that do not exist: Read."]
 
 
 async def test_the_whole_suite_is_run_when_the_team_ran_only_a_part(synapse, model):
     model.script(split("coder"), FIX, call("bash", command="python3 -m unittest -k nothing"), "Fixed.")
-    result = await synapse.execute(RunRequest("make add work", strategy="dev"))
+    result = await synapse.execute(RunRequest("make add work"), partial(develop, synapse))
     assert "`python3 -m unittest` passed." in result.answer and "Ran 1 test" in result.answer
 
 
@@ -142,5 +144,5 @@ async def test_a_project_without_pytest_is_tested_with_unittest(synapse, model):
     Path("Makefile").unlink()
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", ".venv"], check=True)
     model.script(split("coder"), FIX, "Fixed.")
-    result = await synapse.execute(RunRequest("make add work", strategy="dev"))
+    result = await synapse.execute(RunRequest("make add work"), partial(develop, synapse))
     assert "`python3 -m unittest` passed." in result.answer

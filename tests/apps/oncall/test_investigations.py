@@ -7,8 +7,8 @@ from synapse import Cartridge, Synapse
 from synapse.apps.oncall import Investigations
 from synapse.apps.oncall.alerts import Notification
 from synapse.apps.oncall.permissions import machine_for
+from synapse.apps.runtime import create_runtime
 from synapse.core import LOCAL, RunRequest
-from synapse.server.runtime import Runtime
 from tests.fakes.model import call, define
 from tests.fakes.runtimes import until
 
@@ -49,7 +49,7 @@ class Desk:
     @contextlib.asynccontextmanager
     async def open(self, *more, working=True):
         async with Synapse([self.cartridge, "alerts", *more], builtins=False) as self.synapse:
-            self.runtime = Runtime(self.synapse)
+            self.runtime = create_runtime(self.synapse)
             self.stored = Investigations(self.runtime)
             async with self.runtime if working else contextlib.nullcontext():
                 yield self

@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
+from synapse.apps.runtime import create_runtime
 from synapse.cartridges.media.watchdog import Watchdog
 from synapse.core import Caller
-from synapse.server.runtime import Runtime
 from tests.fakes.runtimes import until, webhook  # noqa: F401
 
 ANN, BOB = Caller("discord:1", name="ann"), Caller("discord:2", name="bob")
@@ -166,7 +166,7 @@ async def test_a_season_is_one_message(sonarr, media, look):
 
 async def test_without_discord_a_worker_takes_requests_and_reports_to_the_webhook(radarr, webhook, media):  # noqa: F811
     await media.value("request_movie", ANN, title="Arrival")
-    async with Runtime(media) as runtime:
+    async with create_runtime(media) as runtime:
         [filed] = await until(runtime.approvals.pending)
         await runtime.approvals.decide(filed.id, True, Caller("mod", "moderator"))
         await until(lambda: "Approved: Arrival (2016) is on its way." in webhook.texts)

@@ -8,11 +8,13 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from synapse.agent import prompts
+from synapse.agent.dispatch import load_history
 from synapse.agent.loop import Agent
 from synapse.agent.model_call import ask_model
 from synapse.agent.specialists import Specialist, roster
 from synapse.agent.subagents import child_context
 from synapse.agent.truncation import shorten
+from synapse.app import Synapse
 from synapse.apps.dev.test_runner import SuiteResult, run_tests
 from synapse.cartridges.coding.changes import Changes
 from synapse.core import Context
@@ -47,6 +49,7 @@ class Team:
     """One request's tasks, done in order: they share the same files."""
 
     agent: Agent
+    changes: Changes
     context: Context
     specialists: dict[str, Specialist]
     tasks: list[Task] = field(default_factory=list)
@@ -139,8 +142,7 @@ class Team:
 
     async def diff(self) -> str:
         async def load() -> str:
-            changes = Changes(self.agent.functions._db)
-            return str(self.context.gate.redacted_json(await changes.diff_of_run(self.context)))
+            return str(self.context.gate.redacted_json(await self.changes.diff_of_run(self.context)))
 
         return await self.context.step("diff", load)
 
@@ -159,8 +161,9 @@ class Team:
         return "\n\n".join(parts)
 
 
-async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> HandlerResult:
-    """The team's report. The run is `incomplete` if the tests still fail, or the review still objects."""
+async def develop(synapse: Synapse, context: Context) -> HandlerResult:
+    """Return the team's report. The run is `incomplete` if the tests still fail or the review still objects."""
+    agent = synapse.agent
     if not any(t.cartridge == "coding" for t in context.gate.registry.offered(context.run)):
         raise RequestError("`synapse dev` needs the coding cartridge, and the admin role.")
     await context.gate.registry.discover()
@@ -169,7 +172,10 @@ async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> H
         return [asdict(specialist) for specialist in await in_thread(roster, context.scope)]
 
     team = Team(
-        agent, context, {each["name"]: Specialist(**each) for each in await context.step("roster", load)}
+        agent,
+        Changes(synapse.db),
+        context,
+        {each["name"]: Specialist(**each) for each in await context.step("roster", load)},
     )
     for who in team.specialists.values():
         if unknown := who.unknown_tools(context.gate.registry.tools.values()):
@@ -177,7 +183,7 @@ async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> H
                 Note(text=f"The {who.name} lists tools that do not exist: {', '.join(unknown)}.")
             )
     try:
-        await team.work(history)
+        await team.work(await load_history(agent, context))
     except ApprovalPending:
         raise
     except RunStopped as stop:

@@ -21,7 +21,8 @@ from synapse.cartridges.media.watchdog import Watchdog
 from synapse.core import Caller, Context, Grant, Result, RunRequest
 from synapse.core.run import HandlerResult, new_id
 from synapse.errors import BadArguments, ConfigError, NotFound, ToolError
-from synapse.server.jobs import Conflict, Job
+from synapse.server.approvals import SYSTEM
+from synapse.server.jobs import Conflict, Job, JobKind
 from synapse.store.tables.media import requests as table
 from synapse.store.tables.server import approvals
 
@@ -32,7 +33,6 @@ KIND = "media-request"
 #: Begins the id of every run that is about a request.
 RUN_PREFIX = "request-"
 
-_CLERK = Caller("synapse", "admin")
 _ENDINGS = {"approved": "approved", "declined": "denied", "expired": "expired", "cancelled": "cancelled"}
 _OUTAGE_RETRY_SECONDS = 15
 _REFUSAL_RETRY_SECONDS = 600
@@ -45,12 +45,14 @@ def install(runtime: Runtime) -> None:
     if household is None:
         return
     desk = RequestProcessor(runtime, household)
-    runtime.define(KIND, desk.hold_approval, on_result=desk.run_ended)
-    runtime.working.chore(1, desk.sweep)
-    runtime.working.chore(2, desk.add_due)
-    runtime.every("media-pruning", 86400, household.announcements.prune)
+    runtime.kinds[KIND] = JobKind(desk.hold_approval, on_result=desk.run_ended)
+    runtime.worker.repeat(1, desk.sweep)
+    runtime.worker.repeat(2, desk.add_due)
+    runtime.worker.every("media-pruning", 86400, household.announcements.prune)
     if seconds := household.stack.options.watchdog_seconds:
-        runtime.every("media-watchdog", seconds, Watchdog(household, runtime.synapse.db, desk.say).look)
+        runtime.worker.every(
+            "media-watchdog", seconds, Watchdog(household, runtime.synapse.db, desk.say).look
+        )
 
 
 class RequestProcessor:
@@ -66,7 +68,7 @@ class RequestProcessor:
         """Queues an announcement for Discord; where there is no bot, for the webhook too."""
         self._household.announcements.add(connection, said)
         if said.audience != "private" and not self._synapse.settings.get("DISCORD_TOKEN"):
-            self._runtime.notices.add(connection, said.text, f"media:{said.key}", None)
+            self._runtime.webhooks.add(connection, said.text, f"media:{said.key}", None)
 
     async def get(self, request_id: int) -> Request:
         if request := await self._db.read(lambda connection: request_store.get(connection, request_id)):
@@ -87,7 +89,7 @@ class RequestProcessor:
                 await self._follow_decision(row.id)
             else:
                 try:
-                    await self._runtime.cancel(row.run_id, _CLERK)
+                    await self._runtime.cancel(row.run_id, SYSTEM)
                 except Conflict:
                     continue
 
@@ -161,7 +163,7 @@ class RequestProcessor:
     ) -> bool:
         if not request_store.change(connection, request.id, [was], status=status, decided_by=by, due_at=0.0):
             return False
-        key, whom = f"request:{request.id}:{status}", [by] if by and by != _CLERK.id else []
+        key, whom = f"request:{request.id}:{status}", [by] if by and by != SYSTEM.id else []
         text = f"Request #{request.id}, {request.label}: {status}{' by' if whom else '.'}"
         self.say(connection, Announcement(f"{key}:audit", "audit", text, whom))
         if status != "approved":
@@ -207,8 +209,8 @@ class RequestProcessor:
         run = RunRequest(
             f"Add {request.label}", Caller(request.decided_by or "", "moderator"), _run_id(request)
         )
-        context = self._synapse.context(run).child("approved", grants=(Grant("admin", tool=tool),))
-        outcome = await context.call(tool, {**arguments, **{k: v for k, v in placed.items() if v}})
+        arguments |= {name: value for name, value in placed.items() if value}
+        outcome = await self._synapse.runner.call(run, tool, arguments, grants=(Grant("admin", tool=tool),))
         if outcome.ok:
             return {"status": "added", "choices": {}, "trouble": None, "due_at": None}
         passing = outcome.status in ("unavailable", "timeout") and not request.trouble

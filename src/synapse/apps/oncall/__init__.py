@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from synapse.apps.oncall.handler import investigate
 from synapse.apps.oncall.intake import KIND, Investigations
+from synapse.server.jobs import JobKind
 
 if TYPE_CHECKING:
     from synapse.server.runtime import Runtime
@@ -17,10 +18,9 @@ def install(runtime: Runtime) -> None:
     if runtime.own_queue:
         return
     queue = Investigations(runtime)
-    runtime.define(
-        KIND,
+    runtime.kinds[KIND] = JobKind(
         work=lambda context, job: investigate(runtime.synapse, context),
         on_result=queue.ended,
         on_approval=queue.waits,
     )
-    runtime.every("investigations", 15, queue.tend)
+    runtime.worker.every("investigations", 15, queue.tend)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from synapse.agent.dispatch import reuse_or_solve
 from synapse.agent.prompts import prompt_file
 from synapse.app import Synapse
 from synapse.apps.oncall import label_matching, repository, runbooks
@@ -18,7 +19,7 @@ from synapse.core import Context, ToolResult
 from synapse.core.events import Note
 from synapse.core.registry import CORE
 from synapse.core.run import HandlerResult
-from synapse.errors import FunctionError, SynapseError
+from synapse.errors import SynapseError
 from synapse.functions.coercion import render
 from synapse.reuse.matching.examples import Match
 from synapse.reuse.tools import LearningContext, audience_of, begin_lesson
@@ -40,7 +41,7 @@ async def investigate(synapse: Synapse, context: Context) -> HandlerResult:
     runbook = await runbooks.find(context.child("runbook"), alert)
     await save(status="running", runbook=runbook)
     try:
-        answer, key = await _reuse_or_solve(synapse, context, alert, runbook)
+        answer, key = await _find_cause(synapse, context, alert, runbook)
     except SynapseError:
         await save(evidence=_evidence(context, ""), action=_action_taken(context))
         raise
@@ -55,7 +56,7 @@ async def investigate(synapse: Synapse, context: Context) -> HandlerResult:
     return replace(answer, text="\n\n".join(filter(None, parts)))
 
 
-async def _reuse_or_solve(
+async def _find_cause(
     synapse: Synapse, context: Context, alert: Investigation, runbook: Runbook | None
 ) -> tuple[HandlerResult, str]:
     """The finding, and the key of the context whose calls led to it."""
@@ -67,18 +68,26 @@ async def _reuse_or_solve(
         )
         return found.to_json() if found else None
 
-    decided = await context.step("match", decide)
-    match = Match.from_json(decided) if decided else None
-    if match and match.trusted:
-        replaying = context.child("replay")
-        try:
-            replayed = await synapse.functions.replay(replaying, match)
-        except FunctionError as obstacle:  # A host that cannot be reached may be the very finding.
-            replayed = replace(match, trusted=False, trouble=str(obstacle))
-        if isinstance(replayed, HandlerResult):
-            return replayed, replaying.key
-        match = replayed
+    replaying = context.child("replay")
+    key = replaying.key
 
+    async def match() -> Match | None:
+        decided = await context.step("match", decide)
+        return Match.from_json(decided) if decided else None
+
+    async def solve(unused: Match | None) -> HandlerResult:
+        nonlocal key
+        answer, key = await _solve(synapse, context, alert, runbook, unused)
+        return answer
+
+    # A host that cannot be reached may itself be the finding, so the model looks into an obstacle.
+    answer = await reuse_or_solve(synapse.functions, replaying, match, solve, solve_after_obstacle=True)
+    return answer, key
+
+
+async def _solve(
+    synapse: Synapse, context: Context, alert: Investigation, runbook: Runbook | None, match: Match | None
+) -> tuple[HandlerResult, str]:
     instructions = f"{context.run.instructions}\n\n{prompt_file(Path(__file__).with_name('prompt.md'))}"
     run = replace(context.run, context=await _input(context, alert, runbook), instructions=instructions)
     solving = context.child("solve", run=run)

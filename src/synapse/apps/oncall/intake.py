@@ -16,8 +16,7 @@ import sqlalchemy as sa
 from synapse.apps.oncall import alerts, permissions, repository
 from synapse.apps.oncall.repository import BRIEF, Action, Investigation, Status
 from synapse.apps.oncall.settings import AlertSettings
-from synapse.core import Result
-from synapse.server.approvals import FiledApproval
+from synapse.core import Approval, Result
 from synapse.server.jobs import Job
 from synapse.store.tables.oncall import investigations as table
 from synapse.store.tables.server import jobs, notices
@@ -65,7 +64,7 @@ class Investigations:
     async def receive(self, notification: alerts.Notification) -> Receipt:
         """Stores each new firing alert, within the limits, and starts those whose turn it is."""
         receipt = await self._db.write(lambda connection: self._admit(connection, notification))
-        self._runtime.engine.wake()
+        self._runtime.queue.wake()
         await self.start_due()
         return receipt
 
@@ -106,7 +105,7 @@ class Investigations:
                 f"an hour (SYNAPSE_ALERTS_PER_HOUR) and {self._options.per_name} of one name "
                 "(SYNAPSE_ALERTS_PER_NAME). This is said once an hour."
             )
-            self._runtime.notices.add(
+            self._runtime.webhooks.add(
                 connection, text, f"alert storm:{now // _HOUR:.0f}", {"type": "alert_storm"}
             )
         return receipt
@@ -143,7 +142,7 @@ class Investigations:
         queued = table.update().where(table.c.id == alert.id, table.c.status == "queued")
         return bool(connection.execute(queued.values(status="running")).rowcount)
 
-    async def waits(self, job: Job, approval: FiledApproval) -> None:
+    async def waits(self, job: Job, approval: Approval) -> None:
         """Sends the report with the approval that it waits for."""
         spent = (await self._runtime.result(job.run.id)).model_calls
 
@@ -163,7 +162,7 @@ class Investigations:
             # Where the model asked before it had a finding, the report is still to come.
             key = _report_key(found) if found.finding else f"approval:{approval.id}"
             data = {"type": "investigation", **asdict(found), "approval_id": approval.id}
-            self._runtime.notices.add(connection, repository.report_text(found, approval.id), key, data)
+            self._runtime.webhooks.add(connection, repository.report_text(found, approval.id), key, data)
             if found.resolved_at:
                 self._resolve(connection, found.id, found.resolved_at)
 
@@ -188,7 +187,7 @@ class Investigations:
                     f"{key}:fix",
                     "action",
                 )
-            self._runtime.notices.add(connection, text, key, {"type": kind, **asdict(found)})
+            self._runtime.webhooks.add(connection, text, key, {"type": kind, **asdict(found)})
 
         await self._db.write(store)
         await self.start_due()

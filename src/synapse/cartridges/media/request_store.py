@@ -90,6 +90,17 @@ def get(connection: sa.Connection, request_id: int) -> Request | None:
     return next(iter(find(connection, requests.c.id == request_id)), None) if 0 < request_id < 2**31 else None
 
 
+def with_stale_cards(connection: sa.Connection) -> list[Request]:
+    """Return the requests that have changed since their Discord cards were drawn."""
+    return find(connection, requests.c.revision != requests.c.shown)
+
+
+def mark_drawn(request: Request, message_id: str | None, connection: sa.Connection) -> None:
+    """Record which message shows this revision of a request."""
+    drawn = {"shown": request.revision, "message_id": message_id}
+    connection.execute(requests.update().where(requests.c.id == request.id).values(drawn))
+
+
 def open_for(connection: sa.Connection, kind: Kind, media_id: int) -> list[Request]:
     return find(
         connection, requests.c.kind == kind, requests.c.media_id == media_id, requests.c.status.in_(OPEN)

@@ -33,11 +33,11 @@ def list_approvals(as_json: Json = False, config: Config = None, trust: Trust = 
     """The pending approvals, oldest first."""
     pending = with_runtime(config, trust, lambda runtime: runtime.approvals.pending())
     if as_json:
-        print_json(pending)
+        print_json([approval.to_json() for approval in pending])
         return
     print_table(
         ("Approval", "Asked by", "Effect", "Expires", "Call"),
-        [(a.id, a.caller, a.effect, when(a.expires_at), f"{a}\n{a.reason}".strip()) for a in pending],
+        [(a.id, a.caller.id, a.effect, when(a.expires_at), f"{a}\n{a.reason}".strip()) for a in pending],
         "Nothing waits for approval.",
     )
 
@@ -60,7 +60,7 @@ def _decide(approval_id: str, yes: bool, as_json: bool, config: Path | None, tru
     async def decide(runtime: Runtime) -> None:
         decided = await runtime.approvals.decide(approval_id, yes, LOCAL)
         if as_json:
-            print_json(decided)
+            print_json(decided.to_json())
         else:
             print(printable(f"{decided.status.capitalize()}: {decided}"))
             note(f"Follow it with `synapse runs show --follow {decided.run_id}`.")

@@ -31,7 +31,10 @@ def audit(
                 limit=limit, writes_only=writes, run_id=run, caller=caller, tool=tool
             )
 
-    entries = asyncio.run(read())[::-1]
+    print_entries(asyncio.run(read())[::-1], as_json)
+
+
+def print_entries(entries: list[AuditEntry], as_json: bool) -> None:
     if as_json:
         print_json(entries)
         return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -58,17 +59,21 @@ def dev(
     verbose: Verbose = False,
 ) -> int:
     """Have a team of specialists design, write, test and review a change."""
+    from synapse.apps.dev import team
+
     flags = run_flags(mode, no_route, scope, deny_paths, allow_commands, deny_commands, allow_network)
     if resume and session:
         raise RequestError("Give --continue or --session, not both.")
     text, piped = read_request(request or [], prompt_file, not no_stdin)
-    run = RunRequest(text, context=piped, model=model, strategy="dev")
+    run = RunRequest(text, context=piped, model=model)
 
     async def develop() -> Result:
         async with open_synapse(
             config, cartridges, trust, verbose, flags, **terminal_options(yes)
         ) as synapse:
             placed = replace(run, session_id=await session_to_use(synapse, resume, session) or run.session_id)
-            return await show_run(synapse, placed, as_json=as_json, as_events=as_events)
+            return await show_run(
+                synapse, placed, partial(team.develop, synapse), as_json=as_json, as_events=as_events
+            )
 
     return exit_code(asyncio.run(develop()))

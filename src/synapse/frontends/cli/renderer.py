@@ -14,6 +14,7 @@ from synapse.frontends.cli.terminal import note, printable
 
 if TYPE_CHECKING:
     from synapse.app import Synapse
+    from synapse.runs.runner import Handler
 
 _EXIT_CODES = {"done": 0, "error": 1, "incomplete": 2, "waiting": 2}
 _MARKS = {"done": "x", "active": ">"}
@@ -25,7 +26,12 @@ def exit_code(result: Result) -> int:
 
 
 async def show_run(
-    synapse: Synapse, run: RunRequest, *, as_json: bool = False, as_events: bool = False
+    synapse: Synapse,
+    run: RunRequest,
+    handler: Handler | None = None,
+    *,
+    as_json: bool = False,
+    as_events: bool = False,
 ) -> Result:
     """Carries out a run, and shows it as it goes."""
     if prompts.someone_is_there():
@@ -39,7 +45,7 @@ async def show_run(
 
     prompts.on_question.append(view.clear)
     try:
-        return await synapse.execute(run, listener=show)
+        return await synapse.execute(run, handler, listener=show)
     finally:
         view.clear()
         prompts.on_question.remove(view.clear)

@@ -13,7 +13,8 @@ from typer import Argument, Option
 
 from synapse.core import LOCAL, Event, Result, RunRequest
 from synapse.core.events import Status
-from synapse.errors import RequestError
+from synapse.errors import NotFound, RequestError
+from synapse.frontends.cli.audit import print_entries
 from synapse.frontends.cli.options import Config, Json, Trust, open_synapse, print_json, print_table
 from synapse.frontends.cli.terminal import note
 
@@ -93,18 +94,25 @@ def show(
     """A run's calls and its result."""
 
     async def print_run(runtime: Runtime) -> None:
-        run = await runtime.find(run_id, LOCAL)
-        tell = _teller(verbose=not (as_json or as_events), as_json=as_json, as_events=as_events)
+        try:
+            run = await runtime.find(run_id, LOCAL)
+        except NotFound:
+            if not (entries := await runtime.synapse.audit.entries(limit=10_000, run_id=run_id)):
+                raise
+            note(f"Only the audit log still has run {run_id}.")
+            print_entries(entries[::-1], as_json or as_events)
+            return
+        show_event = _printer(verbose=not (as_json or as_events), as_json=as_json, as_events=as_events)
         if not (as_json or as_events):
             note(f"{run.status} · {run.caller} on {run.host} · {when(run.created_at)}\n{run.request}")
         if follow:
             async for event in runtime.follow(run_id):
-                tell(event)
+                show_event(event)
             return
         for event in await runtime.synapse.sessions.events(run_id):
             if not isinstance(event, Result):
-                tell(event)
-        tell(await runtime.result(run_id))
+                show_event(event)
+        show_event(await runtime.result(run_id))
 
     with_runtime(config, trust, print_run)
 
@@ -138,11 +146,10 @@ async def show_remote_run(
     """Has another machine's worker answer, and shows the run as it goes. Its approvals are asked here."""
     import inspect
 
-    from synapse.core import Approval
     from synapse.server.runtime import Runtime
 
     runtime = Runtime(synapse)
-    tell = _teller(verbose=synapse.settings.agent.verbose, as_json=as_json, as_events=as_events)
+    show_event = _printer(verbose=synapse.settings.agent.verbose, as_json=as_json, as_events=as_events)
     await runtime.submit(run, host=host)
     after = 0
     try:
@@ -150,30 +157,27 @@ async def show_remote_run(
             async for event in runtime.follow(run.id, after):
                 after = event.seq
                 if not isinstance(event, Result):
-                    tell(event)
+                    show_event(event)
                 elif event.status != "waiting" or synapse.approve is None:
-                    tell(event)
+                    show_event(event)
                     return event
-            for f in await runtime.approvals.pending(run_id=run.id) if synapse.approve else ():
-                asked = Approval(
-                    f.id, run.id, f.tool, f.arguments, f.effect, f.role, run.caller, f.host, f.reason
-                )
-                decision = synapse.approve(asked)  # type: ignore[misc]
+            for approval in await runtime.approvals.pending(run_id=run.id) if synapse.approve else ():
+                decision = synapse.approve(approval)  # type: ignore[misc]
                 approved = await decision if inspect.isawaitable(decision) else decision
-                await runtime.approvals.decide(f.id, bool(approved), run.caller)
+                await runtime.approvals.decide(approval.id, bool(approved), run.caller)
     except asyncio.CancelledError:
         await runtime.cancel(run.id, run.caller)
         raise
 
 
-def _teller(*, verbose: bool, as_json: bool, as_events: bool) -> Callable[[Event], None]:
+def _printer(*, verbose: bool, as_json: bool, as_events: bool) -> Callable[[Event], None]:
     from synapse.frontends.cli.renderer import Renderer
 
     view = Renderer(verbose=verbose, quiet=as_json or as_events)
 
-    def tell(event: Event) -> None:
+    def show_event(event: Event) -> None:
         if as_events or (as_json and isinstance(event, Result)):
             print_json(event.to_json())
         view.show(event)
 
-    return tell
+    return show_event

@@ -113,7 +113,7 @@ def run(
     """Run a definition. A terminal asks for triggers and inputs; else --trigger and --inputs give them."""
     from synapse.frontends.cli import synth_forms
     from synapse.frontends.cli.prompts import terminal_options
-    from synapse.frontends.cli.synth_session import Session
+    from synapse.frontends.cli.synth_session import SynthSession
     from synapse.synth import Synth, lint
     from synapse.synth.rag import load_rag
     from synapse.synth.tools import tool_from
@@ -139,4 +139,6 @@ def run(
     lacks = lint.lacking(machine.definition, machine.tools.values(), machine.user_defined_functions)
     for fault in (*lint.check(file), *lacks):
         note(str(fault))
-    return asyncio.run(Session(synapse, machine, given, as_json=as_json, as_events=as_events).run(planned))
+    return asyncio.run(
+        SynthSession(synapse, machine, given, as_json=as_json, as_events=as_events).run(planned)
+    )

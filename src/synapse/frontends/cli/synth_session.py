@@ -14,9 +14,11 @@ from synapse.frontends.cli.options import print_json
 from synapse.frontends.cli.renderer import Renderer, markdown
 from synapse.frontends.cli.synth_forms import ask_input, ask_trigger, entry
 from synapse.frontends.cli.terminal import can_ask, note, printable
-from synapse.synth import Synth, TransitionError, YieldTasks
+from synapse.synth import Synth, TransitionError
 from synapse.synth.definition import State, Transition
+from synapse.synth.events import JqResult, MemorySet, ReplyChunk, TransitionCompleted, TransitionEvent
 from synapse.synth.interpreter import available
+from synapse.synth.memory import as_json
 
 if TYPE_CHECKING:
     from synapse.app import Synapse
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 _EXIT_CODES = {"done": 0, "error": 1, "incomplete": 2}
 
 
-class Session:
+class SynthSession:
     """`inputs` answer the questions of whichever transitions declare them; the rest start in memory."""
 
     def __init__(
@@ -106,34 +108,34 @@ class Session:
         asked = {item.key for item in self._state.asked(trigger)}
         params = {**{key: value for key, value in self._inputs.items() if key in asked}, **params}
         run = RunRequest(f"{synth.name}: {trigger}", session_id=synth.session_id)
-        context = self._synapse.context(run, emit=self._progress)
         self._status, self._error, self._outputs = "done", "", {}
         try:
-            await synth.fire(trigger, params, emit=self._event, context=context)
+            async with self._synapse.runner.open(run, self._progress) as active:
+                outputs = await synth.fire(trigger, params, emit=self._event, context=active.context)
+                active.answer_with(as_json({"state": synth.state, "outputs": outputs}))
         except TransitionError as error:
             self._view.clear()
             self._stop(str(error), "incomplete" if isinstance(error.__cause__, RunStopped) else "error")
         return self._status == "done"
 
     def _progress(self, event: Event) -> None:
-        if not isinstance(event, events.ModelReplied):
+        if not isinstance(event, events.ModelReplied | events.RunStarted | events.Result):
             self._view.show(event)
 
-    def _event(self, event: list[Any]) -> None:
-        kind = event[0]
+    def _event(self, event: TransitionEvent) -> None:
         if self._as_events:
-            print_json(self._synapse.gate.redacted_json(event))
-        if kind is YieldTasks.CHUNK:
-            self._view.show(events.Text(text=event[2]))
+            print_json(self._synapse.gate.redacted_json(event.to_list()))
+        if isinstance(event, ReplyChunk):
+            self._view.show(events.Text(text=event.text))
             return
-        if kind is not YieldTasks.JQ:
+        if not isinstance(event, JqResult):
             self._view.clear()
-        if kind is YieldTasks.SET_MEMORY:
-            self._outputs[event[1]] = event[2]
-        elif kind is YieldTasks.TRANSITION_COMPLETED:
+        if isinstance(event, MemorySet):
+            self._outputs[event.key] = event.value
+        elif isinstance(event, TransitionCompleted):
             self._visited.add(self._synth.state)
             if not self._quiet:
-                note(f"{event[1]} -> {self._synth.state}")
+                note(f"{event.trigger} -> {self._synth.state}")
 
     def _report(self) -> None:
         synth = self._synth

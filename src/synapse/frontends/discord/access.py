@@ -7,25 +7,23 @@ from collections import deque
 from typing import Any
 
 import discord
-import sqlalchemy as sa
 
 from synapse.app import Synapse
+from synapse.apps.media import whitelist
 from synapse.cartridges.mcp.config import read_entries
 from synapse.cartridges.media import SERVICES
-from synapse.core import Caller, Role
-from synapse.core.run import new_id
+from synapse.core import Caller, Role, RunRequest
 from synapse.errors import ConfigError, Denied, RequestError
 from synapse.frontends.discord.client import PREFIX, Client
 from synapse.frontends.discord.settings import same_role
 from synapse.policy.audit import AuditEntry
-from synapse.store.tables.media import whitelist
 
 User = discord.User | discord.Member
 
 _MINUTE = 60
 
 
-class TooFast(RequestError):
+class RateLimited(RequestError):
     """`again` says that the user has been told so already."""
 
     def __init__(self, *, again: bool) -> None:
@@ -73,7 +71,7 @@ class Access:
         for role, name in self._options.roles.items():
             if any(same_role(given.name, name) for given in held):
                 return Caller(f"{PREFIX}{user.id}", role, user.name)
-        listed = await self._synapse.db.rows(sa.select(whitelist).where(whitelist.c.user_id == str(user.id)))
+        listed = await whitelist.contains(self._synapse.db, str(user.id))
         return Caller(f"{PREFIX}{user.id}", "requester", user.name) if listed else None
 
     async def admit(self, user: User, role: Role, attempt: str, **details: Any) -> Caller:
@@ -106,11 +104,12 @@ class Access:
         *,
         role: str | None = None,
     ) -> None:
-        """Puts something that is no tool call in the audit log."""
-        synapse = self._synapse
+        """Audit an action that is not a tool call, as a run of its own."""
+        synapse, run = self._synapse, RunRequest(f"Discord: {action}", caller)
+        synapse.runner.record(run, error)
         entry = AuditEntry(
             at=time.time(),
-            run_id=new_id(),
+            run_id=run.id,
             key="discord",
             phase=phase,
             caller=caller.id,
@@ -132,7 +131,7 @@ class Access:
         self._warned &= self._recent.keys()
         times = self._recent.setdefault(user, deque(maxlen=limit))
         if len(times) == limit and now - times[0] < _MINUTE:
-            error = TooFast(again=user in self._warned)
+            error = RateLimited(again=user in self._warned)
             self._warned.add(user)
             raise error
         self._warned.discard(user)

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import re
-import time
 
 import discord
-import sqlalchemy as sa
 
 from synapse.app import Synapse
+from synapse.apps.media import whitelist
 from synapse.core import Caller
 from synapse.core.approvals import show_call
 from synapse.frontends.discord import text
 from synapse.frontends.discord.access import Access
 from synapse.frontends.discord.client import PREFIX, mention
-from synapse.store.tables.media import whitelist
-from synapse.store.tables.runs import audit
 
 COMMAND = re.compile(r"!(whitelist|flagged)(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
 
@@ -35,8 +32,8 @@ async def run_command(
         return await _flagged(synapse, min(max(count, 1), _MOST_FLAGGED))
     action = words[0].lower() if words else "list"
     if action == "list":
-        rows = await synapse.db.rows(sa.select(whitelist).order_by(whitelist.c.at))
-        lines = [f"- <@{row.user_id}>, added by {mention(row.added_by)}" for row in rows]
+        members = await whitelist.members(synapse.db)
+        lines = [f"- <@{user}>, added by {mention(added_by)}" for user, added_by in members.items()]
         return "\n".join(lines) or "The whitelist is empty."
     users = [match[1] or match[2] for word in words[1:] if (match := _USER.fullmatch(word))]
     if action not in ("add", "remove") or not users or len(users) < len(words) - 1:
@@ -47,11 +44,10 @@ async def run_command(
 async def _change(synapse: Synapse, access: Access, caller: Caller, action: str, user: str) -> str:
     db = synapse.db
     if action == "add":
-        row = {"user_id": user, "added_by": caller.id, "at": time.time()}
-        changed = await db.execute(db.insert(whitelist).on_conflict_do_nothing(), row)
+        changed = await whitelist.add(db, user, caller.id)
         outcome = "may now use the bot as a requester" if changed else "is already on the whitelist"
     else:
-        changed = await db.execute(whitelist.delete().where(whitelist.c.user_id == user))
+        changed = await whitelist.remove(db, user)
         outcome = "is off the whitelist" if changed else "was not on the whitelist"
     if changed:
         access.record(caller, "outcome", "!whitelist", {action: user}, "ok")
@@ -59,11 +55,9 @@ async def _change(synapse: Synapse, access: Access, caller: Caller, action: str,
 
 
 async def _flagged(synapse: Synapse, count: int) -> str:
-    await synapse.audit.flush()
-    query = sa.select(audit).where(audit.c.phase == "refusal", audit.c.caller.startswith(PREFIX))
     lines = [
         f"- <t:{row.at:.0f}:f> {mention(row.caller)} ({row.role}): "
         + text.escape(text.cut(show_call(row.tool, row.arguments), 250))
-        for row in await synapse.db.rows(query.order_by(audit.c.id.desc()).limit(count))
+        for row in await synapse.audit.entries(limit=count, phase="refusal", caller_prefix=PREFIX)
     ]
     return "\n".join(lines) or "Nothing has been flagged."

@@ -14,6 +14,7 @@ from discord import app_commands
 
 from synapse.app import Synapse
 from synapse.apps.media.processor import RequestProcessor
+from synapse.apps.runtime import create_runtime
 from synapse.cartridges.media.cartridge import household_of
 from synapse.errors import ConfigError, SynapseError
 from synapse.frontends.discord import text
@@ -24,7 +25,6 @@ from synapse.frontends.discord.client import FAILURES, Client, explained
 from synapse.frontends.discord.menus import Menus
 from synapse.frontends.discord.settings import DiscordSettings
 from synapse.frontends.discord.sync import Posting
-from synapse.server.runtime import Runtime
 from synapse.telemetry.logs import start_logging
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class Bot(Client):
     def __init__(self, synapse: Synapse) -> None:
         super().__init__(synapse.settings.section(DiscordSettings))
         self._secrets = synapse.secrets
-        self.runtime = runtime = Runtime(synapse, queue=QUEUE)
+        self.runtime = runtime = create_runtime(synapse, queue=QUEUE)
         household = household_of(synapse.registry.cartridges)
         self._access = access = Access(self, synapse)
         self._chat = Chat(self, runtime, access)

@@ -38,11 +38,11 @@ class Decisions:
             if int(values[0]) >= len(names):
                 raise Conflict("That has already been chosen.")
             # The press is the moderator's approval of this call.
-            context = self._runtime.synapse.context(RunRequest("Choose", caller)).child(
-                "menu", grants=(Grant(caller.role, tool="place_request"),)
-            )
-            outcome = await context.call(
-                "place_request", {"request_id": request_id, action: names[int(values[0])]}
+            outcome = await self._runtime.synapse.runner.call(
+                RunRequest(f"Choose the {action} of request #{request_id}", caller),
+                "place_request",
+                {"request_id": request_id, action: names[int(values[0])]},
+                grants=(Grant(caller.role, tool="place_request"),),
             )
             if not outcome.ok:
                 raise ToolError(outcome.error)
@@ -51,19 +51,21 @@ class Decisions:
     async def on_call(
         self, interaction: discord.Interaction, _: list[str], approval_id: str, answer: str
     ) -> None:
-        filed = await self._runtime.approvals.get(approval_id)
+        approval = await self._runtime.approvals.get(approval_id)
         action = "confirm" if answer == "yes" else "cancel"
-        caller = await self._access.admit(interaction.user, filed.role, action, tool=filed.tool)
-        if caller.id != filed.caller and not caller.has("moderator"):
+        caller = await self._access.admit(interaction.user, approval.role, action, tool=approval.tool)
+        if caller.id != approval.caller.id and not caller.has("moderator"):
             raise self._access.refuse(
-                interaction.user, caller, "That is somebody else's.", action, tool=filed.tool
+                interaction.user, caller, "That is somebody else's.", action, tool=approval.tool
             )
         try:
-            filed = await self._runtime.approvals.decide(approval_id, answer == "yes", caller)
+            approval = await self._runtime.approvals.decide(approval_id, answer == "yes", caller)
         except Conflict:
-            filed = await self._runtime.approvals.get(approval_id)
-        by = f" by {mention(filed.decided_by or '')}" if filed.status in ("approved", "declined") else ""
-        note = f"\n{filed.status.title()}{by}."
+            approval = await self._runtime.approvals.get(approval_id)
+        by = (
+            f" by {mention(approval.decided_by or '')}" if approval.status in ("approved", "declined") else ""
+        )
+        note = f"\n{approval.status.title()}{by}."
         shown = interaction.message.content if interaction.message else ""
         content = shown + note if len(shown + note) <= text.MESSAGE_CHARS else shown
         await interaction.edit_original_response(content=content, view=None)

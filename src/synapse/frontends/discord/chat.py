@@ -14,16 +14,15 @@ from weakref import WeakValueDictionary
 import discord
 
 from synapse.agent.prompts import prompt_file
-from synapse.core import Caller, Event, Result, Role, RunRequest
+from synapse.core import Approval, Caller, Event, Result, Role, RunRequest
 from synapse.core.approvals import show_call
 from synapse.core.events import ToolFinished
 from synapse.errors import Denied, SynapseError
 from synapse.frontends.discord import admin, text
-from synapse.frontends.discord.access import Access, TooFast
+from synapse.frontends.discord.access import Access, RateLimited
 from synapse.frontends.discord.client import FAILURES, PREFIX, Client, button, controls, mention
 from synapse.frontends.discord.menus import title_menu
-from synapse.server.approvals import FiledApproval
-from synapse.server.jobs import Job
+from synapse.server.jobs import Job, JobKind
 from synapse.server.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -52,7 +51,7 @@ class Chat:
         self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         #: Why there is no model. That is for the owner, and of no use to anyone in Discord.
         self._lack = ""
-        runtime.define(KIND, on_result=self._ended, on_approval=self._asks)
+        runtime.kinds[KIND] = JobKind(on_result=self._ended, on_approval=self._asks)
 
     async def warm_up(self) -> None:
         """Loads the model's SDK. Doing so later would hold up presses, which have three seconds."""
@@ -96,7 +95,7 @@ class Chat:
                     return
                 reply = _GREETING
         except SynapseError as error:
-            if isinstance(error, TooFast) and error.again:
+            if isinstance(error, RateLimited) and error.again:
                 return
             reply = self._runtime.synapse.secrets.mask(explain(error))
         await self._client.say(place, reply, key=f"{message.id}:reply", reply_to=_same_place(message, place))
@@ -161,9 +160,11 @@ class Chat:
         choices = receipts[-1]["choices"] if receipts and isinstance(receipts[-1], dict) else []
         await self._send(where, reply, result.run_id, title_menu(where["user"], choices) if choices else None)
 
-    async def _asks(self, job: Job, approval: FiledApproval) -> None:
+    async def _asks(self, job: Job, approval: Approval) -> None:
         call = text.fenced(show_call(approval.tool, approval.arguments))
-        question = f"{mention(approval.caller)}, go ahead with this? {text.escape(approval.reason)}\n{call}"
+        question = (
+            f"{mention(approval.caller.id)}, go ahead with this? {text.escape(approval.reason)}\n{call}"
+        )
         view: discord.ui.View | None = controls(
             button("Confirm", "call", approval.id, "yes", style="success"),
             button("Cancel", "call", approval.id, "no", style="danger"),

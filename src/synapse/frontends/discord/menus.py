@@ -44,7 +44,7 @@ class Menus:
 
     async def _call(self, caller: Caller, tool: str, **arguments: Any) -> Any:
         run = RunRequest(f"/{tool}", caller, tools=self._access.tools)
-        outcome = await self._synapse.context(run).call(tool, arguments)
+        outcome = await self._synapse.runner.call(run, tool, arguments)
         if not outcome.ok:
             raise ToolError(outcome.error)
         return outcome.value

@@ -20,7 +20,6 @@ from synapse.frontends.discord import cards, text
 from synapse.frontends.discord.client import FAILURES, Client, mention, nonce, snowflake, user_id
 from synapse.policy.audit import AuditEntry
 from synapse.server.runtime import Runtime
-from synapse.store.tables.media import requests as table
 
 log = logging.getLogger(__name__)
 
@@ -82,10 +81,10 @@ class Posting:
     async def _draw_cards(self) -> None:
         if self._options.approval_channel:
             channel = self._client.get_partial_messageable(self._options.approval_channel)
-            stale = table.c.revision != table.c.shown
-            for request in await self._db.read(lambda connection: request_store.find(connection, stale)):
-                drawn = {"shown": request.revision, "message_id": await self._draw(channel, request)}
-                await self._db.execute(table.update().where(table.c.id == request.id).values(drawn))
+            for request in await self._db.read(request_store.with_stale_cards):
+                await self._db.write(
+                    partial(request_store.mark_drawn, request, await self._draw(channel, request))
+                )
 
     async def _draw(self, channel: discord.PartialMessageable, request: Request) -> str | None:
         embed, view = cards.embed(request), cards.view(request)

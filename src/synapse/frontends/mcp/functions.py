@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
-import sqlalchemy as sa
 from mcp import types
 
 from synapse.app import Synapse
-from synapse.core import Caller, Context, Grant, RunRequest
+from synapse.core import Caller, Grant, RunRequest
 from synapse.errors import FunctionError, NotFound
 from synapse.frontends.mcp.server import describe
 from synapse.functions import repository
-from synapse.functions.coercion import check_arguments
+from synapse.functions.coercion import check_arguments, render
+from synapse.functions.linker import Visibility
 from synapse.functions.types import Parameter, Version
 from synapse.reuse.replay import stop_after_writes
-from synapse.reuse.tools import audience_of
 
 _TYPES = {
     "str": "string",
@@ -39,39 +37,39 @@ class FunctionToolset:
         self._writes = writes
         self._ready_made = ready_made
 
-    def _context(self) -> Context:
-        run = RunRequest("mcp serve functions", self._caller, confirm_writes=not self._writes)
-        grants = (Grant("admin", "destructive"),) if self._writes else ()
-        return replace(self._synapse.context(run), grants=grants)
+    def _run(self, request: str) -> RunRequest:
+        return RunRequest(request, self._caller, confirm_writes=not self._writes)
 
-    async def _offered(self, context: Context, **which: str) -> dict[str, Version]:
-        audience = audience_of(context)
-
-        def newest(connection: sa.Connection) -> dict[str, Version]:
-            usable = filter(audience.may_use, reversed(repository.current_versions(connection, **which)))
-            return {version.name: version for version in usable}
-
+    async def _offered(self, **which: str) -> dict[str, Version]:
+        synapse = self._synapse
+        visibility = Visibility(self._run("List the functions"), synapse.registry, synapse.scope.workspace.id)
+        versions = await synapse.db.read(lambda connection: repository.current_versions(connection, **which))
+        newest = {version.name: version for version in reversed(versions) if visibility.may_use(version)}
         return {
             name: version
-            for name, version in (await self._synapse.db.read(newest)).items()
+            for name, version in newest.items()
             if (self._writes or version.effect == "read") and (self._ready_made or not version.ready_made)
         }
 
     async def tools(self) -> list[types.Tool]:
-        offered = sorted((await self._offered(self._context())).items())
+        offered = sorted((await self._offered()).items())
         return [describe(name, v.description, _schema(v), v.effect) for name, v in offered]
 
     async def call(self, name: str, arguments: dict[str, Any]) -> Any:
-        context, runner = self._context(), self._synapse.functions.runner
-        if (version := (await self._offered(context, name=name)).get(name)) is None:
+        if (version := (await self._offered(name=name)).get(name)) is None:
             raise NotFound(f"No function named {name[:100]} is offered. One that writes needs --yes.")
-        checked = check_arguments(name, version.parameters, arguments)
-        execution = await runner.execute(context, version, checked)
-        runner.record(context, execution, "mcp")
-        await self._synapse.writer.flush()
-        if execution.status != "ok":
-            stop_after_writes(execution)
-            raise FunctionError(f"{name} failed: {execution.error}")
+        checked, executor = (
+            check_arguments(name, version.parameters, arguments),
+            self._synapse.functions.runner,
+        )
+        grants = (Grant("admin", "destructive"),) if self._writes else ()
+        async with self._synapse.runner.open(self._run(f"MCP: {name}"), grants=grants) as active:
+            execution = await executor.execute(active.context, version, checked)
+            executor.record(active.context, execution, "mcp")
+            if execution.status != "ok":
+                stop_after_writes(execution)
+                raise FunctionError(f"{name} failed: {execution.error}")
+            active.answer_with(render(execution.value), name)
         return execution.value
 
 

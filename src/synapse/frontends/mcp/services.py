@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 from mcp import types
@@ -38,8 +37,8 @@ class ServiceToolset:
     async def call(self, name: str, arguments: dict[str, Any]) -> Any:
         if name not in self._tools:
             raise NotFound(f"There is no tool named {name[:100]}.")
-        context = replace(self._synapse.context(self._run()), grants=(Grant("admin", "destructive", name),))
-        outcome = await context.call(name, arguments)
+        run, grants = RunRequest(f"MCP: {name}", self._caller), (Grant("admin", "destructive", name),)
+        outcome = await self._synapse.runner.call(run, name, arguments, grants=grants)
         if not outcome.ok:
             raise ToolError(outcome.error)
         return outcome.value

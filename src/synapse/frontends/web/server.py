@@ -14,6 +14,7 @@ from collections.abc import Iterator
 import uvicorn
 
 from synapse.app import Synapse
+from synapse.apps.runtime import create_runtime
 from synapse.errors import ConfigError, SynapseError
 from synapse.frontends.web.api import create_app
 from synapse.server.runtime import Runtime
@@ -41,7 +42,7 @@ async def serve(
     stopping = _on_signal()
     async with contextlib.AsyncExitStack() as stack:
         listener = None if port is None else stack.enter_context(_listen(host, port))
-        runtime = Runtime(await stack.enter_async_context(synapse))
+        runtime = create_runtime(await stack.enter_async_context(synapse))
         stack.enter_context(exporting_spans(runtime))
         await _warm_up(synapse)
         url = ""
@@ -68,8 +69,8 @@ async def serve(
         await stopping.wait()
         warming.cancel()
         log.info("Stopping. Unfinished runs go on with the next worker.")
-        await runtime.working.stop()
-        runtime.following.close()
+        await runtime.worker.stop()
+        runtime.streams.close()
         if serving:
             server.should_exit = True
             await serving

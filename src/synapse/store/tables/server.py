@@ -13,13 +13,14 @@ jobs = sa.Table(
     sa.Column("run", sa.JSON, nullable=False),
     sa.Column("data", sa.JSON),
     sa.Column("state", sa.Text, nullable=False, index=True),
-    sa.Column("leg", sa.Integer, nullable=False),
+    sa.Column("attempt", sa.Integer, nullable=False),
     sa.Column("queue", SafeText, nullable=False),
     sa.Column("host", SafeText, nullable=False),
     sa.Column("workspace", SafeText),
     sa.Column("pinned", sa.Boolean, nullable=False),
     sa.Column("holder", sa.Text),
     sa.Column("cancelled_by", SafeText),
+    sa.Column("crashes", sa.Integer, nullable=False, server_default="0"),
 )
 
 steps = sa.Table(
@@ -30,7 +31,6 @@ steps = sa.Table(
     sa.Column("value", sa.JSON),
 )
 
-#: A `standalone` one holds no run up and outlives it; whoever filed it acts on the decision.
 approvals = sa.Table(
     "approvals",
     metadata,
@@ -47,7 +47,6 @@ approvals = sa.Table(
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("expires_at", sa.Double, nullable=False),
-    sa.Column("standalone", sa.Boolean, nullable=False, default=False),
     sa.Column("decided_by", SafeText),
     sa.Column("decided_at", sa.Double),
     sa.Index(None, "status", "expires_at"),

@@ -1,4 +1,4 @@
-"""DBOS: the queues that workers share. Each leg of a run is one workflow."""
+"""The queue, which is DBOS's. Each attempt at a run is one workflow. No other module imports DBOS."""
 
 from __future__ import annotations
 
@@ -15,24 +15,31 @@ from synapse.core.threads import in_thread
 from synapse.errors import ConfigError
 from synapse.store.database import IDLE_LIMIT, Database, postgres_engine
 
-#: A leg whose worker has died this often is taken to be the cause.
-MAX_CRASHES = 50
+SHARED_QUEUE = "shared"
 
 _APPLICATION = "synapse"
+# The name and version are stored, and fixed, so that any release takes up any other's workflows.
 _WORKFLOW = "leg"
-# Fixed, so that any release takes up any other's workflows. They hold only a run's id and a number.
 _VERSION = "1"
-# DBOS's own look at a queue is a costly transaction, so it is rare: `wake` asks for one when there is work.
-_POLL_SECONDS = 2.0
-_DELETED_AT_ONCE = 500
+# For work that other processes enqueue. A process wakes its own queues at once.
+_POLL_SECONDS = 0.25
+_PAGE = 500
 
 
-def workflow_id(run_id: str, leg: int) -> str:
-    return f"{run_id}.{leg}"
+def host_queue(host: str) -> str:
+    return f"host:{host}"
 
 
-class Engine:
-    """Any process may enqueue. One that has called `start` also works; DBOS allows one such to a process."""
+def workspace_queue(workspace: str) -> str:
+    return f"workspace:{workspace}"
+
+
+def _workflow_id(run_id: str, attempt: int) -> str:
+    return f"{run_id}.{attempt}"
+
+
+class WorkQueue:
+    """Any process may enqueue. One that has called `start` also dequeues; DBOS allows one of those a process."""
 
     _started = False
 
@@ -54,17 +61,31 @@ class Engine:
             retry_connection_errors=False,
         )
 
-    def enqueue(self, connection: sa.Connection, queue: str, run_id: str, leg: int) -> None:
-        """Queues a leg in the caller's transaction. Until a worker has made DBOS's tables, that is left to it."""
+    async def prepare(self) -> None:
+        """Create DBOS's tables if they are missing."""
+        if not self._migrated and not await self._db.read(self._has_tables):
+            await self._migrate()
+
+    def _has_tables(self, connection: sa.Connection) -> bool:
         schema = "dbos" if self._db.postgres else None
         self._migrated = self._migrated or connection.dialect.has_table(connection, "workflow_status", schema)
-        if self._migrated:
+        return self._migrated
+
+    async def _migrate(self) -> None:
+        from dbos import DBOS
+
+        await self._call(DBOS.migrate, self._db.url.render_as_string(hide_password=False))
+        self._migrated = True
+
+    def enqueue(self, connection: sa.Connection, queue: str, run_id: str, attempt: int) -> None:
+        """Enqueue an attempt in the caller's transaction. In a store just restored, the first worker does so."""
+        if self._has_tables(connection):
             options = {"workflow_name": _WORKFLOW, "queue_name": queue, "app_version": _VERSION}
-            options["workflow_id"] = workflow_id(run_id, leg)
-            self._client.enqueue_in_transaction(connection, options, run_id, leg)
+            options["workflow_id"] = _workflow_id(run_id, attempt)
+            self._client.enqueue_in_transaction(connection, options, run_id, attempt)
 
     def wake(self, only: str | None = None) -> None:
-        """Has this process look at its queues now, or at one of them."""
+        """Make this process poll its queues now, or only one of them."""
         for queue in (queue for queue in self._queues if only in (None, queue)):
             from dbos import DBOS
 
@@ -73,12 +94,12 @@ class Engine:
     async def start(
         self, worker: str, queues: Sequence[str], concurrency: int, run: Callable[[str, int], Awaitable[None]]
     ) -> None:
-        """Calls `run(run_id, leg)` on this event loop for each leg that this process takes."""
+        """Call `run(run_id, attempt)` on this event loop for each attempt that this process dequeues."""
         from dbos import DBOS, DBOSPortableJSONSerializer
 
-        if Engine._started:
+        if WorkQueue._started:
             raise ConfigError("This process is already a worker. Start a second one in its own process.")
-        Engine._started = True
+        WorkQueue._started = True
         self._pool = self._connect()
         DBOS(
             config={
@@ -94,8 +115,9 @@ class Engine:
         logging.getLogger("dbos").handlers.clear()
         logging.getLogger("dbos").propagate = True
 
-        @DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=MAX_CRASHES)
-        async def leg(run_id: str, number: int) -> None:
+        # DBOS's limit would count every restart, and every run that shared the worker. `Attempt` has its own.
+        @DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=None)
+        async def attempt(run_id: str, number: int) -> None:
             await run(run_id, number)
 
         def register() -> None:
@@ -106,20 +128,20 @@ class Engine:
                 )
 
         DBOS.listen_queues(queues)
-        await self._call(DBOS.migrate, self._db.url.render_as_string(hide_password=False))
+        await self._migrate()
         await self._call(register)
         DBOS.launch()  # Here, so that it adopts this event loop.
         self._queues = queues
 
     async def stop(self) -> None:
-        """Takes no more legs. The workflows of those under way stay pending, for another worker to recover."""
+        """Stop dequeuing. The workflows in progress stay pending, for another worker to recover."""
         from dbos import DBOS
 
         if self._pool is not None:
             self._queues = ()
             await in_thread(DBOS.destroy, destroy_registry=True)
             self._pool.dispose()
-            self._pool, Engine._started = None, False
+            self._pool, WorkQueue._started = None, False
 
     def _connect(self) -> sa.Engine:
         if self._db.postgres:
@@ -142,29 +164,34 @@ class Engine:
 
         return pool
 
-    async def statuses(self, ids: Sequence[str]) -> dict[str, str]:
-        """The status of each of these workflows that exists."""
-        found = []
-        for start in range(0, len(ids), 1000):
-            found += await self._list(workflow_ids=list(ids[start : start + 1000]))
-        return {each.workflow_id: each.status for each in found}
+    async def missing(self, attempts: list[Any]) -> list[Any]:
+        """Return those `(run_id, attempt)` pairs that are neither enqueued nor running."""
+        wanted = {_workflow_id(*pair): pair for pair in attempts}
+        ids = list(wanted)
+        for start in range(0, len(ids), _PAGE):
+            for found in await self._list(
+                workflow_ids=ids[start : start + _PAGE], status=["ENQUEUED", "PENDING"]
+            ):
+                del wanted[found.workflow_id]
+        return list(wanted.values())
+
+    async def busy_workers(self) -> set[str]:
+        """Return the ids of the workers that have dequeued an attempt and not finished it."""
+        return {each.executor_id for each in await self._list(status="PENDING")}
 
     async def recover(self, dead: Collection[str]) -> None:
-        """Puts what dead workers had taken back in its queues."""
+        """Enqueue again what these workers had dequeued."""
         from dbos import DBOS
 
-        await self._call(DBOS.recover_workflows, list(dead))
-        self.wake()
-
-    async def holders(self) -> dict[str, str]:
-        """The worker of each workflow that is taken."""
-        return {each.workflow_id: each.executor_id for each in await self._list(status="PENDING")}
+        if dead:
+            await self._call(DBOS.recover_workflows, list(dead))
+            self.wake()
 
     async def prune(self, before: float) -> None:
-        """Deletes workflows that have ended. Runs keep their own record."""
+        """Delete the workflows that ended before a time. The runs themselves are kept."""
         ended = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
         until = datetime.fromtimestamp(before, UTC).isoformat()
-        while found := await self._list(status=ended, completed_before=until, limit=_DELETED_AT_ONCE):
+        while found := await self._list(status=ended, completed_before=until, limit=_PAGE):
             await self._call(self._client.delete_workflows, [each.workflow_id for each in found])
 
     async def _list(self, **filters: Any) -> Any:
