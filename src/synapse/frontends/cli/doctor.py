@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from synapse.core.health import Check
 from synapse.errors import SynapseError
@@ -26,6 +28,9 @@ _SECONDS = 90
 
 
 def doctor(
+    model: Annotated[
+        bool, typer.Option("--model", help="Also make a few small real model calls, and report their cost.")
+    ] = False,
     as_json: Json = False,
     config: Config = None,
     cartridges: Cartridges = None,
@@ -35,7 +40,7 @@ def doctor(
     """Check that everything that is configured works. Exits 1 if something does not."""
     try:
         settings = Settings({"SYNAPSE_VERBOSE": verbose or None}, config=config, trust=trust)
-        checks = asyncio.run(_examine(settings, cartridges or []))
+        checks = asyncio.run(_examine(settings, cartridges or [], model))
     except SynapseError as error:
         checks = [Check("settings", "fail", str(error))]
     if as_json:
@@ -47,7 +52,7 @@ def doctor(
     return int(any(check.status == "fail" for check in checks))
 
 
-async def _examine(settings: Settings, cartridges: list[str]) -> list[Check]:
+async def _examine(settings: Settings, cartridges: list[str], try_model: bool) -> list[Check]:
     sources = ", ".join(map(str, settings.files)) or "no config file"
     checks = [Check("settings", "warn", warning) for warning in settings.warnings]
     checks += [
@@ -63,13 +68,20 @@ async def _examine(settings: Settings, cartridges: list[str]) -> list[Check]:
         *(_guarded(module.__name__.split(".")[-2], module.check(settings)) for module in packages),
     ):
         checks += found
+    if try_model:
+        from synapse.frontends.cli.model_check import check_model
+
+        # LLM_TIMEOUT limits each call, and a model on a CPU can need minutes.
+        checks += await _guarded("model", check_model(settings), seconds=None)
     secrets = Secrets(settings.variables())
     return [Check(check.name, check.status, secrets.mask(check.detail)) for check in checks]
 
 
-async def _guarded(name: str, checking: Awaitable[list[Check]]) -> list[Check]:
+async def _guarded(
+    name: str, checking: Awaitable[list[Check]], seconds: float | None = _SECONDS
+) -> list[Check]:
     try:
-        return await asyncio.wait_for(checking, _SECONDS)
+        return await asyncio.wait_for(checking, seconds)
     except TimeoutError:
         return [Check(name, "fail", f"The check did not finish in {_SECONDS} s.")]
     except SynapseError as error:
