@@ -30,7 +30,7 @@ async def test_each_provider_gets_its_own_key_and_gives_unit_rows_in_order(
     texts = ["car", *["soup"] * 70, "automobile"]
     vectors = await embed(texts, SYNAPSE_EMBEDDER=name, SYNAPSE_EMBEDDER_URL=url, **{variable: "sesame"})
     assert np.allclose(vectors @ vectors[0], [1, *[0] * 70, 1])
-    assert [request.headers.get(header) for request in embedder.requests] == [sent, sent]
+    assert [request.headers.get(header) for request in embedder.requests] == [sent] * 3
 
 
 async def test_another_providers_key_is_not_sent(embedder):
@@ -76,6 +76,36 @@ async def test_llm_api_key_goes_only_to_the_main_provider(embedder, name, variab
     url = embedder.url + "/v1" * (name != "gemini")
     await embed(["a"], SYNAPSE_EMBEDDER=name, SYNAPSE_EMBEDDER_URL=url, LLM_API_KEY="sesame", **variables)
     assert any("sesame" in value for value in embedder.requests[0].headers.values()) == shared
+
+
+async def test_a_server_that_takes_fewer_texts_gets_smaller_batches_from_then_on(embedder):
+    embedder.max_batch = 10
+    texts = [f"word{number}" for number in range(40)]
+    assert np.allclose(await embed(texts), np.eye(40, 64))
+    assert [len(request.json["input"]) for request in embedder.requests] == [32, 16, 8, 8, 8, 8, 8]
+
+
+async def test_a_text_that_is_too_long_for_the_server_is_cut_to_fit(embedder):
+    embedder.max_chars = 1000
+    assert (await embed(["car", "oil " * 900, ""])).shape == (3, 64)
+    assert embedder.texts[::2] == ["car", " "]
+    assert 600 < len(embedder.texts[1]) <= 1000
+
+
+async def test_geminis_retry_delay_is_waited_out(embedder):
+    delay = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "0.1s"}
+    limited = {"error": {"code": 429, "status": "RESOURCE_EXHAUSTED", "message": "Slow.", "details": [delay]}}
+    embedder.before = lambda _: len(embedder.requests) < 3 and Reply(limited, 429)
+    assert (await embed(["a"], SYNAPSE_EMBEDDER="gemini", SYNAPSE_EMBEDDER_URL=embedder.url)).shape == (1, 64)
+
+
+async def test_batches_that_are_done_are_kept_when_a_later_one_fails(embedder, base, write):
+    folder = write({f"{number}.md": f"word{number}" for number in range(70)})
+    embedder.before = lambda _: len(embedder.requests) > 1 and Reply("", 429, {"Retry-After": "3600"})
+    await base.ingest(str(folder))
+    embedder.before = lambda _: None
+    await base.catch_up()
+    assert len(embedder.texts) == len(set(embedder.texts)) == 70
 
 
 async def test_a_first_row_with_no_index(embedder):

@@ -28,6 +28,10 @@ class Embedder(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def batch_size(self) -> int:
+        """How many texts are embedded together. A caller that stores each batch loses none to a failure."""
+
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> Vectors:
         """A float32 unit row for each text, or `Unavailable`. Some models treat a `query` differently."""
 
@@ -79,6 +83,8 @@ class LazyModel(Generic[T]):
 
 class LocalEmbedder:
     """An ONNX sentence encoder in this process."""
+
+    batch_size = 512
 
     def __init__(self, model: str, threads: int = 1) -> None:
         def load() -> Encoder:

@@ -41,19 +41,26 @@ class Embeddings:
         self._lock = asyncio.Lock()
         self._index: tuple[tuple[str, int], VectorIndex] | None = None
 
-    async def of(
-        self, passages: Mapping[str, str], embedded: Callable[[int], None] | None = None
-    ) -> dict[str, bytes]:
-        """The stored form of each passage's vector, by digest. Only new ones are embedded, and counted aloud."""
+    async def fill(
+        self,
+        found: dict[str, bytes],
+        passages: Mapping[str, str],
+        embedded: Callable[[int], None] | None = None,
+    ) -> None:
+        """Put each passage's packed vector into `found`, by digest. After a failure, it holds those that are done.
+
+        Only passages with no stored vector are embedded, and `embedded` is given the size of each batch.
+        """
         from synapse.knowledge.vectors import packed
 
-        found = await self._db.read(lambda c: documents.known_vectors(c, self.embedder.name, list(passages)))
-        for part in documents.batched([digest for digest in passages if digest not in found], 8 * _BATCH):
+        found |= await self._db.read(lambda c: documents.known_vectors(c, self.embedder.name, list(passages)))
+        for part in documents.batched(
+            [each for each in passages if each not in found], self.embedder.batch_size
+        ):
             rows = await self.embedder.embed([passages[digest] for digest in part])
             found.update(zip(part, map(packed, rows), strict=True))
             if embedded:
                 embedded(len(part))
-        return found
 
     async def missing(self) -> list[int]:
         """The ids of the chunks that lack a vector."""
@@ -67,12 +74,13 @@ class Embeddings:
         deadline = time.monotonic() + seconds
         missing = await self.missing()
         done = 0
-        for part in documents.batched(missing, _BATCH):
+        for part in documents.batched(missing, min(_BATCH, self.embedder.batch_size)):
             if time.monotonic() > deadline:
                 break
             columns = sa.select(chunks.c.id, chunks.c.digest, chunks.c.context, chunks.c.text)
             rows = await self._db.rows(columns.where(chunks.c.id.in_(part)))
-            found = await self.of({row.digest: documents.passage(row.context, row.text) for row in rows})
+            found: dict[str, bytes] = {}
+            await self.fill(found, {row.digest: documents.passage(row.context, row.text) for row in rows})
             await self._store({row.id: found[row.digest] for row in rows})
             done += len(part)
             if advance:

@@ -160,14 +160,16 @@ class KnowledgeBase:
     async def embed(
         self, batch: Sequence[Document], embedded: Callable[[int], None] | None = None
     ) -> tuple[dict[str, bytes], list[str]]:
-        """The vectors of the documents' chunks, by digest; or none, and a note of why."""
+        """Return the vectors of the documents' chunks by digest, and a note if some are missing."""
         if not self.embeddings:
             return {}, []
         passages = {r["digest"]: documents.passage(r["context"], r["text"]) for d in batch for r in d.rows}
+        found: dict[str, bytes] = {}
         try:
-            return await self.embeddings.of(passages, embedded), []
+            await self.embeddings.fill(found, passages, embedded)
         except Unavailable as error:
-            return {}, [_not_embedded(error)]
+            return found, [_not_embedded(error)]
+        return found, []
 
     async def stage(
         self, collection: str, origin: str, batch: Sequence[Document], embedded: Mapping[str, bytes]

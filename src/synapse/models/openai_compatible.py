@@ -1,4 +1,4 @@
-"""The SDK model for every server that has OpenAI's chat completions."""
+"""The SDK models for servers that have OpenAI's chat completions or embeddings."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ from functools import cache, cached_property
 from typing import Any
 
 import httpx2
-from openai import AsyncOpenAI
+from openai import AsyncOpenAI, omit
+from openai.resources import AsyncEmbeddings
 from openai.resources.chat import AsyncChat, AsyncCompletions
+from pydantic_ai.embeddings import EmbeddingModel
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIStreamedResponse
 from pydantic_ai.profiles.openai import OpenAIModelProfile
@@ -19,6 +21,9 @@ from pydantic_ai.tools import ToolDefinition
 from synapse.models.memo import Memo
 from synapse.models.resolution import ModelConfig
 from synapse.models.tool_call_deltas import DeltaIndexer
+
+#: The SDK insists on a key, even for a server that needs none.
+_NO_KEY = "none"
 
 
 class ChatCompletionsModel(OpenAIChatModel):
@@ -61,6 +66,18 @@ class _UncheckedCompletions(AsyncCompletions):
         return await super().create(messages=[], extra_body={**bulk, **(extra_body or {})}, **fields)
 
 
+class _OrderedEmbeddings(AsyncEmbeddings):
+    """Asks for plain numbers, which every server can give, and puts the rows in the order of the texts."""
+
+    async def create(self, **fields: Any) -> Any:
+        if self._client.api_key == _NO_KEY:
+            fields["extra_headers"] = {"Authorization": omit}
+        response = await super().create(encoding_format="float", **fields)
+        # Gemini's form of this API leaves out an index of 0.
+        response.data.sort(key=lambda row: row.index or 0)
+        return response
+
+
 class _Chat(AsyncChat):
     @cached_property
     def completions(self) -> AsyncCompletions:
@@ -72,10 +89,22 @@ class _Client(AsyncOpenAI):
     def chat(self) -> AsyncChat:
         return _Chat(self)
 
+    @cached_property
+    def embeddings(self) -> AsyncEmbeddings:
+        return _OrderedEmbeddings(self)
+
 
 def openai_client(target: ModelConfig, http: httpx2.AsyncClient) -> AsyncOpenAI:
     """Build OpenAI's client for a target, with its own retries off."""
-    return _Client(api_key=target.key or "none", base_url=target.url, http_client=http, max_retries=0)
+    return _Client(api_key=target.key or _NO_KEY, base_url=target.url, http_client=http, max_retries=0)
+
+
+def embedding_model(target: ModelConfig, http: httpx2.AsyncClient) -> EmbeddingModel:
+    """Build the model for a server's `/embeddings`."""
+    from pydantic_ai.embeddings.openai import OpenAIEmbeddingModel
+
+    provider = OpenAICompatibleProvider(target.provider.name, openai_client=openai_client(target, http))
+    return OpenAIEmbeddingModel(target.model, provider=provider)
 
 
 def chat_model(

@@ -125,6 +125,10 @@ class Targets:
             return self.resolve(name, main.provider.name)
         return self._target(name, named, named is self.main)
 
+    def for_embedding(self, name: str, provider: Provider) -> ModelConfig:
+        """Return the configuration of an embedding model."""
+        return self._target(name, provider, provider is self.main)
+
     def _target(self, name: str | None, provider: Provider, is_main: bool) -> ModelConfig:
         keys, urls = provider.key_variables, provider.url_variables
         if is_main:

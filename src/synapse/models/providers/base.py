@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import httpx2
+    from pydantic_ai.embeddings import EmbeddingModel
     from pydantic_ai.models import Model as SdkModel
     from pydantic_ai.settings import ModelSettings as SdkSettings
 
@@ -24,6 +25,7 @@ class Provider:
     title: str
     #: None if the server is asked which model it serves.
     default_model: str | None = None
+    default_embedding_model = ""
     default_url: str | None = None
     key_variables: tuple[str, ...] = ()
     #: Variables that give this provider's URL, beside `LLM_API_BASE_URL`.
@@ -70,9 +72,15 @@ class Provider:
 
     def sdk_model(self, target: ModelConfig, http: httpx2.AsyncClient) -> SdkModel:
         """Build the pydantic-ai model, with the SDK's own retries off."""
-        from synapse.models.chat_completions import chat_model
+        from synapse.models.openai_compatible import chat_model
 
         return chat_model(target, http)
+
+    def embedding_model(self, target: ModelConfig, http: httpx2.AsyncClient) -> EmbeddingModel:
+        """Build the pydantic-ai embedding model."""
+        from synapse.models.openai_compatible import embedding_model
+
+        return embedding_model(target, http)
 
     def unsupported(self, target: ModelConfig, prompt: Prompt) -> set[str]:
         """Return the features (see `UnsupportedFeature`) that must be asked for in the prompt instead."""

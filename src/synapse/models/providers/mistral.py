@@ -29,7 +29,7 @@ class Mistral(Provider):
         return f"{url.removesuffix('/v1')}/v1"
 
     def sdk_model(self, target: ModelConfig, http: httpx2.AsyncClient) -> SdkModel:
-        from synapse.models.chat_completions import chat_model
+        from synapse.models.openai_compatible import chat_model
 
         return chat_model(
             target,

@@ -22,6 +22,7 @@ _DEFAULT_CONTEXT = 32768
 class Ollama(Provider):
     name, title = "ollama", "Ollama"
     default_model = "qwen3.5:4b"
+    default_embedding_model = "nomic-embed-text"
     default_url = "http://localhost:11434"
     url_variables = ("OLLAMA_URL",)
     more_context = "Raise OLLAMA_CONTEXT_LENGTH where Ollama runs (or the model's num_ctx)"
@@ -58,7 +59,7 @@ class Ollama(Provider):
     def sdk_model(self, target: ModelConfig, http: httpx2.AsyncClient) -> SdkModel:
         from pydantic_ai.providers.ollama import OllamaProvider
 
-        from synapse.models.chat_completions import chat_model
+        from synapse.models.openai_compatible import chat_model
 
         return chat_model(target, http, OllamaProvider)
 

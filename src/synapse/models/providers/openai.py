@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 class OpenAI(Provider):
     name, title = "openai", "OpenAI"
     default_model = "gpt-6.1-terra"
+    default_embedding_model = "text-embedding-3-small"
     default_url = "https://api.openai.com/v1"
     key_variables = ("OPENAI_API_KEY",)
     single_vendor = True
@@ -27,7 +28,7 @@ class OpenAI(Provider):
         from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
         from pydantic_ai.providers.openai import OpenAIProvider
 
-        from synapse.models.chat_completions import chat_model, openai_client
+        from synapse.models.openai_compatible import chat_model, openai_client
 
         if target.base_url:
             return chat_model(target, http, OpenAIProvider)

@@ -28,7 +28,7 @@ class OpenRouter(Provider):
         from pydantic_ai.models.openrouter import OpenRouterModel
         from pydantic_ai.providers.openrouter import OpenRouterProvider
 
-        from synapse.models.chat_completions import ChatCompletionsModel, chat_model
+        from synapse.models.openai_compatible import ChatCompletionsModel, chat_model
 
         class Model(ChatCompletionsModel, OpenRouterModel):
             pass

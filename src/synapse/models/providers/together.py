@@ -22,7 +22,7 @@ class Together(Provider):
     def sdk_model(self, target: ModelConfig, http: httpx2.AsyncClient) -> SdkModel:
         from pydantic_ai.providers.together import TogetherProvider
 
-        from synapse.models.chat_completions import chat_model
+        from synapse.models.openai_compatible import chat_model
 
         # It reads only `max_tokens`, and without that it ends a reply at 2,048 tokens.
         return chat_model(

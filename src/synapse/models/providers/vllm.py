@@ -30,7 +30,7 @@ class Vllm(Provider):
     def sdk_model(self, target: ModelConfig, http: httpx2.AsyncClient) -> SdkModel:
         from pydantic_ai.providers.vllm import VLLMProvider
 
-        from synapse.models.chat_completions import chat_model
+        from synapse.models.openai_compatible import chat_model
 
         return chat_model(target, http, VLLMProvider)
 
