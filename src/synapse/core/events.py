@@ -70,6 +70,15 @@ class ToolStarted(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class CommandOutput(Event):
+    """Whole lines that a running command has printed. Like `Text`, it is not stored."""
+
+    type = "command_output"
+    call_id: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class ToolFinished(Event):
     """`output` is the tool's value or error; a long one is cut to text."""
 

@@ -76,6 +76,9 @@ class Tool:
     permitted_as: str | None = None
     #: Always shown in full when its cartridge fits the request best. Other tools may only be listed by name.
     pinned: bool = False
+    #: Turns a value into the text that a model reads, given the call's arguments and the characters available.
+    #: Unset: text as it is, and other values as JSON. Functions always get the value itself.
+    render: Callable[[Any, Mapping[str, Any], int], str] | None = None
     #: Whether what it needs is there. A model is not told of a tool for which this is false.
     is_set_up: Callable[[Context], Awaitable[bool]] | None = None
 

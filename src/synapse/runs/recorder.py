@@ -6,7 +6,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from synapse.core.events import ApprovalAsked, Event, FunctionMatched, ModelReplied, Text, ToolStarted
+from synapse.core.events import (
+    ApprovalAsked,
+    CommandOutput,
+    Event,
+    FunctionMatched,
+    ModelReplied,
+    Text,
+    ToolStarted,
+)
 from synapse.core.run import RunRequest
 from synapse.runs.sessions import Sessions
 from synapse.store.tables.runs import events, messages
@@ -60,7 +68,7 @@ class RunRecorder:
 
     def store(self, event: Event) -> Event:
         """Number an event and queue it for the store. Streamed text is not stored."""
-        if isinstance(event, Text):
+        if isinstance(event, Text | CommandOutput):
             return replace(event, run_id=self._run.id, seq=self._seq)
         self._seq += 1
         event = replace(event, run_id=self._run.id, seq=self._seq)

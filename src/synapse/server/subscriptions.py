@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from synapse.app import Synapse
 from synapse.core import Event, Result
-from synapse.core.events import Text
+from synapse.core.events import CommandOutput, Text
 from synapse.errors import NotFound, StoreError
 from synapse.runs.sessions import ENDED
 from synapse.store.tables.runs import events, runs
@@ -78,7 +78,7 @@ class EventStream:
             while True:
                 if isinstance(news, StoreError):
                     raise news
-                if isinstance(news, Text):
+                if isinstance(news, Text | CommandOutput):
                     batch, over = [news] if news.seq >= follower.after else [], False
                 elif news and news.seq == follower.after + 1 and not _is_wait(news):
                     batch, over, follower.after = [news], isinstance(news, Result), news.seq

@@ -1,4 +1,4 @@
-"""The tools with which a model organises its work: notes, a to-do list, questions and child agents."""
+"""The tools that organise a model's work: notes, a to-do list, questions and child agents."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from synapse.agent.loop import Agent
 
 MAX_ITEMS = 100
-#: A child may have children, and they may not.
+#: How many levels of child agents there may be.
 MAX_DEPTH = 2
 
 
@@ -79,6 +79,11 @@ def _find(items: list[Item], name: str) -> Item:
     return fitting[0]
 
 
+async def can_ask(context: Context) -> bool:
+    """Return whether anyone is there to answer `ask_user`."""
+    return context.ask_user is not None
+
+
 async def ask_user(context: Context, question: str, options: list[str] | None = None) -> str:
     """Ask the user something that only they can know. options are suggested answers."""
     if context.ask_user is None:
@@ -87,14 +92,13 @@ async def ask_user(context: Context, question: str, options: list[str] | None = 
 
 
 class Spawner:
-    """`spawn_agent`. It only reads: each call that the child makes is gated as the parent's would be."""
+    """The `spawn_agent` tool. Its effect is `read`, because each call that the child makes passes the gate."""
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
 
     async def spawn_agent(self, context: Context, task: str, model: str | None = None) -> str:
-        """Hand a self-contained task to a fresh agent, and get its report. It sees only the task, so say all that
-        it needs. Several calls in one turn run in parallel, and share this run's budget."""
+        """Give a task to a fresh agent, which sees nothing else, and get its report. Calls run in parallel."""
         last = context.key.count("spawn_agent.") >= MAX_DEPTH
         without = ["ask_user", *["spawn_agent"] * last]
         return (await delegate(self._agent, context, task, model=model, without=without)).text
