@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any
 
 from synapse.core.patterns import has_patterns, schema_errors
+from synapse.core.result_keys import promised_keys, with_promised_keys
 from synapse.errors import BadArguments, ConfigError
 
 
@@ -97,6 +98,15 @@ class Signature:
                 return self.check(meant)
             faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:5]]
             raise self._refusal(faults) from None
+
+    def complete(self, value: Any) -> Any:
+        """Return a result, as JSON data, with every key that the description promises."""
+        return with_promised_keys(value, self._returns)
+
+    @cached_property
+    def reports_changes(self) -> bool:
+        """Whether the result has `changed`, which is false after a call that turned out to change nothing."""
+        return "changed" in promised_keys(self._returns)
 
     def _refusal(self, faults: list[str]) -> BadArguments:
         return BadArguments(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from synapse.core.tools import Effect
+from synapse.core.truncation import Truncation
 
 CallStatus = Literal["ok", "denied", "declined", "invalid", "unavailable", "timeout", "failed", "unknown"]
 
@@ -23,6 +24,8 @@ class ToolResult:
     error: str = ""
     effect: Effect = "read"
     elapsed_ms: float = 0.0
+    #: Set where the value is only part of what there is.
+    cut: Truncation | None = None
 
     @property
     def ok(self) -> bool:
@@ -38,4 +41,7 @@ class ToolResult:
         """The value or the error, as a model reads it."""
         if not self.ok:
             return self.error
-        return self.value if isinstance(self.value, str) else json.dumps(self.value, ensure_ascii=False)
+        if self.cut and isinstance(self.value, dict):
+            return json.dumps({"cut": self.cut["note"], **self.value}, ensure_ascii=False)
+        text = self.value if isinstance(self.value, str) else json.dumps(self.value, ensure_ascii=False)
+        return f"{text}\n[{self.cut['note']}]" if self.cut else text

@@ -63,9 +63,7 @@ def link(
         elif name in callees:
             pinned.append(callees[name])
         elif name in (*FILE_TOOLS, "os_facts"):
-            raise FunctionError(
-                "open(), os, pathlib and platform need the system cartridge. Call a tool instead."
-            )
+            raise FunctionError("open(), os, pathlib and platform need the system cartridge: call a tool.")
         else:
             close = difflib.get_close_matches(
                 name, [t.name for t in registry.tools.values() if t.replayable and not t.permitted_as], 3

@@ -6,7 +6,7 @@ SUBSET = (
     "The sandbox runs a subset of Python, with the everyday parts of the standard library. "
     "Write this another way; tools need no import"
 )
-ENVIRONMENT = "A function has no environment variables. Make the value a parameter"
+ENVIRONMENT = "A function has no environment variables. Make the value a parameter, or call a tool"
 WRITING = "Change files with the tools write_file, edit_file, move_file, delete_file and mkdir"
 
 _COMMAND = "Run a command with the tool bash(command=...)"

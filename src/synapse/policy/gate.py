@@ -26,6 +26,7 @@ from synapse.core.registry import ToolRegistry, has_role, may_call
 from synapse.core.threads import in_thread
 from synapse.core.tool_result import CallStatus, ToolResult
 from synapse.core.tools import Assessment, Effect, Tool
+from synapse.core.truncation import find_truncation
 from synapse.policy.audit import AuditLog, entry_for
 from synapse.policy.secrets import Secrets
 
@@ -202,7 +203,7 @@ class Gate:
                     value = await tool.function(**arguments)
                 elif inspect.isawaitable(value := await in_thread(tool.function, **arguments)):
                     value = await value
-            call = replace(call, value=self.redacted_json(value, _source(context, tool)))
+            call = _with_value(call, tool, arguments, self.redacted_json(value, _source(context, tool)))
         except _FATAL:
             raise
         except Exception as error:
@@ -233,6 +234,17 @@ class Gate:
             log.debug("Tool %s raised", call.tool, exc_info=error)
             message = f"{type(error).__name__}: {error}"
         return replace(call, status=_status(error), error=self.redacted_json(message))
+
+
+def _with_value(call: ToolResult, tool: Tool, arguments: Mapping[str, Any], value: Any) -> ToolResult:
+    """Add a call's value, with every promised key, and note whether it was cut or changed nothing."""
+    unchanged = tool.signature.reports_changes and isinstance(value, dict) and value.get("changed") is False
+    return replace(
+        call,
+        value=tool.signature.complete(value),
+        cut=None if tool.nested else find_truncation(arguments, value),
+        effect="read" if unchanged else call.effect,
+    )
 
 
 def _source(context: Context, tool: Tool) -> str:

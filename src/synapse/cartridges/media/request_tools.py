@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from typing_extensions import TypedDict
 
 from synapse.cartridges.media import request_store
+from synapse.cartridges.media.api import Limit
 from synapse.cartridges.media.request_store import Request
 from synapse.cartridges.media.services import MediaServices
 from synapse.cartridges.media.sonarr import chosen_seasons, covered_seasons
@@ -159,10 +160,10 @@ class Requesting:
         again = datetime.datetime.fromtimestamp(times[-quota] + days * 86400).astimezone()
         return f"You have used your quota of {quota} in {days:g} days. Ask again after {again:%a %d %b %H:%M %Z}."
 
-    async def my_requests(self, context: Context) -> list[RequestStatus]:
+    async def my_requests(self, context: Context, limit: Limit = 30) -> list[RequestStatus]:
         """The caller's own requests, newest first, and how each stands."""
         found = await self._db.read(
-            lambda c: request_store.find(c, request_store.of_caller(context.caller), limit=30)
+            lambda c: request_store.find(c, request_store.of_caller(context.caller), limit=limit)
         )
         return [_standing(request) for request in reversed(found)]
 

@@ -26,6 +26,7 @@ class Lines(TypedDict):
     path: str
     lines: list[str]
     notes: list[str]
+    truncated: bool
 
 
 def tail_log(context: Context, path: str, lines: int = 20) -> Lines:
@@ -78,6 +79,7 @@ class Log(TypedDict):
 class Logs(TypedDict):
     host: str
     logs: list[Log]
+    truncated: bool
 
 
 def list_logs(context: Context, path: str = "") -> Logs:
@@ -88,8 +90,9 @@ def list_logs(context: Context, path: str = "") -> Logs:
         host=scope.workspace.host,
         logs=[
             Log(path=str(log), size=size(s.st_size), bytes=s.st_size, modified=moment(s.st_mtime))
-            for log, s in found
+            for log, s in found[:MAX_LOGS]
         ],
+        truncated=len(found) > MAX_LOGS,
     )
 
 
@@ -126,27 +129,30 @@ def _logs(scope: Scope, folder: Path | None) -> list[Path]:
                 raise BadArguments(
                     f"{root} holds more than {20 * MAX_LOGS:,} files. Name a log or a subfolder."
                 )
-    return sorted(found, key=os.path.getmtime, reverse=True)[:MAX_LOGS]
+    return sorted(found, key=os.path.getmtime, reverse=True)
 
 
 def _read(context: Context, target: Path | None, limit: int, matches: Callable[[str], object]) -> Lines:
     scope = context.scope
     one = target if target and target.is_file() else None
     files = [f for f in logfiles.with_rotations(one) if _readable(scope, f)] if one else _logs(scope, target)
-    notes: list[str] = []
+    truncated = len(files) > MAX_LOGS
+    notes = [f"Only the {MAX_LOGS} most recently written logs were searched."] if truncated else []
     found: list[str] = []
     deadline = time.monotonic() + MAX_SEARCH_SECONDS
-    for file, line in _lines(files, one, notes):
+    for file, line in _lines(files[:MAX_LOGS], one, notes):
         if matches(line):
-            found.append(line if one else f"{file}: {line}")
             if len(found) == limit:
+                truncated = True
                 break
+            found.append(line if one else f"{file}: {line}")
         if time.monotonic() > deadline:
             notes.append(f"Stopped after {MAX_SEARCH_SECONDS} s, in {file}. Older lines were not searched.")
+            truncated = True
             break
     path = str(target) if target else ", ".join(map(str, _roots(scope)))
     shown = context.gate.secrets.clip_lines(found[::-1], logfiles.MAX_LINE_CHARS)
-    return Lines(host=scope.workspace.host, path=path, lines=shown, notes=notes)
+    return Lines(host=scope.workspace.host, path=path, lines=shown, notes=notes, truncated=truncated)
 
 
 def _lines(files: list[Path], named: Path | None, notes: list[str]) -> Iterator[tuple[Path, str]]:

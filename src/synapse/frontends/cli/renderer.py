@@ -154,11 +154,12 @@ class Renderer:
             print(f"synapse: {printable(result.error)}", file=sys.stderr, flush=True)
         if self._quiet or (result.status != "done" and not result.model_calls):
             return
+        calls = f"{result.model_calls or 'no'} model call{'s' if result.model_calls > 1 else ''}"
         if result.source == "function" and result.function:
             call = _clip(show_call(result.function, result.arguments or {}))
-            note(f"{call} on {result.host} · {result.elapsed_ms:.0f} ms · no model call")
+            cost = f" · ${result.cost_usd:.4f}" if result.model_calls else ""
+            note(f"{call} on {result.host} · {result.elapsed_ms:.0f} ms · {calls}{cost}")
         else:
-            calls = f"{result.model_calls} model call{'' if result.model_calls == 1 else 's'}"
             tokens = f"{result.input_tokens:,} tokens in, {result.output_tokens:,} out"
             note(f"{calls} · {tokens} · ${result.cost_usd:.4f} · {result.elapsed_ms / 1000:.1f} s")
 

@@ -20,7 +20,7 @@ function origin(result, how) {
       h("span.badge.lit", { title: how && `Matched by: ${how}` }, "reused"),
       call,
       time,
-      h("span", "no model call"),
+      h("span", result.model_calls ? count(result.model_calls, "model call") : "no model call"),
     ];
   }
   const cost = result.cost_usd > 0 && h("span", dollars(result.cost_usd));
