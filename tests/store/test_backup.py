@@ -51,3 +51,14 @@ def test_the_command_overwrites_nothing_unasked_and_refuses_other_files(cli, wor
     assert cli("backup", "restore", file).returncode == 0
     assert "ann" in cli("token", "list").stdout
     assert sorted(path.name for path in workspace.iterdir()) == ["notes.db", file]
+
+
+def test_a_backup_is_restored_over_a_damaged_store_which_is_kept(cli, workspace):
+    store = workspace.parent / "home" / "synapse.db"
+    cli("token", "create", "ann")
+    cli("backup", "good.db")
+    store.write_bytes(damaged := store.read_bytes()[:10_000])
+    assert "is damaged. Add --force" in cli("backup", "restore", "good.db").stderr
+    assert cli("backup", "restore", "good.db", "--force").returncode == 0
+    assert [file.read_bytes() for file in store.parent.glob("*.damaged-*[0-9]")] == [damaged]
+    assert "ann" in cli("token", "list").stdout

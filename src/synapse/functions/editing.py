@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
@@ -11,14 +12,14 @@ import sqlalchemy as sa
 from synapse.core import Caller
 from synapse.core.callers import rank
 from synapse.core.registry import ToolRegistry
-from synapse.errors import BadArguments, Denied, FunctionError, NotFound
+from synapse.errors import BadArguments, Denied, FunctionError, NotFound, RequestError
 from synapse.functions import repository
 from synapse.functions.coercion import check_arguments
 from synapse.functions.file_format import numbered, read_function, read_hints
 from synapse.functions.hints import merge_hints
 from synapse.functions.linker import Visibility, link, refuse_faults, stubs
 from synapse.functions.parser import ParsedFunction, parse
-from synapse.functions.queries import in_file
+from synapse.functions.queries import author_of, in_file, named, revision_of
 from synapse.functions.sandbox import Sandbox
 from synapse.functions.template_ambiguity import examine
 from synapse.functions.templates import make_template
@@ -27,6 +28,41 @@ from synapse.store import Database
 from synapse.store.tables.functions import versions
 
 MAX_FILES = 2000
+
+_REVISION = re.compile(
+    r"\n?^#+[^\S\n]*revision[^\S\n]*:[^\S\n]*([0-9a-f]{12})[^\S\n]*(?:\n|\Z)", re.MULTILINE
+)
+
+
+class EditConflict(RequestError):
+    """A function was changed by someone else after the text being saved was read."""
+
+
+async def edit(
+    db: Database, sandbox: Sandbox, audience: Visibility, edited: Version, text: str, base: int | None
+) -> Version:
+    """Store new text for a version, as its owner's if that is a lower role.
+
+    Raise `EditConflict` if the text's `# revision:` line, or the version number `base`, is no longer current.
+    """
+    editor = audience.run.caller
+    revision = match[1] if (match := _REVISION.search(text)) else None
+
+    def check_current(connection: sa.Connection) -> None:
+        now = next(
+            (v for v in named(connection, edited.name, audience) if may_change(v.owner, v.role, editor)), None
+        )
+        stale = now is None or now.id != edited.id or base not in (None, now.number)
+        if stale or (now and revision not in (None, revision_of(connection, now, editor))):
+            raise EditConflict(
+                f"{edited.name} has changed since you opened it, so your text was not saved. Open it again and "
+                "repeat your change, or delete the `# revision:` line to replace what is there."
+            )
+
+    await db.read(check_current)
+    as_author = replace(audience, run=replace(audience.run, caller=author_of(edited, editor)))
+    files = {edited.name: text}
+    return (await store_files(db, sandbox, as_author, files, edited=edited, precondition=check_current))[0]
 
 
 async def store_files(
@@ -37,11 +73,13 @@ async def store_files(
     *,
     edited: Version | None = None,
     keep: bool = True,
+    precondition: Callable[[sa.Connection], None] = lambda _: None,
 ) -> list[Version]:
     """Checks every file, then stores them all or none. Examples in the file of `edited` replace its own."""
     if len(files) > MAX_FILES:
         raise FunctionError(f"There are more files than the limit of {MAX_FILES:,}.")
     caller, registry = audience.run.caller, audience.registry
+    files = {file: _REVISION.sub("", text) for file, text in files.items()}
     read = _in_order(files)
     names = {name for _, definition, _ in read for name in (definition.name, *definition.calls)}
     stored = await db.read(lambda connection: _named(connection, audience, names))
@@ -66,6 +104,8 @@ async def store_files(
             raise FunctionError(f"{file}: {error}") from None
 
     def store(connection: sa.Connection) -> list[Version]:
+        repository.lock(connection)
+        precondition(connection)
         for file, definition, shown in read:
             version = link(definition, registry, stored, caller, audience.workspace)
             version = replace(version, hints=read_hints(files[file], version.parameters))
@@ -134,6 +174,9 @@ def _store(
     if old and not whole:
         version = replace(version, hints=merge_hints(old.hints, version.hints, version.parameters))
     if old and (old.code, old.pins) == (version.code, version.pins):
+        if whole and _loses_wording(connection, old, version, shown, caller):
+            # The version keeps its number and record, so a retired copy keeps what it had for a restore.
+            repository.retire(connection, [repository.add_version(connection, old)])
         version = repository.set_hints(connection, old, version.hints)
     else:
         version = repository.add_version(
@@ -148,7 +191,7 @@ def _store(
         visible, own = in_file(row, caller), may_change(row.owner, row.role, caller)
         if listed and listed.arguments == row.arguments and visible and not changed:
             del wanted[line]
-        elif own and ((visible and (whole or listed)) or (changed and not _fits(version, row.arguments))):
+        elif own and ((visible and (whole or listed)) or (changed and not accepts(version, row.arguments))):
             repository.remove_example(connection, row)
         elif own and changed:
             template = make_template(row.request, version.parameters, row.arguments, vouched=True)
@@ -162,7 +205,19 @@ def _store(
     return version
 
 
-def _fits(version: Version, arguments: Mapping[str, object]) -> bool:
+def _loses_wording(
+    connection: sa.Connection, old: Version, new: Version, shown: Sequence[Example], caller: Caller
+) -> bool:
+    """Return whether an edit changes the hints, or drops or changes an example."""
+    listed = {" ".join(example.request.split()): _checked(new, example).arguments for example in shown}
+    rows = (row for row in repository.examples_of(connection, [old.function_id]) if in_file(row, caller))
+    return (bool(old.hints) and old.hints != new.hints) or any(
+        listed.get(" ".join(row.request.split())) != row.arguments for row in rows
+    )
+
+
+def accepts(version: Version, arguments: Mapping[str, object]) -> bool:
+    """Return whether a version takes these arguments as they are."""
     try:
         return check_arguments(version.name, version.parameters, arguments) == arguments
     except BadArguments:
@@ -170,15 +225,15 @@ def _fits(version: Version, arguments: Mapping[str, object]) -> bool:
 
 
 def promote(
-    connection: sa.Connection, named: Sequence[Version], number: int | None, audience: Visibility
+    connection: sa.Connection, found: Sequence[Version], number: int | None, audience: Visibility
 ) -> Version:
     """Raises a version and its function's examples to the caller's role. What it calls must be as high."""
     caller = audience.run.caller
     if not caller.has("moderator"):
         raise Denied("Promoting a function takes a moderator or an admin.")
-    wanted = [version for version in named if number in (None, version.number)]
+    wanted = [version for version in found if number in (None, version.number)]
     if not wanted:
-        raise NotFound(f"{named[0].name} has no version {number} in use.")
+        raise NotFound(f"{found[0].name} has no version {number} in use.")
     version = next((each for each in wanted if rank(each.role) < rank(caller.role)), wanted[0])
     for name, pin in version.pins.items():
         callee = repository.version_by_id(connection, pin)

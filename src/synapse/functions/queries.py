@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from synapse.core import Caller
+from synapse.core.callers import rank
 from synapse.errors import NotFound
 from synapse.functions import repository
 from synapse.functions.file_format import write_function
@@ -17,7 +19,25 @@ from synapse.functions.types import SHIPPED, Example, Function, Hints, Use, Vers
 from synapse.store.tables.functions import executions, versions
 from synapse.store.tables.runs import runs
 
+HIDDEN_ERROR = "It failed on an earlier request. An admin can see the error."
+
 _MOST_USES = 20
+
+
+def for_caller(version: Version, caller: Caller) -> Version:
+    """Return a version without what may quote other callers' requests: its last error, and its hints."""
+    if caller.has("admin"):
+        return version
+    changeable = may_change(version.owner, version.role, caller)
+    # Only a requester's own version runs for one caller alone.
+    if version.last_error and not (changeable and version.role == "requester"):
+        version = replace(version, last_error=HIDDEN_ERROR)
+    return version if changeable or version.ready_made else replace(version, hints=Hints())
+
+
+def author_of(version: Version, editor: Caller) -> Caller:
+    """Return whose an edit is. A lower role's version stays its owner's, so that editing never publishes it."""
+    return Caller(version.owner, version.role) if rank(version.role) < rank(editor.role) else editor
 
 
 def newest(connection: sa.Connection, audience: Visibility) -> list[Version]:
@@ -36,15 +56,12 @@ def named(connection: sa.Connection, name: str, audience: Visibility) -> list[Ve
 
 def _shown(found: Iterable[Version], audience: Visibility) -> list[Version]:
     """Those that would run for the caller, then those that they only oversee; the newest first in each."""
-    shown = []
-    for version in found:
-        if may_change(version.owner, version.role, audience.run.caller):
-            shown.append(version)
-        elif audience.may_use(version):
-            # The last error and the hints may quote another caller's request.
-            shown.append(
-                replace(version, last_error=None, hints=version.hints if version.ready_made else Hints())
-            )
+    caller = audience.run.caller
+    shown = [
+        for_caller(version, caller)
+        for version in found
+        if may_change(version.owner, version.role, caller) or audience.may_use(version)
+    ]
     return sorted(shown, key=lambda version: not audience.may_use(version))
 
 
@@ -84,6 +101,18 @@ def file_of(connection: sa.Connection, version: Version, caller: Caller) -> str:
     return write_function(version.code, [Example(row.request, row.arguments) for row in rows], version.hints)
 
 
+def revision_of(connection: sa.Connection, version: Version, caller: Caller) -> str:
+    """Return a tag that changes whenever the file that the caller would edit does."""
+    text = file_of(connection, version, author_of(version, caller))
+    return hashlib.sha256(f"{version.id}\n{text}".encode(errors="replace")).hexdigest()[:12]
+
+
+def source_of(connection: sa.Connection, version: Version, caller: Caller) -> str:
+    """Return the file to edit. Its last line names its revision, by which a stale save is recognised."""
+    text = file_of(connection, version, author_of(version, caller))
+    return f"{text}\n# revision: {revision_of(connection, version, caller)}\n"
+
+
 def export(connection: sa.Connection, names: Sequence[str], audience: Visibility) -> dict[str, str]:
     """The files of some functions and of those that they call. By default, all learned ones that run here."""
     wanted = [named(connection, name, audience)[0] for name in names] or [
@@ -96,5 +125,5 @@ def export(connection: sa.Connection, names: Sequence[str], audience: Visibility
         if f"{version.name}.py" not in files:
             files[f"{version.name}.py"] = file_of(connection, version, audience.run.caller)
             callees = (repository.version_by_id(connection, pin) for pin in version.pins.values())
-            wanted += [callee for callee in callees if callee and not callee.ready_made]
+            wanted += _shown((callee for callee in callees if callee and not callee.ready_made), audience)
     return files

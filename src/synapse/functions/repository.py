@@ -20,6 +20,7 @@ from synapse.store.tables.functions import (
     models,
     profiles,
     rejections,
+    snapshots,
     vectors,
     versions,
 )
@@ -216,6 +217,11 @@ def retire(connection: sa.Connection, retired: Iterable[Version]) -> None:
     connection.execute(
         versions.update().where(versions.c.id.in_([v.id for v in retired])).values(retired=True)
     )
+    for version in retired:
+        rows = examples_of(connection, [version.function_id])
+        kept = [{name: value for name, value in row._mapping.items() if name != "id"} for row in rows]
+        connection.execute(snapshots.delete().where(snapshots.c.version_id == version.id))
+        connection.execute(snapshots.insert(), {"version_id": version.id, "examples": kept})
     function_ids = {version.function_id for version in retired}
     function_ids -= {version.function_id for version in versions_of(connection, function_ids)}
     theirs = examples.c.function_id.in_(function_ids)

@@ -7,6 +7,7 @@ import contextvars
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -19,6 +20,7 @@ from synapse.core.threads import in_thread
 from synapse.errors import SynapseError
 from synapse.functions import repository
 from synapse.functions.executor import FunctionExecutor
+from synapse.functions.queries import for_caller
 from synapse.functions.tokenizer import phrase_key
 from synapse.functions.types import Ranked
 from synapse.reuse import match_log
@@ -98,6 +100,12 @@ class Matcher:
         async def decide() -> dict[str, Any] | None:
             match = await self._db.read(lambda c: bind_worded(c, request, audience, self.runner.draws))
             match = match or accepted(await self._classify(context), request, audience)
+            if match and (error := match.version.last_error):
+                version = replace(
+                    match.version, last_error=for_caller(match.version, context.caller).last_error
+                )
+                trouble = version.last_error or "" if match.trouble == error else match.trouble
+                match = replace(match, version=version, trouble=trouble)
             return match.to_json() if match else None
 
         decided = await context.step("match", decide)

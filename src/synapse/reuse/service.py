@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
@@ -11,8 +12,8 @@ import sqlalchemy as sa
 from synapse.core import LOCAL, Caller, Cartridge, RunRequest
 from synapse.core.registry import ToolRegistry
 from synapse.core.threads import in_thread
-from synapse.errors import Denied, RequestError
-from synapse.functions import builtin, feedback, queries, repository
+from synapse.errors import Denied, NotFound, RequestError
+from synapse.functions import builtin, feedback, queries
 from synapse.functions.linker import Visibility
 from synapse.functions.types import Function, Ranked, Training, Version, may_change
 from synapse.reuse.matcher import Matcher
@@ -83,9 +84,9 @@ class Functions(Matcher):
         return await self._browse(lambda c, audience: queries.describe(c, name, audience), caller)
 
     async def source(self, name: str, caller: Caller = LOCAL) -> str:
-        """A function's file, as `edit` takes it back: its examples in comments, then its code."""
+        """Return a function's file, as `edit` takes it back: its examples, its code and its revision."""
         return await self._browse(
-            lambda c, audience: queries.file_of(c, queries.named(c, name, audience)[0], caller), caller
+            lambda c, audience: queries.source_of(c, queries.named(c, name, audience)[0], caller), caller
         )
 
     async def _own(self, name: str, caller: Caller) -> builtins.list[Version]:
@@ -94,10 +95,23 @@ class Functions(Matcher):
             return own
         raise Denied(f"{name} belongs to a higher role.")
 
-    async def forget(self, name: str, caller: Caller = LOCAL) -> None:
-        """Takes a function out of use. Functions that call it keep the version they were written against."""
+    async def forget(self, name: str, caller: Caller = LOCAL, *, version: int | None = None) -> Version:
+        """Take one function out of use: the one that `get` shows first, or the one that has `version`.
+
+        `restore` brings it back. Functions that call it keep the version that they were written against.
+        """
+        from synapse.functions import history
+
         own = await self._own(name, caller)
-        await self._db.write(lambda connection: repository.retire(connection, own))
+        return await self._db.write(lambda connection: history.forget(connection, own, version))
+
+    async def history(self, name: str | None = None, caller: Caller = LOCAL) -> builtins.list[Version]:
+        """List a function's versions, retired ones too, newest first. With no name, list forgotten functions."""
+        from synapse.functions import history
+
+        if name is None:
+            return await self._browse(history.list_forgotten, caller)
+        return await self._browse(lambda c, audience: history.list_versions(c, name, audience), caller)
 
     async def wrong(self, run_id: str | None = None, caller: Caller = LOCAL) -> feedback.Unlearned:
         """Unlearns a run's answer; by default, that of the caller's last run here."""
@@ -107,13 +121,17 @@ class Functions(Matcher):
             await self._with_engine(lambda engine: engine.calibrate())
         return undone
 
-    async def edit(self, name: str, code: str, caller: Caller = LOCAL) -> Version:
-        """Replaces a function's code. If `code` has example comments, as `export` writes, they replace its own."""
-        from synapse.functions.editing import store_files
+    async def edit(
+        self, name: str, code: str, caller: Caller = LOCAL, *, version: int | None = None
+    ) -> Version:
+        """Replace a function's code, and its examples if `code` has example comments.
+
+        It is refused if the function has changed since `source` gave the text, or is no longer at `version`.
+        """
+        from synapse.functions.editing import edit
 
         edited = (await self._own(name, caller))[0]
-        audience = self._audience(caller)
-        return (await store_files(self._db, self.runner.sandbox, audience, {name: code}, edited=edited))[0]
+        return await edit(self._db, self.runner.sandbox, self._audience(caller), edited, code, version)
 
     async def promote(self, name: str, caller: Caller = LOCAL, *, version: int | None = None) -> Version:
         """Lets what a lower role taught serve everyone up to the caller's role. `version` is the one read."""
@@ -134,11 +152,19 @@ class Functions(Matcher):
 
         return await store_files(self._db, self.runner.sandbox, self._audience(caller), files, keep=keep)
 
-    async def restore(self, name: str, caller: Caller = LOCAL) -> None:
-        """Puts a ready-made function that was edited or forgotten back as it ships."""
-        if not caller.has("admin"):
-            raise Denied("Restoring a function takes an admin.")
-        await in_thread(builtin.restore, self._db, self._registry, name)
+    async def restore(self, name: str, caller: Caller = LOCAL, *, version: int | None = None) -> Version:
+        """Put an earlier or forgotten version back in use, with its examples.
+
+        Without `version`, a ready-made function goes back to how it ships, and any other to its last retired one.
+        """
+        from synapse.functions import history
+
+        audience = self._audience(caller)
+        if version is None and caller.has("admin"):
+            with contextlib.suppress(NotFound):
+                await in_thread(builtin.restore, self._db, self._registry, name)
+                return (await self.get(name, caller)).versions[0]
+        return await self._db.write(lambda connection: history.restore(connection, name, version, audience))
 
     async def train(self, caller: Caller = LOCAL, *, rollback: bool = False) -> Training:
         """Trains the taggers, the error budget and the rankers now. `rollback` takes LambdaMART out of use."""

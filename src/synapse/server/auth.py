@@ -1,4 +1,4 @@
-"""Bearer tokens, each with a name and a role. Only their hashes are stored."""
+"""Bearer tokens, each with a name and a role, and the logins made with them. Only hashes are stored."""
 
 from __future__ import annotations
 
@@ -17,10 +17,13 @@ from synapse.errors import NotFound, RequestError
 from synapse.server.settings import ServerSettings
 from synapse.settings import Settings
 from synapse.store import Database
+from synapse.store.tables.logins import logins
 from synapse.store.tables.server import tokens
 
 #: Whoever holds SYNAPSE_TOKEN.
 ADMIN = Caller("admin", "admin", "admin")
+
+LOGIN_SECONDS = 30 * 86400
 
 _PREFIX = "token:"
 _VALID = sa.select(tokens.c.name, tokens.c.role).where(
@@ -28,6 +31,9 @@ _VALID = sa.select(tokens.c.name, tokens.c.role).where(
 )
 _BY_DIGEST = _VALID.where(tokens.c.digest == sa.bindparam("digest"))
 _BY_NAME = _VALID.where(tokens.c.name == sa.bindparam("name"))
+_LOGIN = sa.select(logins.c.token).where(
+    logins.c.digest == sa.bindparam("digest"), logins.c.expires_at > sa.bindparam("now")
+)
 
 
 @dataclass(frozen=True)
@@ -73,8 +79,40 @@ class Tokens:
         digest = _digest(secret)
         if self._admin and hmac.compare_digest(digest, self._admin):
             return ADMIN
+        return await self._stored_holder(digest)
+
+    async def _stored_holder(self, digest: str) -> Caller | None:
         rows = await self._db.rows(_BY_DIGEST, {"digest": digest, "now": time.time()})
         return Caller(_PREFIX + rows[0].name, rows[0].role, rows[0].name) if rows else None
+
+    async def log_in(self, secret: str) -> str:
+        """Start a login with a valid token, and return the value of its cookie."""
+        cookie, now, token = secrets.token_urlsafe(32), time.time(), _digest(secret)
+        if token == self._admin:
+            token = _admin_proof(cookie, token)
+
+        def store(connection: sa.Connection) -> None:
+            connection.execute(logins.delete().where(logins.c.expires_at <= now))
+            row = {"digest": _digest(cookie), "token": token, "expires_at": now + LOGIN_SECONDS}
+            connection.execute(logins.insert(), row)
+
+        await self._db.write(store)
+        return cookie
+
+    async def logged_in(self, cookie: str | None) -> Caller | None:
+        """Return whose login a cookie names, unless it has ended or its token is no longer valid."""
+        if not cookie or not (
+            rows := await self._db.rows(_LOGIN, {"digest": _digest(cookie), "now": time.time()})
+        ):
+            return None
+        if self._admin and hmac.compare_digest(rows[0].token, _admin_proof(cookie, self._admin)):
+            return ADMIN
+        return await self._stored_holder(rows[0].token)
+
+    async def log_out(self, cookie: str | None) -> None:
+        """End a login."""
+        if cookie:
+            await self._db.execute(logins.delete().where(logins.c.digest == _digest(cookie)))
 
     async def present(self, caller: Caller) -> Caller | None:
         """A stored caller with the role that they have now. None if their token is revoked or has expired."""
@@ -82,6 +120,11 @@ class Tokens:
             return caller
         rows = await self._db.rows(_BY_NAME, {"name": caller.id.removeprefix(_PREFIX), "now": time.time()})
         return replace(caller, role=rows[0].role) if rows else None
+
+
+def _admin_proof(cookie: str, digest: str) -> str:
+    # A person chose SYNAPSE_TOKEN, so its plain hash in the store could be guessed from.
+    return _digest(f"{cookie} {digest}")
 
 
 def _digest(secret: str) -> str:

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import os
 import sqlite3
 import tempfile
+import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from synapse.errors import RequestError
+from synapse.errors import RequestError, StoreError
 from synapse.settings import Settings
 from synapse.store.database import Database
 from synapse.store.tables import all_tables
+from synapse.store.tables.logins import logins
 from synapse.store.tables.server import jobs, workers
 
 _PAGE = 500
@@ -46,6 +49,51 @@ async def restore(settings: Settings, db: Database, file: Path, *, force: bool =
         await asyncio.to_thread(_snapshot, file, scratch := Path(folder) / "store.db")
         async with _opened(settings, scratch) as source:
             return await db.write(lambda target: _replace(source, target, force))
+
+
+def is_damaged(db: Database) -> bool:
+    """Return whether a SQLite store fails its integrity check. It is not changed. This blocks."""
+    if db.postgres or not Path(db.name).is_file():
+        return False
+    try:
+        with contextlib.closing(sqlite3.connect(f"{Path(db.name).as_uri()}?mode=ro", uri=True)) as connection:
+            return bool(connection.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok")
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+async def replace_damaged(settings: Settings, store: Path, file: Path) -> tuple[dict[str, int], Path]:
+    """Restore a backup in the place of a damaged store. Return the row counts, and where the damaged file now is.
+
+    The new store is built first, so a backup that cannot be read changes nothing.
+    """
+    if users := await asyncio.to_thread(_processes_using, store):
+        raise RequestError(
+            f"Stop the servers and workers first. These processes have the store open: {users}."
+        )
+    aside = store.with_name(f"{store.name}.damaged-{time.strftime('%Y%m%d-%H%M%S')}")
+    with tempfile.TemporaryDirectory(dir=store.parent, prefix="restore-") as folder:
+        async with _opened(settings, fresh := Path(folder) / "store.db") as db:
+            counts = await restore(settings, db, file, force=True)
+        await asyncio.to_thread(_make_one_file, fresh)
+        try:
+            # The log goes first: left behind, it would be applied to the new file.
+            for ending in ("-wal", "-shm", ""):
+                with contextlib.suppress(FileNotFoundError):
+                    os.rename(f"{store}{ending}", f"{aside}{ending}")
+            os.rename(fresh, store)
+        except OSError as error:
+            raise StoreError(f"Cannot replace {store}: {error.strerror}.") from None
+    return counts, aside
+
+
+def _processes_using(file: Path) -> str:
+    import psutil
+
+    others = (process for process in psutil.process_iter(["open_files"]) if process.pid != os.getpid())
+    return ", ".join(
+        str(p.pid) for p in others if any(f.path == str(file) for f in p.info["open_files"] or ())
+    )
 
 
 @contextlib.asynccontextmanager
@@ -88,6 +136,7 @@ def _replace(source: Database, target: sa.Connection, force: bool) -> dict[str, 
     for table in reversed(metadata.sorted_tables):
         target.execute(table.delete())
     counts = _copy(source, target)
+    target.execute(logins.delete())  # Some may have been ended since.
     # A backup made under a running server may lack writes that these runs went on to make.
     if target.execute(workers.delete()).rowcount:
         target.execute(jobs.update().where(jobs.c.state != "waiting").values(cancelled_by=_STALE))

@@ -162,7 +162,11 @@ class Database:
     def failure(self, error: Exception) -> StoreError:
         """A driver's error, with what to do about it."""
         cause = str(getattr(error, "orig", error)).strip().partition("\n")[0].rstrip(".")
-        if "disk" in cause.lower() or "space" in cause.lower():
+        if not self.postgres and ("malformed" in cause or "not a database" in cause):
+            advice = (
+                "It is damaged. `synapse backup restore FILE --force` replaces it, and keeps this file aside."
+            )
+        elif "disk" in cause.lower() or "space" in cause.lower():
             advice = "Check that its disk has room."
         elif self.postgres:
             advice = "Check Postgres and SYNAPSE_DATABASE_URL."

@@ -123,3 +123,14 @@ async def test_an_answer_marked_wrong_goes_to_the_model_next_time(app, model, ho
 async def test_a_bad_query_says_why(holder, path):
     reply = await (await holder("admin")).get(f"/functions/{path}")
     assert reply.status_code in (400, 404, 422) and reply.json()["error"]
+
+
+async def test_a_stale_save_is_a_409_and_a_forgotten_function_can_be_restored(app, holder):
+    admin = await holder("admin")
+    await app.functions.import_files({"a.py": STOCK})
+    source = (await admin.get("/functions/stock_of")).json()["source"]
+    saves = [{"code": source.replace('{item}"', f'{{item}}{mark}"')} for mark in "!?"]
+    assert [(await admin.put("/functions/stock_of", json=save)).status_code for save in saves] == [200, 409]
+    await admin.delete("/functions/stock_of")
+    assert [each["version"] for each in (await admin.get("/functions/stock_of/history")).json()] == [2, 1]
+    assert (await admin.post("/functions/stock_of/restore", json={"version": 1})).json()["version"] == 1

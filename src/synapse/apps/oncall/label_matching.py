@@ -20,6 +20,7 @@ from synapse.errors import BadArguments
 from synapse.functions import repository, thompson
 from synapse.functions.coercion import check_arguments, convert
 from synapse.functions.linker import Visibility
+from synapse.functions.queries import for_caller
 from synapse.functions.types import Version
 from synapse.reuse.matching.examples import Match
 from synapse.store.tables.functions import rejections
@@ -42,7 +43,7 @@ def find(
         if not versions:
             continue
         chosen = thompson.choose(versions, draws)
-        version = chosen or versions[0]
+        version = for_caller(chosen or versions[0], audience.run.caller)
         given = {**row.constants, **{name: labels[label] for name, label in row.sources.items()}}
         try:
             arguments = check_arguments(version.name, version.parameters, given)

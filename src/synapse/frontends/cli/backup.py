@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from synapse.errors import RequestError
-from synapse.frontends.cli.options import Config, Json, Trust, print_json
+from synapse.frontends.cli.options import Config, Json, Trust, load_settings, print_json
 from synapse.frontends.cli.runs import with_runtime
+from synapse.frontends.cli.terminal import note
 
 if TYPE_CHECKING:
     from synapse.server.runtime import Runtime
@@ -27,6 +29,7 @@ def backup(
     trust: Trust = False,
 ) -> None:
     """Write the store to one file, or restore it from one, on SQLite or Postgres."""
+    from synapse.store import Database
     from synapse.store import backup as backups
 
     names = list(words or [])
@@ -48,9 +51,16 @@ def backup(
             raise RequestError(f"Stop the servers and workers first. Some are running on {hosts}.")
         return await backups.restore(settings, db, file, force=force), db.name
 
-    counts, store = with_runtime(config, trust, copy)
+    aside = None
+    if restore and backups.is_damaged(db := Database(settings := load_settings(config, trust))):
+        if not force:
+            raise RequestError(f"{db.name} is damaged. Add --force to replace it; the file is kept aside.")
+        counts, aside = asyncio.run(backups.replace_damaged(settings, Path(store := db.name), file))
+        note(f"The damaged store is kept as {aside}.")
+    else:
+        counts, store = with_runtime(config, trust, copy)
     if as_json:
-        print_json({"file": file, "store": store, "rows": counts})
+        print_json({"file": file, "store": store, "rows": counts, "damaged": aside})
     else:
         way = f"Restored {file} to {store}" if restore else f"Backed up {store} to {file}"
         print(f"{way}: {sum(counts.values()):,} rows.")

@@ -10,6 +10,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from synapse.core.approvals import show_call
+from synapse.errors import NotFound
 from synapse.frontends.cli import functions_files as files
 from synapse.frontends.cli import functions_reports as reports
 from synapse.frontends.cli.options import (
@@ -132,17 +133,54 @@ def edit(
 
 
 @functions.command()
-def forget(name: Name, config: Config = None, cartridges: Cartridges = None, trust: Trust = False) -> None:
-    """Take a function and its examples out of use."""
-    _using(lambda stored: stored.forget(name), config, cartridges, trust)
-    note(f"Forgot {name}.")
+def forget(
+    name: Name,
+    version: Annotated[
+        int | None, typer.Option(help="Of several functions with this name, the one that has this version.")
+    ] = None,
+    config: Config = None,
+    cartridges: Cartridges = None,
+    trust: Trust = False,
+) -> None:
+    """Take one function and its examples out of use."""
+    gone = _using(lambda stored: stored.forget(name, version=version), config, cartridges, trust)
+    note(f"Forgot {name} ({gone.owner}). To undo: synapse functions restore {name} --version {gone.number}")
 
 
 @functions.command()
-def restore(name: Name, config: Config = None, cartridges: Cartridges = None, trust: Trust = False) -> None:
-    """Put a ready-made function back as it ships."""
-    _using(lambda stored: stored.restore(name), config, cartridges, trust)
-    note(f"Restored {name}.")
+def history(
+    name: Annotated[str | None, typer.Argument(help="Unset: list the forgotten functions.")] = None,
+    version: Annotated[int | None, typer.Option(help="Show this version's code.")] = None,
+    as_json: Json = False,
+    config: Config = None,
+    cartridges: Cartridges = None,
+    trust: Trust = False,
+) -> None:
+    """List a function's versions, retired ones too."""
+    found = _using(lambda stored: stored.history(name), config, cartridges, trust)
+    if version is not None and not (found := [each for each in found if name and each.number == version]):
+        raise NotFound(f"{name} has no version {version}." if name else "--version needs a function's name.")
+    if as_json:
+        print_json(found)
+    elif version is not None:
+        print(printable(found[0].code), end="")
+    else:
+        reports.print_history(found)
+
+
+@functions.command()
+def restore(
+    name: Name,
+    version: Annotated[
+        int | None, typer.Option(help="From `history`. Unset: as it ships, or else the last retired one.")
+    ] = None,
+    config: Config = None,
+    cartridges: Cartridges = None,
+    trust: Trust = False,
+) -> None:
+    """Put an earlier or forgotten version back in use, with its examples."""
+    restored = _using(lambda stored: stored.restore(name, version=version), config, cartridges, trust)
+    note(f"Restored {name} at version {restored.number}.")
 
 
 @functions.command()

@@ -3,15 +3,31 @@
 from __future__ import annotations
 
 import datetime
+import time
 from collections.abc import Sequence
 
 from synapse.core.approvals import show_call
 from synapse.frontends.cli.options import print_table
 from synapse.frontends.cli.terminal import printable
-from synapse.functions.types import Function, Ranked, Training
+from synapse.functions.types import Function, Ranked, Training, Version
 from synapse.reuse.stats import Stats
 
 _MOST_EXAMPLES = 30
+
+
+def print_history(versions: list[Version]) -> None:
+    print_table(
+        ("Function", "Version", "State", "Made", "Owner", "Runs", "Failed", "Answers"),
+        [
+            (
+                *(v.name, v.number, "retired" if v.retired else "in use"),
+                time.strftime("%Y-%m-%d %H:%M", time.localtime(v.created_at)),
+                *(v.owner, v.successes, v.failures, v.description.partition("\n")[0]),
+            )
+            for v in versions
+        ],
+        "No function has been forgotten.",
+    )
 
 
 def print_function(found: Function) -> None:

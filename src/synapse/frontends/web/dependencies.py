@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 import time
 from collections.abc import Awaitable, Callable
 from typing import Annotated
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import Depends, Header, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from synapse.app import Synapse
@@ -58,10 +59,23 @@ async def check_token(request: Request, token: str | None) -> Caller:
     return caller
 
 
+async def check_login(request: Request) -> Caller:
+    """Return whose login the request's cookie names, or raise 401."""
+    if not (cookie := request.cookies.get(COOKIE)):
+        return await check_token(request, None)
+    if caller := await runtime_of(request).tokens.logged_in(cookie):
+        return caller
+    raise HTTPException(401, "This login has ended. Log in again.", {"WWW-Authenticate": "Bearer"})
+
+
 async def authenticate(
     request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> Caller:
-    caller = await check_token(request, bearer.credentials if bearer else request.cookies.get(COOKIE))
+    def check() -> Awaitable[Caller]:
+        return check_token(request, bearer.credentials) if bearer else check_login(request)
+
+    caller = await check()
+    request.state.check_caller = check  # A stream checks again for as long as it is open.
     request.state.caller = caller.id
     if not caller.has("admin"):
         request.app.state.rate_limit.take(caller.id)
@@ -80,6 +94,16 @@ async def _synapse(request: Request) -> Synapse:
 App = Annotated[Synapse, Depends(_synapse)]
 RuntimeDep = Annotated[Runtime, Depends(_runtime)]
 CurrentCaller = Annotated[Caller, Depends(authenticate)]
+
+
+async def _run_id(
+    caller: CurrentCaller, idempotency_key: Annotated[str | None, Header(max_length=200)] = None
+) -> str | None:
+    return idempotency_key and hashlib.sha256(f"{caller.id}\n{idempotency_key}".encode()).hexdigest()[:20]
+
+
+#: The id that an `Idempotency-Key` gives a run, so that a request sent twice names the same one.
+KeyedRunId = Annotated[str | None, Depends(_run_id)]
 
 
 def _at_least(role: Role) -> Callable[[Caller], Awaitable[Caller]]:

@@ -12,11 +12,12 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from synapse import errors
+from synapse.functions.editing import EditConflict
 from synapse.server.jobs import Conflict
 
 _STATUSES: list[tuple[Any, int]] = [
     (errors.NotFound, 404),
-    (Conflict, 409),
+    ((Conflict, EditConflict), 409),
     (errors.Denied, 403),
     ((errors.StoreError, errors.Unavailable, errors.ConfigError, errors.ModelError), 503),
 ]

@@ -1,4 +1,4 @@
-"""Logging the page in and out. The cookie holds the token, where no script can read it."""
+"""Log the page in and out. The cookie names a login in the store, and never holds the token."""
 
 from __future__ import annotations
 
@@ -8,26 +8,25 @@ from fastapi import APIRouter, Body, Request, Response
 from fastapi.responses import RedirectResponse
 
 from synapse.core import Caller
-from synapse.frontends.web.dependencies import COOKIE, check_token
+from synapse.frontends.web.dependencies import COOKIE, check_token, runtime_of
+from synapse.server.auth import LOGIN_SECONDS
 
 router = APIRouter(tags=["login"])
 
-_COOKIE_SECONDS = 30 * 86400
-
 
 async def _log_in(request: Request, response: Response, token: str) -> Caller:
-    caller = await check_token(request, token)
+    caller, tokens = await check_token(request, token), runtime_of(request).tokens
+    await tokens.log_out(request.cookies.get(COOKIE))
     secure = request.url.scheme == "https"
-    response.set_cookie(
-        COOKIE, token.strip(), _COOKIE_SECONDS, httponly=True, samesite="strict", secure=secure
-    )
+    cookie = await tokens.log_in(token)
+    response.set_cookie(COOKIE, cookie, LOGIN_SECONDS, httponly=True, samesite="strict", secure=secure)
     response.headers["Cache-Control"] = "no-store"
     return caller
 
 
 @router.get("/login", status_code=303, response_class=RedirectResponse)
 async def follow_login_link(request: Request, token: str) -> RedirectResponse:
-    """Sets the cookie, and goes on to the page."""
+    """Start a login, and go on to the page."""
     response = RedirectResponse("./", 303)
     await _log_in(request, response, token)
     return response
@@ -35,11 +34,12 @@ async def follow_login_link(request: Request, token: str) -> RedirectResponse:
 
 @router.post("/login")
 async def log_in(request: Request, response: Response, token: Annotated[str, Body(embed=True)]) -> Caller:
-    """Sets the cookie."""
+    """Start a login, which lasts 30 days."""
     return await _log_in(request, response, token)
 
 
 @router.post("/logout", status_code=204)
-async def log_out(response: Response) -> None:
-    """Removes the cookie. The token stays valid until it is revoked."""
+async def log_out(request: Request, response: Response) -> None:
+    """End this login. The token stays valid until it is revoked."""
+    await runtime_of(request).tokens.log_out(request.cookies.get(COOKIE))
     response.delete_cookie(COOKIE, httponly=True, samesite="strict")

@@ -16,7 +16,7 @@ from starlette.staticfiles import StaticFiles
 from synapse.core import Caller
 from synapse.core.threads import in_thread
 from synapse.frontends.web import markup
-from synapse.frontends.web.dependencies import COOKIE, RateLimit, RuntimeDep, check_token
+from synapse.frontends.web.dependencies import COOKIE, RateLimit, RuntimeDep, check_login
 
 router = APIRouter(include_in_schema=False)
 
@@ -65,14 +65,14 @@ class Vitals:
 
 @dataclass(frozen=True)
 class Pulse:
-    """`waiting` has the run of each pending approval that the caller may see."""
+    """`vitals` are for admins only. `waiting` has the run of each pending approval that the caller may see."""
 
-    vitals: Vitals
+    vitals: Vitals | None
     waiting: list[str]
 
 
 async def _viewer(request: Request) -> Caller:
-    caller = await check_token(request, request.cookies.get(COOKIE))
+    caller = await check_login(request)
     if not caller.has("admin"):
         _RATE_LIMIT.take(caller.id)
     return caller
@@ -97,14 +97,13 @@ async def static_file(path: str, request: Request) -> Response:
 async def greeting(request: Request, response: Response, runtime: RuntimeDep) -> Greeting:
     """Who is logged in. Nobody is an answer, not an error."""
     response.headers["Cache-Control"] = "no-store"
-    token = request.cookies.get(COOKIE)
-    caller = await runtime.tokens.holder(token) if token else None
+    caller = await runtime.tokens.logged_in(request.cookies.get(COOKIE))
     return Greeting(caller, runtime.synapse.settings.host, request.app.version) if caller else Greeting()
 
 
 @router.get("/terminal/pulse")
 async def pulse(runtime: RuntimeDep, caller: Viewer) -> Pulse:
-    vitals = await in_thread(_measure)
+    vitals = await in_thread(_measure) if caller.has("admin") else None
     return Pulse(
         vitals, [approval.run_id for approval in await runtime.approvals.pending(caller, limit=1000)]
     )

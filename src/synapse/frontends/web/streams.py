@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import itertools
 import json
-from collections.abc import AsyncIterable, AsyncIterator, Iterable
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable
 
-from fastapi import Request
+from fastapi import HTTPException, Request
 from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from synapse.core import Event, Result
 from synapse.errors import SynapseError
@@ -15,6 +17,7 @@ from synapse.errors import SynapseError
 MEDIA_TYPE = "text/event-stream"
 
 _PING_SECONDS = 15
+_RECHECK_SECONDS = 3
 
 
 def wants_events(request: Request) -> bool:
@@ -23,18 +26,31 @@ def wants_events(request: Request) -> bool:
 
 def event_stream(events: AsyncIterable[Event] | Iterable[Event]) -> StreamingResponse:
     """Each event is named for its type. Its id is what `Last-Event-ID` takes to go on after it."""
-    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingResponse(_frames(events), media_type=MEDIA_TYPE, headers=headers)
+    return _EventResponse(events)
 
 
-async def _frames(events: AsyncIterable[Event] | Iterable[Event]) -> AsyncIterator[str]:
+class _EventResponse(StreamingResponse):
+    def __init__(self, events: AsyncIterable[Event] | Iterable[Event]) -> None:
+        headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+        super().__init__((), media_type=MEDIA_TYPE, headers=headers)
+        self._events = events
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self.body_iterator = _frames(self._events, scope["state"]["check_caller"])
+        await super().__call__(scope, receive, send)
+
+
+async def _frames(
+    events: AsyncIterable[Event] | Iterable[Event], check_caller: Callable[[], Awaitable[object]]
+) -> AsyncIterator[str]:
     if not isinstance(events, AsyncIterable):
         yield "".join(map(_frame, events))
         return
     ready: asyncio.Queue[str | None] = asyncio.Queue()
+    run_id = ""
 
     async def pump() -> None:
-        run_id = ""
+        nonlocal run_id
         try:
             async for event in events:
                 run_id = event.run_id
@@ -46,9 +62,10 @@ async def _frames(events: AsyncIterable[Event] | Iterable[Event]) -> AsyncIterat
             ready.put_nowait(None)
 
     async def ping() -> None:
-        while True:
-            await asyncio.sleep(_PING_SECONDS)
-            ready.put_nowait(": still here\n\n")  # Proxies close a silent connection.
+        for beat in itertools.count(1):
+            await asyncio.sleep(_RECHECK_SECONDS)
+            # Proxies close a silent connection. An empty frame only has the caller checked again.
+            ready.put_nowait("" if beat * _RECHECK_SECONDS % _PING_SECONDS else ": still here\n\n")
 
     pumping, pinging = asyncio.create_task(pump()), asyncio.create_task(ping())
     try:
@@ -56,7 +73,15 @@ async def _frames(events: AsyncIterable[Event] | Iterable[Event]) -> AsyncIterat
         while None not in frames:
             # On a busy server, all that has piled up goes in one write.
             frames = [await ready.get(), *(ready.get_nowait() for _ in range(ready.qsize()))]
-            yield "".join(filter(None, frames))
+            try:
+                await check_caller()
+            except (HTTPException, SynapseError) as error:
+                yield _frame(
+                    Result(status="error", error=str(getattr(error, "detail", error)), run_id=run_id)
+                )
+                return
+            if text := "".join(filter(None, frames)):
+                yield text
         await pumping
     finally:
         pumping.cancel()

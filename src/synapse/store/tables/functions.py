@@ -49,6 +49,14 @@ versions = sa.Table(
     sqlite_autoincrement=True,
 )
 
+#: The rows of `examples` that a version's function had when the version was retired, for a restore.
+snapshots = sa.Table(
+    "function_snapshots",
+    metadata,
+    sa.Column("version_id", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("examples", sa.JSON, nullable=False),
+)
+
 #: `head` and `tail` are digests of the words before a template's first slot and after its last.
 examples = sa.Table(
     "function_examples",

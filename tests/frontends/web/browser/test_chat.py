@@ -291,3 +291,18 @@ def test_effects_follow_the_system_until_they_are_switched(visit):
     user.page.reload()
     expect(glass).to_be_visible()
     expect(glass).to_have_css("animation-name", "none")
+
+
+def test_sending_again_after_a_dropped_connection_asks_once(user, world):
+    def drop_the_reply(route):
+        route.fetch()
+        route.abort()
+
+    world.model.script("Only once.")
+    user.expected.append("ERR_FAILED")
+    user.page.route("**/api/ask", drop_the_reply, times=1)
+    user.prompt.fill("say it")
+    user.prompt.press("Enter")
+    user.sees("The server cannot be reached")
+    expect(user.ask("say it")).to_contain_text("Only once.")
+    assert len(world.model.requests) == 1

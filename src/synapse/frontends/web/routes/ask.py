@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
-from typing import Annotated
-
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from synapse.core import Result, RunRequest
 from synapse.core.run import MAX_CONTEXT_CHARS, MAX_REQUEST_CHARS, MAX_SESSION_ID_CHARS, new_id
-from synapse.frontends.web.dependencies import CurrentCaller, RuntimeDep
+from synapse.frontends.web.dependencies import CurrentCaller, KeyedRunId, RuntimeDep
 from synapse.frontends.web.streams import MEDIA_TYPE, event_stream, wants_events
 
 router = APIRouter(tags=["runs"])
@@ -37,14 +34,13 @@ async def ask(
     request: Request,
     runtime: RuntimeDep,
     caller: CurrentCaller,
-    idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
+    keyed: KeyedRunId,
 ) -> Response:
     """Answers a request: with its result, or with its events for `Accept: text/event-stream`.
 
     A run that needs approval returns as `waiting`. A run goes on if the client leaves. A request that is sent
     again with the same `Idempotency-Key` gets the first one's run.
     """
-    keyed = idempotency_key and hashlib.sha256(f"{caller.id}\n{idempotency_key}".encode()).hexdigest()[:20]
     strategy = "plan" if question.plan else "loop"
     session = question.session or new_id()
     run = RunRequest(

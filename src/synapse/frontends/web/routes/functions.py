@@ -21,6 +21,8 @@ from synapse.reuse.stats import MAX_DAYS, Stats
 
 router = APIRouter(tags=["functions"])
 
+ReadVersion = Annotated[int | None, Body(embed=True, description="The version that you have read.")]
+
 
 @dataclass(frozen=True)
 class FunctionSummary:
@@ -52,11 +54,13 @@ class FunctionVersion(FunctionSummary):
     """A version with its code."""
 
     code: str
+    #: Whether it is out of use, and so can be restored.
+    retired: bool
 
 
 @dataclass(frozen=True)
 class FunctionDetail(FunctionVersion):
-    """`source` is the file to edit: the examples in comments, then the code."""
+    """`source` is the file to edit: the examples in comments, the code, and a `# revision:` line."""
 
     source: str
     versions: list[FunctionVersion]
@@ -73,6 +77,10 @@ def _summary(version: Version, caller: Caller) -> dict[str, Any]:
         "may_promote": rank(version.role) < rank(caller.role),
     }
     return {name: getattr(version, name) for name in FunctionSummary.__annotations__ if name not in own} | own
+
+
+def _with_code(versions: list[Version], caller: Caller) -> list[FunctionVersion]:
+    return [FunctionVersion(**_summary(v, caller), code=v.code, retired=v.retired) for v in versions]
 
 
 @router.get("/functions")
@@ -101,6 +109,12 @@ async def function_stats(
     return await synapse.functions.stats(days, caller)
 
 
+@router.get("/functions/_forgotten")
+async def list_forgotten_functions(synapse: App, caller: CurrentCaller) -> list[FunctionVersion]:
+    """The last version of each forgotten function that the caller may restore."""
+    return _with_code(await synapse.functions.history(None, caller), caller)
+
+
 @router.post("/functions/_train")
 async def train_functions(
     synapse: App, caller: Admin, rollback: Annotated[bool, Body(embed=True)] = False
@@ -113,7 +127,7 @@ async def train_functions(
 async def get_function(name: str, synapse: App, caller: CurrentCaller) -> FunctionDetail:
     """A function with its versions, examples and latest executions."""
     found = await synapse.functions.get(name, caller)
-    versions = [FunctionVersion(**_summary(each, caller), code=each.code) for each in found.versions]
+    versions = _with_code(found.versions, caller)
     source = await synapse.functions.source(name, caller)
     return FunctionDetail(
         **vars(versions[0]),
@@ -126,10 +140,35 @@ async def get_function(name: str, synapse: App, caller: CurrentCaller) -> Functi
 
 @router.put("/functions/{name}")
 async def edit_function(
-    name: str, code: Annotated[str, Body(embed=True)], synapse: App, caller: CurrentCaller
+    name: str,
+    code: Annotated[str, Body(embed=True)],
+    synapse: App,
+    caller: CurrentCaller,
+    version: ReadVersion = None,
 ) -> FunctionDetail:
-    """Checks the code and stores it as a new version. Example comments in it replace the function's examples."""
-    await synapse.functions.edit(name, code, caller)
+    """Check the code and store it as a new version. Example comments in it replace the function's examples.
+
+    409 means that the function has changed since `source` was read, or is no longer at `version`.
+    """
+    await synapse.functions.edit(name, code, caller, version=version)
+    return await get_function(name, synapse, caller)
+
+
+@router.get("/functions/{name}/history")
+async def function_history(name: str, synapse: App, caller: CurrentCaller) -> list[FunctionVersion]:
+    """Every version that the caller may change, newest first, also of a forgotten function."""
+    return _with_code(await synapse.functions.history(name, caller), caller)
+
+
+@router.post("/functions/{name}/restore")
+async def restore_function(
+    name: str,
+    synapse: App,
+    caller: CurrentCaller,
+    version: Annotated[int | None, Body(embed=True, description="Unset: as it ships, or the last.")] = None,
+) -> FunctionDetail:
+    """Put an earlier or forgotten version back in use, with its examples."""
+    await synapse.functions.restore(name, caller, version=version)
     return await get_function(name, synapse, caller)
 
 
@@ -138,7 +177,7 @@ async def promote_function(
     name: str,
     synapse: App,
     caller: Moderator,
-    version: Annotated[int | None, Body(embed=True, description="The version that you have read.")] = None,
+    version: ReadVersion = None,
 ) -> FunctionDetail:
     """Lets a function that a lower role taught serve everyone up to the caller's role."""
     await synapse.functions.promote(name, caller, version=version)
@@ -146,9 +185,9 @@ async def promote_function(
 
 
 @router.delete("/functions/{name}", status_code=204)
-async def forget_function(name: str, synapse: App, caller: CurrentCaller) -> None:
-    """Takes a function and its examples out of use."""
-    await synapse.functions.forget(name, caller)
+async def forget_function(name: str, synapse: App, caller: CurrentCaller, version: int | None = None) -> None:
+    """Take one function and its examples out of use. `version` picks among several callers' of one name."""
+    await synapse.functions.forget(name, caller, version=version)
 
 
 @router.post("/runs/{run_id}/wrong")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import mimetypes
 import re
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -14,7 +15,7 @@ from synapse.app import Synapse
 from synapse.core import Caller
 from synapse.core.threads import in_thread
 from synapse.errors import ConfigError, NotFound
-from synapse.frontends.web.dependencies import App, CurrentCaller, RuntimeDep
+from synapse.frontends.web.dependencies import App, CurrentCaller, KeyedRunId, RuntimeDep
 from synapse.frontends.web.streams import MEDIA_TYPE, event_stream, wants_events
 from synapse.server.jobs import Conflict
 from synapse.synth.errors import TransitionError
@@ -106,24 +107,28 @@ async def fire_trigger(
     runtime: RuntimeDep,
     caller: CurrentCaller,
     request: Request,
+    keyed: KeyedRunId,
 ) -> Any:
     """Fires a trigger as a durable run, after any that is under way on the instance.
 
     It gives the run's result with `outputs` and `instance`, or its events with `Accept: text/event-stream`.
     409 means that the trigger cannot leave the state, or that the instance waits for an approval.
+    A trigger that is sent again with the same `Idempotency-Key` gets the first one's run.
     """
     synapse = runtime.synapse
     instance = await _find(synapse, name, instance_id, caller)
-    if instance.run_id and (await runtime.result(instance.run_id)).status == "waiting":
-        raise Conflict(f"This instance is waiting for an approval in run {instance.run_id}.")
-    try:
-        run = await synapse.synths.trigger_run(instance, body.trigger, body.params, caller)
-    except TransitionError as error:
-        raise Conflict(str(error)) from None
-    await runtime.submit(run)
+    if not (run_id := keyed) or not await synapse.sessions.list_runs(id=run_id):
+        if instance.run_id and (await runtime.result(instance.run_id)).status == "waiting":
+            raise Conflict(f"This instance is waiting for an approval in run {instance.run_id}.")
+        try:
+            run = await synapse.synths.trigger_run(instance, body.trigger, body.params, caller)
+        except TransitionError as error:
+            raise Conflict(str(error)) from None
+        run_id = keyed or run.id
+        await runtime.submit(replace(run, id=run_id))
     if wants_events(request):
-        return event_stream(runtime.follow(run.id))
-    result = await runtime.wait(run.id)
+        return event_stream(runtime.follow(run_id))
+    result = await runtime.wait(run_id)
     outputs = json.loads(result.answer)["outputs"] if result.status == "done" else None
     return {
         **result.to_json(),

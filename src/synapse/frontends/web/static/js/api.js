@@ -39,15 +39,34 @@ export const get = (address, query) => request(address, { query });
 export const post = (address, body = {}) => request(address, { body });
 export const remove = (address, query) => request(address, { method: "DELETE", query });
 
-/** The data of each server-sent event. `EventSource` cannot POST. */
+/** The keys of requests that may have reached the server but got no reply, by address and body. */
+const unanswered = new Map();
+
+function newKey() {
+  return Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join("-");
+}
+
+/**
+ * The data of each server-sent event. `EventSource` cannot POST. A request that is sent again before its first
+ * event came has the same idempotency key, so the server runs it once.
+ */
 export async function* events(address, options = {}) {
-  const reply = await send(address, { ...options, headers: { Accept: "text/event-stream" } });
+  const headers = { Accept: "text/event-stream" };
+  const sent = options.body && JSON.stringify([address, options.body]);
+  if (sent) {
+    if (!unanswered.has(sent)) unanswered.set(sent, newKey());
+    headers["Idempotency-Key"] = unanswered.get(sent);
+  }
+  const reply = await send(address, { ...options, headers });
   const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
   for (let rest = ""; ;) {
     const { done, value } = await reader.read().catch(unreachable);
     if (done) return;
     const lines = (rest + value).split("\n");
     rest = lines.pop();
-    for (const line of lines) if (line.startsWith("data: ")) yield JSON.parse(line.slice(6));
+    for (const line of lines.filter((each) => each.startsWith("data: "))) {
+      unanswered.delete(sent);
+      yield JSON.parse(line.slice(6));
+    }
   }
 }

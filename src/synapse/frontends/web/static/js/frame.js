@@ -22,6 +22,7 @@ function gauges() {
   const element = h("div.gauges");
   addEventListener("pulse", () => {
     if (!pulse.online) return fill(element, h("span.bad", "NO SIGNAL"));
+    if (!pulse.vitals) return fill(element);
     const { cpu, memory, disk, uptime } = pulse.vitals;
     const up = h("span.gauge.uptime", h("span.dim", "UP"), duration(uptime * 1000));
     fill(element, gauge("CPU", cpu), gauge("MEM", memory), gauge("DSK", disk), up);

@@ -33,6 +33,16 @@ function examplesView(examples) {
   return [list(examples.slice(0, FIRST_EXAMPLES)), rest.length > 0 && fold(`${rest.length} more`, () => list(rest))];
 }
 
+/** A version's code behind a fold, with a button that restores it if it is retired. */
+export function versionFold(title, { name, version, code, retired }) {
+  async function restore() {
+    await post(path`api/functions/${name}/restore`, { version });
+    toast(`Restored ${name} at version ${version}.`);
+    await refresh();
+  }
+  return fold(title, () => [codePanel(code, "python"), retired && button(`Restore version ${version}`, restore)]);
+}
+
 export async function showFunction(name) {
   const address = path`api/functions/${name}`;
   const found = await get(address);
@@ -62,19 +72,16 @@ export async function showFunction(name) {
   }
 
   async function forget() {
-    await remove(address);
+    await remove(address, { version: found.version });
     toast(`Forgot ${name}.`);
     go("#/functions");
   }
 
   showCode();
-  const older = found.versions
-    .slice(1)
-    .map((each) =>
-      fold(`Version ${each.version}: ${each.successes} ok, ${each.failures} failed`, () =>
-        codePanel(each.code, "python"),
-      ),
-    );
+  const history = found.may_change ? await get(`${address}/history`) : found.versions;
+  const older = history
+    .filter((each) => each.version !== found.version)
+    .map((each) => versionFold(`Version ${each.version}: ${each.successes} ok, ${each.failures} failed`, each));
   return [
     heading(
       name,

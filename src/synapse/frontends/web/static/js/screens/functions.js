@@ -6,7 +6,7 @@ import { count, dollars, duration, number, percent } from "../format.js";
 import { badge, empty, facts, field, heading, inlineForm, meter, section, when } from "../parts.js";
 import { functionLink } from "../run.js";
 import { table } from "../tables.js";
-import { showFunction } from "./function.js";
+import { showFunction, versionFold } from "./function.js";
 
 const date = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", timeZone: "UTC" });
 
@@ -85,7 +85,9 @@ function ranking() {
 
 export async function show(_, name) {
   if (name) return showFunction(name);
-  const [stats, all] = await Promise.all([get("api/functions/_stats"), get("api/functions")]);
+  const [stats, all, forgotten] = await Promise.all(
+    ["api/functions/_stats", "api/functions", "api/functions/_forgotten"].map((address) => get(address)),
+  );
   const [learned, ready] = [false, true].map((shipped) => all.filter(({ ready_made }) => ready_made === shipped));
   return [
     heading(
@@ -96,5 +98,7 @@ export async function show(_, name) {
     section("Learned", table(learned, COLUMNS, "Nothing is learned yet. Ask something in the chat.")),
     ranking(),
     ready.length > 0 && section("Ready-made", table(ready, COLUMNS)),
+    forgotten.length > 0 &&
+      section("Forgotten", forgotten.map((each) => versionFold(`${each.name}, from ${each.owner}`, each))),
   ];
 }
