@@ -23,12 +23,31 @@ if "many" in HABITS:
         {"name": f"report_{n}", "description": f"Sales report {n}.", "annotations": READS} for n in range(300)
     ]
     TOOLS.append({"name": "tide", "description": "The height of the tide.", "annotations": READS})
+CAPABILITIES = {"tools": {"listChanged": True}}
+if "modern" in HABITS:
+    TOOLS += [{"name": "unlock", "annotations": READS}, {"name": "ask", "annotations": READS}]
+    CAPABILITIES |= {"resources": {}, "prompts": {}}
+
+
+def send(**message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
 
 def answer(method, params):
     if method == "initialize":
         info = {"name": NAME, "version": "1"}
-        return {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": info}
+        return {"protocolVersion": "2025-06-18", "capabilities": CAPABILITIES, "serverInfo": info}
+    if method == "resources/list":
+        return {"resources": [{"uri": "mail://inbox", "name": "Inbox"}]}
+    if method == "resources/read":
+        return {"contents": [{"uri": params["uri"], "text": "2 unread"}]}
+    if method == "prompts/list":
+        return {
+            "prompts": [{"name": "reply", "arguments": [{"name": "to", "required": True}, {"name": "text"}]}]
+        }
+    if method == "prompts/get":
+        text = "Reply to {to}: {text}".format(**params["arguments"])
+        return {"messages": [{"role": "user", "content": {"type": "text", "text": text}}]}
     if method == "tools/list":
         # A cursor is opaque, so the second page's may as well be empty.
         cursor = params.get("cursor")
@@ -48,6 +67,13 @@ def call(tool, arguments):
         sys.exit("out of memory")
     if tool == "hang":
         time.sleep(600)
+    if tool == "unlock":
+        TOOLS[-2]["name"] = "unlocked"
+        send(method="notifications/tools/list_changed")
+    if tool == "ask":
+        form = {"type": "object", "properties": {"count": {"type": "integer"}}, "required": ["count"]}
+        send(id="q", method="elicitation/create", params={"message": "How many?", "requestedSchema": form})
+        return {"content": [], "structuredContent": json.loads(next(sys.stdin))["result"]}
     if tool == "about":
         return {"content": [], "structuredContent": {"pid": os.getpid(), "env": dict(os.environ)}}
     text = f"{NAME} {tool} {arguments.get('text', '')}".strip()
@@ -64,6 +90,8 @@ if "dies" in HABITS:
     sys.exit(f"bad key {os.environ.get('MAIL_KEY')}")
 if "mute" in HABITS:
     time.sleep(600)
+while os.path.exists(f"{NAME}.wait"):
+    time.sleep(0.05)
 for line in sys.stdin:
     message = json.loads(line)
     if "id" in message:
@@ -73,6 +101,6 @@ for line in sys.stdin:
             if result is None
             else {"result": result}
         )
-        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **body}), flush=True)
+        send(id=message["id"], **body)
 if "stubborn" in HABITS:
     time.sleep(600)

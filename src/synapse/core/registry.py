@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
+from functools import partial
 
 from synapse.core.cartridge import Cartridge
+from synapse.core.remote_cartridge import RemoteCartridge
 from synapse.core.run import RunRequest
 from synapse.core.tools import Tool
 from synapse.errors import ConfigError, SynapseError
@@ -22,6 +24,8 @@ class ToolRegistry:
         self.cartridges: list[Cartridge] = []
         self.tools: dict[str, Tool] = {}
         self._undiscovered: dict[str, Cartridge] = {}
+        #: Tools that their server no longer offers. They stay in `tools`, where a run in progress looks them up.
+        self._withdrawn: set[str] = set()
         for cartridge in cartridges:
             self.add(cartridge)
 
@@ -31,10 +35,19 @@ class ToolRegistry:
         self.cartridges.append(cartridge)
         if cartridge.discover:
             self._undiscovered[cartridge.name] = cartridge
+        if isinstance(cartridge, RemoteCartridge):
+            cartridge.tools_changed = partial(self._replace, cartridge)
 
-    def _register(self, cartridge: Cartridge, tools: list[Tool]) -> None:
+    def _replace(self, cartridge: Cartridge, tools: list[Tool]) -> None:
+        old = {name for name, tool in self.tools.items() if tool.cartridge == cartridge.name}
+        new = {tool.name for tool in tools}
+        self._register(cartridge, tools, replacing=old)
+        self._withdrawn = (self._withdrawn | old) - new
+        self._undiscovered.pop(cartridge.name, None)
+
+    def _register(self, cartridge: Cartridge, tools: list[Tool], replacing: Collection[str] = ()) -> None:
         for tool in tools:
-            if other := self.tools.get(tool.name):
+            if (other := self.tools.get(tool.name)) and tool.name not in replacing:
                 raise ConfigError(
                     f"Cartridges {other.cartridge} and {cartridge.name} both have a tool named {tool.name}. "
                     "Rename one."
@@ -52,8 +65,15 @@ class ToolRegistry:
         """Completes the tool list. Returns why any cartridge failed; it is tried again next time."""
 
         async def attempt(cartridge: Cartridge) -> str:
+            seconds = cartridge.discover_seconds if isinstance(cartridge, RemoteCartridge) else None
             try:
-                await self._discover(cartridge)
+                async with asyncio.timeout(seconds):
+                    await self._discover(cartridge)
+            except TimeoutError:
+                return (
+                    f"The {cartridge.name} cartridge is left out: its server is still starting. "
+                    "`synapse mcp list` waits for it, and saves its tools for later requests."
+                )
             except SynapseError as error:
                 return f"The {cartridge.name} cartridge is left out: {error}"
             return ""
@@ -72,9 +92,16 @@ class ToolRegistry:
         """Whether a server that has not started yet could offer this tool."""
         return any(name.startswith(f"{cartridge}__") for cartridge in self._undiscovered)
 
+    @property
+    def available(self) -> list[Tool]:
+        """The tools that a model may be shown: not withdrawn, and not for the sandbox alone."""
+        return [
+            tool for tool in self.tools.values() if not tool.permitted_as and tool.name not in self._withdrawn
+        ]
+
     def offered(self, run: RunRequest) -> list[Tool]:
-        """The tools that this run may call, less those that only the sandbox uses."""
-        return [tool for tool in self.tools.values() if may_call(run, tool) and not tool.permitted_as]
+        """Return the available tools that this run may call."""
+        return [tool for tool in self.available if may_call(run, tool)]
 
 
 def has_role(run: RunRequest, tool: Tool) -> bool:

@@ -41,7 +41,7 @@ class Scope:
         for home in dict.fromkeys((settings.home, settings.config_home)):
             # Hiding the whole of a home that holds the workspace would leave nothing to work on.
             shared = inside(self.workspace.cwd, [home])
-            hidden += [home / "trusted", home / "config.json"] if shared else [home]
+            hidden += [home / "trusted", home / "config.json", home / "mcp_state"] if shared else [home]
         self._hide(hidden)
 
     def _hide(self, paths: Iterable[Path]) -> None:

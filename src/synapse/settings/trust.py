@@ -42,11 +42,16 @@ def is_trusted(home: Path, file: Path) -> bool:
 def trust_folder(home: Path, folder: Path) -> list[Path]:
     """Trusts the folder's config files as they are now, and returns them."""
     files = [folder / name for name in PROJECT_FILES if (folder / name).is_file()]
+    for file in files:
+        trust_file(home, file)
+    return files
+
+
+def trust_file(home: Path, file: Path) -> None:
+    """Trust one config file as it is now."""
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     (home / "trusted").mkdir(mode=0o700, exist_ok=True)
-    for file in files:
-        _record(home, file).write_text(_digest(file))
-    return files
+    _record(home, file).write_text(_digest(file))
 
 
 def distrust_folder(home: Path, folder: Path) -> None:

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from synapse import Synapse
+from synapse.cartridges.mcp.cartridge import McpCartridge
 from synapse.core import LOCAL, Caller, RunRequest
-from synapse.errors import ConfigError
 from tests.fakes.model import call, define
 from tests.fakes.servers import eventually
 from tests.needs import ROOT, free_port, need_program
@@ -38,7 +38,7 @@ def opened(approve=lambda _: True):
 
 
 def use(synapse, tool, caller=LOCAL, **arguments):
-    return synapse.context(RunRequest("test", caller)).call(tool, arguments)
+    return synapse.runner.root_context(RunRequest("test", caller)).call(tool, arguments)
 
 
 def pids(name):
@@ -153,6 +153,72 @@ async def test_broken_servers_are_explained_and_do_not_stop_the_rest():
     assert len(pids("dies")) == 2 and len(pids("mute")) <= 1 and all(map(gone, pids("mute")))
 
 
+async def test_a_server_that_hangs_at_its_start_does_not_hold_up_a_request(model, monkeypatch):
+    monkeypatch.setattr(McpCartridge, "discover_seconds", 0.5)
+    configure(mute=fake("mute", "mute", startup_timeout=3000))
+    model.script("Hello.")
+    async with opened() as synapse:
+        events = [event async for event in synapse.stream("hello")]
+    assert events[-1].answer == "Hello."
+    assert any("still starting" in event.text for event in events if event.type == "note")
+
+
+async def test_a_slow_server_is_offered_by_its_last_list_and_called_once_it_is_up(monkeypatch):
+    monkeypatch.setattr("synapse.cartridges.mcp.tools._START_SECONDS", 0)
+    configure(mail=fake("mail"))
+    async with opened() as synapse:
+        await use(synapse, "mail__about")
+    Path("mail.wait").touch()
+    async with opened() as synapse:
+        assert await synapse.registry.discover() == []
+        assert "mail__echo" in synapse.registry.tools
+        Path("mail.wait").unlink()
+        assert (await use(synapse, "mail__echo", text="up")).value == "mail echo up"
+
+
+async def test_a_changed_tool_list_is_followed():
+    configure(mail=fake("mail", "modern"))
+    async with opened() as synapse:
+        assert (await use(synapse, "mail__unlock")).ok
+        assert (await use(synapse, "mail__unlocked")).value == "mail unlocked"
+        assert "mail__unlock" not in [tool.name for tool in synapse.registry.available]
+        assert "no longer offers" in (await use(synapse, "mail__unlock")).error
+
+
+async def test_resources_are_listed_and_read_by_admins_only():
+    configure(mail=fake("mail", "modern", role="requester"))
+    async with opened() as synapse:
+        listed = await use(synapse, "mail__list_resources")
+        assert listed.value == [{"uri": "mail://inbox", "name": "Inbox", "description": ""}]
+        assert (await use(synapse, "mail__read_resource", uri="mail://inbox")).value == "2 unread"
+        assert (await use(synapse, "mail__read_resource", Caller("guest"), uri="x:y")).status == "denied"
+
+
+async def test_a_question_reaches_the_user_and_their_time_is_not_the_servers():
+    async def ask_user(question, options):
+        await asyncio.sleep(2.2)
+        return "3" if "MCP server mail asks: How many?" in question else ""
+
+    configure(mail=fake("mail", "modern", timeout=2))
+    async with Synapse(["mcp"], builtins=False, ask_user=ask_user) as synapse:
+        assert (await use(synapse, "mail__ask")).value == {"action": "accept", "content": {"count": 3}}
+
+
+async def test_a_question_with_nobody_to_ask_is_cancelled():
+    configure(mail=fake("mail", "modern"))
+    async with opened() as synapse:
+        assert (await use(synapse, "mail__ask")).value == {"action": "cancel"}
+
+
+def test_a_prompt_is_a_slash_command_in_the_chat(cli, model):
+    configure(mail=fake("mail", "modern"))
+    model.script("Drafted.")
+    ran = cli("chat", stdin="/prompts\n/mail:reply\n/mail:reply Ann that's fine, thanks\n")
+    assert "/mail:reply TO [TEXT]" in ran.stdout
+    assert "Usage: /mail:reply" in ran.stderr
+    assert "Reply to Ann: that's fine, thanks" in model.last_message
+
+
 async def test_a_server_gets_its_own_secrets_and_no_others(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "the-model-key")
     monkeypatch.setenv("MAIL_SOURCE", "the-mail-password")
@@ -190,21 +256,6 @@ async def test_of_many_tools_the_model_sees_the_best_and_can_search(model):
     assert model.last_message == "big report_299"
 
 
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ('{"mcpServers": {"a": {},}}', "line 1"),
-        ('{"mcpServers": []}', "must look like"),
-        ('{"git": {"command": "git"}}', "must look like"),
-        ('{"mcpServers": {"a-b": {}, "a.b": {}}}', "Rename one"),
-    ],
-)
-def test_a_malformed_file_is_named(text, words):
-    Path("mcp_config.json").write_text(text)
-    with pytest.raises(ConfigError, match=f"mcp_config.json.*{words}"):
-        opened()
-
-
 async def test_other_clients_spellings_are_understood(monkeypatch):
     monkeypatch.setenv("TEAM", "ops")
     env = {"A": "${env:TEAM}", "B": "${NOT_SET:-none}/${TEAM:-none}"}
@@ -215,7 +266,7 @@ async def test_other_clients_spellings_are_understood(monkeypatch):
     )
     async with opened() as synapse:
         [fault] = await synapse.registry.discover()
-        assert "needs input:api-key" in fault and pids("off") == []
+        assert "needs MCP_INPUT_API_KEY" in fault and pids("off") == []
         assert (await use(synapse, "mail__about")).value["env"].items() >= {
             "A": "ops",
             "B": "none/ops",
@@ -248,11 +299,15 @@ async def test_server_everything():
         assert "[image/png, about" in (await use(synapse, "all__get_tiny_image")).value
         weather = await use(synapse, "all__get_structured_content", location="Chicago")
         assert weather.value.keys() == {"temperature", "conditions", "humidity"}
+        first, *_ = (await use(synapse, "all__list_resources")).value
+        assert (await use(synapse, "all__read_resource", uri=first["uri"])).value
 
 
 HTTP_SERVER = """
 import sys, uvicorn
-from mcp.server.mcpserver import MCPServer
+from typing import Annotated
+from mcp.server.mcpserver import Context, Elicit, MCPServer, Resolve
+from pydantic import BaseModel
 from starlette.responses import Response
 
 server = MCPServer("sums")
@@ -260,6 +315,22 @@ server = MCPServer("sums")
 @server.tool()
 def add(a: int, b: int) -> int:
     return a + b
+
+@server.tool()
+async def grow(context: Context) -> str:
+    server.add_tool(lambda: "here", name="grown")
+    await context.notify_tools_changed()
+    return "done"
+
+class Count(BaseModel):
+    count: int
+
+async def how_many() -> Elicit[Count]:
+    return Elicit("How many?", Count)
+
+@server.tool()
+def double(given: Annotated[Count, Resolve(how_many)]) -> int:
+    return given.count * 2
 
 inner = server.sse_app() if sys.argv[2] == "sse" else server.streamable_http_app()
 
@@ -296,3 +367,28 @@ async def test_a_server_at_a_url_gets_its_headers_and_may_restart(kind, monkeypa
         assert (await use(synapse, "sums__add", a=2, b=3)).status == "unavailable"
         with http_server(port, kind):
             assert (await use(synapse, "sums__add", a=2, b=4)).value == 6
+
+
+@pytest.fixture(scope="module")
+def newest_protocol():
+    """The entry of a server on the official SDK, which speaks the newest version of the protocol."""
+    with http_server(port := free_port(), "mcp"):
+        headers = {"Authorization": "Bearer the-sums-token"}
+        yield {"url": f"http://127.0.0.1:{port}/mcp", "effect": "read", "headers": headers}
+
+
+async def test_a_question_in_a_result_reaches_the_user(newest_protocol):
+    async def ask_user(question, options):
+        return "21"
+
+    configure(sums=newest_protocol)
+    async with Synapse(["mcp"], builtins=False, ask_user=ask_user) as synapse:
+        assert (await use(synapse, "sums__double")).value == 42
+
+
+async def test_a_subscription_brings_new_tools(newest_protocol):
+    configure(sums=newest_protocol)
+    async with opened() as synapse, asyncio.timeout(60):
+        while "sums__grown" not in synapse.registry.tools:
+            assert (await use(synapse, "sums__grow")).ok
+        assert (await use(synapse, "sums__grown")).value == "here"

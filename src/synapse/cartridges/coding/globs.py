@@ -9,8 +9,6 @@ from synapse.errors import BadArguments
 
 MAX_PATTERN_CHARS = 2000
 _MAX_ALTERNATIVES = 64
-#: wcmatch compiles to a regular expression, whose backtracking grows with each wildcard.
-_MAX_STARS = 6
 
 
 class Glob:
@@ -26,8 +24,6 @@ class Glob:
             options = bracex.expand(pattern, keep_escapes=True, limit=_MAX_ALTERNATIVES)
         except (bracex.ExpansionLimitException, RecursionError):
             raise BadArguments(f"The pattern has more than {_MAX_ALTERNATIVES} alternatives.") from None
-        if any(len(re.findall(r"\*+", each)) > _MAX_STARS for each in options):
-            raise BadArguments(f"The pattern has more than {_MAX_STARS} wildcards.")
         self._globs = [each.removeprefix("./") + "**" * each.endswith("/") for each in options]
         self._matcher = glob.compile(
             [

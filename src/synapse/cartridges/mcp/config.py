@@ -1,249 +1,159 @@
-"""`mcp_config.json`. An entry is checked when its server is needed, so a wrong one does not stop the rest."""
+"""Read and add to `mcp_config.json`, in the forms that VS Code, Cursor and Claude Desktop write."""
 
 from __future__ import annotations
 
-import contextlib
-import hashlib
+import json
+import os
 import re
-import shlex
-import shutil
+import textwrap
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from synapse.core.callers import ROLES, Role
+from synapse.cartridges.mcp.entry import ServerEntry, identifier, url_of
 from synapse.core.registry import CORE
-from synapse.core.tools import EFFECTS, Effect, Place
 from synapse.errors import ConfigError
-from synapse.policy.secrets import Secrets, is_secret
 from synapse.settings import Settings
-from synapse.settings.files import read_json
+from synapse.settings.files import read_text
 
 MAX_SERVERS = 200
 _LONGEST_PREFIX = 32
-_CHOICES = {"effect": EFFECTS, "role": ROLES}
-_MIXED_CASE = {key.lower(): key for key in ("mcpServers", "serverUrl", "httpUrl")}
-#: `${NAME}`, and other clients' `${env:NAME}` and `${NAME:-default}`. An `${input:name}` is never set.
-_VARIABLE = re.compile(r"\$\{(?:env:)?(input:[\w-]+|\w+)(?::-([^}]*))?\}")
+_MIXED_CASE = {key.lower(): key for key in ("mcpServers", "serverUrl", "httpUrl", "envFile")}
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_COMMENT = re.compile(rf"{_STRING}|(//[^\n]*|/\*[\s\S]*?(?:\*/|\Z))")
+_TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*[]}}])")
 
 
-def identifier(text: str, longest: int, *, unique: bool = False) -> str:
-    """Text as a name that models and functions can use. One that had to be cut ends in a digest."""
-    name = re.sub(r"[^A-Za-z0-9_]+", "_", text).strip("_")
-    if unique or not name or len(name) > longest:
-        name = f"{name[: longest - 7]}_{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:6]}"
-    return name
-
-
-@dataclass(frozen=True)
-class Rule:
-    """What the config says of a tool. None leaves it to the server's hint, or to the default."""
-
-    effect: Effect | None = None
-    role: Role | None = None
-    hidden: bool = False
-
-
-@dataclass(frozen=True)
-class ServerConfig:
-    """One server, checked, with `${NAME}` filled."""
-
-    name: str
-    prefix: str
-    file: Path
-    place: Place
-    #: The program and its arguments; empty for a server at a URL.
-    command: tuple[str, ...]
-    cwd: Path
-    sse: bool
-    timeout: float
-    startup_timeout: float
-    default: Rule
-    rules: Mapping[str, Rule]
-    url: str = field(repr=False)
-    env: Mapping[str, str] = field(repr=False)
-    headers: Mapping[str, str] = field(repr=False)
-
-    def rule(self, tool: str) -> Rule:
-        """For each of effect and role: the tool's own entry, else the first pattern's, else the server's."""
-        patterns = sorted(self.rules, key=lambda pattern: pattern != tool)
-        found = [self.rules[pattern] for pattern in patterns if fnmatchcase(tool, pattern)] + [self.default]
-        effect = next((rule.effect for rule in found if rule.effect), None)
-        return Rule(effect, next((rule.role for rule in found if rule.role), None), found[0].hidden)
-
-
-@dataclass(frozen=True)
-class ServerEntry:
-    """One item of `mcpServers`, as it was written."""
-
-    name: str
-    prefix: str
-    file: Path
-    value: Any = field(repr=False)
-
-    @property
-    def where(self) -> str:
-        return f'{self.file}: server "{self.name}"'
-
-    def register_secrets(self, settings: Settings, secrets: Secrets) -> None:
-        """Has the entry's credentials masked wherever they turn up."""
-        for table in ("env", "headers"):
-            given = self.value.get(table) if isinstance(self.value, dict) else None
-            for key, text in given.items() if isinstance(given, dict) else ():
-                if key.lower() in ("authorization", "cookie") or is_secret(key.replace("-", "_"), str(text)):
-                    filled = _VARIABLE.sub(lambda m: settings.get(m[1]) or m[2] or "", str(text))
-                    secrets.add(filled.rpartition(" ")[2])
-
-    def parse(self, settings: Settings) -> ServerConfig:
-        """The entry, or a `ConfigError` that names the key at fault. Other clients' keys are ignored."""
-        value = self.value
-        if not isinstance(value, dict) or bool(value.get("command")) == bool(_url_of(value)):
-            raise ConfigError(f'{self.where} must be an object with either "command" or "url".')
-
-        def variable(match: re.Match[str]) -> str:
-            if (found := settings.get(match[1]) or match[2]) is None:
-                raise ConfigError(f"{self.where} needs {match[1]}, which is not set.")
-            return found
-
-        def text(key: str, item: Any) -> str:
-            if not isinstance(item, str | int | float) or "\0" in str(item):
-                raise ConfigError(f'{self.where}: "{key}" must hold only text.')
-            return _VARIABLE.sub(variable, str(item).lower() if isinstance(item, bool) else str(item))
-
-        def table(key: str) -> dict[str, str]:
-            return {name: text(key, item) for name, item in self._of_kind(key, dict).items()}
-
-        cwd = self.file.parent / Path(text("cwd", value.get("cwd") or "")).expanduser()
-        url = text("url", _url_of(value)).strip()
-        env, headers = table("env"), {name: item.strip() for name, item in table("headers").items()}
-        command: list[str] = []
-        if url and not re.match(r"https?://[^/\s]", url, re.IGNORECASE):
-            raise ConfigError(f'{self.where}: "url" must start with http:// or https://.')
-        if not url:
-            command = self._program(text("command", value["command"]).strip(), cwd, env.get("PATH"))
-            command += [text("args", item) for item in self._of_kind("args", list)]
-        for name, item in headers.items():
-            if not (name + item).isascii() or not (name + item).isprintable():
-                raise ConfigError(f"{self.where}: the {name} header must be one line of ASCII.")
-        in_project = self.file.parent != settings.config_home
-        return ServerConfig(
-            name=self.name,
-            prefix=self.prefix,
-            file=self.file,
-            place="workspace" if in_project else "anywhere" if url else "host",
-            command=tuple(command),
-            cwd=cwd,
-            sse=str(value.get("type") or value.get("transport")).lower() == "sse",
-            timeout=self._seconds("timeout", settings.agent.tool_timeout),
-            startup_timeout=self._seconds("startup_timeout", 60),
-            default=self._rule(value),
-            rules={pattern: self._tool_rule(pattern, rule) for pattern, rule in self._tool_rules().items()},
-            url=url,
-            env=env,
-            headers=headers,
-        )
-
-    def given_roles(self) -> list[str]:
-        """Globs of the tools to which the owner has given a role in so many words."""
-        if not isinstance(self.value, dict):
-            return []
-        if "role" in self.value:
-            return [f"{self.prefix}__*"]
-        rules = self.value.get("tools")
-        return [
-            f"{self.prefix}__{re.sub(r'[^A-Za-z0-9_*?]+', '_', pattern)}"
-            for pattern, rule in (rules.items() if isinstance(rules, dict) else ())
-            if isinstance(rule, dict) and "role" in rule
-        ]
-
-    def _of_kind(self, key: str, kind: type) -> Any:
-        item = self.value.get(key) or kind()
-        if not isinstance(item, kind):
-            raise ConfigError(f'{self.where}: "{key}" must be {"a list" if kind is list else "an object"}.')
-        return item
-
-    def _program(self, command: str, cwd: Path, path: str | None) -> list[str]:
-        if not cwd.is_dir():
-            raise ConfigError(f'{self.where}: "cwd" is {cwd}, which is not a folder.')
-        is_path = "/" in command
-        if found := shutil.which(cwd / Path(command).expanduser() if is_path else command, path=path):
-            return [str(found)]
-        hint = "Install it, or give its full path."
-        if " " in command:
-            hint = f'"command" is the program alone; put its arguments in "args": {shlex.quote(command)}.'
-        elif is_path:
-            hint = "Check the path, and that the file is executable."
-        raise ConfigError(f"{self.where}: cannot run {command}. {hint}")
-
-    def _seconds(self, key: str, default: float) -> float:
-        if (given := self.value.get(key)) is None:
-            return default
-        with contextlib.suppress(ValueError):
-            if 0 < (seconds := float(str(given))) < 1e9:
-                return seconds
-        raise ConfigError(f'{self.where}: "{key}" must be a number of seconds above 0.')
-
-    def _tool_rules(self) -> dict[str, Any]:
-        if isinstance(listed := self.value.get("tools"), list):  # Other clients' form: the tools to offer.
-            return {**{str(name): True for name in listed}, **({} if "*" in listed else {"*": False})}
-        return dict(self._of_kind("tools", dict))
-
-    def _tool_rule(self, pattern: str, rule: Any) -> Rule:
-        if isinstance(rule, bool):
-            return Rule(hidden=not rule)
-        if not isinstance(rule, dict) or not rule.keys() <= _CHOICES.keys():
-            raise ConfigError(
-                f'{self.where}: tool "{pattern}" must be false, or an object with "effect" or "role".'
+def read_config(settings: Settings) -> tuple[list[ServerEntry], list[str]]:
+    """Return the enabled servers of the trusted files, and each file's fault. The first file to name one wins."""
+    written: dict[str, tuple[Path, Any, list[Any]]] = {}
+    faults = []
+    for file in settings.mcp_files:
+        try:
+            servers, inputs = read_servers(file)
+        except ConfigError as error:
+            faults.append(str(error))
+            continue
+        for name, value in servers.items():
+            written.setdefault(name.strip(), (file, _respelled(value), inputs))
+    entries: dict[str, ServerEntry] = {}
+    for name, (file, value, inputs) in written.items():
+        if isinstance(value, dict) and _is_off(value):
+            continue
+        prefix = prefix_of(name)
+        if other := entries.get(prefix):
+            faults.append(
+                f'{file}: servers "{other.name}" and "{name}" both name their tools {prefix}__…. Rename one.'
             )
-        return self._rule(rule)
+        else:
+            entries[prefix] = ServerEntry(name, prefix, file, value, inputs)
+    return list(entries.values()), faults
 
-    def _rule(self, given: Mapping[str, Any]) -> Rule:
-        chosen: dict[str, Any] = {key: str(given[key]).strip().lower() for key in _CHOICES if key in given}
-        for key, choice in chosen.items():
-            if choice not in _CHOICES[key]:
-                raise ConfigError(f'{self.where}: "{key}" must be one of {", ".join(_CHOICES[key])}.')
-        return Rule(**chosen)
+
+def read_entries(settings: Settings) -> list[ServerEntry]:
+    """Return the enabled servers of the trusted files that can be read."""
+    return read_config(settings)[0]
+
+
+def prefix_of(name: str) -> str:
+    """Return what a server's tool names start with."""
+    spelled = name if re.match(r"[^A-Za-z0-9]*[A-Za-z]", name) and name != CORE else f"mcp_{name}"
+    return re.sub("__+", "_", identifier(spelled, _LONGEST_PREFIX))
+
+
+def read_servers(file: Path) -> tuple[dict[str, Any], list[Any]]:
+    """Read a file's servers and VS Code's `inputs`, as they are written."""
+    return _parse(read_text(file), file)
+
+
+def add_servers(file: Path, servers: Mapping[str, Any]) -> None:
+    """Insert servers into a file, which need not exist. The rest of its text, comments included, is kept."""
+    text = read_text(file) if file.exists() else ""
+    existing, _ = _parse(text, file)
+    if taken := [name for name in servers if prefix_of(name) in map(prefix_of, existing)]:
+        raise ConfigError(
+            f'{file} already has a server named "{taken[0]}". Edit it there, or use another name.'
+        )
+    if not _plain_json(text).strip():
+        text += "{}\n"
+    added = textwrap.indent(json.dumps(servers, indent=2, ensure_ascii=False)[2:-2], "  ")
+    plain = _plain_json(text)
+    places = [(m.end(), added, "  ") for m in re.finditer(r'"(mcpServers|servers)"\s*:\s*\{', plain, re.I)]
+    for place, members, indent in [*places, (plain.index("{") + 1, f'  "mcpServers": {{\n{added}\n  }}', "")]:
+        ending = f"\n{indent}" if plain[place:].lstrip().startswith("}") else ","
+        changed = f"{text[:place]}\n{members}{ending}{text[place:]}"
+        if _parse(changed, file)[0].keys() >= {*servers, *existing}:
+            _write(file.resolve(), changed)
+            return
+    raise ConfigError(f'Cannot add "{next(iter(servers))}" to {file}. Add it by hand.')
+
+
+def _write(file: Path, text: str) -> None:
+    """Replace a file atomically. A new one is private, because headers and variables may hold keys."""
+    draft = file.with_name(f".{file.name}.{os.getpid()}")
+    try:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft.touch(mode=file.stat().st_mode & 0o777 if file.exists() else 0o600)
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(file)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise ConfigError(f"Cannot write {file}: {error.strerror}.") from None
+
+
+def _plain_json(text: str) -> str:
+    """Blank out comments and trailing commas. Every other character keeps its line and column."""
+    for pattern in (_COMMENT, _TRAILING_COMMA):
+        text = pattern.sub(lambda m: re.sub(r"[^\n]", " ", m[0]) if m[1] else m[0], text)
+    return text
+
+
+def _parse(text: str, file: Path) -> tuple[dict[str, Any], list[Any]]:
+    def members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in found:
+                raise ConfigError(f'{file}: "{key}" is given twice in one object. Merge the two.')
+            if not key.startswith("//"):
+                found[key] = value
+        return found
+
+    try:
+        data = _respelled(json.loads(_plain_json(text).rstrip() or "{}", object_pairs_hook=members))
+    except json.JSONDecodeError as error:
+        raise ConfigError(
+            f"{file}, line {error.lineno}, column {error.colno}: {error.msg}. The file is JSON, with straight "
+            "double quotes."
+        ) from None
+    except RecursionError:
+        raise ConfigError(f"{file} is nested too deeply.") from None
+    if isinstance(data, dict) and isinstance(data.get("mcp"), dict):  # VS Code's settings.json.
+        data = _respelled(data["mcp"])
+    servers = None
+    if isinstance(data, dict):
+        # Claude Desktop's file has other settings, and may have no servers.
+        servers = data.get("mcpServers", data.get("servers", None if _has_stray_server(data) else {}))
+    if not isinstance(servers, dict):
+        raise ConfigError(f'{file} must look like {{"mcpServers": {{"name": {{"command": "…"}}}}}}.')
+    if len(servers) > MAX_SERVERS:
+        raise ConfigError(f"{file} has more than the limit of {MAX_SERVERS} servers.")
+    return servers, data["inputs"] if isinstance(data.get("inputs"), list) else []
+
+
+def _has_stray_server(node: Any, depth: int = 2) -> bool:
+    """Tell whether a server's keys stand where no client looks for them."""
+    if not isinstance(node, dict):
+        return False
+    nested = depth and any(_has_stray_server(item, depth - 1) for item in node.values())
+    return bool(node.get("command") or url_of(node) or nested)
 
 
 def _respelled(value: Any) -> Any:
-    """An object's own keys in their usual letter case. Passed over, `"Disabled": true` would start a server."""
+    """Put an object's keys in their usual letter case, so that `"Disabled": true` is not ignored."""
     if not isinstance(value, dict):
         return value
     return {_MIXED_CASE.get(key.lower(), key.lower()): item for key, item in value.items()}
 
 
-def _url_of(value: Mapping[str, Any]) -> Any:
-    return value.get("url") or value.get("serverUrl") or value.get("httpUrl") or ""
-
-
 def _is_off(value: Mapping[str, Any]) -> bool:
     return str(value.get("disabled")).lower() == "true" or str(value.get("enabled")).lower() == "false"
-
-
-def read_entries(settings: Settings) -> list[ServerEntry]:
-    """The enabled servers of the trusted files. Where two files name the same one, the first wins."""
-    written: dict[str, tuple[Path, Any]] = {}
-    for file in settings.mcp_files:
-        data = _respelled(read_json(file))
-        servers = data.get("mcpServers", data.get("servers", None if data.keys() - {"$schema"} else {}))
-        if not isinstance(servers, dict):
-            raise ConfigError(f'{file} must look like {{"mcpServers": {{"name": {{"command": "…"}}}}}}.')
-        if len(servers) > MAX_SERVERS:
-            raise ConfigError(f"{file} has more than the limit of {MAX_SERVERS} servers.")
-        for name, value in servers.items():
-            written.setdefault(name.strip(), (file, _respelled(value)))
-    entries: dict[str, ServerEntry] = {}
-    for name, (file, value) in written.items():
-        if isinstance(value, dict) and _is_off(value):
-            continue
-        spelled = name if re.match(r"[^A-Za-z0-9]*[A-Za-z]", name) and name != CORE else f"mcp_{name}"
-        prefix = re.sub("__+", "_", identifier(spelled, _LONGEST_PREFIX))
-        if prefix in entries:
-            raise ConfigError(
-                f'{file}: servers "{entries[prefix].name}" and "{name}" both name their tools {prefix}__…. '
-                "Rename one."
-            )
-        entries[prefix] = ServerEntry(name, prefix, file, value)
-    return list(entries.values())

@@ -1,167 +1,169 @@
-"""One server's connection: made on demand, and made again after a crash or a hang."""
+"""The connection to one server: made on demand, and made again after a crash or a hang."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
-import logging
 import time
 from collections.abc import Awaitable, Callable
-from importlib.metadata import version
 from typing import Any, TypeVar
 
-import anyio
 from mcp import Client, types
+from mcp.client.oauth import OAuthError
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
-from synapse.cartridges.mcp.config import ServerConfig
-from synapse.cartridges.mcp.transports import Transport
+from synapse.cartridges.mcp import oauth
+from synapse.cartridges.mcp.entry import ServerConfig
+from synapse.cartridges.mcp.session import PendingRequest, ServerSession
+from synapse.core.context import AskUser
 from synapse.errors import BadArguments, ToolError, Unavailable
 from synapse.policy.secrets import Secrets
 
 T = TypeVar("T")
 
-MAX_TOOLS = 5000
-#: A server that hangs at its start would otherwise hold up every request.
-_REST_SECONDS = 300
+#: The most tools, resources or prompts that one server may list.
+MAX_ITEMS = 5000
+#: How long to leave a server that hung at its start, which would otherwise delay every request.
+_RETRY_SECONDS = 300
 _PROBE_SECONDS = 5
-
-# Without a handler, the SDK's traceback for each line of a server's banner would reach the terminal.
-logging.getLogger("mcp").addHandler(logging.NullHandler())
-
-
-class _Session:
-    """One life of a server. The SDK's contexts must be left by the task that entered them, so it has its own."""
-
-    def __init__(self, config: ServerConfig) -> None:
-        self.over = asyncio.Event()
-        self.transport = Transport(config, self.over.set)
-        self.client: Client | None = None
-        self.failure: BaseException | None = None
-        #: A call timed out, so the server may be stuck.
-        self.suspect = False
-        self.settled = asyncio.Event()
-        self._starting = anyio.CancelScope(deadline=anyio.current_time() + config.startup_timeout)
-        self._task = asyncio.create_task(self._live())
-
-    async def _live(self) -> None:
-        us = types.Implementation(name="synapse", version=version("synapse-agent"))
-        try:
-            with self._starting:
-                async with Client(
-                    self.transport.open(), client_info=us, cache=None, validate_tool_results=False
-                ) as self.client:
-                    self._starting.deadline = float("inf")
-                    self.settled.set()
-                    await self.over.wait()
-            if self._starting.cancelled_caught:
-                self.failure = TimeoutError()
-        except Exception as error:
-            self.failure = error
-        finally:
-            self.over.set()
-            self.settled.set()
-
-    async def end(self) -> None:
-        if not self.settled.is_set():
-            self._starting.cancel()
-        self.over.set()
-        await asyncio.shield(self._task)
+_RESOURCE_NOT_FOUND = -32002
 
 
 class Connection:
-    """Calls may overlap. Each failure is an error of ours that names the server."""
+    """Sends requests, which may overlap. Each failure becomes a `ToolError` that names the server."""
 
-    def __init__(self, config: ServerConfig, secrets: Secrets) -> None:
+    def __init__(
+        self, config: ServerConfig, secrets: Secrets, on_tools_changed: Callable[[], object]
+    ) -> None:
         self.config = config
         self.instructions = ""
+        self.has_resources = False
+        #: Whether the server has restarted, or announced a change, since its tools were listed.
+        self.tools_changed = False
+        self._on_tools_changed = on_tools_changed
         self._secrets = secrets
-        self._session: _Session | None = None
+        self._session: ServerSession | None = None
         self._lock = asyncio.Lock()
-        self._rest_until = 0.0
+        self._retry_at = 0.0
 
     async def list_tools(self) -> list[types.Tool]:
-        """Every page of the server's tools."""
-
-        async def pages(client: Client) -> list[types.Tool]:
+        def method(client: Client) -> Callable[..., Awaitable[Any]]:
             self.instructions = client.instructions or ""
-            tools: dict[str, types.Tool] = {}
+            self.has_resources = client.server_capabilities.resources is not None
+            self.tools_changed = False
+            return client.list_tools
+
+        return await self.list_all("tools", "tools", method)
+
+    async def list_all(
+        self, capability: str, key: str, method: Callable[[Client], Callable[..., Awaitable[Any]]]
+    ) -> list[Any]:
+        """Collect the items under `key` from every page of a list. A server without the capability has none."""
+
+        async def pages(client: Client) -> list[Any]:
+            list_page = method(client)
+            items: dict[tuple[str, Any], Any] = {}
             cursor: str | None = None
             seen: set[str | None] = set()
-            while client.server_capabilities.tools is not None and cursor not in seen:
+            while getattr(client.server_capabilities, capability) is not None and cursor not in seen:
                 seen.add(cursor)
-                page = await client.list_tools(cursor=cursor)
-                tools |= {tool.name: tool for tool in page.tools}
-                # An empty cursor is a cursor. A server that means the end by it repeats its first page.
+                try:
+                    page = await list_page(cursor=cursor)
+                except MCPError as error:
+                    if error.code == types.METHOD_NOT_FOUND and key == "resource_templates":
+                        break
+                    raise
+                items |= {(item.name, getattr(item, "uri", None)): item for item in getattr(page, key)}
+                # An empty cursor is a valid one. A server that sends it to mean "done" repeats its first page.
                 cursor = page.next_cursor
-                if len(tools) > MAX_TOOLS:
-                    raise self._unavailable(f"lists more than the limit of {MAX_TOOLS:,} tools")
-            return list(tools.values())
+                if len(items) > MAX_ITEMS:
+                    raise self._unavailable(f"lists more than the limit of {MAX_ITEMS:,} {capability}")
+            return list(items.values())
 
-        return await self._ask(pages, "list its tools", self.config.startup_timeout, repeatable=True)
-
-    async def call(self, tool: str, arguments: dict[str, Any], *, repeatable: bool) -> types.CallToolResult:
-        """One call. Only a `repeatable` one is sent again if the connection breaks under it."""
-        return await self._ask(
-            lambda client: client.call_tool(tool, arguments),
-            f"answer {tool}",
-            self.config.timeout,
-            repeatable,
-        )
+        return await self.request(pages, f"list its {capability}", seconds=self.config.startup_timeout)
 
     async def close(self) -> None:
         if self._session:
             await self._session.end()
 
-    async def _ask(
-        self, ask: Callable[[Client], Awaitable[T]], what: str, seconds: float, repeatable: bool
+    def _note_change(self) -> None:
+        self.tools_changed = True
+        self._on_tools_changed()
+
+    async def request(
+        self,
+        send: Callable[[Client], Awaitable[T]],
+        what: str,
+        *,
+        seconds: float | None = None,
+        repeatable: bool = True,
+        ask_user: AskUser | None = None,
     ) -> T:
+        """Make one request. Only a `repeatable` one is sent again after the connection breaks."""
+        seconds = seconds or self.config.timeout
         doubt = "" if repeatable else "The call may still have taken effect."
         for last_try in (False, True):
             session = await self._ready()
             assert session.client
             try:
-                async with asyncio.timeout(seconds):
-                    return await ask(session.client)
+                async with asyncio.timeout(seconds) as limit:
+                    with session.track(PendingRequest(ask_user, limit)):
+                        return await send(session.client)
+            except OAuthError as error:
+                raise self._unavailable("needs a login", oauth.advice(self.config, error)) from None
             except TimeoutError:
                 session.suspect = True
                 raise self._unavailable(f"timed out: it did not {what} in {seconds:g} s", doubt) from None
             except (ConnectionClosedError, SessionNotFoundError) as error:
                 await session.end()
                 if last_try or not (repeatable or isinstance(error, SessionNotFoundError)):
-                    words = session.transport.last_words
+                    words = session.transport.error_output
                     raise self._unavailable(f"stopped before it could {what}", doubt, words) from None
             except MCPError as error:
-                if self.config.url and (words := session.transport.last_words):
+                if self.config.url and (words := session.transport.error_output):
+                    if session.transport.status == 401:
+                        await session.end()  # The next session picks up a login that was made meanwhile.
                     raise self._unavailable(f"did not {what}", "", words) from None
-                kind = BadArguments if error.code == types.INVALID_PARAMS else ToolError
+                kind = (
+                    BadArguments if error.code in (types.INVALID_PARAMS, _RESOURCE_NOT_FOUND) else ToolError
+                )
                 raise kind(f"MCP server {self.config.name}: {error.message}") from None
             except (ValueError, RuntimeError) as error:
                 raise ToolError(f"MCP server {self.config.name} did not {what} properly: {error}") from None
         raise AssertionError
 
-    async def _ready(self) -> _Session:
+    async def _ready(self) -> ServerSession:
         async with self._lock:
             session = self._session
-            if session and session.suspect and not session.over.is_set():
+            if session and session.suspect and not session.ended.is_set():
                 await self._probe(session)
-            if session is None or (session.over.is_set() and time.monotonic() >= self._rest_until):
+            if session is None or (session.ended.is_set() and time.monotonic() >= self._retry_at):
                 if session:
                     await session.end()
-                session = self._session = _Session(self.config)
+                session = self._session = ServerSession(self.config, self._secrets, self._note_change)
+                self.tools_changed = True
         await session.settled.wait()
         if session.client:
             return session
-        if isinstance(session.failure, TimeoutError):
-            if time.monotonic() >= self._rest_until:
-                self._rest_until = time.monotonic() + _REST_SECONDS
+        failure = session.failure
+        while isinstance(failure, BaseExceptionGroup):
+            failure = failure.exceptions[0]
+        if isinstance(failure, OAuthError):
+            raise self._unavailable("needs a login", oauth.advice(self.config, failure))
+        if session.transport.status == 401:
+            advice = f'Run `{self.config.login_command()}`, or check its "headers" in {self.config.file}.'
+            raise self._unavailable("needs a login (HTTP 401)", advice)
+        if isinstance(failure, TimeoutError):
+            if time.monotonic() >= self._retry_at:
+                self._retry_at = time.monotonic() + _RETRY_SECONDS
             problem = f'did not start in {self.config.startup_timeout:g} s (its "startup_timeout")'
         else:
             problem = "could not be started" if self.config.command else "could not be reached"
-        words = session.transport.last_words or _cause(session.failure)
+        cause = str(failure.__cause__ or failure) if failure and not isinstance(failure, TimeoutError) else ""
+        words = session.transport.error_output or cause
         raise self._unavailable(problem, f"Check {self.config.file}.", words)
 
-    async def _probe(self, session: _Session) -> None:
+    async def _probe(self, session: ServerSession) -> None:
         assert session.client
         session.suspect = False
         with contextlib.suppress(TimeoutError, MCPError):
@@ -170,15 +172,9 @@ class Connection:
         await session.end()
 
     def _unavailable(self, problem: str, advice: str = "", words: str = "") -> Unavailable:
-        # Masked before it is cut, or half of a secret would get through.
+        # Mask before cutting, because part of a secret would not be recognised.
         words = " ".join(self._secrets.mask(words).split())[-600:]
         said = f"It said: {words}" if words else ""
         return Unavailable(
             " ".join(filter(None, (f"MCP server {self.config.name} {problem}.", advice, said)))
         )
-
-
-def _cause(error: BaseException | None) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return str(error.__cause__ or error) if error and not isinstance(error, TimeoutError) else ""

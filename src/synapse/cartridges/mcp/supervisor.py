@@ -1,7 +1,7 @@
-"""Runs a server, and ends all that it started when it or Synapse ends: `supervisor.py PARENT_PID PROGRAM ...`.
+"""Run a server, and end its process group when it or Synapse ends: `supervisor.py PARENT_PID PROGRAM ...`.
 
-A wrapper script's children outlive the script, and nothing in Synapse runs after a SIGKILL; hence a process
-of its own. It is run by path with `-I -S`, and uses only the standard library.
+This is a separate process because a wrapper script's children outlive the script, and Synapse cannot clean up
+after a SIGKILL. It is run by path with `-I -S`, so it uses only the standard library.
 """
 
 import contextlib

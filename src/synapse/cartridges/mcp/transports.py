@@ -1,4 +1,4 @@
-"""The ways to reach a server: a child's standard streams, streamable HTTP, and the older SSE."""
+"""The transports to a server: a child's standard streams, streamable HTTP, and the older SSE."""
 
 from __future__ import annotations
 
@@ -15,69 +15,80 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from synapse.cartridges.mcp.config import ServerConfig
-from synapse.policy.secrets import child_environment
+from synapse.cartridges.mcp.entry import ServerConfig
+from synapse.cartridges.mcp.oauth import stored_auth
+from synapse.policy.secrets import Secrets, child_environment
 
 _KEPT_BYTES = 20_000
 _MAX_EVENT_BYTES = 32_000_000
 
 
 class Transport:
-    """One attempt to reach a server. `on_exit` is called once a child has gone."""
+    """One attempt to reach a server. `on_exit` is called when a child process has ended."""
 
-    def __init__(self, config: ServerConfig, on_exit: Callable[[], None]) -> None:
+    def __init__(self, config: ServerConfig, secrets: Secrets, on_exit: Callable[[], None]) -> None:
         self._config = config
         self._on_exit = on_exit
         self._stderr = b""
-        self._status = 0
+        self._secrets = secrets
+        #: The HTTP status of the last request if it failed, and otherwise 0.
+        self.status = 0
 
     @property
-    def last_words(self) -> str:
+    def error_output(self) -> str:
         """The end of what a child wrote to standard error, or the last HTTP error."""
-        if self._status:
-            hint = {401: '"headers"', 403: '"headers"', 404: '"url"', 405: '"url" and "type"'}.get(
-                self._status
-            )
-            return f"HTTP {self._status}." + (f" Check {hint}." if hint else "")
+        if self.status == 401:
+            return f'HTTP 401. Run `{self._config.login_command()}`, or check "headers".'
+        if self.status:
+            hint = {403: '"headers"', 404: '"url"', 405: '"url" and "type"'}.get(self.status)
+            return f"HTTP {self.status}." + (f" Check {hint}." if hint else "")
         return self._stderr.decode(errors="replace")
 
     def open(self) -> contextlib.AbstractAsyncContextManager[Any]:
-        """The streams, for the SDK's client."""
-        config = self._config
-        if config.command:
-            return self._child()
-        if config.sse:
-            return sse_client(config.url, dict(config.headers), max_sse_event_size=_MAX_EVENT_BYTES)
-        return self._http()
+        """Open the streams for the SDK's client."""
+        return self._child() if self._config.command else self._http()
 
     @contextlib.asynccontextmanager
     async def _http(self) -> AsyncIterator[Any]:
-        async def note(reply: httpx2.Response) -> None:
-            if reply.request.method == "POST":
-                self._status = reply.status_code if reply.status_code >= 300 else 0
+        config, auth = self._config, await stored_auth(self._config)
 
-        async with (
-            httpx2.AsyncClient(
-                headers=dict(self._config.headers),
+        async def record(reply: httpx2.Response) -> None:
+            self._secrets.add(reply.request.headers.get("authorization", "").rpartition(" ")[2])
+            if reply.request.method == "POST" or config.sse:
+                self.status = reply.status_code if reply.status_code >= 300 else 0
+
+        def http_client(**_: Any) -> httpx2.AsyncClient:
+            return httpx2.AsyncClient(
+                headers=dict(config.headers),
+                auth=auth,
                 timeout=httpx2.Timeout(30, read=None),
-                event_hooks={"response": [note]},
-            ) as client,
-            streamable_http_client(
-                self._config.url,
-                http_client=client,
-                max_sse_event_size=_MAX_EVENT_BYTES,
-                keep_open_on_network_error=True,
-            ) as streams,
-        ):
-            yield streams
+                event_hooks={"response": [record]},
+            )
+
+        async with contextlib.AsyncExitStack() as stack:
+            streams: contextlib.AbstractAsyncContextManager[Any]
+            if config.sse:
+                streams = sse_client(
+                    config.url,
+                    httpx_client_factory=http_client,  # type: ignore[arg-type]
+                    max_sse_event_size=_MAX_EVENT_BYTES,
+                )
+            else:
+                streams = streamable_http_client(
+                    config.url,
+                    http_client=await stack.enter_async_context(http_client()),
+                    max_sse_event_size=_MAX_EVENT_BYTES,
+                    keep_open_on_network_error=True,
+                )
+            yield await stack.enter_async_context(streams)
 
     @contextlib.asynccontextmanager
     async def _child(self) -> AsyncIterator[Any]:
         config, loop = self._config, asyncio.get_running_loop()
-        keeper = ["-I", "-S", str(Path(__file__).with_name("supervisor.py")), str(os.getpid())]
+        supervisor = ["-I", "-S", str(Path(__file__).with_name("supervisor.py")), str(os.getpid())]
         parameters = StdioServerParameters(
             command=sys.executable,
-            args=[*keeper, *config.command],
+            args=[*supervisor, *config.command],
             env={**child_environment(), **config.env},
             cwd=config.cwd,
         )

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
+from synapse.cartridges.mcp.cartridge import McpCartridge
 from synapse.core import Result, RunRequest
 from synapse.core.run import new_id
 from synapse.core.threads import in_thread
@@ -39,7 +40,7 @@ def chat(
 
 
 def converse(synapse: Synapse, *, resume: bool, session: str | None, model: str | None) -> int:
-    """Opens Synapse and chats until the end of input."""
+    """Open Synapse and chat until the end of input."""
 
     async def run() -> None:
         async with synapse:
@@ -59,6 +60,9 @@ class Chat:
         self._results: list[Result] = []
         self._last_request = ""
         self._commands = {f"/{name[3:]}": getattr(self, name) for name in dir(self) if name.startswith("do_")}
+        self._completions: dict[str, str] = {
+            name: command.__doc__ for name, command in self._commands.items()
+        }
 
     async def loop(self) -> None:
         read = self._reader()
@@ -90,16 +94,17 @@ class Chat:
 
         file = self._synapse.settings.home / "chat_history"
         file.touch(mode=0o600)
-        helps = {name: command.__doc__ for name, command in self._commands.items()}
         session: PromptSession[str] = PromptSession(
             history=History(file),
             auto_suggest=AutoSuggestFromHistory(),
-            completer=WordCompleter(list(helps), meta_dict=helps, sentence=True),
+            completer=WordCompleter(
+                lambda: list(self._completions), meta_dict=self._completions, sentence=True
+            ),
         )
         return lambda: session.prompt_async([("bold ansigreen", "› ")])
 
     async def _interruptible(self, work: Awaitable[None]) -> None:
-        """Ctrl-C ends the run, not the chat."""
+        """Run `work`, and let Ctrl-C cancel it without ending the chat."""
         task = asyncio.ensure_future(work)
         loop = asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGINT, task.cancel)
@@ -114,10 +119,30 @@ class Chat:
         name, _, rest = (f"/{line}" if line.lower() in ("exit", "quit", "help") else line).partition(" ")
         if name.lower() in self._commands:
             await self._commands[name.lower()](rest.strip())
+        elif server := self._servers().get(
+            name[1:].partition(":")[0] if name[0] == "/" and ":" in name else ""
+        ):
+            await self._ask(await self._fill_prompt(server, name, rest))
         elif name.startswith("/") and name[1:].isalpha() and not rest:
             raise RequestError(f"There is no command {name}. /help lists them.")
         else:
             await self._ask(line)
+
+    def _servers(self) -> dict[str, McpCartridge]:
+        return {
+            each.name: each for each in self._synapse.registry.cartridges if isinstance(each, McpCartridge)
+        }
+
+    async def _fill_prompt(self, server: McpCartridge, command: str, typed: str) -> str:
+        """Return the text of the MCP prompt that `/server:prompt` names."""
+        connection = (await server.server()).connection
+        from synapse.cartridges.mcp import prompts
+
+        for prompt in await prompts.list_prompts(connection):
+            if prompts.command(server.name, prompt) == command:
+                text = await prompts.fill(connection, prompt, typed, self._synapse.ask_user)
+                return str(self._synapse.secrets.mask(text))
+        raise RequestError(f"There is no prompt {command}. /prompts lists them.")
 
     async def _ask(self, request: str, *, fresh: bool = False, strategy: str = "loop") -> None:
         run = RunRequest(request, session_id=self._session, fresh=fresh, model=self._model, strategy=strategy)
@@ -166,10 +191,28 @@ class Chat:
         """List the tools."""
         for fault in await self._synapse.registry.discover():
             note(fault)
-        tools = [tool for tool in self._synapse.registry.tools.values() if not tool.permitted_as]
+        tools = self._synapse.registry.available
         print_table(
             ("Tool", "Cartridge", "Effect"), [(tool.name, tool.cartridge, tool.effect) for tool in tools]
         )
+
+    async def do_prompts(self, _: str) -> None:
+        """List the MCP servers' prompts, which are commands too."""
+        from synapse.cartridges.mcp import prompts
+
+        async def rows_of(server: McpCartridge) -> list[tuple[str, str]]:
+            try:
+                listed = await prompts.list_prompts((await server.server()).connection)
+            except SynapseError as error:
+                note(str(error))
+                return []
+            self._completions |= {
+                prompts.command(server.name, each): each.description or "" for each in listed
+            }
+            return [(prompts.usage(server.name, each), each.description or "") for each in listed]
+
+        found = await asyncio.gather(*map(rows_of, self._servers().values()))
+        print_table(("Command", ""), [row for rows in found for row in rows], "No MCP server offers prompts.")
 
     async def do_model(self, name: str) -> None:
         """Show the model, or switch to another."""

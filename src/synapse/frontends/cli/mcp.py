@@ -1,4 +1,4 @@
-"""`synapse mcp serve`."""
+"""`synapse mcp`, and its `serve` command."""
 
 from __future__ import annotations
 
@@ -10,9 +10,15 @@ from typer import Argument, Option, Typer
 
 from synapse.core import Caller, Role
 from synapse.errors import ConfigError
+from synapse.frontends.cli import mcp_servers
 from synapse.frontends.cli.options import Cartridges, Config, Trust, Verbose, open_synapse
 
-mcp = Typer(help="Offer tools to other agents over MCP.", rich_markup_mode=None)
+mcp = Typer(help="Use MCP servers, and offer tools to other agents over MCP.", rich_markup_mode=None)
+mcp.command("add")(mcp_servers.add)
+mcp.command("import")(mcp_servers.import_servers)
+mcp.command("list")(mcp_servers.list_servers)
+mcp.command("login")(mcp_servers.login)
+mcp.command("logout")(mcp_servers.logout)
 
 
 @mcp.command()
@@ -50,6 +56,6 @@ def serve(
                 else ServiceToolset(synapse, name, caller, writes=not read_only)
             )
 
-    # The SDK reads on a thread, for which Python's own handling would wait until the next line came.
+    # The SDK reads on a thread, so Python's own SIGINT handler would wait for the next line of input.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     asyncio.run(main())
