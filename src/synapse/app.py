@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from synapse import errors
 from synapse.agent import dispatch
-from synapse.agent.loop import Agent
+from synapse.agent.agent import Agent
 from synapse.cartridges.deps import CartridgeDeps
 from synapse.cartridges.loading import load_cartridges
 from synapse.core import LOCAL, Approve, Caller, Cartridge, Context, Event, Result, RunRequest
@@ -75,7 +75,7 @@ class Synapse:
         self.gate = Gate(self.registry, self.audit, self.secrets, settings.agent.tool_timeout)
         self.models = ModelRegistry(settings)
         self.functions = Functions(settings, self.writer, self.registry, self.scope.workspace.id)
-        self.agent = Agent(settings, self.models, self.functions)
+        self.agent = Agent(settings, self.models, self.functions, self.db)
         self.runner = Runner(settings, self.sessions, self.gate, self.scope, self.agent.complete, self)
 
         core = Cartridge(CORE)

@@ -96,16 +96,6 @@ async def test_long_output_is_cut_and_the_rest_can_be_fetched(model):
     assert "NEEDLE" in model.last_message
 
 
-async def test_with_many_tools_the_best_are_shown_and_the_rest_can_be_found(model):
-    tools = Cartridge("t")
-    for animal in ("cat", "dog", "owl", "yak", "emu"):
-        tools.tool(effect="read", name=f"feed_{animal}")(lambda: "fed")
-    model.script(call("find_tools", query="emu"), "ok")
-    async with open_with(tools, SYNAPSE_MAX_TOOLS=1) as app:
-        await app.ask("the yak is hungry")
-    assert [name for name in model.offered if name.startswith("feed")] == ["feed_yak", "feed_emu"]
-
-
 async def test_a_semantic_tool_fills_its_template_and_is_charged_to_the_run(model):
     tools = Cartridge("t")
     tools.semantic("summarise", "Summarise: {text}", description="Summarises text.")

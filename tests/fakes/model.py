@@ -25,11 +25,18 @@ def define(code, final=True, **arguments):
     return call("define_function", code=code, arguments=arguments, final=final)
 
 
+def is_short_call(body):
+    """Whether a request offers nothing but `run_function` and a few near functions."""
+    tools = [tool["function"]["name"] for tool in body.get("tools", [])]
+    return tools == ["run_function"] and 'reply "none"' in body["messages"][0]["content"]
+
+
 class ScriptedModel:
     """Gives `script`'s replies in order: text, a call, a list of calls, or a function of the request's body.
 
     When the script is spent, `otherwise(body)` answers if it is set. A request with no tool list gets calls
-    in the JSON proxy's form. `requests` holds each body received.
+    in the JSON proxy's form. `requests` holds each body received. A short call is declined, and kept in
+    `declined` instead, unless the script's next reply runs a function.
     """
 
     def __init__(self, *replies, otherwise=None, delay=0.0):
@@ -37,6 +44,7 @@ class ScriptedModel:
         self.otherwise = otherwise
         self.delay = delay
         self.requests = []
+        self.declined = []
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.model = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
@@ -93,8 +101,12 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         model = self.server.model
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        model.requests.append(body)
-        reply = model.replies.pop(0) if model.replies else model.otherwise
+        if model.replies and is_short_call(body) and getattr(model.replies[0], "name", "") != "run_function":
+            model.declined.append(body)
+            reply = "none"
+        else:
+            model.requests.append(body)
+            reply = model.replies.pop(0) if model.replies else model.otherwise
         if fault := _unanswered(body["messages"]) or (reply is None and "The script has no more replies."):
             return self._send(400, "application/json", json.dumps({"error": {"message": fault}}))
         message = _message(reply(body) if callable(reply) else reply, native="tools" in body)

@@ -1,7 +1,5 @@
 """Models as the whole application uses them."""
 
-import json
-
 import pytest
 
 from synapse import Synapse
@@ -71,15 +69,6 @@ def test_a_wrong_key_is_one_line_and_exit_1(use, wire, cli):
 def stock_ollama(use, wire):
     use("ollama")
     wire.pages["/api/ps"] = {"models": [{"name": "qwen3.5:4b", "context_length": 4096}]}
-
-
-async def test_tools_that_are_found_do_not_overfill_a_small_context(stock_ollama, wire):
-    queries = ["read edit search files", "process service logs", "TLS certificate"]
-    searches = [piece("find_tools", json.dumps({"query": query}), index=0, id=query) for query in queries]
-    wire.script(*map(chat, searches), chat("Done."))
-    assert (await ask("What fills my disk?")).answer == "Done."
-    offered = {tool["function"]["name"] for tool in wire.sent["tools"]}
-    assert {"check_tls_certificate", "find_tools", "define_function"} <= offered
 
 
 async def test_a_plan_is_asked_for_within_a_small_context(stock_ollama, wire):

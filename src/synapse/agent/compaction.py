@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from synapse.agent import prompts
 from synapse.agent.model_call import UnfinishedAnswer, ask_model
@@ -19,16 +21,24 @@ _MAX_SUMMARY_WORDS = 2000
 #: In a smaller context the summary gets a token limit. In a larger one, the default leaves room to think.
 _SMALL_CONTEXT = 32_000
 _SHORTEST_PART = 200
+_QUOTED = re.compile(
+    r"</summary>\n\n<what the user said before>\n(.*?)\n</what the user said before>", re.DOTALL
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
+_SENTENCE_CHARS = 400
+_RULE = re.compile(
+    r"\b(never|always|not|no|only|must|avoid|prefer|keep|leave|use|remember|from now on|stop)\b|n['’]t\b",
+    re.IGNORECASE,
+)
 
 
 class Conversation:
     """The messages of one request, after those of earlier ones. `record` is given each that is new."""
 
     def __init__(
-        self, history: Sequence[Message], request: str, record: Callable[[Message], None] | None = None
+        self, history: Sequence[Message], request: Message, record: Callable[[Message], None] | None = None
     ) -> None:
-        summaries = [n for n, message in enumerate(history) if _is_summary(message)]
-        self._messages = list(history[summaries[-1] if summaries else 0 :])
+        self._messages = list(history)
         self._chars = sum(map(_length, self._messages))
         self._record = record
         self._request = request
@@ -36,7 +46,7 @@ class Conversation:
         self._retry_at = 0
         #: The index of the request among the messages.
         self._start = len(self._messages)
-        self.add(Message("user", request))
+        self.add(request)
 
     def add(self, message: Message) -> None:
         self._messages.append(message)
@@ -70,9 +80,11 @@ class Conversation:
             await context.announce(Note(text="The model gave no usable summary, so the history is kept."))
             return
         await context.announce(Note(text=f"Summarised {len(older)} earlier messages to make room."))
+        earlier = _earlier_requests(older, self._request, limit // 8)
         # The recent steps are recorded again after the summary, which is where a later run starts to read.
         self._messages, self._chars, self._start, self._retry_at = [], 0, 0, 0
-        for message in (Message("user", f"{_OPENING}{summary}\n</summary>\n\n{self._request}"), *recent):
+        text = f"{_OPENING}{summary}\n</summary>\n\n{earlier}{self._request.text}"
+        for message in (replace(self._request, text=text), *recent):
             self.add(message)
 
 
@@ -91,7 +103,32 @@ async def _summarise(context: Context, model: Model, messages: Sequence[Message]
     return "" if reply.truncated else reply.message.text.strip()
 
 
-def _is_summary(message: Message) -> bool:
+def _earlier_requests(messages: Sequence[Message], present: Message, tokens: int) -> str:
+    """Quote what the user said before, since a summary can drop a rule such as "never touch func.py".
+
+    Past `tokens`, the oldest sentences that do not read like a rule go first.
+    """
+    lines: list[str] = []
+    for message in messages:
+        if message.role == "user" and not message.failed:
+            quoted = _QUOTED.search(message.text) if is_summary(message) else None
+            lines += quoted[1].splitlines() if quoted else []
+            if not message.text.endswith(present.text):
+                own = message.text.rpartition("</notes>")[2].rpartition("</input>")[2]
+                lines += [
+                    f"- {part.strip()[:_SENTENCE_CHARS]}" for part in _SENTENCE_END.split(own) if part.strip()
+                ]
+    newest_first = list(dict.fromkeys(reversed(lines)))
+    kept = set()
+    for line in sorted(newest_first, key=lambda line: not _RULE.search(line)):
+        if (tokens := tokens - context_window.estimate(line)) >= 0:
+            kept.add(line)
+    quotes = "\n".join(line for line in reversed(newest_first) if line in kept)
+    return f"<what the user said before>\n{quotes}\n</what the user said before>\n\n" if quotes else ""
+
+
+def is_summary(message: Message) -> bool:
+    """Whether a message stands for all that came before it."""
     return message.role == "user" and message.text.startswith(_OPENING)
 
 

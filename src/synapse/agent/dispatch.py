@@ -6,13 +6,12 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
-from synapse.agent.loop import Agent
+from synapse.agent.agent import Agent
+from synapse.agent.history import load_history
 from synapse.core import Context
 from synapse.core.run import HandlerResult
 from synapse.errors import FunctionError, NeedsWorker, NoModel
 from synapse.functions.tokenizer import may_lean_on_history
-from synapse.models.history import window
-from synapse.models.messages import Message
 from synapse.reuse import Functions
 from synapse.reuse.matching.examples import Match
 from synapse.reuse.tools import LearningContext, begin_lesson
@@ -85,23 +84,8 @@ async def find_match(agent: Agent, context: Context, alone: bool) -> Match | Non
     )
 
 
-async def load_history(agent: Agent, context: Context) -> list[Message]:
-    """Return the earlier turns of the session that the model is shown."""
-    if (transcript := context.transcript) is None:
-        return []
-    limit = agent.settings.agent.history_limit
-    # Read back far enough to reach the request that opened a long run.
-    most = limit + 4 * agent.settings.agent.max_iterations
-
-    async def load() -> list[dict[str, object]]:
-        stored = [Message.from_json(body) for body in await transcript.earlier_messages(most)]
-        return [message.to_json() for message in window(stored, limit)]
-
-    return [Message.from_json(body) for body in await context.step("history", load)]
-
-
 async def _solve(agent: Agent, context: Context, alone: bool, match: Match | None) -> HandlerResult:
-    history, transcript = await load_history(agent, context), context.transcript
+    history, transcript = await load_history(context), context.transcript
     seen = "\n".join(message.text for message in history if message.role != "user")
     begin_lesson(context, LearningContext(context.run.request, context.key, alone, match, seen))
     if context.run.strategy == "plan":

@@ -1,173 +1,228 @@
-"""The agent loop: reason, act, observe."""
+"""The agent loop: ask the model, make its tool calls, and repeat until there is an answer."""
 
 from __future__ import annotations
 
 import asyncio
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from synapse.agent import prompts, tool_selection
 from synapse.agent.compaction import Conversation
 from synapse.agent.loop_detection import LoopDetector
 from synapse.agent.model_call import ask_model
-from synapse.agent.truncation import read_output, shorten
-from synapse.core import Cartridge, Context, ToolResult
-from synapse.core.events import Note
+from synapse.agent.preamble import Preamble
+from synapse.agent.truncation import shorten
+from synapse.core import Context, ToolResult
+from synapse.core.registry import CORE
 from synapse.core.run import HandlerResult
-from synapse.errors import LimitReached, ModelError
-from synapse.models import ModelRegistry, Route
-from synapse.models.messages import Message, Model, Prompt, Reply, ToolCall
-from synapse.reuse import Functions
+from synapse.errors import ApprovalNeeded, LimitReached, ModelError, RunStopped
+from synapse.functions.grounding import asks_about_state, invented_figures
+from synapse.models.messages import Message, Model, Reply, ToolCall
 from synapse.reuse.tools import DEFINE, RUN, lesson_of
-from synapse.settings import Settings
+
+#: Tools that only give back what the model wrote, or describe other tools.
+_NO_DATA = ("think", "todo", "done", "find_tools")
+#: The model is warned when this many turns are left, in a run that may take at least `_LONG_RUN`.
+_FEW_TURNS = 4
+_LONG_RUN = 10
 
 
-class _RouteNotes(set[str]):
-    """The notes on routing that a run has already shown."""
+class Loop:
+    """One request's turns with a model. `record` is given each new message."""
 
-
-class Agent:
-    """Works a request out with a model and tools."""
-
-    def __init__(self, settings: Settings, models: ModelRegistry, functions: Functions) -> None:
-        self.settings = settings
-        self.models = models
-        self.functions = functions
-
-    def add_tools(self, core: Cartridge) -> None:
-        """Adds the tools that belong to the loop itself."""
-        for tool in (read_output, tool_selection.find_tools):
-            core.tool(effect="read", role="requester", replayable=False)(tool)
-
-    async def model_for(self, context: Context, route: Route | None = None) -> Model:
-        """The model of a route; by default, of the one that the context's request takes."""
-        route = route or self.models.route(context.run.request, context.run.model)
-        if route.note and route.note not in context.state[_RouteNotes]:
-            context.state[_RouteNotes].add(route.note)
-            await context.announce(Note(text=route.note))
-        return await self.models.get(route.model, route.provider)
-
-    async def complete(self, context: Context, text: str, schema: Mapping[str, Any] | None = None) -> str:
-        """A plain reply to one prompt, for semantic tools."""
-        prompt = Prompt([Message("user", context.gate.secrets.mask(text))], schema=schema)
-        return (await ask_model(context, await self.model_for(context), prompt, stream=False)).message.text
-
-    async def solve(
+    def __init__(
         self,
         context: Context,
-        history: Sequence[Message] = (),
-        *,
-        system: str | None = None,
-        learn: bool = True,
-        route: Route | None = None,
-        record: Callable[[Message], None] | None = None,
-    ) -> HandlerResult:
-        """Loops until the model answers or a limit is reached. `record` is given each new message."""
-        model = await self.model_for(context, route)
-        opening = await self._prepare(context, model, system, learn)
-        registry = context.gate.registry
-        shown: list[str] = opening["tools"]
-        conversation = Conversation(history, prompts.request_text(context, opening["notes"]), record)
-        add, repetition = conversation.add, LoopDetector()
-        while True:
-            specs = [tool_selection.spec(registry.tools[name]) for name in shown if name in registry.tools]
-            prompt = await conversation.prompt(context, model, opening["system"], specs)
-            reply = await ask_model(context, model, prompt)
-            if not reply.message.calls:
-                return self._spoken(reply, add)
+        model: Model,
+        preamble: Preamble,
+        history: Sequence[Message],
+        record: Callable[[Message], None] | None,
+    ) -> None:
+        self._context, self._model, self._preamble = context, model, preamble
+        request = Message("user", prompts.request_text(context, preamble.notes), shown_tools=preamble.tools)
+        self._conversation = Conversation(history, request, record)
+        self._repeats = LoopDetector()
+        #: What the model was told, and what tools returned: the sources that its figures may have.
+        self._given = [
+            preamble.system,
+            request.text,
+            *(m.text for m in history if m.role == "user" and not m.failed),
+        ]
+        self._results = [m.text for m in history if _is_data(m)]
+        self._given += [m.text for m in history if m.role != "user" and not m.calls and not m.failed]
+        self._made: Counter[str] = Counter()
+        self._unapproved: list[ApprovalNeeded] = []
+        self._sent_back = self._summing_up = False
+
+    async def run(self) -> HandlerResult:
+        """Return the answer, or raise `RunStopped` with as much of one as there is."""
+        try:
+            while (answer := await self._turn()) is None:
+                pass
+        except (LimitReached, ModelError) as error:
+            if self._unapproved:
+                raise self._unapproved[0] from error
+            if isinstance(error, LimitReached) and not error.partial and self._summing_up:
+                made = ", ".join(f"{tool} ×{count}" for tool, count in self._made.most_common())
+                error.partial = f"The task is not finished. Calls made: {made}."
+            raise
+        if self._unapproved:
+            raise ApprovalNeeded(str(self._unapproved[0]), answer.text)
+        return answer
+
+    async def _turn(self) -> HandlerResult | None:
+        context, preamble, add = self._context, self._preamble, self._conversation.add
+        prompt = await self._conversation.prompt(
+            context, self._model, preamble.system, preamble.specs(context)
+        )
+        # Text that could only be a guess is not shown before it has been checked.
+        guessing = not self._results and not context.run.context and asks_about_state(context.run.request)
+        reply = await ask_model(context, self._model, prompt, stream=not guessing)
+        if reply.message.calls:
             add(reply.message)
-            # Several functions that each claim to be the whole answer are each only a part of it.
-            if sum(call.arguments.get("final") is True for call in reply.message.calls) > 1:
-                lesson_of(context).stands_alone = False
-            outcomes = await _act(context, reply.message.calls)
-            answer = _answer(context, outcomes)
-            warning = "" if answer else repetition.check(outcomes)
-            for call, outcome in zip(reply.message.calls, outcomes, strict=True):
-                text = shorten(context, outcome.text) + warning
-                add(Message("tool", text, call_id=call.id, tool=call.name, failed=not outcome.ok))
-                if outcome.ok and outcome.tool == tool_selection.find_tools.__name__:
-                    found = [each["name"] for each in outcome.value]
-                    shown = tool_selection.with_found(shown, found, registry.tools, model.context_window)
-            if answer:
-                add(Message("assistant", answer.text or "Done."))
-                return answer
-
-    async def _prepare(
-        self, context: Context, model: Model, system: str | None, learn: bool
-    ) -> dict[str, Any]:
-        """The tools, system prompt and notes. They are a step: files and the clock move on before a resume."""
-        faults = await context.gate.registry.discover()
-
-        async def prepare() -> dict[str, Any]:
-            for fault in faults:
-                context.emit(Note(text=context.gate.secrets.mask(fault)))
-            tools = [
-                tool for tool in context.gate.registry.offered(context.run) if learn or tool.name != DEFINE
-            ]
-            limit = self.settings.agent.max_tools
-            tools = tool_selection.shown_tools(tools, context.run.request, limit, model.context_window)
-            functions = self.functions if any(tool.name == RUN for tool in tools) else None
-            return {
-                "tools": [tool.name for tool in tools],
-                "system": await prompts.system_prompt(context, tools, system),
-                "notes": await prompts.request_notes(context, functions, lesson_of(context).match),
-            }
-
-        return await context.step("prepare", prepare)
-
-    def _spoken(self, reply: Reply, add: Callable[[Message], None]) -> HandlerResult:
-        text = reply.message.text.strip()
-        if text:
-            add(reply.message)
-        if reply.truncated:
-            raise LimitReached(
-                "The model's reply was cut off at its token limit. Raise LLM_MAX_TOKENS.", text
-            )
-        if not text:
-            raise ModelError("The model's reply was empty. Ask again, or try another model.")
+            return await self._act([tool_selection.unwrapped(call) for call in reply.message.calls], reply)
+        text = _text_of(reply)
+        if complaint := self._complaint(text):
+            add(replace(reply.message, failed=True))
+            self._send_back(complaint)
+            return None
+        add(reply.message)
+        if self._summing_up:
+            raise LimitReached(_out_of_turns(context), text)
         return HandlerResult(text)
 
+    async def _act(self, calls: Sequence[ToolCall], reply: Reply) -> HandlerResult | None:
+        """Make a turn's calls. Each result is recorded at once, so that an interrupted run knows which were made."""
+        context = self._context
+        # Several functions that each claim to be the whole answer are each only a part of it.
+        if sum(call.arguments.get("final") is True for call in calls) > 1:
+            lesson_of(context).stands_alone = False
+        results: list[ToolResult] = []
+        answer = None
+        async for result in self._make_all(calls):
+            results.append(result)
+            call = reply.message.calls[len(results) - 1]
+            text = shorten(context, result.text) + self._instructions_for(call, result)
+            message = Message("tool", text, call_id=call.id, tool=call.name, failed=not result.ok)
+            self._made[result.tool] += 1
+            if result.tool not in _NO_DATA:
+                (self._results if result.ok else self._given).append(result.text)
+            if len(results) == len(calls) and (answer := _answer(context, results)) is None:
+                message = replace(message, text=text + self._repeats.check(results) + self._turns_left())
+            self._conversation.add(message)
+        if (
+            answer
+            and answer.called_done
+            and not answer.function
+            and (complaint := self._complaint(answer.text))
+        ):
+            self._send_back(complaint)
+            return None
+        if answer:
+            self._conversation.add(Message("assistant", answer.text or "Done."))
+        return answer
 
-async def _act(context: Context, calls: Sequence[ToolCall]) -> list[ToolResult]:
-    """Makes the calls in order, those that only read side by side."""
+    async def _make_all(self, calls: Sequence[ToolCall]) -> AsyncIterator[ToolResult]:
+        """Make calls in order, with neighbours that only read side by side."""
+        tools = self._context.gate.registry.tools
 
-    def only_reads(call: ToolCall) -> bool:
-        tool = context.gate.registry.tools.get(call.name)
-        return tool is not None and tool.effect == "read" and call.name not in (DEFINE, RUN)
+        def only_reads(call: ToolCall) -> bool:
+            return call.name in tools and tools[call.name].effect == "read" and call.name not in (DEFINE, RUN)
 
-    async def make(call: ToolCall) -> ToolResult:
+        for together, grouped in itertools.groupby(calls, only_reads):
+            group = list(grouped)
+            if not together or len(group) == 1:
+                for call in group:
+                    yield await self._make(call)
+                continue
+            # Let every call finish, so that none is left running when one of them ends the run.
+            for result in await asyncio.gather(*map(self._make, group), return_exceptions=True):
+                if isinstance(result, BaseException):
+                    raise result
+                yield result
+
+    async def _make(self, call: ToolCall) -> ToolResult:
         if call.error:
             return ToolResult(call.name, {}, "invalid", error=f"Not run: {call.error}")
-        outcome = await context.call(call.name, call.arguments)
-        tools = context.gate.registry.tools
-        if outcome.status == "invalid" and call.name not in tools and RUN in tools:
-            return replace(outcome, error=f"{outcome.error} A stored function is run with {RUN}.")
-        return outcome
+        tool = self._context.gate.registry.tools.get(call.name)
+        try:
+            result = await self._context.call(call.name, call.arguments)
+        except ApprovalNeeded as needed:
+            if tool is None or tool.nested:  # It stopped halfway, perhaps after other changes.
+                raise
+            self._unapproved.append(needed)
+            error = "Not run: it needs approval, and nobody is here to give it. Do the rest, and say what is left."
+            return ToolResult(call.name, call.arguments, "declined", error=error)
+        if result.status == "invalid" and tool is None and RUN in self._preamble.tools:
+            return replace(result, error=f"{result.error} A stored function is run with {RUN}.")
+        if result.status == "invalid" and tool and tool.name not in self._preamble.tools:
+            return replace(result, error=f"{result.error}\n{tool_selection.describe(tool)}")
+        return result
 
-    outcomes: list[ToolResult] = []
-    for together, grouped in itertools.groupby(calls, only_reads):
-        group = list(grouped)
-        if not together or len(group) == 1:
-            outcomes += [await make(call) for call in group]
-            continue
-        # Let every call finish, so that none is left running when one of them ends the run.
-        for result in await asyncio.gather(*map(make, group), return_exceptions=True):
-            if isinstance(result, BaseException):
-                raise result
-            outcomes.append(result)
-    return outcomes
+    def _instructions_for(self, call: ToolCall, result: ToolResult) -> str:
+        """Return the instructions of a cartridge that the model has just reached for, if it has not read them."""
+        tools = self._context.gate.registry.tools
+        finds = result.ok and result.tool == tool_selection.find_tools.__name__
+        if not finds and call.name != tool_selection.CALL_TOOL.name:
+            return ""
+        names = [found["name"] for found in result.value] if finds else [result.tool]
+        used = [tools[name] for name in names if name in tools and tools[name].cartridge != CORE]
+        texts = map(prompts.instructions, prompts.cartridges_of(self._context, used))
+        unread = [text for text in texts if not any(text in given for given in self._given)]
+        self._given += unread
+        return "".join(f"\n\n<instructions>\n{text}\n</instructions>" for text in unread)
+
+    def _complaint(self, text: str) -> str:
+        """Name the figures that the model made up, if there are any."""
+        run = self._context.run
+        piped = [run.context] if run.context else []
+        return ", ".join(invented_figures(run.request, text, self._given, [*self._results, *piped])[:5])
+
+    def _send_back(self, figures: str) -> None:
+        if self._sent_back:
+            raise RunStopped("The model's answer gave figures that no tool had returned, so it is not shown.")
+        self._sent_back = True
+        self._conversation.add(
+            Message("user", prompts.prompt("invented").format(figures=figures), failed=True)
+        )
+
+    def _turns_left(self) -> str:
+        """Return a notice for the model when its turns are running out."""
+        budget = self._context.budget
+        left = budget.max_calls - budget.started
+        if budget.max_calls < _LONG_RUN or left > _FEW_TURNS:
+            return ""
+        if left > 1:
+            return f"\n[You have {left} turns left. Finish what matters most.]"
+        self._summing_up = True
+        return "\n[This is your last turn. Call no tool: say what is done, what is left, and the next step.]"
 
 
-def _answer(context: Context, outcomes: Sequence[ToolResult]) -> HandlerResult | None:
-    """The answer, if this turn gave one. After a failed call the model must first see the failure."""
-    if not all(outcome.ok for outcome in outcomes):
+def _out_of_turns(context: Context) -> str:
+    calls = context.budget.max_calls
+    return f"Stopped after {calls} model calls. Ask it to go on, or raise SYNAPSE_MAX_ITERATIONS."
+
+
+def _is_data(message: Message) -> bool:
+    return message.role == "tool" and not message.failed and message.tool not in _NO_DATA
+
+
+def _text_of(reply: Reply) -> str:
+    """Return a reply's text, or raise if it has none."""
+    text = reply.message.text.strip()
+    if not text:
+        raise ModelError("The model's reply was empty. Ask again, or try another model.")
+    return text
+
+
+def _answer(context: Context, results: Sequence[ToolResult]) -> HandlerResult | None:
+    """Return the answer, if this turn gave one. After a failed call the model must first see the failure."""
+    if not all(result.ok for result in results):
         return None
-    finals = [
-        outcome.value for outcome in outcomes if outcome.tool in (DEFINE, RUN) and outcome.value["final"]
-    ]
-    ends = [outcome for outcome in outcomes if context.gate.registry.tools[outcome.tool].ends_run]
+    finals = [result.value for result in results if result.tool in (DEFINE, RUN) and result.value["final"]]
+    ends = [result for result in results if context.gate.registry.tools[result.tool].ends_run]
     if len(finals) == 1:
         answer = HandlerResult(finals[0]["answer"], finals[0]["function"], finals[0]["arguments"])
         return replace(answer, called_done=bool(ends))

@@ -8,18 +8,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from synapse.agent import prompts, tool_selection
+from synapse.agent import preamble, prompts, tool_selection
+from synapse.agent.agent import Agent
 from synapse.agent.compaction import Conversation
-from synapse.agent.loop import Agent
 from synapse.agent.model_call import ask_model
 from synapse.agent.truncation import shorten
-from synapse.core import Context, Event, Tool, ToolResult
+from synapse.core import Context, Event, ToolResult
 from synapse.core.approvals import show_call
 from synapse.core.events import Note, Plan, ToolFinished, ToolStarted
 from synapse.core.run import HandlerResult
 from synapse.errors import LimitReached, ModelError
 from synapse.functions.parser import parse
-from synapse.models.messages import Message, ToolCall
+from synapse.models.messages import Message, Model, ToolCall
 from synapse.reuse.tools import DEFINE, RUN
 
 MAX_FAILED_PLANS = 3
@@ -32,8 +32,8 @@ async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> H
     """Plans, and plans again after a failure. One that fails after a write ends the run, as any function does."""
     model = await agent.model_for(context)
     await context.gate.registry.discover()
-    opening = await context.step("prepare", lambda: _prepare(agent, context, model.context_window))
-    conversation = Conversation(history, prompts.request_text(context, opening["notes"]))
+    opening = await context.step("prepare", lambda: _prepare(agent, context, model))
+    conversation = Conversation(history, Message("user", prompts.request_text(context, opening["notes"])))
     specs = [tool_selection.spec(context.gate.registry.tools[DEFINE])]
     failures, has_run = 0, False
     while True:
@@ -45,8 +45,6 @@ async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> H
             call = ToolCall(f"plan{failures:05}", DEFINE, {"code": written[1], "final": True})
             message = Message("assistant", calls=(call,))
         if not message.calls:
-            if reply.truncated:
-                raise LimitReached("The model's reply was cut off. Raise LLM_MAX_TOKENS.", message.text)
             if not message.text.strip():
                 raise ModelError("The model's reply was empty. Ask again, or try another model.")
             return HandlerResult(message.text.strip())
@@ -70,29 +68,19 @@ async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> H
             await context.announce(Note(text="The plan did not work. Planning again."))
 
 
-async def _prepare(agent: Agent, context: Context, window: int | None) -> dict[str, str]:
+async def _prepare(agent: Agent, context: Context, model: Model) -> dict[str, str]:
     registry = context.gate.registry
-    usable = [tool for tool in registry.offered(context.run) if tool.replayable and not tool.ends_run]
-    usable = tool_selection.shown_tools(usable, context.run.request, agent.settings.agent.max_tools, window)
-    system = await prompts.system_prompt(context, [registry.tools[DEFINE], *usable], None)
+    usable = [
+        tool for tool in await tool_selection.available(context) if tool.replayable and not tool.ends_run
+    ]
+    shown = preamble.choose_tools(context, model, usable)
+    others = [tool for tool in usable if tool not in shown]
+    system = await prompts.system_prompt(context, [registry.tools[DEFINE], *shown], others, "")
+    listed = [*(f"- {tool_selection.describe(tool)}" for tool in shown), tool_selection.index(others)]
     return {
-        "system": "\n".join([system, "", prompts.prompt("plan"), *map(_described, usable)]),
+        "system": "\n".join([system, "", prompts.prompt("plan"), *listed]),
         "notes": await prompts.request_notes(context, agent.functions, None),
     }
-
-
-def _described(tool: Tool) -> str:
-    def parameter(name: str, schema: dict[str, Any]) -> str:
-        kinds = [each for each in schema.get("anyOf", [schema]) if each.get("type") != "null"]
-        words = [
-            w
-            for each in kinds
-            for w in (map(repr, each["enum"]) if "enum" in each else [each.get("type", "object")])
-        ]
-        return f"{name}{'' if name in tool.schema.get('required', ()) else '?'}: {'|'.join(map(str, words))}"
-
-    parameters = ", ".join(parameter(*item) for item in tool.schema["properties"].items())
-    return f"- {tool.name}({parameters}): {' '.join(tool.description.split())}"
 
 
 async def _run(context: Context, call: ToolCall) -> ToolResult:

@@ -11,7 +11,7 @@ from synapse.core.events import ModelReplied, Text
 from synapse.core.run import HandlerResult
 
 if TYPE_CHECKING:
-    from synapse.agent.loop import Agent
+    from synapse.agent.agent import Agent
 
 
 async def delegate(

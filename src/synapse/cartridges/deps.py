@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from synapse.agent.loop import Agent
+    from synapse.agent.agent import Agent
     from synapse.knowledge.knowledge_base import KnowledgeBase
     from synapse.models import ModelRegistry
     from synapse.policy.secrets import Secrets

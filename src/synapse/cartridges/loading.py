@@ -52,7 +52,10 @@ def _is_path(item: str | Path) -> bool:
 
 
 def _builtin(services: CartridgeDeps, name: str) -> list[Cartridge]:
-    return list(importlib.import_module(f"synapse.cartridges.{name}").load(services))
+    cartridges: list[Cartridge] = list(importlib.import_module(f"synapse.cartridges.{name}").load(services))
+    for cartridge in cartridges:
+        cartridge.built_in = True
+    return cartridges
 
 
 def _described(services: CartridgeDeps, name: str, entry: Entry) -> list[Cartridge]:

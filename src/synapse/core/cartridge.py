@@ -36,6 +36,8 @@ class Cartridge:
         self.functions = functions
         self.place: Place = place
         self.tools: list[Tool] = []
+        #: It ships with Synapse. Its instructions are sent only once a model is shown one of its tools, or uses one.
+        self.built_in = False
         #: Lists tools that are known only once a server has started or a spec is read. It is awaited when a
         #: model needs the tool list, or something calls `NAME__tool`.
         self.discover: Callable[[], Awaitable[Iterable[Tool]]] | None = None

@@ -268,6 +268,12 @@ def origins(connection: sa.Connection, collection: str | None, target: str | Non
     return [Origin(*row) for row in connection.execute(query.group_by(*keys).order_by(*keys))]
 
 
+def any_ingested(connection: sa.Connection) -> bool:
+    """Return whether any document has been ingested."""
+    query = sa.select(documents.c.id).where(~documents.c.staged, documents.c.origin != TEXTS)
+    return connection.scalar(query.limit(1)) is not None
+
+
 def collections(connection: sa.Connection) -> list[str]:
     """The collections' names."""
     return sorted(connection.scalars(sa.select(documents.c.collection).where(~documents.c.staged).distinct()))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -29,14 +28,10 @@ class Capabilities:
     temperature: float | None = None
     top_p: float | None = None
 
-    def is_small(self, name: str) -> bool:
-        """Whether the model is below 7B parameters, by its server's count or else by its name (`qwen3:4b`)."""
-        if self.small is not None:
-            return self.small
-        stated = re.search(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z\d])", name.lower())
-        named = float(stated[1]) * (1e9 if stated[2] == "b" else 1e6) if stated else None
-        # "1m" in a name is a context length; no model that can chat has so few parameters.
-        return 5e7 < (self.parameters or named or 0) < _SMALL_BELOW
+    @property
+    def is_small(self) -> bool:
+        """Whether the model is below 7B parameters by its server's count, unless the user has said otherwise."""
+        return 0 < (self.parameters or 0) < _SMALL_BELOW if self.small is None else self.small
 
 
 class ServerInfo:

@@ -31,7 +31,7 @@ class ChatModel:
         #: The context that a self-hosted server was set up with, which may be far below the model's own.
         self._limit = endpoint.capabilities.context_window
         self.context_window = self._limit or endpoint.sdk.context_window
-        self.is_small = endpoint.capabilities.is_small(self.name)
+        self.is_small = endpoint.capabilities.is_small
         mode = self._config.mode
         proxied = mode == "proxy" or (mode == "auto" and not endpoint.capabilities.tools)
         self._refused: set[str] = {"tools"} if proxied else set()

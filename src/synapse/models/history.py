@@ -30,18 +30,3 @@ def _paired(group: list[Message]) -> list[Message]:
             for call in group[0].calls
         ),
     ]
-
-
-def window(messages: Sequence[Message], limit: int) -> list[Message]:
-    """The last `limit` messages at most, which open with the request that the first of them belongs to."""
-    groups = exchanges(messages)
-    kept: list[Message] = []
-    start = len(groups)
-    while start and len(kept) + len(group := groups[start - 1]) + (group[0].role != "user") <= limit:
-        kept, start = group + kept, start - 1
-    if limit < 1 or (kept and kept[0].role == "user"):
-        return kept
-    for group in reversed(groups[:start]):
-        if group[0].role == "user":
-            return group + kept
-    return kept[next((i for i, message in enumerate(kept) if message.role == "user"), len(kept)) :]

@@ -17,12 +17,14 @@ from synapse.models.messages import FailedAttempt, Model, Prompt, Reply
 #: The least recently used files are deleted past this total. A token takes about 75 kB with a 3B model.
 MAX_BYTES = 2_000_000_000
 _TIMEOUT = 20.0
+#: Prompts that begin alike share a file, and llama.cpp reads on from where they differ.
+_KEY_CHARS = 200
 
 log = logging.getLogger(__name__)
 
 
 class DiskCachedModel:
-    """A llama.cpp model whose one slot is saved to `folder`, in a file for each system prompt and tool list.
+    """A llama.cpp model whose one slot is saved to `folder`, in a file for each kind of prompt.
 
     `slot_url` is the slot's address, and `identity` changes whenever the weights or llama.cpp do.
     """
@@ -43,7 +45,7 @@ class DiskCachedModel:
         on_text: Callable[[str], None] | None = None,
         on_failure: Callable[[FailedAttempt], None] | None = None,
     ) -> Reply:
-        prefix = repr((self._identity, prompt.system, [tool.name for tool in prompt.tools]))
+        prefix = f"{self._identity} {prompt.system[:_KEY_CHARS]}"
         file = self._folder / f"{hashlib.sha256(prefix.encode()).hexdigest()[:32]}.kv"
         async with self._lock:
             if file != self._file:

@@ -13,6 +13,7 @@ from synapse.errors import BadArguments, Denied, FunctionError, ToolError
 from synapse.functions import repository
 from synapse.functions.coercion import check_arguments, render
 from synapse.functions.executor import Execution, FunctionExecutor
+from synapse.functions.grounding import invented_figures
 from synapse.functions.hardcoded_values import baked_in
 from synapse.functions.hints import clean_hints, merge_hints, rename_placeholders
 from synapse.functions.linker import Visibility, link, refuse_faults, stubs, with_observed_effect
@@ -132,6 +133,7 @@ class FunctionTools:
             execution = await self._execute(context, version, checked)
             if obstacle := _caught_obstacle(execution):
                 return _unlearned(execution, final, obstacle)
+            _refuse_invented(lesson.request, execution)
             version = with_observed_effect(version, context.gate.registry, execution.calls)
             stored = await context.step("store", lambda: self._store(context, lesson, version))
             execution.version = Version.from_json(stored)
@@ -174,6 +176,18 @@ class FunctionTools:
             self._runner.record(context, execution, "model")
             lesson.last = execution
         return await self._conclude(context, lesson, final, defined=False)
+
+    async def trial(self, context: Context, code: str, arguments: dict[str, Any]) -> Any:
+        """Run code that must only read, and must read something, without storing it. Raise `FunctionError`."""
+        version = await self._validated(context, parse(code))
+        if version.effect != "read":
+            raise FunctionError("It calls a tool that can change things.")
+        execution = await self._runner.execute(context, version, arguments)
+        if error := execution.error or _caught_obstacle(execution):
+            raise FunctionError(error)
+        if not execution.calls:
+            raise FunctionError("It reads no data.")
+        return execution.value
 
     async def _usable(self, context: Context, names: list[str]) -> dict[str, Version]:
         audience = audience_of(context)
@@ -349,6 +363,14 @@ def _refuse_baked(context: Context, lesson: LearningContext, definition: ParsedF
             f"{definition.name} has {figure} written into it, which is true only now. It will run again "
             "later: get the value from a tool or from datetime, or make it a parameter."
         )
+
+
+def _refuse_invented(request: str, execution: Execution) -> None:
+    """Refuse a function that measures nothing, and returns figures from its own code as the state of a machine."""
+    figures = [] if execution.calls else invented_figures(request, render(execution.value), [], [])
+    if written := [figure for figure in figures if figure in execution.version.code]:
+        name = execution.version.name
+        raise FunctionError(f"{name} calls no tool, so {written[0]} is made up. It must look its data up.")
 
 
 def _caught_obstacle(execution: Execution) -> str:

@@ -39,10 +39,10 @@ MAX_CRASHES = 5
 #: From this many, such runs take turns, so that one which only shared the worker is not blamed.
 _SUSPECT_CRASHES = 2
 _RETRY_SECONDS = 1.0
-#: The step that builds the system prompt, which describes the worker's own machine.
-_PROMPT_STEP = "prepare.1"
+#: The steps that build the system prompt, which describes the worker's own machine.
+_PROMPT_STEPS = ("prepare.1", "prepare.2")
 #: These call no model or tool, so nothing waits for their results to be committed.
-_LIGHT_STEPS = ("match.1", "history.1", _PROMPT_STEP, "review.1")
+_LIGHT_STEPS = ("match.1", "history.1", *_PROMPT_STEPS, "review.1")
 _in_step = contextvars.ContextVar("in_step", default=False)
 
 
@@ -231,7 +231,9 @@ class Attempt:
         job = self._jobs.lock(connection, self.run_id)
         if job is None or job.holder != self.holder:
             return
-        connection.execute(steps.delete().where(steps.c.run_id == self.run_id, steps.c.key == _PROMPT_STEP))
+        connection.execute(
+            steps.delete().where(steps.c.run_id == self.run_id, steps.c.key.in_(_PROMPT_STEPS))
+        )
         place = self._destination.partition(":")[2]
         text = f"The run goes on with a worker at {place}, and waits for one if none is running."
         log.info("Run %s needs a worker at %s.", self.run_id, place)

@@ -12,7 +12,7 @@ class AgentSettings(Section):
     """Agent"""
 
     max_iterations: int = setting(
-        "SYNAPSE_MAX_ITERATIONS", "MAX_ITERATIONS", default=20, minimum=1, doc="Model turns in one run."
+        "SYNAPSE_MAX_ITERATIONS", "MAX_ITERATIONS", default=100, minimum=1, doc="Model turns in one run."
     )
     max_cost_usd: float | None = setting(
         "SYNAPSE_MAX_COST_USD", minimum=0, doc="A run stops once it has cost this much."
@@ -20,14 +20,16 @@ class AgentSettings(Section):
     tool_timeout: float = setting(
         "SYNAPSE_TOOL_TIMEOUT", default=60, minimum=0.001, doc="Seconds that one tool call may take."
     )
-    history_limit: int = setting(
-        "SYNAPSE_HISTORY_LIMIT", default=20, minimum=0, doc="Earlier messages of a session that a model sees."
+    history_limit: int | None = setting(
+        "SYNAPSE_HISTORY_LIMIT",
+        minimum=0,
+        doc="Earlier requests and answers that a model sees. Unset: 20 in a Discord channel, else all that fit.",
     )
     max_tools: int = setting(
         "SYNAPSE_MAX_TOOLS",
         default=64,
         minimum=1,
-        doc="With more tools than this, a model sees the best-ranked ones and can search for the rest.",
+        doc="The most tools that a model is shown in full. It gets the names of the rest.",
     )
     verbose: bool = setting(
         "SYNAPSE_VERBOSE", "VERBOSE", default=False, doc="Show tool output and tracebacks."

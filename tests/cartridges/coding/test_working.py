@@ -21,9 +21,11 @@ def system(model):
 async def test_the_nineteen_tools_are_offered_to_admins_only(synapse, model):
     model.script("Hello.", "Hello.")
     await synapse.ask("hello")
-    assert set(TOOLS.split()) <= set(model.offered)
+    assert set(TOOLS.split()) <= {tool.name for tool in synapse.registry.offered(RunRequest("hello"))}
+    assert "multi_edit" in str(model.requests[-1])
     await synapse.ask("hello", caller=Caller("guest", "moderator"))
     assert not set(TOOLS.split()) & set(model.offered)
+    assert "multi_edit" not in str(model.requests[-1])
 
 
 async def test_the_todo_list_is_kept_and_shown(tools):

@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from synapse.agent import prompts
-from synapse.agent.dispatch import load_history
-from synapse.agent.loop import Agent
+from synapse.agent.agent import Agent
+from synapse.agent.history import load_history
 from synapse.agent.model_call import ask_model
 from synapse.agent.specialists import Specialist, roster
 from synapse.agent.subagents import child_context
@@ -183,7 +183,7 @@ async def develop(synapse: Synapse, context: Context) -> HandlerResult:
                 Note(text=f"The {who.name} lists tools that do not exist: {', '.join(unknown)}.")
             )
     try:
-        await team.work(await load_history(agent, context))
+        await team.work(await load_history(context))
     except ApprovalPending:
         raise
     except RunStopped as stop:

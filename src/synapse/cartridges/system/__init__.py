@@ -3,11 +3,12 @@
 Every repeat imports this package, so psutil and the like are imported by the tools that use them.
 """
 
+import shutil
 from pathlib import Path
 
 from synapse.cartridges.deps import CartridgeDeps
 from synapse.cartridges.system import disks, endpoints, filesystem, journal, logs, processes, resources, units
-from synapse.core import Cartridge
+from synapse.core import Cartridge, Context
 
 _HERE = Path(__file__).parent
 
@@ -33,10 +34,15 @@ _READS = (
 )
 
 
+async def _has_systemd(_: Context) -> bool:
+    return shutil.which("journalctl") is not None
+
+
 def load(services: CartridgeDeps) -> list[Cartridge]:
     system = Cartridge("system", _HERE / "instructions.md", functions=_HERE / "ready", place="host")
     for function in _READS:
-        system.tool(effect="read")(function)
+        needs_systemd = function in (units.list_services, journal.read_journal)
+        system.tool(effect="read", is_set_up=_has_systemd if needs_systemd else None)(function)
     system.tool(effect="write", assess=units.assess_restart, timeout=120)(units.restart_service)
     system.tool(effect="destructive", assess=processes.assess_stop)(processes.stop_process)
     for tool in filesystem.tools():
