@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 _BUSY_SECONDS = 60
 _TRUSTED_SECONDS = 1
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_IOERR_SHMSIZE)
 #: A Postgres that is cut off is noticed in half a minute, where TCP by itself would wait for hours.
 _POSTGRES_OPTIONS = {
     "connect_timeout": 10,
@@ -90,10 +91,21 @@ class Database:
     @contextlib.contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         """A connection, for code that is already off the event loop."""
-        with self._explained(), self.engine.connect() as connection:
+        with self._explained(), self._connect_to_read() as connection:
             yield connection
             if self.postgres:
                 connection.commit()  # A rollback would make the driver forget its prepared statements.
+
+    def _connect_to_read(self) -> sa.Connection:
+        try:
+            return self.engine.connect()
+        except sa.exc.OperationalError as error:
+            if getattr(error.orig, "sqlite_errorcode", None) not in _NO_ROOM:
+                raise
+        # A full disk has no room for the WAL's shared index. With an exclusive lock, SQLite keeps it in memory.
+        engine = sa.create_engine(self.url, connect_args={"timeout": _BUSY_SECONDS}, poolclass=sa.NullPool)
+        sa.event.listen(engine, "connect", lambda raw, _: raw.execute("PRAGMA locking_mode = EXCLUSIVE"))
+        return engine.connect()
 
     @contextlib.contextmanager
     def writing(self, *, sync: bool = False) -> Iterator[sa.Connection]:
@@ -228,6 +240,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
             break
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                connection.close()
                 raise
             time.sleep(0.01)
     connection.execute("PRAGMA synchronous = NORMAL")
