@@ -53,7 +53,7 @@ async def compare(app, name, tool, arguments, options):
     rounds = []
     for _ in range(ROUNDS + 1):
         marks = [clocks()]
-        outcome = await app.context(RunRequest("Search.")).call(tool, arguments)
+        outcome = await app.runner.root_context(RunRequest("Search.")).call(tool, arguments)
         marks.append(clocks())
         printed = subprocess.run(["rg", "--no-config", *options, "."], capture_output=True).stdout
         marks.append(clocks())

@@ -22,7 +22,7 @@ class Tools:
         return self.approves
 
     async def outcome(self, tool, /, **arguments):
-        return await self.synapse.context(RunRequest("a test")).call(tool, arguments)
+        return await self.synapse.runner.root_context(RunRequest("a test")).call(tool, arguments)
 
     async def value(self, tool, /, **arguments):
         outcome = await self.outcome(tool, **arguments)

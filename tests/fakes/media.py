@@ -104,7 +104,7 @@ async def media(workspace):
     async with Synapse(["media"], builtins=False, approve=lambda _: True) as synapse:
 
         def use(tool, caller=LOCAL, **arguments):
-            return synapse.context(RunRequest("test", caller)).call(tool, arguments)
+            return synapse.runner.root_context(RunRequest("test", caller)).call(tool, arguments)
 
         async def value(tool, caller=LOCAL, **arguments):
             outcome = await use(tool, caller, **arguments)

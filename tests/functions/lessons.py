@@ -18,7 +18,7 @@ async def execute(app, code, **arguments):
     definition, executor = parse(code), app.functions.runner
     version = link(definition, app.registry, {}, LOCAL, app.scope.workspace.id)
     refuse_faults(await executor.sandbox.check(version.code, stubs(definition, app.registry.tools, {})))
-    return await executor.execute(app.context(RunRequest("test")), version, arguments)
+    return await executor.execute(app.runner.root_context(RunRequest("test")), version, arguments)
 
 
 async def teach(app, model, request, code, caller=LOCAL, **arguments):

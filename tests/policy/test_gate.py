@@ -61,12 +61,12 @@ async def test_a_write_asks_and_its_intent_is_stored_before_it_happens(model):
 
     async with Synapse([tools], builtins=False) as app:
         with pytest.raises(ApprovalNeeded):
-            await app.context(RunRequest("x")).call("change", {})
+            await app.runner.root_context(RunRequest("x")).call("change", {})
         assert (
-            await app.context(RunRequest("x"), approve=lambda _: False).call("change", {})
+            await app.runner.root_context(RunRequest("x"), approve=lambda _: False).call("change", {})
         ).status == "declined"
         assert seen == []
-        assert (await app.context(RunRequest("x"), approve=lambda _: True).call("change", {})).ok
+        assert (await app.runner.root_context(RunRequest("x"), approve=lambda _: True).call("change", {})).ok
         assert seen[0] == "intent"
         assert (await app.audit.entries())[0].phase == "outcome"
 
@@ -79,14 +79,14 @@ async def test_only_a_plain_write_can_waive_approval(effect, confirm_writes, ask
     tools, asked = Cartridge("t"), []
     tools.tool(effect=effect, name="act", assess=lambda *_: Assessment(effect, asks=False))(lambda: None)
     async with Synapse([tools], builtins=False, approve=asked.append) as app:
-        await app.context(RunRequest("x", confirm_writes=confirm_writes)).call("act", {})
+        await app.runner.root_context(RunRequest("x", confirm_writes=confirm_writes)).call("act", {})
     assert bool(asked) == asks
 
 
 async def test_a_finished_write_is_not_repeated_when_its_step_runs_again(app, shop):
     run = RunRequest("x")
     for _ in range(2):
-        outcome = await app.context(run, steps=Retried(), approve=lambda _: True).call(
+        outcome = await app.runner.root_context(run, steps=Retried(), approve=lambda _: True).call(
             "order", {"item": "figs"}
         )
         assert outcome.value == "ordered"
@@ -104,9 +104,9 @@ async def test_a_write_that_was_cut_off_is_unknown_and_not_retried():
     async with Synapse([tools], builtins=False, approve=lambda _: True) as app:
         run = RunRequest("x")
         with pytest.raises(asyncio.CancelledError):
-            await app.context(run, steps=Retried()).call("change", {})
+            await app.runner.root_context(run, steps=Retried()).call("change", {})
         with pytest.raises(RunStopped, match="unknown"):
-            await app.context(run, steps=Retried()).call("change", {})
+            await app.runner.root_context(run, steps=Retried()).call("change", {})
     assert began == [1]
 
 
@@ -118,7 +118,7 @@ async def test_bad_arguments_unknown_tools_and_time_outs_are_explained(shop):
     async with Synapse(
         [shop.cartridge], builtins=False, settings=Settings({"SYNAPSE_TOOL_TIMEOUT": 0.05})
     ) as app:
-        context = app.context(RunRequest("x"))
+        context = app.runner.root_context(RunRequest("x"))
         assert "item: Field required" in (await context.call("count", {"name": "figs"})).error
         assert "Did you mean count" in (await context.call("cuont", {})).error
         assert (await context.call("hang", {})).error == "hang timed out after 0.05 s."
@@ -133,7 +133,7 @@ async def test_declared_paths_are_held_to_the_scope(workspace):
 
     (workspace / "out").symlink_to(workspace.parent)
     async with Synapse([tools], builtins=False) as app:
-        context = app.context(RunRequest("x"))
+        context = app.runner.root_context(RunRequest("x"))
         statuses = [
             (await context.call("peek", {"path": p})).status for p in ("a.txt", "../a", "out/a", ".env")
         ]

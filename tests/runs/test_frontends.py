@@ -51,7 +51,7 @@ async def test_runs_show_opens_every_run_in_the_audit_log(
     ledger,
     model,
     workspace,
-    capsys,  # noqa: F811
+    capsys,
 ):
     (workspace / "look.json").write_text(json.dumps(machine(step("go", "a", "b", LOOK))))
     await run_command(capsys, "ask", "--no-stdin", *ledger.arguments, "look cli")

@@ -26,7 +26,7 @@ async def test_a_failing_webhook_and_a_lost_redis_are_reported(ledger, redis, we
     redis.kill()
     webhook.refusals.append(404)
     async with client() as runtime:
-        await runtime.notify("Hello.")
+        await runtime.synapse.db.write(lambda connection: runtime.webhooks.add(connection, "Hello.", None))
         await runtime.webhooks.send_due()
     hook, cache = await findings()
     assert hook[:2] == ("webhook", "warn") and "404" in hook[2]

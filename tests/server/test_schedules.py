@@ -47,7 +47,7 @@ async def test_a_check_notifies_on_changes_of_its_condition_and_needs_no_model_o
         ledger.put("disk", "broken")
         await tick(runtime)
         await tick(runtime)
-        await runtime.notify("end")
+        await runtime.synapse.db.write(lambda connection: runtime.webhooks.add(connection, "end", None))
         await until(lambda: "end" in webhook.texts)
     assert [text.split(":")[0] for text in webhook.texts] == ["Alert", "Resolved", "Failed", "end"]
     assert webhook.texts[0].endswith("\nYes: 95%") and webhook.bodies[0]["state"] == "holds"

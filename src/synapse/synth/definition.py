@@ -27,7 +27,7 @@ AFTER_MEMORY_KEY = "memory_key:"
 
 
 @dataclass(frozen=True)
-class ModelConfig:
+class PromptConfig:
     """How a prompt is sent: the output's settings over the transition's over the default."""
 
     executor: str | None = None
@@ -83,7 +83,7 @@ class Output:
     loop: Loop | None = None
     system_prompt: str = ""
     parser: str = "json"
-    model_config: ModelConfig = ModelConfig()
+    model_config: PromptConfig = PromptConfig()
     route: str | None = None
     input_name_map: Mapping[str, Any] = field(default_factory=dict)
     rag_config: RAGConfig = field(default_factory=RAGConfig)
@@ -92,7 +92,7 @@ class Output:
 
 
 @dataclass(frozen=True)
-class Approval:
+class ApprovalRule:
     """Who must agree before a transition runs, and a template of what they are told."""
 
     role: Role
@@ -112,7 +112,7 @@ class Transition:
     after: str | None = None
     default: bool = False
     when: str | None = None
-    approval: Approval | None = None
+    approval: ApprovalRule | None = None
 
     def to_json(self) -> Record:
         """What a UI needs of it. Prompts are left out."""

@@ -10,14 +10,14 @@ from synapse.synth.jq import program
 from synapse.synth.parser import read_definition, suggest
 from synapse.synth.templates import guard, template
 from synapse.synth.tools import Tool
-from synapse.synth.yaml_source import Config, Place, Problem, Source, Unreadable, read_source
+from synapse.synth.yaml_source import Config, Diagnostic, Place, Source, UnreadableDefinition, read_source
 
 
-def check(config: Config) -> list[Problem]:
+def check(config: Config) -> list[Diagnostic]:
     """Every error and warning about a definition, in the order of their lines."""
     try:
         source = read_source(config)
-    except Unreadable as error:
+    except UnreadableDefinition as error:
         return [error.problem]
     definition, problems = read_definition(source)
     problems += (*source.repeated_keys(), *_Checks(source, definition).all())
@@ -48,13 +48,13 @@ class _Checks:
         for transition in definition.transitions:
             self._keys |= {item.key for item in transition.inputs} | {out.key for out in transition.outputs}
 
-    def _error(self, place: Place, message: str) -> Problem:
+    def _error(self, place: Place, message: str) -> Diagnostic:
         return self._source.problem("error", place, message)
 
-    def _warning(self, place: Place, message: str) -> Problem:
+    def _warning(self, place: Place, message: str) -> Diagnostic:
         return self._source.problem("warning", place, message)
 
-    def all(self) -> Iterator[Problem]:
+    def all(self) -> Iterator[Diagnostic]:
         yield from self._unreachable()
         for state in self._states.values():
             for index, shown in enumerate(state.interface):
@@ -66,7 +66,7 @@ class _Checks:
             for output in transition.outputs:
                 yield from self._output(transition, output)
 
-    def _unreachable(self) -> Iterator[Problem]:
+    def _unreachable(self) -> Iterator[Diagnostic]:
         start = self._definition.initial_state
         if start not in self._states:
             return
@@ -79,7 +79,7 @@ class _Checks:
             if state.name and state.name not in reached:
                 yield self._warning(state.place, f"State {state.name} is unreachable from {start}.")
 
-    def _route(self, transition: Transition) -> Iterator[Problem]:
+    def _route(self, transition: Transition) -> Iterator[Diagnostic]:
         place, source, after = transition.place, transition.source, transition.after
         if source and source not in self._states:
             message = f"There is no state named {source}.{suggest(source, self._states)}"
@@ -115,12 +115,12 @@ class _Checks:
                 return True
         return False
 
-    def _known(self, place: Place, key: str) -> Iterator[Problem]:
+    def _known(self, place: Place, key: str) -> Iterator[Diagnostic]:
         if key not in self._keys:
             message = f"No input, output or initial_memory is named {key}.{suggest(key, self._keys)}"
             yield self._warning(place, message)
 
-    def _transition(self, transition: Transition) -> Iterator[Problem]:
+    def _transition(self, transition: Transition) -> Iterator[Diagnostic]:
         names = {item.key for item in transition.inputs}
         if transition.when is not None:
             yield from self._template((*transition.place, "when"), transition.when, names, is_guard=True)
@@ -134,7 +134,7 @@ class _Checks:
             if item.choices_key:
                 yield from self._known((*place, "ui_params", "values"), item.choices_key)
 
-    def _output(self, transition: Transition, output: Output) -> Iterator[Problem]:
+    def _output(self, transition: Transition, output: Output) -> Iterator[Diagnostic]:
         place, operation = output.place, output.operation
         matrix = output.loop.matrix if output.loop else ()
         bound = {name for name, _ in matrix}
@@ -166,14 +166,14 @@ class _Checks:
             report = self._error if operation in ("prompt", "agent") else self._warning
             yield report((*place, "schema"), f"Not valid: {defect}")
 
-    def _argument(self, place: Place, value: str, names: set[str]) -> Iterator[Problem]:
+    def _argument(self, place: Place, value: str, names: set[str]) -> Iterator[Diagnostic]:
         if value in self._keys:
             yield self._warning(place, f"{value} is not an input of this transition, so it is sent as text.")
         yield from self._template(place, value, names)
 
     def _template(
         self, place: Place, text: str, names: set[str], is_guard: bool = False
-    ) -> Iterator[Problem]:
+    ) -> Iterator[Diagnostic]:
         try:
             used = (guard if is_guard else template)(text).names
         except OutputError as error:

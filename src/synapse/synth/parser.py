@@ -16,7 +16,7 @@ from synapse.synth.errors import DefinitionError
 from synapse.synth.events import Record
 from synapse.synth.rag import RAGConfig
 from synapse.synth.schemas import Schema
-from synapse.synth.yaml_source import Config, Place, Problem, Source, read_source
+from synapse.synth.yaml_source import Config, Diagnostic, Place, Source, read_source
 
 MAX_CONCURRENCY = 64
 
@@ -40,7 +40,7 @@ KEYS: dict[str, tuple[str, ...]] = {
         *("route", "input_name_map", "operation", "rag_config", "tools"),
     ),
     "loop": ("matrix", "concurrency"),
-    "model_config": tuple(item.name for item in fields(parts.ModelConfig)),
+    "model_config": tuple(item.name for item in fields(parts.PromptConfig)),
     "rag_config": tuple(item.name for item in fields(RAGConfig)),
 }
 _MISNAMED = {"model_name": "llm_name", "model": "llm_name", "provider": "executor", "destination": "dest"}
@@ -63,7 +63,9 @@ def load_definition(config: Config, model_config: Mapping[str, Any] | None = Non
     return definition
 
 
-def _override_models(definition: parts.Definition, given: Mapping[str, Any], problems: list[Problem]) -> None:
+def _override_models(
+    definition: parts.Definition, given: Mapping[str, Any], problems: list[Diagnostic]
+) -> None:
     source = Source({"model_config": given}, "settings")
     settings = _model_settings(_Part(source, problems, source.data, (), "transition"), "model_config")
     if "executor" in settings:  # The definition's model is another provider's.
@@ -97,7 +99,9 @@ def _respelled(data: Mapping[str, Any], level: str) -> Mapping[str, Any]:
 class _Part:
     """One mapping of the source. A key whose value is null counts as absent."""
 
-    def __init__(self, source: Source, problems: list[Problem], data: Any, place: Place, level: str) -> None:
+    def __init__(
+        self, source: Source, problems: list[Diagnostic], data: Any, place: Place, level: str
+    ) -> None:
         self.source, self.problems, self.place = source, problems, place
         self.valid = isinstance(data, Mapping)
         self.data: Mapping[str, Any] = _respelled(data, level) if self.valid else {}
@@ -181,9 +185,9 @@ class _Part:
             yield _Part(self.source, self.problems, item, (*self.place, key, index), level)
 
 
-def read_definition(source: Source) -> tuple[parts.Definition, list[Problem]]:
+def read_definition(source: Source) -> tuple[parts.Definition, list[Diagnostic]]:
     """The definition as far as it can be read, with its errors and its unknown keys."""
-    problems: list[Problem] = []
+    problems: list[Diagnostic] = []
     top = _Part(source, problems, source.data, (), "synth")
     for key in ("states", "transitions"):
         if top.valid and top.data.get(key) is None:
@@ -276,14 +280,14 @@ def _transition(part: _Part, model: dict[str, Any], rag: dict[str, Any]) -> part
     )
 
 
-def _approval(part: _Part) -> parts.Approval | None:
+def _approval(part: _Part) -> parts.ApprovalRule | None:
     value = part.data.get("approval")
     if value is None or isinstance(value, bool):
-        return parts.Approval("admin") if value else None
+        return parts.ApprovalRule("admin") if value else None
     if isinstance(value, str):
-        return parts.Approval(part.choice("approval", ROLES, "admin"))
+        return parts.ApprovalRule(part.choice("approval", ROLES, "admin"))
     part = part.part("approval", "approval")
-    return parts.Approval(part.choice("role", ROLES, "admin"), part.get("reason", str, ""))
+    return parts.ApprovalRule(part.choice("role", ROLES, "admin"), part.get("reason", str, ""))
 
 
 def _input(part: _Part) -> parts.Input:
@@ -315,7 +319,7 @@ def _output(part: _Part, model: dict[str, Any], rag: dict[str, Any]) -> parts.Ou
         loop=_loop(part.part("loop", "loop")) if part.data.get("loop") else None,
         system_prompt=part.get("system_prompt", str, ""),
         parser=part.choice("parser", parts.PARSERS, "json"),
-        model_config=parts.ModelConfig(**model | _model_settings(part, "model_config")),
+        model_config=parts.PromptConfig(**model | _model_settings(part, "model_config")),
         route=part.get("route", str),
         input_name_map=part.get("input_name_map", dict, {}),
         rag_config=RAGConfig(**rag | _rag_settings(part, "rag_config")),

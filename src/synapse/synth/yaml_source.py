@@ -27,7 +27,7 @@ Config = Mapping[str, Any] | str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
-class Problem:
+class Diagnostic:
     """One finding about a definition."""
 
     severity: Literal["error", "warning"]
@@ -42,11 +42,11 @@ class Problem:
         return f"{where}: {self.severity}: {f'{self.place}: ' if self.place else ''}{self.message}"
 
 
-class Unreadable(DefinitionError):
+class UnreadableDefinition(DefinitionError):
     """A file is not YAML or JSON."""
 
     def __init__(self, file: str, line: int | None, message: str) -> None:
-        self.problem = Problem("error", file, line, "", message)
+        self.problem = Diagnostic("error", file, line, "", message)
         super().__init__(str(self.problem))
 
 
@@ -58,10 +58,10 @@ class Source:
         self.name = name
         self._root = root
 
-    def problem(self, severity: Literal["error", "warning"], place: Place, message: str) -> Problem:
+    def problem(self, severity: Literal["error", "warning"], place: Place, message: str) -> Diagnostic:
         """A finding at a place, or at the nearest one above it that exists."""
         shown = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
-        return Problem(severity, self.name, self._find(place)[1], shown.removeprefix("."), message)
+        return Diagnostic(severity, self.name, self._find(place)[1], shown.removeprefix("."), message)
 
     def spelling(self, place: Place) -> str | None:
         """A scalar as it was typed: YAML reads the name `on` as true, and `1.10` as 1.1."""
@@ -86,7 +86,7 @@ class Source:
                 return None, line + 1
         return node, line + 1
 
-    def repeated_keys(self) -> Iterator[Problem]:
+    def repeated_keys(self) -> Iterator[Diagnostic]:
         """A warning for each key that hides an earlier one of its mapping."""
         for node in _nodes(self._root):
             seen = set()
@@ -95,7 +95,7 @@ class Source:
                 if isinstance(key, yaml.ScalarNode) and key.start_mark.index >= node.start_mark.index:
                     if key.value in seen:
                         message = f"{key.value} is given twice, and only this one counts. Is a `-` missing?"
-                        yield Problem("warning", self.name, key.start_mark.line + 1, "", message)
+                        yield Diagnostic("warning", self.name, key.start_mark.line + 1, "", message)
                     seen.add(key.value)
 
 
@@ -109,9 +109,9 @@ def read_source(config: Config) -> Source:
     try:
         text = read_text(path, MAX_BYTES)
     except ConfigError as error:
-        raise Unreadable(str(path), None, str(error)) from None
+        raise UnreadableDefinition(str(path), None, str(error)) from None
     if not text.strip():
-        raise Unreadable(str(path), None, "The file is empty.")
+        raise UnreadableDefinition(str(path), None, "The file is empty.")
     return _read_json(text, str(path)) if path.suffix.lower() == ".json" else _read_yaml(text, str(path))
 
 
@@ -128,9 +128,11 @@ def _read_json(text: str, name: str) -> Source:
         data = json.loads(text)
     except json.JSONDecodeError as error:
         near = text[error.pos : error.pos + 20].partition("\n")[0]
-        raise Unreadable(name, error.lineno, f"This is not valid JSON: {error.msg}, at {near!r}.") from None
+        raise UnreadableDefinition(
+            name, error.lineno, f"This is not valid JSON: {error.msg}, at {near!r}."
+        ) from None
     except RecursionError:
-        raise Unreadable(name, None, f"It is nested more than {MAX_DEPTH} deep.") from None
+        raise UnreadableDefinition(name, None, f"It is nested more than {MAX_DEPTH} deep.") from None
     root = None
     with contextlib.suppress(yaml.YAMLError):  # The nodes only give line numbers.
         root = _compose(text.replace("\t", " "), name)
@@ -148,9 +150,11 @@ def _read_yaml(text: str, name: str) -> Source:
         line = mark.line + 1 if mark else None
         cause = ", ".join(filter(None, (error.context, error.problem)))
         hint = _hint(text.split("\n")[: mark.line + 1]) if mark else ""
-        raise Unreadable(name, line, f"This is not valid YAML: {cause}.{hint}") from None
+        raise UnreadableDefinition(name, line, f"This is not valid YAML: {cause}.{hint}") from None
     except (yaml.YAMLError, ValueError) as error:
-        raise Unreadable(name, None, f"This is not valid YAML: {' '.join(str(error).split())}") from None
+        raise UnreadableDefinition(
+            name, None, f"This is not valid YAML: {' '.join(str(error).split())}"
+        ) from None
 
 
 def _hint(lines: list[str]) -> str:
@@ -173,11 +177,13 @@ def _compose(text: str, name: str) -> yaml.Node | None:
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
             line = event.start_mark.line + 1 if event.start_mark else None
-            raise Unreadable(name, line, f"It is nested more than {MAX_DEPTH} deep.")
+            raise UnreadableDefinition(name, line, f"It is nested more than {MAX_DEPTH} deep.")
     root: yaml.Node | None = yaml.compose(text, _Loader)
     for count, _ in enumerate(_nodes(root)):
         if count > MAX_VALUES:
-            raise Unreadable(name, None, f"With its aliases it holds more than {MAX_VALUES:,} values.")
+            raise UnreadableDefinition(
+                name, None, f"With its aliases it holds more than {MAX_VALUES:,} values."
+            )
     return root
 
 

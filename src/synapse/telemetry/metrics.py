@@ -19,7 +19,7 @@ _BUCKETS = (0.005, 0.025, 0.1, 0.5, 2, 10, 30, 120, 600)
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 
 
-class Metrics:
+class ServerMetrics:
     """Listens to a runtime from when it is made."""
 
     def __init__(self, runtime: Runtime) -> None:

@@ -24,7 +24,7 @@ _Name = Annotated[str, StringConstraints(max_length=200)]
 _SEVERITIES = ("critical", "page", "error", "warning")
 
 
-class Alert(BaseModel):
+class IncomingAlert(BaseModel):
     """One alert of a notification."""
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
@@ -56,7 +56,7 @@ class Notification(BaseModel):
     """The webhook's body. Its other fields are ignored."""
 
     status: Literal["firing", "resolved"] = "firing"
-    alerts: Annotated[list[Alert], Field(max_length=MAX_ALERTS)]
+    alerts: Annotated[list[IncomingAlert], Field(max_length=MAX_ALERTS)]
 
 
 def urgency(labels: Mapping[str, str]) -> int:

@@ -32,7 +32,7 @@ _AT_ONCE = 500
 
 
 @dataclass
-class Receipt:
+class AlertReceipt:
     """What became of a notification's alerts. `started` holds the ids of the new investigations."""
 
     started: list[str] = field(default_factory=list)
@@ -61,7 +61,7 @@ class Investigations:
         rows = await self._db.rows(query.order_by(table.c.created_at.desc(), table.c.id).limit(limit))
         return [Investigation(**row._mapping) for row in rows]
 
-    async def receive(self, notification: alerts.Notification) -> Receipt:
+    async def receive(self, notification: alerts.Notification) -> AlertReceipt:
         """Stores each new firing alert, within the limits, and starts those whose turn it is."""
         receipt = await self._db.write(lambda connection: self._admit(connection, notification))
         self._runtime.queue.wake()
@@ -72,9 +72,9 @@ class Investigations:
         if self._db.postgres:  # SQLite has one writer anyway.
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_POSTGRES_LOCK)))
 
-    def _admit(self, connection: sa.Connection, notification: alerts.Notification) -> Receipt:
+    def _admit(self, connection: sa.Connection, notification: alerts.Notification) -> AlertReceipt:
         self._lock(connection)
-        receipt, now = Receipt(), time.time()
+        receipt, now = AlertReceipt(), time.time()
         recent = Counter(connection.scalars(sa.select(table.c.name).where(table.c.created_at > now - _HOUR)))
         given = sorted(
             ((alert.id, alert) for alert in notification.alerts), key=lambda a: alerts.urgency(a[1].labels)
@@ -207,7 +207,7 @@ class Investigations:
         await self.start_due()
 
 
-def _new(run_id: str, alert: alerts.Alert, now: float) -> Investigation:
+def _new(run_id: str, alert: alerts.IncomingAlert, now: float) -> Investigation:
     labels = alerts.shortened(alert.labels, alerts.MAX_LABEL_CHARS)
     annotations = alerts.shortened(alert.annotations, alerts.MAX_ANNOTATION_CHARS)
     return Investigation(

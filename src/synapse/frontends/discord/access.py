@@ -14,7 +14,7 @@ from synapse.cartridges.mcp.config import read_entries
 from synapse.cartridges.media import SERVICES
 from synapse.core import Caller, Role, RunRequest
 from synapse.errors import ConfigError, Denied, RequestError
-from synapse.frontends.discord.client import PREFIX, Client
+from synapse.frontends.discord.client import PREFIX, DiscordClient
 from synapse.frontends.discord.settings import same_role
 from synapse.policy.audit import AuditEntry
 
@@ -31,8 +31,8 @@ class RateLimited(RequestError):
         self.again = again
 
 
-class Access:
-    def __init__(self, client: Client, synapse: Synapse) -> None:
+class DiscordAccess:
+    def __init__(self, client: DiscordClient, synapse: Synapse) -> None:
         self._client = client
         self._options = client.options
         self._synapse = synapse

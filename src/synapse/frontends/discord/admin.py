@@ -11,7 +11,7 @@ from synapse.apps.media import whitelist
 from synapse.core import Caller
 from synapse.core.approvals import show_call
 from synapse.frontends.discord import text
-from synapse.frontends.discord.access import Access
+from synapse.frontends.discord.access import DiscordAccess
 from synapse.frontends.discord.client import PREFIX, mention
 
 COMMAND = re.compile(r"!(whitelist|flagged)(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
@@ -22,7 +22,7 @@ _MOST_FLAGGED = 50
 
 
 async def run_command(
-    synapse: Synapse, access: Access, message: discord.Message, command: re.Match[str]
+    synapse: Synapse, access: DiscordAccess, message: discord.Message, command: re.Match[str]
 ) -> str:
     """The reply to one of them."""
     name, words = command[1].lower(), (command[2] or "").replace(",", " ").replace("><", "> <").split()
@@ -41,7 +41,7 @@ async def run_command(
     return "\n".join([await _change(synapse, access, caller, action, user) for user in users])
 
 
-async def _change(synapse: Synapse, access: Access, caller: Caller, action: str, user: str) -> str:
+async def _change(synapse: Synapse, access: DiscordAccess, caller: Caller, action: str, user: str) -> str:
     db = synapse.db
     if action == "add":
         changed = await whitelist.add(db, user, caller.id)

@@ -18,10 +18,10 @@ from synapse.apps.runtime import create_runtime
 from synapse.cartridges.media.cartridge import household_of
 from synapse.errors import ConfigError, SynapseError
 from synapse.frontends.discord import text
-from synapse.frontends.discord.access import Access
+from synapse.frontends.discord.access import DiscordAccess
 from synapse.frontends.discord.buttons import Decisions
-from synapse.frontends.discord.chat import Chat, explain
-from synapse.frontends.discord.client import FAILURES, Client, explained
+from synapse.frontends.discord.chat import DiscordChat, explain
+from synapse.frontends.discord.client import FAILURES, DiscordClient, explained
 from synapse.frontends.discord.menus import Menus
 from synapse.frontends.discord.settings import DiscordSettings
 from synapse.frontends.discord.sync import Posting
@@ -32,14 +32,14 @@ log = logging.getLogger(__name__)
 QUEUE = "discord"
 
 
-class Bot(Client):
+class Bot(DiscordClient):
     def __init__(self, synapse: Synapse) -> None:
         super().__init__(synapse.settings.section(DiscordSettings))
         self._secrets = synapse.secrets
         self.runtime = runtime = create_runtime(synapse, queue=QUEUE)
         household = household_of(synapse.registry.cartridges)
-        self._access = access = Access(self, synapse)
-        self._chat = Chat(self, runtime, access)
+        self._access = access = DiscordAccess(self, synapse)
+        self._chat = DiscordChat(self, runtime, access)
         self._posting = Posting(self, runtime)
         self._menus = Menus(synapse, access)
         decisions = Decisions(runtime, access, RequestProcessor(runtime, household) if household else None)

@@ -8,7 +8,7 @@ from synapse.apps.media.processor import RequestProcessor
 from synapse.core import Grant, RunRequest
 from synapse.errors import ConfigError, ToolError
 from synapse.frontends.discord import text
-from synapse.frontends.discord.access import Access
+from synapse.frontends.discord.access import DiscordAccess
 from synapse.frontends.discord.client import mention
 from synapse.server.jobs import Conflict
 from synapse.server.runtime import Runtime
@@ -17,7 +17,7 @@ from synapse.server.runtime import Runtime
 class Decisions:
     """A request's card is redrawn from the store, not from here, so it also follows decisions made elsewhere."""
 
-    def __init__(self, runtime: Runtime, access: Access, desk: RequestProcessor | None) -> None:
+    def __init__(self, runtime: Runtime, access: DiscordAccess, desk: RequestProcessor | None) -> None:
         self._runtime = runtime
         self._access = access
         self._desk = desk

@@ -19,8 +19,8 @@ from synapse.core.approvals import show_call
 from synapse.core.events import ToolFinished
 from synapse.errors import Denied, SynapseError
 from synapse.frontends.discord import admin, text
-from synapse.frontends.discord.access import Access, RateLimited
-from synapse.frontends.discord.client import FAILURES, PREFIX, Client, button, controls, mention
+from synapse.frontends.discord.access import DiscordAccess, RateLimited
+from synapse.frontends.discord.client import FAILURES, PREFIX, DiscordClient, button, controls, mention
 from synapse.frontends.discord.menus import title_menu
 from synapse.server.jobs import Job, JobKind
 from synapse.server.runtime import Runtime
@@ -41,10 +41,10 @@ _CLAIM = re.compile(
 _RETRY_SECONDS = (1, 5, 30)
 
 
-class Chat:
+class DiscordChat:
     """A run's answer is sent by its hooks, so one that a restart interrupts is still answered."""
 
-    def __init__(self, client: Client, runtime: Runtime, access: Access) -> None:
+    def __init__(self, client: DiscordClient, runtime: Runtime, access: DiscordAccess) -> None:
         self._client = client
         self._runtime = runtime
         self._access = access

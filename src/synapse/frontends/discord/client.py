@@ -37,7 +37,7 @@ PERMISSIONS = discord.Permissions(
 )
 
 
-class Client(discord.Client):
+class DiscordClient(discord.Client):
     """Sends nothing that can ping, unless a message names the users that it may."""
 
     def __init__(self, options: DiscordSettings) -> None:

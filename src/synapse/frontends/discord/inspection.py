@@ -5,7 +5,7 @@ from __future__ import annotations
 import discord
 
 from synapse.core.health import Check
-from synapse.frontends.discord.client import NO_INTENT, PERMISSIONS, Client, explained
+from synapse.frontends.discord.client import NO_INTENT, PERMISSIONS, DiscordClient, explained
 from synapse.frontends.discord.settings import DiscordSettings, same_role
 
 _TO_POST = discord.Permissions(
@@ -14,13 +14,13 @@ _TO_POST = discord.Permissions(
 
 
 async def inspect(options: DiscordSettings) -> list[Check]:
-    async with Client(options) as client:
+    async with DiscordClient(options) as client:
         await client.sign_in()
         with explained():
             return await _inspect(client, options)
 
 
-async def _inspect(client: Client, options: DiscordSettings) -> list[Check]:
+async def _inspect(client: DiscordClient, options: DiscordSettings) -> list[Check]:
     assert client.user and client.application
     flags = client.application.flags
     checks = [Check("discord", "ok", f"Signed in as {client.user}.")]
@@ -76,7 +76,7 @@ async def _inspect(client: Client, options: DiscordSettings) -> list[Check]:
     return checks
 
 
-async def _channel(client: Client, number: int) -> discord.TextChannel | None:
+async def _channel(client: DiscordClient, number: int) -> discord.TextChannel | None:
     try:
         channel = await client.fetch_channel(number)
     except discord.HTTPException as error:

@@ -13,7 +13,7 @@ from synapse.cartridges.media.titles import Kind, Title, label, narrow, search_t
 from synapse.core import Caller, RunRequest
 from synapse.errors import BadArguments, ConfigError, ToolError
 from synapse.frontends.discord import text
-from synapse.frontends.discord.access import Access
+from synapse.frontends.discord.access import DiscordAccess
 from synapse.frontends.discord.client import button, controls, menu
 
 #: Discord's limit on the options of one menu.
@@ -38,7 +38,7 @@ def title_menu(user: int, choices: Sequence[Title]) -> discord.ui.View:
 class Menus:
     """Each handler edits the response of an interaction that is already deferred."""
 
-    def __init__(self, synapse: Synapse, access: Access) -> None:
+    def __init__(self, synapse: Synapse, access: DiscordAccess) -> None:
         self._synapse = synapse
         self._access = access
 

@@ -17,7 +17,7 @@ from synapse.cartridges.media.request_store import Request
 from synapse.core.approvals import show_call
 from synapse.errors import StoreError
 from synapse.frontends.discord import cards, text
-from synapse.frontends.discord.client import FAILURES, Client, mention, nonce, snowflake, user_id
+from synapse.frontends.discord.client import FAILURES, DiscordClient, mention, nonce, snowflake, user_id
 from synapse.policy.audit import AuditEntry
 from synapse.server.runtime import Runtime
 
@@ -33,7 +33,7 @@ _PERSONAL = ("rate_title", "remember_preference", "forget_preferences")
 class Posting:
     """Each channel has a loop of its own, so one that is slow or forbidden holds up no other."""
 
-    def __init__(self, client: Client, runtime: Runtime) -> None:
+    def __init__(self, client: DiscordClient, runtime: Runtime) -> None:
         self._client = client
         self._options = client.options
         self._runtime = runtime

@@ -15,7 +15,7 @@ from synapse.frontends.web.dependencies import RateLimit, authenticate
 from synapse.frontends.web.errors import RESPONSES, explain_errors
 from synapse.frontends.web.middleware import Guard
 from synapse.server.runtime import Runtime
-from synapse.telemetry.metrics import Metrics
+from synapse.telemetry.metrics import ServerMetrics
 
 
 def create_app(runtime: Runtime, hosts: Iterable[str] = (), *, only_operations: bool = False) -> FastAPI:
@@ -25,7 +25,7 @@ def create_app(runtime: Runtime, hosts: Iterable[str] = (), *, only_operations: 
         title="Synapse", version=version("synapse-agent"), docs_url=None, redoc_url=None, responses=RESPONSES
     )
     app.state.runtime = runtime
-    app.state.metrics = metrics = Metrics(runtime)
+    app.state.metrics = metrics = ServerMetrics(runtime)
     app.state.rate_limit = RateLimit(runtime.options.rate_limit)
     names = [*runtime.options.allowed_hosts, *hosts]
     app.add_middleware(Guard, hosts=names, own_name=socket.gethostname(), count=metrics.count_request)

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 
 from synapse.apps.oncall import Investigations
 from synapse.apps.oncall.alerts import Notification
-from synapse.apps.oncall.intake import Receipt
+from synapse.apps.oncall.intake import AlertReceipt
 from synapse.apps.oncall.repository import Investigation, Status
 from synapse.frontends.web.dependencies import Admin, Moderator, RuntimeDep
 
@@ -14,7 +14,7 @@ router = APIRouter(prefix="/alerts", tags=["alerts"])
 
 
 @router.post("")
-async def receive_alerts(notification: Notification, runtime: RuntimeDep, _: Moderator) -> Receipt:
+async def receive_alerts(notification: Notification, runtime: RuntimeDep, _: Moderator) -> AlertReceipt:
     """Starts one investigation for each firing alert that is new. They are stored before this returns."""
     return await Investigations(runtime).receive(notification)
 
