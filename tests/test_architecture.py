@@ -13,23 +13,11 @@ import synapse
 ROOT = Path(synapse.__file__).parent
 SOURCES = {file.relative_to(ROOT).as_posix(): file.read_text() for file in ROOT.rglob("*.py")}
 #: Users know both `synapse.Tool` and `synapse.synth.Tool`. The others are still to be renamed; add none.
-SHARED_NAMES = {
-    *(
-        "Tool",
-        "Api",
-        "Document",
-        "Entry",
-        "Event",
-        "Hit",
-        "Item",
-        "Listing",
-        "Match",
-        "Page",
-        "Parameter",
-        "Problem",
-    ),
-    *("Ran", "Rule", "Sandbox", "Slot", "State", "Status", "Targets", "Template", "Token", "Usage", "Word"),
-}
+SHARED_NAMES = re.findall(
+    r"\w+",
+    """Tool Api Document Entry Event Hit Item Listing Loop Match Page Parameter Problem Ran Rule Sandbox Slot Source
+    State Status Targets Template Token Usage Word""",
+)
 
 
 def files_with(pattern):

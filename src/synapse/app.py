@@ -151,7 +151,7 @@ class Synapse:
         model: str | None = None,
         listener: Listener | None = None,
     ) -> Result:
-        """Answers a request, in a new session unless one is given. A failure is a result, not an exception."""
+        """Answer a request, in a new session unless one is given. A failure is a result, not an exception."""
         strategy = "plan" if plan else "loop"
         try:
             run = RunRequest(request, caller, new_id(), session or new_id(), context, fresh, model, strategy)
@@ -189,7 +189,7 @@ class Synapse:
         return await self.runner.run(run, handler or self.answer, listener=listener, new_session=new_session)
 
     async def answer(self, context: Context) -> HandlerResult:
-        """The default handler: fire a synth's trigger, or answer the request by reuse or with a model."""
+        """Return the default handler: fire a synth's trigger, or answer the request by reuse or with a model."""
         if context.run.strategy == "synth":
             return await self.synths.answer(context)
         return await dispatch.answer(self.agent, context)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 
 class SynapseError(Exception):
-    """The root of the tree."""
+    """The base class of Synapse's errors."""
 
 
 class ConfigError(SynapseError):
@@ -87,7 +87,7 @@ class ApprovalNeeded(RunStopped):
 
 
 class ApprovalPending(RunStopped):
-    """An approval was filed; the run ends as `waiting` and is resumed on the decision."""
+    """An approval was stored; the run ends as `waiting` and is resumed on the decision."""
 
 
 class NeedsWorker(RunStopped):

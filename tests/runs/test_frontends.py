@@ -1,4 +1,5 @@
 """Whichever frontend makes a tool call, its run can be opened."""
+# ruff: noqa: F401, F811
 
 import asyncio
 import json
@@ -12,10 +13,10 @@ from synapse.frontends import cli as command_line
 from synapse.store.tables.runs import runs
 from tests.fakes import ledger as ledgers
 from tests.fakes.discord import ADMIN, ANN, APPROVALS, GENERAL, MOD
-from tests.fakes.media import radarr  # noqa: F401
+from tests.fakes.media import radarr
 from tests.fakes.model import call
-from tests.fakes.runtimes import ledger, until  # noqa: F401
-from tests.frontends.discord.conftest import discord, running  # noqa: F401
+from tests.fakes.runtimes import ledger, until
+from tests.frontends.discord.conftest import discord, running
 from tests.frontends.mcp.test_server import client as mcp_client
 from tests.synth.machines import machine, one, step
 
@@ -29,7 +30,7 @@ async def run_command(capsys, *words):
     return capsys.readouterr().out
 
 
-async def use_discord(discord, radarr, running):  # noqa: F811
+async def use_discord(discord, radarr, running):
     async with running() as bot:
         discord.command(ANN, "request", title="Arrival")
         [card] = await until(lambda: discord.sent(APPROVALS))
@@ -80,7 +81,7 @@ async def test_runs_show_opens_every_run_in_the_audit_log(
         assert (shown["type"], shown["run_id"]) == ("result", run_id)
 
 
-async def test_runs_show_falls_back_to_the_audit_log_once_a_run_is_deleted(ledger, capsys):  # noqa: F811
+async def test_runs_show_falls_back_to_the_audit_log_once_a_run_is_deleted(ledger, capsys):
     async with Synapse([ledgers.cartridge], builtins=False) as synapse:
         await synapse.runner.call(run := RunRequest("old"), "look", {"item": "a"})
         await synapse.db.execute(runs.delete())

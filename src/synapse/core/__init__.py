@@ -1,4 +1,4 @@
-"""Tools, cartridges, callers, the gate, events and the step seam."""
+"""The types that every package shares: tools, cartridges, callers, contexts and events."""
 
 from synapse.core.approvals import Approval, Approve
 from synapse.core.callers import LOCAL, Caller, Role

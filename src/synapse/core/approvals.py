@@ -1,4 +1,4 @@
-"""What is put to a person before a call that asks."""
+"""A request for a person to approve a tool call."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from synapse.core.tools import Effect
 
 @dataclass(frozen=True)
 class Approval:
-    """One call. Its id is a digest of the run, the step, the tool and the arguments, so it fits no other."""
+    """A request to approve one call. Its id is a digest of the run, step, tool and arguments."""
 
     id: str
     run_id: str
@@ -42,12 +42,12 @@ class Approval:
         return f"{show_call(self.tool, self.arguments)} on {self.host}"
 
 
-#: Decides an approval. A durable one files it and raises `ApprovalPending` until someone has decided.
+#: Decides an approval. A durable one stores it and raises `ApprovalPending` until someone has decided.
 Approve = Callable[[Approval], bool | Awaitable[bool]]
 
 
 def show_call(name: str, arguments: dict[str, Any]) -> str:
-    """A call as people read it: `disk_usage(path="/var")`."""
+    """Format a call for people to read: `disk_usage(path="/var")`."""
     shown = (
         f"{key}={json.dumps(value, ensure_ascii=False, default=str)}" for key, value in arguments.items()
     )

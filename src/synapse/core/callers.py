@@ -1,4 +1,4 @@
-"""Who asks."""
+"""Callers and their roles."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ ROLES: tuple[Role, ...] = ("requester", "moderator", "admin")
 
 
 def rank(role: str) -> int:
-    """A role's place in the order requester < moderator < admin."""
+    """Return a role's place in the order requester < moderator < admin."""
     if role not in ROLES:
         raise ConfigError(f"Unknown role {role!r}. Use requester, moderator or admin.")
     return ROLES.index(role)
@@ -30,7 +30,7 @@ class Caller:
         rank(self.role)
 
     def has(self, role: str) -> bool:
-        """Whether the caller's role is at least `role`."""
+        """Return whether the caller's role is at least `role`."""
         return rank(self.role) >= rank(role)
 
 

@@ -17,7 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Cartridge:
-    """A swappable bundle.
+    """A named group of tools.
 
     `instructions` (text, or a file of it) join the system prompt of callers who are offered any of its tools.
     `functions` is a folder of ready-made functions, one in each `.py` file. `place` is its tools' default.
@@ -51,7 +51,7 @@ class Cartridge:
     def tool(
         self, *, effect: Effect, role: Role = "admin", name: str | None = None, **options: Any
     ) -> Callable[[F], F]:
-        """Makes the decorated function a tool. `options` are further fields of `Tool`."""
+        """Make the decorated function a tool. `options` are further fields of `Tool`."""
 
         def register(function: F) -> F:
             self.add(
@@ -62,14 +62,14 @@ class Cartridge:
         return register
 
     def add(self, tool: Tool) -> None:
-        """Adds a tool that is already made."""
+        """Add an existing `Tool`."""
         if any(other.name == tool.name for other in self.tools):
             raise ConfigError(f"Cartridge {self.name} has two tools named {tool.name}.")
         tool.cartridge = self.name
         self.tools.append(tool)
 
     def semantic(self, name: str, template: str, *, description: str, role: Role = "admin") -> None:
-        """Adds a tool that fills a prompt and returns a model's reply. Each `{field}` is a text parameter."""
+        """Add a tool that fills a prompt and returns a model's reply. Each `{field}` is a text parameter."""
         try:
             fields = [field for _, field, _, _ in string.Formatter().parse(template) if field is not None]
             parameters = [

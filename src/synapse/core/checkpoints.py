@@ -1,4 +1,4 @@
-"""The seam through which a run does anything that could differ if it were done again."""
+"""Checkpointing: how a run's steps are stored, so that a resumed run does not repeat them."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Checkpointer(Protocol):
 
 
 class NoCheckpointer:
-    """Steps that just run: in the CLI, in the library, and inside another step."""
+    """Runs steps without storing them: in the CLI, in the library, and inside another step."""
 
     durable = False
 

@@ -1,4 +1,4 @@
-"""What a tool, the loop or a synth knows of the run that it serves."""
+"""`Context`: the run as a tool, the loop or a synth sees it."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Transcript(Protocol):
 
 @dataclass(frozen=True)
 class Context:
-    """A place in a run. Steps and calls made from it get keys under its own, numbered as they are made.
+    """A run's services and a key prefix. Steps and calls made from it get numbered keys under that prefix.
 
     Work that runs concurrently takes a `child` each, so that the numbers do not depend on timing.
     """
@@ -75,17 +75,17 @@ class Context:
         return self.run.caller
 
     def child(self, name: str, **changes: Any) -> Context:
-        """A context under a new key, with any fields changed."""
+        """Return a context under a new key, with any fields changed."""
         self._made[name] += 1
         key = f"{self.key}/{name}.{self._made[name]}".removeprefix("/")
         return replace(self, key=key, _made=Counter(), **changes)
 
     def step(self, name: str, work: Callable[[], Awaitable[T]]) -> Awaitable[T]:
-        """Does `work` once, however often the run resumes. Its result must be JSON data."""
+        """Do `work` once, however often the run resumes. Its result must be JSON data."""
         return self.steps.run(self.child(name).key, work)
 
     async def announce(self, event: Event) -> None:
-        """Emits an event once, however often the run resumes. Inside a step, use `emit`."""
+        """Emit an event once, however often the run resumes. Inside a step, use `emit`."""
 
         async def emit() -> None:
             self.emit(event)
@@ -93,7 +93,7 @@ class Context:
         await self.step(event.type, emit)
 
     def call(self, tool: str | Tool, arguments: Mapping[str, Any]) -> Coroutine[Any, Any, ToolResult]:
-        """Calls a tool through the gate. Refusals and failures are outcomes; only `RunStopped` is raised."""
+        """Call a tool through the gate. Refusals and failures are outcomes; only `RunStopped` is raised."""
         return self.gate.call(self.child(tool if isinstance(tool, str) else tool.name), tool, arguments)
 
     async def complete(self, prompt: str, schema: Mapping[str, Any] | None = None) -> str:

@@ -8,7 +8,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Check:
-    """`detail` says what was found and, unless all is well, what to do."""
+    """The result of one check. `detail` says what was found and, for a problem, what to do."""
 
     name: str
     status: Literal["ok", "warn", "fail"]

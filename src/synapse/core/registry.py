@@ -13,7 +13,7 @@ from synapse.core.run import RunRequest
 from synapse.core.tools import Tool
 from synapse.errors import ConfigError, SynapseError
 
-#: The cartridge of the loop's own tools, which `Run.tools` keeps unless it takes them away by name.
+#: The cartridge of the loop's own tools, which `RunRequest.tools` keeps unless it takes them away by name.
 CORE = "core"
 
 
@@ -30,7 +30,7 @@ class ToolRegistry:
             self.add(cartridge)
 
     def add(self, cartridge: Cartridge) -> None:
-        """Loads a cartridge. A tool whose name is taken is an error."""
+        """Load a cartridge. A tool whose name is taken is an error."""
         self._register(cartridge, cartridge.tools)
         self.cartridges.append(cartridge)
         if cartridge.discover:
@@ -62,7 +62,7 @@ class ToolRegistry:
             self._register(cartridge, tools)
 
     async def discover(self) -> list[str]:
-        """Completes the tool list. Returns why any cartridge failed; it is tried again next time."""
+        """Discover the remaining tools. Return any errors; those cartridges are tried again next time."""
 
         async def attempt(cartridge: Cartridge) -> str:
             seconds = cartridge.discover_seconds if isinstance(cartridge, RemoteCartridge) else None
@@ -81,7 +81,7 @@ class ToolRegistry:
         return [fault for fault in await asyncio.gather(*map(attempt, self._undiscovered.values())) if fault]
 
     async def find(self, name: str) -> Tool | None:
-        """A tool, starting the server that offers it if need be."""
+        """Return a tool, starting the server that offers it if need be."""
         if name not in self.tools:
             for cartridge in list(self._undiscovered.values()):
                 if name.startswith(f"{cartridge.name}__"):
@@ -89,7 +89,7 @@ class ToolRegistry:
         return self.tools.get(name)
 
     def may_discover(self, name: str) -> bool:
-        """Whether a server that has not started yet could offer this tool."""
+        """Return whether a server that has not started yet could offer this tool."""
         return any(name.startswith(f"{cartridge}__") for cartridge in self._undiscovered)
 
     @property
@@ -105,12 +105,12 @@ class ToolRegistry:
 
 
 def has_role(run: RunRequest, tool: Tool) -> bool:
-    """Whether the caller's role reaches the tool's, or the run was granted its tools."""
+    """Return whether the caller's role reaches the tool's, or the run was granted its tools."""
     return run.caller.has(tool.role) or (run.granted and run.tools is not None and tool.cartridge != CORE)
 
 
 def may_call(run: RunRequest, tool: Tool) -> bool:
-    """Whether the caller's role, and any narrowing of the run, allow the tool."""
+    """Return whether the caller's role, and any narrowing of the run, allow the tool."""
     if not has_role(run, tool):
         return False
     if run.tools is None:

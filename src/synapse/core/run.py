@@ -1,4 +1,4 @@
-"""A request as it is handed in. It is plain data, so that it can be queued and resumed."""
+"""A run's request and its handler's result. Both are plain data, so that a run can be queued and resumed."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ MAX_SESSION_ID_CHARS = 200
 
 
 def new_id() -> str:
-    """An id for a run or a session."""
+    """Return an id for a run or a session."""
     return uuid.uuid4().hex[:20]
 
 
@@ -39,7 +39,7 @@ class RunRequest:
     instructions: str = ""
     #: Offers only tools whose own or cartridge's name matches one of these globs; "!glob" takes some away.
     tools: tuple[str, ...] | None = None
-    #: Every call that is not a read asks, edits in the scope too.
+    #: Every call that is not a read needs approval, even an edit inside the scope.
     confirm_writes: bool = False
     #: Others take part in the session, as in a Discord thread.
     shared_session: bool = False
@@ -72,7 +72,7 @@ class RunRequest:
 
 @dataclass(frozen=True)
 class HandlerResult:
-    """What a request came to. `function` and `arguments` are set when a function's value is the text."""
+    """A handler's answer. `function` and `arguments` are set when a function's value is the text."""
 
     text: str
     function: str | None = None

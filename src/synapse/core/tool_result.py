@@ -14,7 +14,7 @@ CallStatus = Literal["ok", "denied", "declined", "invalid", "unavailable", "time
 
 @dataclass(frozen=True)
 class ToolResult:
-    """`denied` is the gate's refusal and `declined` a person's. `unknown` is a write cut off by a crash."""
+    """A call's result. The gate `denied` it, a person `declined` it, or a crash left its outcome `unknown`."""
 
     tool: str
     arguments: dict[str, Any]

@@ -40,7 +40,7 @@ Assess = Callable[["Context", dict[str, Any]], Assessment | Awaitable[Assessment
 
 @dataclass(eq=False)
 class Tool:
-    """Usually made with `@cartridge.tool`.
+    """A function that the gate can call, usually made with `@cartridge.tool`.
 
     The function may be sync or async. Its docstring and annotations are what the model reads; a parameter
     annotated `Context` is filled by the gate. It returns plain data, and raises `ToolError` to fail.
@@ -56,7 +56,7 @@ class Tool:
     #: Parameters that name files, each "read" or "write". The gate checks them against the scope.
     paths: Mapping[str, Literal["read", "write"]] = field(default_factory=dict)
     place: Place = "anywhere"
-    #: Seconds; unset, SYNAPSE_TOOL_TIMEOUT. `math.inf` is for a tool that keeps its own time.
+    #: Seconds; unset, SYNAPSE_TOOL_TIMEOUT. `math.inf` is for a tool that enforces its own limit.
     timeout: float | None = None
     #: Whether a function may call it.
     replayable: bool = True
@@ -93,7 +93,7 @@ class Tool:
 
     @cached_property
     def signature(self) -> Signature:
-        """Built on first use: a repeat needs one tool's signature, not sixty."""
+        """The function's parameters and schema. They are built on first use, to keep a repeat's start-up short."""
         if self.input_schema is not None:
             return GivenSchema(self.function, self.name, self.doc, self.input_schema)
         return Signature(self.function, self.name, self.doc)

@@ -1,4 +1,4 @@
-"""What a run has spent."""
+"""Model usage, and the limits on it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from synapse.errors import LimitReached
 
 @dataclass(frozen=True)
 class Usage:
-    """One model call. `input_tokens` includes the cached ones."""
+    """The tokens and cost of one model call. `input_tokens` includes the cached ones."""
 
     input_tokens: int = 0
     output_tokens: int = 0

@@ -1,4 +1,4 @@
-"""Where a run takes place."""
+"""The workspace of a run."""
 
 from __future__ import annotations
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import httpx2
 from openai import AsyncOpenAI, omit
@@ -19,8 +19,10 @@ from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 from pydantic_ai.tools import ToolDefinition
 
 from synapse.models.memo import Memo
-from synapse.models.resolution import ModelConfig
 from synapse.models.tool_call_deltas import DeltaIndexer
+
+if TYPE_CHECKING:
+    from synapse.models.resolution import ModelConfig
 
 #: The SDK insists on a key, even for a server that needs none.
 _NO_KEY = "none"

@@ -22,7 +22,7 @@ _MAX_KEPT_CHARS = 20_000
 
 @dataclass(frozen=True)
 class AuditEntry:
-    """One row. `phase` is intent, outcome, refusal or decision."""
+    """One entry of the audit log. `phase` is intent, outcome, refusal or decision."""
 
     at: float
     run_id: str
@@ -46,11 +46,11 @@ class AuditLog:
         self._writer = writer
         self._db = writer.db
         self._claim = self._db.insert(audit).on_conflict_do_nothing().returning(audit.c.id)
-        #: Each is told of every entry that this process adds. None may block.
+        #: Called with every entry that this process adds. None may block.
         self.listeners: list[Callable[[AuditEntry], None]] = []
 
     def add(self, entry: AuditEntry) -> None:
-        """Appends an entry with the next commit."""
+        """Append an entry with the next commit."""
         self._writer.add(audit, _row(entry))
         self._tell(entry)
 
@@ -59,7 +59,7 @@ class AuditLog:
             listener(entry)
 
     def record(self, context: Context, phase: str, outcome: ToolResult) -> None:
-        """Appends how a call ended. A write's value is kept, for a run that resumes just after it."""
+        """Append how a call ended. A write's value is kept, for a run that resumes just after it."""
         detail: dict[str, Any] = {"error": outcome.error} if outcome.error else {}
         if outcome.ok and outcome.effect != "read":
             small = len(json.dumps(outcome.value)) <= _MAX_KEPT_CHARS
@@ -67,7 +67,7 @@ class AuditLog:
         self.add(entry_for(context, phase, outcome, outcome.status, detail or None))
 
     async def claim(self, context: Context, intended: ToolResult) -> bool:
-        """Commits the intent to write. False if this step has already claimed it."""
+        """Commit the intent to write. Return False if this step has already claimed it."""
         entry = entry_for(context, "intent", intended, "started")
         claimed = await self._writer.commit(lambda c: bool(c.scalar(self._claim, _row(entry))), sync=True)
         if claimed:
@@ -78,7 +78,7 @@ class AuditLog:
         await self._writer.flush()
 
     async def earlier(self, context: Context) -> ToolResult | None:
-        """What became of this step's write in an earlier attempt at the run, if one began it."""
+        """Return what became of this step's write in an earlier attempt at the run, if one began it."""
         query = sa.select(audit).where(audit.c.run_id == context.run.id, audit.c.key == context.key)
         rows = {row.phase: row for row in await self._db.rows(query)}
         if "intent" not in rows:
@@ -98,7 +98,7 @@ class AuditLog:
         caller_prefix: str = "",
         **equal: str | None,
     ) -> list[AuditEntry]:
-        """The newest entries first. Further keywords filter by column: `caller=`, `run_id=`, `phase=`."""
+        """Return the newest entries first. Further keywords filter by column: `caller=`, `run_id=`, `phase=`."""
         await self._writer.flush()
         query = sa.select(audit).order_by(audit.c.id.desc()).limit(limit)
         query = query.where(*(audit.c[name] == value for name, value in equal.items() if value is not None))
@@ -112,7 +112,7 @@ class AuditLog:
 
 
 def entry_for(context: Context, phase: str, call: ToolResult, status: str, detail: Any = None) -> AuditEntry:
-    """An entry about one call of a run."""
+    """Return an entry about one call of a run."""
     return AuditEntry(
         at=time.time(),
         run_id=context.run.id,

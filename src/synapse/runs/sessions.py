@@ -51,7 +51,7 @@ class SessionSummary:
 
 @dataclass(frozen=True)
 class RunSummary:
-    """A run's request and how it stands. `status` is a result's, or "running"."""
+    """A run's request and its current state. `status` is a result's, or "running"."""
 
     id: str
     session_id: str
@@ -123,14 +123,14 @@ class Sessions:
         self._update(result.run_id, **{name: getattr(result, name) for name in _RESULT_COLUMNS})
 
     async def last_messages(self, run: RunRequest, most: int) -> list[dict[str, Any]]:
-        """The end of the conversation before this run, oldest first."""
+        """Return the end of the conversation before this run, oldest first."""
         if self._cache.enabled:
             return await cached_messages(self._db, self._cache, run.session_id, run.id, most)
         rows = await self._db.rows(_LAST_MESSAGES, {"session": run.session_id, "run": run.id, "most": most})
         return [row.body for row in reversed(rows)]
 
     async def latest(self, caller: Caller = LOCAL) -> str | None:
-        """The session of the caller's last run in this workspace."""
+        """Return the session of the caller's last run in this workspace."""
         query = (
             sa.select(runs.c.session_id)
             .join(sessions, sessions.c.id == runs.c.session_id)
@@ -140,7 +140,7 @@ class Sessions:
         return rows[0].session_id if rows else None
 
     async def list_sessions(self, caller: Caller = LOCAL, limit: int = 50) -> list[SessionSummary]:
-        """The caller's own sessions, the most recently used first."""
+        """Return the caller's own sessions, the most recently used first."""
         used = sa.func.max(runs.c.created_at)
         columns = (sessions.c.id, sessions.c.title, sessions.c.created_at)
         query = sa.select(*columns, used, sa.func.count()).join(runs, runs.c.session_id == sessions.c.id)
@@ -152,7 +152,7 @@ class Sessions:
     async def list_runs(
         self, limit: int = 50, before: float | None = None, **equal: str | None
     ) -> list[RunSummary]:
-        """The newest runs first. Keywords filter by column: `caller=`, `session_id=`, `status=`, `id=`."""
+        """Return the newest runs first. Keywords filter by column: `caller=`, `session_id=`, `status=`, `id=`."""
         query = sa.select(*(runs.c[item.name] for item in fields(RunSummary))).order_by(
             runs.c.created_at.desc()
         )
@@ -162,14 +162,14 @@ class Sessions:
         return [RunSummary(*row) for row in await self._db.rows(query.limit(limit))]
 
     async def result(self, run_id: str) -> Result:
-        """A run's result so far. Until it ends, its status is "running"."""
+        """Return a run's result so far. Until it ends, its status is "running"."""
         rows = await self._db.rows(sa.select(runs).where(runs.c.id == run_id))
         if not rows:
             raise NotFound(f"There is no run {run_id}.")
         return _result_of(rows[0])
 
     async def events(self, run_id: str, after: int = 0) -> list[Event]:
-        """A run's stored events with a number above `after`."""
+        """Return a run's stored events with a number above `after`."""
         rows = await self._db.rows(_EVENTS, {"run": run_id, "after": after})
         return [Event.from_json(row.body) for row in rows]
 

@@ -26,12 +26,12 @@ _FIGURE = re.compile(
 
 
 def kind_of(request: str) -> Literal["check", "report"]:
-    """A question that takes yes or no, or a request to be told when, is a check."""
+    """Classify a request: a yes-or-no question, or one that starts like "tell me when", is a check."""
     return "check" if _CHECK.match(request[:2000]) else "report"
 
 
 def condition(answer: str) -> str:
-    """`holds` or `clear`. For an answer that says neither, a digest of its words without its figures."""
+    """Return `holds` or `clear`. For an answer that says neither, a digest of its words without its figures."""
     if _NO.match(answer) or not answer.strip():
         return CLEAR
     if _YES.match(answer):

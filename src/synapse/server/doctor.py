@@ -14,7 +14,7 @@ from synapse.store.tables.server import jobs, notices, schedules
 
 
 async def check(settings: Settings) -> list[Check]:
-    """Says nothing where no server has been used."""
+    """Check the workers, the webhook and Redis. Return nothing if no server has been used."""
     try:
         async with Synapse(builtins=False, settings=settings) as synapse:
             return [*await _workers(synapse), *await _webhook(synapse), *await _redis(synapse)]

@@ -1,4 +1,4 @@
-"""Which workers are alive. Each renews its row, and any other may remove one that has lapsed."""
+"""Workers' heartbeats. Each worker renews its own row, and removes the rows that have expired."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class WorkerRecord:
 
 
 class WorkerRegistry:
-    """The roll of workers, and this process's place on it."""
+    """Lists the workers, and keeps this process's own entry."""
 
     def __init__(self, synapse: Synapse) -> None:
         self.id = new_id()
@@ -52,7 +52,7 @@ class WorkerRegistry:
         self._hosts: tuple[float, list[str]] = (-math.inf, [])
 
     async def beat(self, queues: Sequence[str]) -> None:
-        """Says that this worker is alive."""
+        """Record a heartbeat of this worker."""
         until = {"alive_until": self._db.clock() + self.timeout}
         row = WorkerRecord(
             self.id, self._place.host, self._place.id, list(queues), os.getpid(), self._started_at
@@ -77,8 +77,8 @@ class WorkerRegistry:
         await self._db.execute(workers.delete().where(workers.c.id == self.id))
 
     async def reap(self) -> bool:
-        """Removes dead workers, and says whether there were any."""
-        # After an outage of the database every row has lapsed, so the others get time to renew theirs.
+        """Remove dead workers, and return whether there were any."""
+        # After an outage of the database every row has expired, so the others get time to renew theirs.
         now = time.monotonic()
         steady = now - self._steady_since > self.timeout / 2 > now - self._last_beat
         rows = await self._db.rows(sa.select(workers, self._db.clock().label("now")))
@@ -90,12 +90,12 @@ class WorkerRegistry:
         return bool(dead)
 
     async def registered(self) -> list[WorkerRecord]:
-        """Every worker that has not been removed."""
+        """Return every worker that has not been removed."""
         query = sa.select(*(workers.c[item.name] for item in fields(WorkerRecord))).order_by(workers.c.id)
         return [WorkerRecord(*row) for row in await self._db.rows(query)]
 
     async def live(self) -> list[WorkerRecord]:
-        """The workers that are known to be alive."""
+        """Return the workers that are known to be alive."""
         query = sa.select(workers).where(workers.c.alive_until > self._db.clock())
         rows = await self._db.rows(query.order_by(workers.c.host, workers.c.started_at))
         return [
@@ -105,14 +105,14 @@ class WorkerRegistry:
         ]
 
     async def hosts(self, max_age: float = 0) -> list[str]:
-        """The machines whose runs a live worker takes, as of at most `max_age` seconds ago."""
+        """Return the machines whose runs a live worker takes, as of at most `max_age` seconds ago."""
         if time.monotonic() - self._hosts[0] >= max_age:
             served = {worker.host for worker in await self.live() if host_queue(worker.host) in worker.queues}
             self._hosts = (time.monotonic(), sorted(served))
         return self._hosts[1]
 
     def _gone(self, row: sa.Row[tuple[object, ...]]) -> bool:
-        """On this machine there is no need to wait for a row to lapse."""
+        """Return whether a worker on this machine has exited, which is known before its row expires."""
         try:
             return row.machine == self._machine and psutil.Process(row.pid).status() == psutil.STATUS_ZOMBIE
         except psutil.NoSuchProcess:
@@ -122,7 +122,7 @@ class WorkerRegistry:
 
 
 def _machine() -> str:
-    """The same for two processes only if they can see each other's ids. Containers cannot."""
+    """Identify the PID namespace: the result is equal only for processes that can see each other's PIDs."""
     try:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         return f"{boot} {os.readlink('/proc/self/ns/pid')} {os.getuid()}"

@@ -39,7 +39,7 @@ def _workflow_id(run_id: str, attempt: int) -> str:
 
 
 class WorkQueue:
-    """Any process may enqueue. One that has called `start` also dequeues; DBOS allows one of those a process."""
+    """DBOS's queues. Any process may enqueue; `start`, which DBOS allows once in a process, also dequeues."""
 
     _started = False
 

@@ -1,4 +1,4 @@
-"""`Runtime`: submits durable runs, follows them, and carries them out while it is entered."""
+"""`Runtime`: submits durable runs, follows them, and acts as a worker inside `async with`."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ class Runtime:
         also: Callable[[sa.Connection], bool] | None = None,
         checked: bool = False,
     ) -> bool:
-        """Stores and queues a run. False if its id is taken, or if `also`, in the same transaction, says so.
+        """Store and queue a run. Return False if its id is taken, or if `also` returns False in the same transaction.
 
         `host` is a machine whose worker must take it. `about` is the one whose own tools it may use.
         `checked` says that the session is known to be the caller's.
@@ -173,7 +173,7 @@ class Runtime:
         return events[-1] if events and isinstance(events[-1], Result) else await self.wait(run.id)
 
     async def follow(self, run_id: str, after: int = 0) -> AsyncGenerator[Event]:
-        """A run's events with numbers above `after`, until it ends or waits."""
+        """Yield a run's events with numbers above `after`, until it ends or waits."""
         try:
             async with contextlib.aclosing(self.streams.follow(run_id, after)) as events:
                 async for event in events:
@@ -182,25 +182,25 @@ class Runtime:
             raise StoreError(f"{error} Run {run_id} is kept, and goes on when it is back.") from error
 
     async def wait(self, run_id: str) -> Result:
-        """A run's result once it ends or waits; or so far, if this process stops first."""
+        """Return a run's result once it ends or waits; or so far, if this process stops first."""
         last = None
         async for event in self.follow(run_id):
             last = event
         return last if isinstance(last, Result) else await self.result(run_id)
 
     async def result(self, run_id: str) -> Result:
-        """A run's result so far."""
+        """Return a run's result so far."""
         return await self.streams.result(run_id)
 
     async def find(self, run_id: str, caller: Caller) -> RunSummary:
-        """A run that the caller may see: their own, or for an admin anyone's."""
+        """Return a run that the caller may see: their own, or for an admin anyone's."""
         owner = None if caller.has("admin") else caller.id
         for run in await self.synapse.sessions.list_runs(id=run_id, caller=owner):
             return run
         raise NotFound(f"There is no run {run_id}.")
 
     async def cancel(self, run_id: str, caller: Caller) -> Result:
-        """Ends a run as `incomplete`. If a worker holds it and does not answer soon, it ends later."""
+        """End a run as `incomplete`. If a worker holds it and does not answer soon, it ends later."""
         await self.find(run_id, caller)
 
         def cancel(connection: sa.Connection) -> None:
@@ -221,7 +221,7 @@ class Runtime:
             return await self.result(run_id)
 
     async def check_health(self) -> None:
-        """Raises `StoreError` unless the database can be read, and this worker's last write to it went through."""
+        """Raise `StoreError` unless the database can be read, and this worker's last write to it went through."""
         await self.synapse.db.rows(sa.select(jobs.c.run_id).limit(1))
         if self.workers.fault:
             raise StoreError(self.workers.fault)

@@ -35,7 +35,7 @@ _STUCK_SECONDS = 600
 
 @dataclass(frozen=True)
 class Schedule:
-    """`state` is how the last answer read: holds, clear, failing or answered."""
+    """A request on a cron schedule. `state` classifies its last answer: holds, clear, failing or answered."""
 
     id: str
     cron: str
@@ -45,7 +45,7 @@ class Schedule:
     caller: str
     role: Role
     host: str
-    #: Whether it has its own. The address is a secret.
+    #: Whether it has a webhook of its own. The address is a secret.
     webhook: bool
     paused: bool
     next_at: float
@@ -55,7 +55,7 @@ class Schedule:
 
 
 def next_time(cron: str, timezone: str, after: float) -> float:
-    """When a schedule is next due."""
+    """Return when a schedule is next due."""
     from croniter import croniter
 
     try:
@@ -127,7 +127,7 @@ class Schedules:
         return await self._db.write(add)
 
     async def warnings(self, schedule: Schedule) -> list[str]:
-        """Why a schedule would not be heard from."""
+        """Return warnings if a schedule has no worker or no webhook."""
         found = []
         if schedule.host not in await self._runtime.workers.hosts():
             found.append(
@@ -139,7 +139,7 @@ class Schedules:
         return found
 
     async def list(self, caller: Caller = LOCAL) -> list[Schedule]:
-        """The caller's schedules; for an admin, everyone's."""
+        """Return the caller's schedules; for an admin, everyone's."""
         query = sa.select(schedules).where(_theirs(caller)).order_by(schedules.c.created_at)
         return [_shown(row) for row in await self._db.rows(query)]
 
@@ -150,7 +150,7 @@ class Schedules:
             raise _missing(schedule_id)
 
     async def pause(self, schedule_id: str, paused: bool, caller: Caller = LOCAL) -> Schedule:
-        """Pauses a schedule, or resumes it from its next tick."""
+        """Pause a schedule, or resume it from its next tick."""
 
         def change(connection: sa.Connection) -> Schedule:
             this = (schedules.c.id == schedule_id) & _theirs(caller)
@@ -164,7 +164,7 @@ class Schedules:
         return await self._db.write(change)
 
     async def start_due(self) -> None:
-        """Starts each tick that is due. Those missed while nothing ran are made up for by one."""
+        """Start each tick that is due. Any number of missed ticks result in one run."""
         busy = sa.exists().where(jobs.c.run_id == schedules.c.last_run_id).label("busy")
         due = sa.select(schedules, busy).where(schedules.c.next_at <= time.time(), ~schedules.c.paused)
         for row in await self._db.rows(due):

@@ -1,4 +1,4 @@
-"""Follows runs: live if this process carries them out, and through the store if another does."""
+"""Follows runs: live if this process runs them, and through the store if another does."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _LAST = sa.select(events.c.run_id, sa.func.max(events.c.seq)).group_by(events.c.
 class _Follower:
     run_id: str
     after: int
-    #: None means that the store has news.
+    #: None means that new events are in the store.
     inbox: asyncio.Queue[Event | StoreError | None] = field(default_factory=asyncio.Queue)
 
 
@@ -52,13 +52,13 @@ class EventStream:
             follower.inbox.put_nowait(news)
 
     def close(self) -> None:
-        """Ends every stream, now and from now on, with whatever is stored."""
+        """End every stream, now and from now on, with whatever is stored."""
         self._closed = True
         for run_id in self._followers:
             self.publish(run_id, None)
 
     async def result(self, run_id: str) -> Result:
-        """A run's result so far."""
+        """Return a run's result so far."""
         result = await self._synapse.sessions.result(run_id)
         if (
             result.status == "waiting"
@@ -68,7 +68,7 @@ class EventStream:
         return result
 
     async def follow(self, run_id: str, after: int = 0) -> AsyncGenerator[Event]:
-        """A run's events with numbers above `after`, until it ends or waits. A wait that is over is left out."""
+        """Yield a run's events numbered above `after`, until it ends or waits. Skip past `waiting` results."""
         follower = _Follower(run_id, after)
         self._followers.setdefault(run_id, set()).add(follower)
         self._poller = self._poller or asyncio.create_task(self._poll())

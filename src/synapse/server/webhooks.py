@@ -27,7 +27,7 @@ _SLACK_CHARS = 39_000
 
 
 def check_url(url: str, name: str) -> None:
-    """Refuses what cannot be a webhook's address, without showing it: it is a secret."""
+    """Raise `ConfigError` for an invalid webhook address. The message leaves the address out, as it is a secret."""
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -38,7 +38,7 @@ def check_url(url: str, name: str) -> None:
 
 
 def _destination(url: str, style: str) -> str:
-    """Where to post. Discord reports a lost message only if asked to wait, and its /slack cannot forbid pings."""
+    """Return the URL to post to. Discord reports failures only with `wait`, and its /slack form always pings."""
     parts = urlsplit(url)
     if style not in ("auto", "discord") or not (match := _DISCORD_PATH.fullmatch(parts.path)):
         return url
@@ -47,7 +47,7 @@ def _destination(url: str, style: str) -> str:
 
 
 def payload(url: str, style: str, text: str, data: dict[str, Any] | None) -> dict[str, Any]:
-    """The body to post. Text stays text: it mentions nobody."""
+    """Build the body to post, with mentions disabled."""
     parts = urlsplit(url)
     if style == "auto":
         discord = "/api/webhooks/" in parts.path or "discord" in (parts.hostname or "")
@@ -63,7 +63,7 @@ def payload(url: str, style: str, text: str, data: dict[str, Any] | None) -> dic
 
 
 def _cut(text: str, most: int) -> str:
-    """Both services count UTF-16 units."""
+    """Truncate text to `most` UTF-16 units, which is what Slack and Discord count."""
     units = text.encode("utf-16-le")
     if len(units) <= 2 * most:
         return text
@@ -72,7 +72,7 @@ def _cut(text: str, most: int) -> str:
 
 
 class WebhookOutbox:
-    """The outbox."""
+    """Stores webhook messages, and sends them with retries."""
 
     def __init__(self, synapse: Synapse) -> None:
         self._db = synapse.db
@@ -85,14 +85,14 @@ class WebhookOutbox:
     def add(
         self, connection: sa.Connection, text: str, key: str | None, data: Any = None, url: str | None = None
     ) -> None:
-        """Stores a message in the caller's transaction, unless its key was used or there is no webhook."""
+        """Store a message in the caller's transaction, unless its key was used or there is no webhook."""
         if url or self._options.webhook_url:
             now = time.time()
             row = {"key": key, "url": url or "", "text": self._plain(text), "data": self._plain(data)}
             connection.execute(self._insert, {**row, "attempts": 0, "due_at": now, "created_at": now})
 
     async def send_due(self) -> None:
-        """Sends each webhook's oldest message, until none is due."""
+        """Send each webhook's oldest message, until none is due."""
         oldest = sa.select(sa.func.min(notices.c.id)).where(notices.c.due_at > 0).group_by(notices.c.url)
         query = sa.select(notices).where(notices.c.id.in_(oldest), notices.c.due_at <= sa.bindparam("now"))
         if not self._options.webhook_url:
@@ -113,7 +113,7 @@ class WebhookOutbox:
         await self._db.execute(this.values(due_at=due_at, error=error))
 
     async def _post(self, notice: Any) -> tuple[str | None, int | None]:
-        """What went wrong, if anything, and the fewest seconds before another try, if one could work."""
+        """Post a message. Return any error, and the least seconds to wait if a retry could succeed."""
         import httpx2
 
         style = "auto" if notice.url else self._options.webhook_format

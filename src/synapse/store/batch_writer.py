@@ -45,7 +45,7 @@ class _Write:
 
 
 class BatchWriter:
-    """Writes that may wait a moment. They commit on `flush`, or a tenth of a second later.
+    """Queues writes, which commit on `flush`, or a tenth of a second later.
 
     They commit in order, but within a transaction what is given to `add` and `insert` goes first, in bulk.
     """
@@ -58,25 +58,25 @@ class BatchWriter:
         self._writer: asyncio.Task[None] | None = None
 
     def add(self, table: sa.Table, row: dict[str, Any]) -> None:
-        """Inserts a row unless its key is there, so that a resumed run may add its rows again."""
+        """Insert a row unless its key is there, so that a resumed run may add its rows again."""
         if table not in self._inserts:
             self._inserts[table] = self.db.insert(table).on_conflict_do_nothing()
         self.insert(self._inserts[table], row)
 
     def insert(self, statement: sa.Executable, parameters: dict[str, Any]) -> None:
-        """Queues an insert that depends on no write that is still queued."""
+        """Queue an insert that depends on no write that is still queued."""
         self._queue(_Write(statement, parameters, adds=True))
 
     def execute(self, statement: sa.Executable, parameters: dict[str, Any]) -> None:
-        """Queues a statement."""
+        """Queue a statement."""
         self._queue(_Write(statement, parameters))
 
     def defer(self, work: Callable[[sa.Connection], object]) -> None:
-        """Queues work that needs the connection."""
+        """Queue work that needs the connection."""
         self._queue(_Write(work))
 
     async def commit(self, work: Callable[[sa.Connection], T], *, sync: bool = False) -> T:
-        """Commits `work` now, after all that is queued, and returns its value. If this raises, it is dropped.
+        """Commit `work` now, after all that is queued, and return its value. If this raises, it is dropped.
 
         It shares a transaction with other writes, and is run again if one of those is at fault.
         `sync` is as for `Database.writing`.
@@ -87,7 +87,7 @@ class BatchWriter:
         return await reply
 
     async def flush(self) -> None:
-        """Returns once everything queued so far is committed. After a failure it all stays queued."""
+        """Return once everything queued so far is committed. After a failure it all stays queued."""
         if self._pending or self._writer:
             await self.commit(_nothing)
 
@@ -103,7 +103,7 @@ class BatchWriter:
 
     async def _drain(self) -> None:
         try:
-            with contextlib.suppress(StoreError):  # Whoever waited has been told.
+            with contextlib.suppress(StoreError):  # Each waiter has been given the error.
                 while self._pending:
                     batch, self._pending = self._pending, []
                     await self._write(batch)
@@ -130,7 +130,7 @@ class BatchWriter:
                 write.settle()
 
     async def _isolate(self, batch: list[_Write], error: Exception) -> None:
-        """Halves a batch down to the write that is at fault, so that it takes no other with it."""
+        """Bisect a failed batch to find the faulty write, so that the others still commit."""
         if len(batch) > 1:
             half = len(batch) // 2
             self._pending[:0] = batch[half:]
@@ -148,7 +148,7 @@ class BatchWriter:
 
 
 def _nothing(_connection: sa.Connection) -> None:
-    """What `flush` commits."""
+    """Do nothing. `flush` commits this to wait for earlier writes."""
 
 
 def _commit(connection: sa.Connection, batch: list[_Write]) -> None:

@@ -58,7 +58,7 @@ class Database:
         self._writers = ThreadPoolExecutor(4 if self.postgres else 1, "store-write")
 
     async def open(self) -> None:
-        """Creates the database if need be, and migrates it."""
+        """Create the database if need be, and migrate it."""
         await asyncio.get_running_loop().run_in_executor(self._writers, self._open)
 
     def _open(self) -> None:
@@ -79,7 +79,7 @@ class Database:
             migrations.upgrade(connection)
 
     async def close(self) -> None:
-        """Waits for work under way, then closes every connection."""
+        """Wait for work in progress, then close every connection."""
 
         def close() -> None:
             self._readers.shutdown()
@@ -90,7 +90,7 @@ class Database:
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        """A connection, for code that is already off the event loop."""
+        """Open a connection, for code that is already off the event loop."""
         with self._explained(), self._connect_to_read() as connection:
             yield connection
             if self.postgres:
@@ -109,7 +109,7 @@ class Database:
 
     @contextlib.contextmanager
     def writing(self, *, sync: bool = False) -> Iterator[sa.Connection]:
-        """A transaction, for code that is already off the event loop. On SQLite it holds the write lock.
+        """Open a transaction, for code that is already off the event loop. On SQLite it holds the write lock.
 
         Every commit outlasts a crash. With `sync`, it and all before it outlast a power cut on SQLite too.
         """
@@ -121,7 +121,7 @@ class Database:
             yield connection
 
     async def read(self, work: Callable[[sa.Connection], T]) -> T:
-        """Runs `work` with a connection."""
+        """Run `work` with a connection."""
 
         def run() -> T:
             with self.reading() as connection:
@@ -130,7 +130,7 @@ class Database:
         return await asyncio.get_running_loop().run_in_executor(self._readers, run)
 
     async def write(self, work: Callable[[sa.Connection], T], *, sync: bool = False) -> T:
-        """Runs `work` in one transaction."""
+        """Run `work` in one transaction."""
 
         def run() -> T:
             with self.writing(sync=sync) as connection:
@@ -139,7 +139,7 @@ class Database:
         return await asyncio.get_running_loop().run_in_executor(self._writers, run)
 
     async def rows(self, query: sa.Executable, parameters: dict[str, Any] | None = None) -> list[Any]:
-        """A query's rows, whose columns are attributes."""
+        """Return a query's rows, whose columns are attributes."""
 
         def fetch(connection: sa.Connection) -> list[Any]:
             if self.postgres:  # One round trip, not three.
@@ -149,14 +149,19 @@ class Database:
         return await self.read(fetch)
 
     async def execute(self, statement: sa.Executable, parameters: Any = None) -> int:
-        """Runs one statement in its own transaction, and returns how many rows it changed."""
+        """Run one statement in its own transaction, and return how many rows it changed."""
         options = {"preserve_rowcount": True}
         return await self.write(
             lambda c: c.execute(statement, parameters, execution_options=options).rowcount
         )
 
+    async def find_damage(self) -> str | None:
+        """Return the first fault that SQLite's integrity check finds. Postgres has no such check."""
+        verdict = "ok" if self.postgres else (await self.rows(sa.text("PRAGMA quick_check(1)")))[0][0]
+        return None if verdict == "ok" else str(verdict)
+
     def insert(self, table: sa.Table) -> Any:
-        """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update` on either database."""
+        """Return an INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update` on either database."""
         if self.postgres:
             from sqlalchemy.dialects import postgresql
 
@@ -166,13 +171,13 @@ class Database:
         return sqlite.insert(table)
 
     def clock(self) -> sa.ColumnElement[float]:
-        """Unix time by the database's clock, which all machines that share it agree on."""
+        """Return Unix time by the database's clock, which all machines that share it agree on."""
         if self.postgres:
             return sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
         return sa.literal(time.time(), sa.Double)
 
     def failure(self, error: Exception) -> StoreError:
-        """A driver's error, with what to do about it."""
+        """Convert a driver's error to a `StoreError` that says what to do."""
         cause = str(getattr(error, "orig", error)).strip().partition("\n")[0].rstrip(".")
         if not self.postgres and ("malformed" in cause or "not a database" in cause):
             advice = (
@@ -199,7 +204,7 @@ class Database:
 
 
 def postgres_engine(url: sa.URL, max_overflow: int) -> sa.Engine:
-    """A pool that tests a connection before use only if it has been lying idle."""
+    """Create an engine whose pool pings a connection before use only if it has been idle."""
     engine = sa.create_engine(url, max_overflow=max_overflow, connect_args=_POSTGRES_OPTIONS)
 
     @sa.event.listens_for(engine, "checkout")

@@ -17,7 +17,7 @@ _SECONDS = 3600
 async def cached_messages(
     db: Database, cache: Cache, session_id: str, before_run: str, most: int
 ) -> list[dict[str, Any]]:
-    """The last messages of other runs, oldest first. The database says which; a message never changes."""
+    """Return the last messages of other runs, oldest first. Only their ids need the database."""
     query = sa.select(messages.c.id, messages.c.run_id, messages.c.position).where(
         messages.c.session_id == session_id, messages.c.run_id != before_run
     )

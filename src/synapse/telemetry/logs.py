@@ -34,7 +34,7 @@ class _Formatter(logging.Formatter):
 
 
 def start_logging(synapse: Synapse) -> None:
-    """Sends Synapse's log, and other libraries' warnings, to standard error."""
+    """Send Synapse's log, and other libraries' warnings, to standard error."""
     style = synapse.settings.section(ServerSettings).log_format
     handler = logging.StreamHandler()
     handler.setFormatter(

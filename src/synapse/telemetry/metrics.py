@@ -20,7 +20,7 @@ _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 
 
 class ServerMetrics:
-    """Listens to a runtime from when it is made."""
+    """Counts a runtime's events for Prometheus."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -67,7 +67,7 @@ class ServerMetrics:
         self._requests.labels(method if method in _METHODS else "other", status).inc()
 
     async def render(self) -> bytes:
-        """The text format."""
+        """Return the metrics in Prometheus's text format."""
         try:
             await self._runtime.synapse.db.read(self._read)
             self._workers.set(len(await self._runtime.workers.live()))

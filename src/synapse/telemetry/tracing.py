@@ -1,4 +1,4 @@
-"""OpenTelemetry spans, made from events: one for each leg of a run, with its model and tool calls under it."""
+"""OpenTelemetry spans, made from events: one for each attempt at a run, with its model and tool calls under it."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _MAX_OPEN = 10_000
 
 @contextlib.contextmanager
 def exporting_spans(runtime: Runtime) -> Iterator[None]:
-    """Exports spans if a collector is set. They hold names and counts, never requests or arguments."""
+    """Export spans if a collector is set. They hold names and counts, never requests or arguments."""
     if not (endpoint := runtime.options.otlp_endpoint):
         yield
         return

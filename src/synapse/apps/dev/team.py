@@ -56,7 +56,7 @@ class Team:
     verdict: SuiteResult | None = None
 
     async def work(self, history: Sequence[Message]) -> None:
-        """Does the tasks, and gives the coder one more turn if the tests fail or the review objects."""
+        """Do the tasks, and give the coder one more turn if the tests fail or the review objects."""
         await self._do(await self._split(history))
         self.verdict = await run_tests(self.context)
         objector = self.objector
@@ -71,7 +71,7 @@ class Team:
 
     @property
     def objector(self) -> Specialist | None:
-        """A specialist whose last word was that changes are needed."""
+        """A specialist whose latest report asks for changes, if any."""
         last = {task.specialist.name: task for task in self.tasks if task.report}
         return next((task.specialist for task in last.values() if _OBJECTS.match(task.report or "")), None)
 

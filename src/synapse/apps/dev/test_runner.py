@@ -1,4 +1,4 @@
-"""A project's test suite: which command runs it, and what that command says."""
+"""Finds the command that runs a project's tests, and runs it."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _SHOWN_CHARS = 3000
 
 @dataclass(frozen=True)
 class SuiteResult:
-    """`passed` is None if the tests could not be run, and `output` then says why."""
+    """The result of a test suite. If it could not be run, `passed` is None and `output` says why."""
 
     command: str
     passed: bool | None
@@ -35,7 +35,7 @@ class SuiteResult:
 
 
 async def run_tests(context: Context) -> SuiteResult:
-    """Runs the whole suite now. A specialist's word that the tests pass is not taken for it."""
+    """Run the whole suite, whatever the specialists have reported about it."""
     used = [
         {**call.arguments, "command": runner[0]} if _SELECTS.search(runner.string) else call.arguments
         for _, call in context.calls

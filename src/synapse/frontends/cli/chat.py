@@ -14,8 +14,19 @@ from synapse.core import Result, RunRequest
 from synapse.core.run import new_id
 from synapse.core.threads import in_thread
 from synapse.errors import RequestError, SynapseError
-from synapse.frontends.cli.ask import Continue, ModelName, Session, session_to_use
-from synapse.frontends.cli.options import Cartridges, Config, Trust, Verbose, Yes, open_synapse, print_table
+from synapse.frontends.cli.options import (
+    Cartridges,
+    Config,
+    Continue,
+    ModelName,
+    Session,
+    Trust,
+    Verbose,
+    Yes,
+    open_synapse,
+    print_table,
+    session_to_use,
+)
 from synapse.frontends.cli.prompts import terminal_options
 from synapse.frontends.cli.renderer import show_run
 from synapse.frontends.cli.terminal import note

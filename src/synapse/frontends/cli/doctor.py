@@ -96,12 +96,8 @@ async def _core(settings: Settings, cartridges: list[str]) -> list[Check]:
 
     async with Synapse(cartridges, settings=settings) as synapse:
         checks = [Check("store", "ok", synapse.db.name)]
-        if not synapse.db.postgres:
-            verdict = await synapse.db.read(lambda c: c.exec_driver_sql("PRAGMA quick_check(1)").scalar())
-            if verdict != "ok":
-                checks = [
-                    Check("store", "fail", f"{synapse.db.name} is damaged ({verdict}). Restore a backup.")
-                ]
+        if damage := await synapse.db.find_damage():
+            checks = [Check("store", "fail", f"{synapse.db.name} is damaged ({damage}). Restore a backup.")]
         await synapse.functions.runner.sandbox.run("def probe():\n    return 1\n", "probe", {}, no_calls, 0.0)
         stored = await synapse.functions.list()
         checks.append(Check("functions", "ok", f"The sandbox runs; {len(stored)} functions are stored."))

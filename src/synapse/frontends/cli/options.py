@@ -26,6 +26,11 @@ Config = Annotated[
 Cartridges = Annotated[
     list[str] | None, typer.Option("--cartridge", help="Load a cartridge by name or file. Repeatable.")
 ]
+Continue = Annotated[
+    bool, typer.Option("--continue", "-c", help="Go on with the last session in this workspace.")
+]
+Session = Annotated[str | None, typer.Option("--session", metavar="ID", help="Use this session, new or old.")]
+ModelName = Annotated[str | None, typer.Option("--model", "-m", help="The model to use. Turns routing off.")]
 Trust = Annotated[bool, typer.Option("--trust", help="Trust this folder's config files, this once.")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show tool output and tracebacks.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -81,6 +86,16 @@ def missed_switches(synapse: Synapse) -> Iterator[str]:
     for name, entry in table.items():
         if entry.value is False and (near := difflib.get_close_matches(name.strip().lower(), on, 1, 0.8)):
             yield f'{entry.file}: "{name}" switches no cartridge off. Did you mean "{on[near[0]]}"?'
+
+
+async def session_to_use(synapse: Synapse, resume: bool, session: str | None) -> str | None:
+    """Return the session that `--continue` or `--session` names."""
+    if not resume:
+        return session
+    latest = await synapse.sessions.latest()
+    if latest is None:
+        note("There is no earlier session in this workspace; starting one.")
+    return latest
 
 
 def print_json(data: Any) -> None:

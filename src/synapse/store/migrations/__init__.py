@@ -13,19 +13,19 @@ _POSTGRES_LOCK = 0x53594E
 
 
 def head() -> str:
-    """The newest revision. Read from file names, since importing Alembic would slow every start."""
+    """Return the newest revision. Read from file names, since importing Alembic would slow every start."""
     return max(file.name[:4] for file in (_FOLDER / "versions").glob("[0-9]*.py"))
 
 
 def current(connection: sa.Connection) -> str | None:
-    """The database's revision, or None if it is empty."""
+    """Return the database's revision, or None if it is empty."""
     if not connection.dialect.has_table(connection, "alembic_version"):
         return None
     return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
 
 
 def upgrade(connection: sa.Connection) -> None:
-    """Runs the missing migrations in the caller's transaction, one process at a time."""
+    """Run the missing migrations in the caller's transaction, one process at a time."""
     from alembic import command
     from alembic.config import Config
 

@@ -9,7 +9,7 @@ from synapse.store.columns import metadata
 
 
 def all_tables() -> sa.MetaData:
-    """The metadata with every module's tables in it."""
+    """Return the metadata with every module's tables in it."""
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{module.name}")
     return metadata
