@@ -40,10 +40,10 @@ def has_patterns(schema: Mapping[str, Any]) -> bool:
     return "'pattern" in repr(schema)
 
 
-def schema_errors(validator: Any, value: Any) -> Iterator[Any]:
-    """Yield a `jsonschema` validator's errors, or raise `BadArguments` when its patterns take too long."""
+def schema_errors(validator: Any, value: Any) -> Any:
+    """Iterate over a `jsonschema` validator's errors, or raise `BadArguments` when its patterns take too long."""
     if not has_patterns(validator.schema):
-        return iter(validator.iter_errors(value))
+        return validator.iter_errors(value)
     from jsonschema import ValidationError, validators
     from referencing import Registry
 
@@ -88,4 +88,4 @@ def schema_errors(validator: Any, value: Any) -> Iterator[Any]:
     # With `$schema`, a reference to the root would switch back to the stock validator.
     schema = {key: item for key, item in validator.schema.items() if key != "$schema"}
     limited = validators.extend(type(validator), keywords)  # type: ignore[no-untyped-call]
-    return iter(limited(schema, registry=Registry()).iter_errors(value))
+    return limited(schema, registry=Registry()).iter_errors(value)

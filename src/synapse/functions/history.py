@@ -22,7 +22,7 @@ MAX_LISTED = 1000
 
 def _changeable(connection: sa.Connection, caller: Caller, *where: sa.ColumnElement[bool]) -> list[Version]:
     query = sa.select(versions).where(*where).order_by(versions.c.id.desc())
-    found = (Version.from_json(row._mapping) for row in connection.execute(query))
+    found = (Version.from_json(row._asdict()) for row in connection.execute(query))
     return [for_caller(each, caller) for each in found if may_change(each.owner, each.role, caller)]
 
 

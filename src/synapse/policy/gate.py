@@ -86,7 +86,8 @@ class Gate:
                 arguments = self.secrets.fill(
                     arguments, context.run.request, context.run.id, _source(context, tool)
                 )
-            checked = tool.signature.check(arguments)
+            check = tool.signature.check
+            checked = await in_thread(check, arguments) if tool.signature.has_patterns else check(arguments)
             assessment = await self._assess(context, tool, checked)
             call = replace(call, effect=assessment.effect)
             # The coding cartridge's file tools put the real values back themselves.

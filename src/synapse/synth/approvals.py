@@ -28,8 +28,8 @@ async def approve(
     for output in transition.outputs:
         if output.operation == "tool" and not output.route and not output.loop:
             with contextlib.suppress(OutputError):  # It may need what an earlier output will write.
-                shown.append((output.argument, gate.redacted_json(arguments_of(output, inputs))))
-    reason = template(transition.approval.reason).render(inputs)
+                shown.append((output.argument, gate.redacted_json(await arguments_of(output, inputs))))
+    reason = await template(transition.approval.reason).render(inputs)
     lines = [reason or f"It moves from {transition.source} to {transition.dest}."]
     lines += (f"It calls {show_call(*call)}." for call in shown)
 

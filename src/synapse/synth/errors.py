@@ -31,6 +31,10 @@ class OutputError(SynapseError):
     """An operation could not give a result. It ends its transition."""
 
 
+class LimitExceeded(OutputError):
+    """A template or a jq program ran out of time or memory."""
+
+
 class InvalidReply(OutputError):
     """A model's reply cannot be parsed, or breaks its schema. The model reads the message."""
 

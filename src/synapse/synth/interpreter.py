@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from synapse.core import Grant
 from synapse.core.events import Note
+from synapse.core.threads import in_thread
 from synapse.errors import ApprovalPending, LimitReached, StoreError, SynapseError
 from synapse.synth import events
 from synapse.synth.approvals import approve
@@ -47,13 +48,13 @@ class TransitionRunner:
     async def run(self, trigger: str, params: Mapping[str, Any]) -> dict[str, Any]:
         """The values of the first transition's outputs. Raises `TransitionError` or `TransitionFailed`."""
         synth = self._synth
-        first = transition = choose(synth, trigger, params)
+        first = transition = await choose(synth, trigger, params)
         while True:
             self._active = transition.trigger
             self._update(transition.trigger)
             try:
                 await self._take(transition, params)
-                following = self._following(transition)
+                following = await self._following(transition)
             except (ApprovalPending, StoreError):
                 raise  # The run is not over: it is taken up again.
             except Exception as error:
@@ -87,7 +88,7 @@ class TransitionRunner:
         try:
             memory.update(params)
             inputs = inputs_of(transition, memory)
-            self._check(transition, inputs)
+            await self._check(transition, inputs)
             self._emit(events.InputsRead(inputs))
             self._grants = ()
             if transition.approval:
@@ -124,12 +125,13 @@ class TransitionRunner:
             self._emit(events.MemorySet(key, value))
         self._emit(events.OutputCompleted(key))
 
-    def _check(self, transition: Transition, inputs: Mapping[str, Any]) -> None:
+    async def _check(self, transition: Transition, inputs: Mapping[str, Any]) -> None:
         for item in transition.inputs:
             if not item.schema or inputs[item.key] is None:
                 continue
             try:
-                faults = item.schema.faults(inputs[item.key])
+                check, value = item.schema.faults, inputs[item.key]
+                faults = await in_thread(check, value) if item.schema.has_patterns else check(value)
             except OutputError as error:
                 faults = [str(error)]
             if not faults:
@@ -143,7 +145,7 @@ class TransitionRunner:
             else:
                 warnings.warn(message, InputWarning, stacklevel=1)
 
-    def _following(self, transition: Transition) -> Transition | None:
+    async def _following(self, transition: Transition) -> Transition | None:
         """The chain ends where memory names no trigger, or no guard lets the next one."""
         synth, trigger = self._synth, transition.after
         if trigger and trigger.startswith(AFTER_MEMORY_KEY):
@@ -151,7 +153,10 @@ class TransitionRunner:
             # `jq` with no schema gives a list of one.
             named = named[0] if isinstance(named, list) and len(named) == 1 else named
             trigger = None if named is None else str(named).strip()
-        if not trigger or (following := _permitted(synth, _named(synth, trigger), synth.memory)) is None:
+        if (
+            not trigger
+            or (following := await _permitted(synth, _named(synth, trigger), synth.memory)) is None
+        ):
             return None
         if self._taken >= synth.max_transitions:
             raise LimitReached(
@@ -161,34 +166,36 @@ class TransitionRunner:
         return following
 
 
-def choose(synth: Synth, trigger: str, params: Mapping[str, Any]) -> Transition:
+async def choose(synth: Synth, trigger: str, params: Mapping[str, Any]) -> Transition:
     """The transition that a trigger would take now, or `TransitionError`."""
     candidates = _named(synth, trigger)
     if candidates[0].when is None:
         return candidates[0]
-    if chosen := _permitted(synth, candidates, {**synth.memory, **params}):
+    if chosen := await _permitted(synth, candidates, {**synth.memory, **params}):
         return chosen
     guards = " or ".join(str(transition.when).strip() for transition in candidates)
     raise TransitionError(f"{trigger} leaves {synth.state} only when {guards}.")
 
 
-def available(state: State, memory: Mapping[str, Any], answered: Collection[str] = ()) -> list[Transition]:
+async def available(
+    state: State, memory: Mapping[str, Any], answered: Collection[str] = ()
+) -> list[Transition]:
     """The transitions worth offering: all but those whose guard fails whatever their form is filled with.
 
     The `answered` inputs will not be asked for.
     """
 
-    def may_hold(transition: Transition) -> bool:
+    async def may_hold(transition: Transition) -> bool:
         if transition.when is None:
             return True
         try:
             test = guard(transition.when)
             asked = test.names.difference(answered) & {item.key for item in state.asked(transition.trigger)}
-            return bool(asked or test.render(inputs_of(transition, memory)))
+            return bool(asked or await test.render(inputs_of(transition, memory)))
         except OutputError:
             return True  # Firing it names the fault.
 
-    return [transition for transition in state.leaving if may_hold(transition)]
+    return [transition for transition in state.leaving if await may_hold(transition)]
 
 
 def _named(synth: Synth, trigger: str) -> list[Transition]:
@@ -200,10 +207,12 @@ def _named(synth: Synth, trigger: str) -> list[Transition]:
     raise TransitionError(f"No trigger named {str(trigger)[:100]!r} leaves {synth.state}. {hint}")
 
 
-def _permitted(synth: Synth, candidates: list[Transition], memory: Mapping[str, Any]) -> Transition | None:
+async def _permitted(
+    synth: Synth, candidates: list[Transition], memory: Mapping[str, Any]
+) -> Transition | None:
     for transition in candidates:
         try:
-            if transition.when is None or guard(transition.when).render(inputs_of(transition, memory)):
+            if transition.when is None or await guard(transition.when).render(inputs_of(transition, memory)):
                 return transition
         except OutputError as error:
             raise TransitionError(f"The guard of {transition.trigger} failed. {error}") from None

@@ -1,20 +1,20 @@
-"""jq over memory, and over a reply that is still streaming."""
+"""Run jq programs on memory, and on a reply that is still streaming."""
 
 from __future__ import annotations
 
-import contextlib
+import asyncio
 import functools
 import itertools
 import json
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 from pydantic_core import from_json
 
-from synapse.synth import events
+from synapse.synth import evaluator, events
 from synapse.synth.definition import Output
-from synapse.synth.errors import OutputError
+from synapse.synth.errors import LimitExceeded, OutputError
 from synapse.synth.events import Emit
 from synapse.synth.memory import as_json
 
@@ -26,12 +26,16 @@ NOTHING: Any = object()
 _PRELUDE = "def env: {}; {} as $ENV | "
 # A partial reply is parsed again only when it has grown by this share, which keeps the total cost linear.
 _GROWTH = 1 / 8
+#: A path such as `.items[].name` takes time in proportion to its input, so a small input needs no child process.
+_PATH = re.compile(r"\s*(?:\.[A-Za-z_]\w*\??|\.?\[-?\d{0,9}\]\??){1,50}\s*")
+_MAX_INLINE_CHARS = 200_000
+_PREVIEW_SECONDS = 0.5
 _JSON_START = re.compile(r"[\[{]")
 
 
 @functools.lru_cache(maxsize=2048)
 def program(text: str) -> Any:
-    """The compiled program, or `OutputError`."""
+    """Compile a program, or raise `OutputError`."""
     import jq
 
     try:
@@ -41,16 +45,23 @@ def program(text: str) -> Any:
         raise OutputError(f"The jq program is not valid: {cause}") from None
 
 
-def query(output: Output, memory_json: str) -> Any:
-    """A `jq` output's result, or `NOTHING` if it is empty."""
-    first_only = output.schema is not None and output.schema.get("type") in ("string", "object")
+def _results(text: str, memory_json: str, most: int) -> list[Any]:
     try:
-        found = program(output.argument).input_text(memory_json)
-        results = list(itertools.islice(found, 1 if first_only else MAX_RESULTS + 1))
+        return list(itertools.islice(program(text).input_text(memory_json), most))
     except ValueError as error:
         if str(error).startswith("Cannot iterate over null"):  # As `.absent` is empty, so is `.absent[]`.
-            return NOTHING
+            return []
         raise OutputError(f"jq failed: {str(error)[:300]}") from None
+
+
+async def query(output: Output, memory_json: str, seconds: float | None = None) -> Any:
+    """Return a `jq` output's result, or `NOTHING` if it is empty."""
+    first_only = output.schema is not None and output.schema.get("type") in ("string", "object")
+    arguments = (output.argument, memory_json, 1 if first_only else MAX_RESULTS + 1)
+    if len(memory_json) <= _MAX_INLINE_CHARS and _PATH.fullmatch(output.argument):
+        results = _results(*arguments)
+    else:
+        results = await evaluator.evaluate("The jq program", _results, *arguments, seconds=seconds)
     if len(results) > MAX_RESULTS:
         raise OutputError(f"jq gave more than {MAX_RESULTS:,} results.")
     if all(result is None for result in results):
@@ -61,23 +72,38 @@ def query(output: Output, memory_json: str) -> Any:
 
 
 class Preview:
-    """Runs the `jq` outputs that follow a prompt on its reply so far, and emits each result that is new."""
+    """Runs the `jq` outputs that follow a prompt on its reply so far, and emits each result that is new.
+
+    Use it as `async with`, around the streaming. Leaving it waits for the results that are still due.
+    """
 
     def __init__(
         self, prompt: Output, outputs: Sequence[Output], memory: Mapping[str, Any], emit: Emit
     ) -> None:
         key = prompt.key
         self._is_list = prompt.schema is not None and prompt.schema.get("type") == "array"
-        self._outputs = outputs
+        self._outputs = dict(enumerate(outputs))
         self._emit = emit
         others = as_json({name: value for name, value in memory.items() if name != key})
         self._opening = f"{others[:-1]}{', ' if others != '{}' else ''}{json.dumps(key)}: "
         self._pieces: list[str] = []
         self._size = self._due = 0
         self._shown: dict[int, Any] = {}
+        self._snapshots: asyncio.Queue[str | None] = asyncio.Queue()
+
+    async def __aenter__(self) -> Self:
+        self._task = asyncio.create_task(self._query_snapshots())
+        return self
+
+    async def __aexit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure:
+            self._task.cancel()
+        else:
+            self._snapshots.put_nowait(None)
+            await self._task
 
     def add(self, text: str) -> None:
-        """Takes the next piece of the reply."""
+        """Take the next piece of the reply."""
         self._pieces.append(text)
         self._size += len(text)
         if self._size <= self._due:
@@ -92,10 +118,18 @@ class Preview:
             return
         if self._is_list and isinstance(partial, dict):  # From a model that must give an object.
             partial = next(iter(partial.values()), [])
-        memory_json = f"{self._opening}{as_json(partial)}}}"
-        for index, output in enumerate(self._outputs):
-            with contextlib.suppress(OutputError):  # What the program needs may not have arrived.
-                result = query(output, memory_json)
-                if result is not NOTHING and result != self._shown.get(index):
-                    self._shown[index] = result
-                    self._emit(events.JqResult(output.key, result))
+        self._snapshots.put_nowait(as_json(partial))
+
+    async def _query_snapshots(self) -> None:
+        while (partial := await self._snapshots.get()) is not None:
+            for index, output in list(self._outputs.items()):
+                try:
+                    result = await query(output, f"{self._opening}{partial}}}", _PREVIEW_SECONDS)
+                except LimitExceeded:
+                    del self._outputs[index]  # It gets its full time once, on the whole reply.
+                except OutputError:
+                    pass  # What the program needs may not have arrived.
+                else:
+                    if result is not NOTHING and result != self._shown.get(index):
+                        self._shown[index] = result
+                        self._emit(events.JqResult(output.key, result))

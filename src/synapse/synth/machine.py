@@ -18,7 +18,6 @@ from synapse.synth.environment import TriggerEnvironment
 from synapse.synth.errors import OutputError, TransitionFailed
 from synapse.synth.events import Emit
 from synapse.synth.interpreter import Commit, TransitionRunner
-from synapse.synth.jq import program
 from synapse.synth.memory import as_json, copied
 from synapse.synth.object_store import ObjectStore
 from synapse.synth.parser import load_definition
@@ -193,8 +192,6 @@ def _compiled(definition: Definition) -> Definition:
     for transition in definition.transitions:
         for output in transition.outputs:
             with contextlib.suppress(OutputError):
-                if output.operation == "jq":
-                    program(output.argument)
-                elif output.operation in ("jinja", "prompt", "rag", "agent"):
+                if output.operation in ("jinja", "prompt", "rag", "agent"):
                     template(output.argument)
     return definition

@@ -92,10 +92,10 @@ async def _interleave(task: OutputContext) -> list[dict[str, Any]]:
 async def _jinja(task: OutputContext) -> Any:
     compiled = template(task.output.argument)
     if not compiled.varies:
-        return compiled.render(task.inputs)
+        return await compiled.render(task.inputs)
 
     async def render() -> str:
-        return compiled.render(task.inputs)
+        return await compiled.render(task.inputs)
 
     return await task.environment.step(task.name, render)
 
@@ -147,7 +147,7 @@ async def _called(task: OutputContext, function: Udf, memory: dict[str, Any]) ->
 
 
 async def _rag(task: OutputContext) -> Any:
-    prompt, config = task.render(task.output.argument), task.output.rag_config
+    prompt, config = await task.render(task.output.argument), task.output.rag_config
 
     async def work() -> Any:
         if task.synth.rag_runner is not None:
@@ -164,7 +164,7 @@ async def _rag(task: OutputContext) -> Any:
 
 async def _jq(task: OutputContext) -> Any:
     async def work() -> list[Any]:
-        result = query(task.output, as_json(task.memory))
+        result = await query(task.output, as_json(task.memory))
         return [] if result is NOTHING else [result]
 
     reads_clock = "now" in task.output.argument

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ from typing import Any
 from synapse.agent.model_call import model_replied
 from synapse.core import Context
 from synapse.core.events import Note
+from synapse.core.threads import in_thread
 from synapse.core.usage import Usage
 from synapse.models.messages import FailedAttempt, Message, Model, Prompt, Reply, ToolSpec
 from synapse.synth import events
@@ -40,12 +42,12 @@ async def prompt(task: OutputContext) -> Any:
         raise OutputError("A prompt needs a schema. For plain text, add `schema: {type: string}`.")
     context = None
     if config.executor == LOREM:
-        request = _request(task, output.schema)
+        request = await _request(task, output.schema)
     else:
         host, context = await task.open()
         context.budget.reserve()
         provider = host.models.targets.resolve(config.llm_name, config.executor).provider
-        request = _request(task, output.schema, objects_only=provider.name in _OBJECTS_ONLY)
+        request = await _request(task, output.schema, objects_only=provider.name in _OBJECTS_ONLY)
         request = replace(
             request,
             messages=[replace(message, text=host.secrets.mask(message.text)) for message in request.messages],
@@ -75,9 +77,9 @@ async def prompt(task: OutputContext) -> Any:
     return done["value"]
 
 
-def _request(task: OutputContext, schema: Schema, objects_only: bool = False) -> Prompt:
+async def _request(task: OutputContext, schema: Schema, objects_only: bool = False) -> Prompt:
     output, config = task.output, task.output.model_config
-    system, text = task.render(output.system_prompt), task.render(output.argument)
+    system, text = await task.render(output.system_prompt), await task.render(output.argument)
     if not text:
         system, text = "", system
     if not text:
@@ -98,7 +100,7 @@ def _request(task: OutputContext, schema: Schema, objects_only: bool = False) ->
         max_tokens=config.max_tokens,
         temperature=config.temperature,
         stop=config.stop,
-        image_url=task.render(config.image_url) or None if config.image_url else None,
+        image_url=await task.render(config.image_url) or None if config.image_url else None,
         prefill="" if tools else config.assistant_partial,
     )
 
@@ -144,7 +146,7 @@ class _Attempts:
         for _ in range(RETRIES + 1):
             reply = await self._ask(asked)
             try:
-                value = self._value(request, reply)
+                value = await in_thread(self._value, request, reply)
             except InvalidReply as error:
                 fault = str(error)
                 calls = reply.message.calls
@@ -171,8 +173,9 @@ class _Attempts:
         def on_failure(attempt: FailedAttempt) -> None:
             self._record(attempt.usage, [attempt.note] if attempt.note else [])
 
-        reply = await self._model.complete(request, on_text, on_failure)
-        self._record(reply.usage, reply.notes)
+        async with preview or contextlib.nullcontext():
+            reply = await self._model.complete(request, on_text, on_failure)
+            self._record(reply.usage, reply.notes)
         return reply
 
     def _record(self, usage: Usage | None, notes: Sequence[str]) -> None:

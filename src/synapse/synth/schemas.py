@@ -6,6 +6,8 @@ import itertools
 from functools import cached_property
 from typing import Any
 
+from synapse.core import patterns
+from synapse.errors import BadArguments
 from synapse.synth.errors import OutputError
 
 _MAX_FAULTS = 5
@@ -26,6 +28,11 @@ class Schema(dict[str, Any]):
         # An empty registry, or a `$ref` would be fetched.
         return kind(dict(self), registry=Registry())
 
+    @cached_property
+    def has_patterns(self) -> bool:
+        """Whether a check may match regular expressions, and so belongs off the event loop."""
+        return patterns.has_patterns(self)
+
     def defect(self) -> str | None:
         """Why this is not a valid schema, if it is not."""
         import jsonschema
@@ -39,8 +46,15 @@ class Schema(dict[str, Any]):
     def faults(self, value: Any) -> list[str]:
         """The first few ways in which a value breaks it."""
         try:
-            errors = itertools.islice(self._validator.iter_errors(value), _MAX_FAULTS)
+            found = (
+                patterns.schema_errors(self._validator, value)
+                if self.has_patterns
+                else self._validator.iter_errors(value)
+            )
+            errors = itertools.islice(found, _MAX_FAULTS)
             return [f"{error.json_path}: {_short(error.message)}" for error in errors]
+        except BadArguments as error:
+            raise OutputError(str(error)) from None
         except Exception as error:  # A malformed schema can make the validator raise anything.
             raise OutputError(f"The schema is not valid: {self.defect() or _short(str(error))}") from None
 

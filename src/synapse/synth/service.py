@@ -77,9 +77,10 @@ class Synths:
     async def describe(self, instance: Instance) -> dict[str, Any]:
         """An instance as JSON, with what its state shows and the transitions that could be taken from it."""
         state = (await self.get(instance.synth)).definition.states.get(instance.state)
+        leaving = await available(state, instance.memory) if state else []
         shown = {
             "interface": state.interface if state else [],
-            "transitions": [each.to_json() for each in available(state, instance.memory)] if state else [],
+            "transitions": [each.to_json() for each in leaving],
         }
         return {**vars(instance), "memory": self._host.secrets.mask(instance.memory), **shown}
 
@@ -93,7 +94,7 @@ class Synths:
         """The run that fires a trigger. On an idle instance, one that cannot be taken is refused here."""
         params = dict(params or {})
         if instance.run_id is None:
-            _admit(await self._synth(instance, caller), trigger, params, caller)
+            await _admit(await self._synth(instance, caller), trigger, params, caller)
         return RunRequest(
             f"{instance.synth}: {trigger[:200]}",
             caller,
@@ -136,7 +137,7 @@ class Synths:
         self, context: Context, start: Instance, trigger: str, params: Mapping[str, Any]
     ) -> dict[str, Any]:
         synth = await self._synth(start, context.caller)
-        _admit(synth, trigger, params, context.caller)
+        await _admit(synth, trigger, params, context.caller)
         version = stored = start.version
         if context.steps.durable:
             await self._host.writer.flush()
@@ -179,9 +180,9 @@ class Synths:
         return synth
 
 
-def _admit(synth: Synth, trigger: str, params: Mapping[str, Any], caller: Caller) -> None:
+async def _admit(synth: Synth, trigger: str, params: Mapping[str, Any], caller: Caller) -> None:
     """Below admin, a caller fills in the form and no more: other keys may be what a guard relies on."""
-    choose(synth, trigger, params)
+    await choose(synth, trigger, params)
     asked = [item.key for item in synth.definition.states[synth.state].asked(trigger)]
     if not caller.has("admin") and (others := [key for key in params if key not in asked]):
         allowed = f"It takes: {', '.join(asked)}." if asked else "It takes none."

@@ -48,8 +48,8 @@ class OutputContext:
         outputs = self.transition.outputs
         return outputs[next(n for n, output in enumerate(outputs) if output is self.output) + 1 :]
 
-    def render(self, text: str) -> str:
-        return template(text).render(self.inputs)
+    async def render(self, text: str) -> str:
+        return await template(text).render(self.inputs)
 
     async def open(self) -> tuple[Synapse, Context]:
         """The host, and a context of this task's own."""
@@ -62,12 +62,12 @@ def inputs_of(transition: Transition, memory: Mapping[str, Any]) -> dict[str, An
     return {item.key: memory.get(item.key) for item in transition.inputs}
 
 
-def arguments_of(output: Output, inputs: Mapping[str, Any]) -> dict[str, Any]:
+async def arguments_of(output: Output, inputs: Mapping[str, Any]) -> dict[str, Any]:
     """The `input_name_map`, filled: each text is an input's name, else a template."""
 
-    def filled(value: Any) -> Any:
+    async def filled(value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        return inputs[value] if value in inputs else template(value).render(inputs)
+        return inputs[value] if value in inputs else await template(value).render(inputs)
 
-    return {str(name): filled(value) for name, value in output.input_name_map.items()}
+    return {str(name): await filled(value) for name, value in output.input_name_map.items()}

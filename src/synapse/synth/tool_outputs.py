@@ -10,6 +10,7 @@ from synapse.core import Context, Event, Tool, ToolResult
 from synapse.core.events import Text
 from synapse.core.registry import CORE
 from synapse.core.state import RunState
+from synapse.core.threads import in_thread
 from synapse.core.usage import Budget
 from synapse.policy.secrets import is_secret
 from synapse.synth import events
@@ -24,7 +25,7 @@ from synapse.synth.tools import gated
 async def tool(task: OutputContext) -> Any:
     """With a `route`, a POST to one of the synth's services. Without, a call to a tool of Synapse's."""
     name, route, services = task.output.argument, task.output.route, task.synth.tools
-    arguments = plain(arguments_of(task.output, task.inputs))
+    arguments = plain(await arguments_of(task.output, task.inputs))
     if route is None and name not in services:
         _, context = await task.open()
         return await _call(task, replace(context, grants=task.grants), name, arguments)
@@ -53,7 +54,7 @@ async def _call(task: OutputContext, context: Context, tool: str | Tool, argumen
 async def function(task: OutputContext) -> Any:
     """A stored function's value."""
     _, context = await task.open()
-    call = {"name": task.output.argument, "arguments": plain(arguments_of(task.output, task.inputs))}
+    call = {"name": task.output.argument, "arguments": plain(await arguments_of(task.output, task.inputs))}
     outcome = await context.call("run_function", call)
     return _value(task, replace(outcome, value=outcome.value["value"]) if outcome.ok else outcome)
 
@@ -68,7 +69,7 @@ def _value(task: OutputContext, outcome: ToolResult) -> Any:
 async def agent(task: OutputContext) -> Any:
     """The agent's answer to a request, from a function if one fits. With a `schema`, it is parsed."""
     output = task.output
-    request = task.render(output.argument)
+    request = await task.render(output.argument)
     structured = output.schema is not None and output.schema.get("type") != "string"
     host, context = await task.open()
 
@@ -84,7 +85,11 @@ async def agent(task: OutputContext) -> Any:
     budget = Budget(host.settings.agent.max_iterations, parent=context.budget, shares_calls=True)
     inner = context.child("agent", run=replace(run, tools=_narrowed(context, output.tools)), emit=emit)
     answer = await host.answer(replace(inner, budget=budget, state=RunState(), calls=[], transcript=None))
-    return answer.text if output.schema is None else parse_reply(answer.text, output.parser, output.schema)
+    return (
+        answer.text
+        if output.schema is None
+        else await in_thread(parse_reply, answer.text, output.parser, output.schema)
+    )
 
 
 def _narrowed(context: Context, wanted: tuple[str, ...] | None) -> tuple[str, ...]:

@@ -61,7 +61,7 @@ class SynthSession:
     async def _converse(self) -> None:
         synth = self._synth
         self._show()
-        while leaving := available(self._state, synth.memory, self._inputs):
+        while leaving := await available(self._state, synth.memory, self._inputs):
             if (trigger := await ask_trigger(synth.state, leaving)) is None:
                 return
             asked = [item for item in self._state.asked(trigger) if item.key not in self._inputs]
@@ -77,7 +77,7 @@ class SynthSession:
     async def _walk(self) -> None:
         """Goes on while there is one clear way to a state not yet seen, and the inputs for it are there."""
         synth, moved = self._synth, False
-        while onward := self._onward(moved):
+        while onward := await self._onward(moved):
             if len(names := list(dict.fromkeys(transition.trigger for transition in onward))) > 1:
                 return self._stop(f"Stopped in {synth.state}. Choose with --trigger: {', '.join(names)}.")
             if missing := self._missing(names[0]):
@@ -89,8 +89,8 @@ class SynthSession:
             moved = True
         return None
 
-    def _onward(self, moved: bool) -> list[Transition]:
-        leaving = available(self._state, self._synth.memory, self._inputs)
+    async def _onward(self, moved: bool) -> list[Transition]:
+        leaving = await available(self._state, self._synth.memory, self._inputs)
         fresh = [t for t in leaving if t.dest not in self._visited]
         onward = fresh if fresh or moved else leaving
         return [t for t in onward if t.default] or onward

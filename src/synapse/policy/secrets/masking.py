@@ -212,7 +212,8 @@ def _reference(salt: str, name: object) -> str:
 
 
 def _replaced(text: str, spans: Sequence[Span], replacements: Sequence[str]) -> str:
-    parts, position = [], 0
+    parts: list[str] = []
+    position = 0
     for (start, end), replacement in zip(spans, replacements, strict=True):
         parts += (text[position:start], replacement)
         position = end

@@ -101,7 +101,8 @@ def _likeness(
 
 def _section(lines: list[str], raw: list[str], at: int) -> list[str]:
     """Return the less indented lines that a line is nested in, and the `[section]` heading above it."""
-    parents, indent = [], len(raw[at]) - len(raw[at].lstrip())
+    parents: list[str] = []
+    indent = len(raw[at]) - len(raw[at].lstrip())
     for number in range(at - 1, max(at - _CONTEXT_LINES, -1), -1):
         if re.fullmatch(r"\[.+\]", lines[number]) and lines[number] != MASK:
             return [*parents, lines[number]]

@@ -101,6 +101,11 @@ class Rule(NamedTuple):
     find: Callable[[str, int, int], Iterator[Span]]
 
 
+def _leading(pattern: str, text: str) -> str:
+    match = compiled(pattern).match(text)
+    return match[0] if match else ""
+
+
 def _value_span(match: re.Match[str]) -> Span:
     groups = match.groupdict()
     return match.span("quoted" if groups.get("quoted") else "value" if "value" in groups else 0)
@@ -136,8 +141,10 @@ def _vendor(keywords: str, detector: str) -> Rule:
         for pattern in getattr(importlib.import_module(f"detect_secrets.plugins.{module}"), name).denylist:
             for match in pattern.finditer(text, start, end):
                 # Vendors lengthen their tokens, so take the rest of the word too.
-                rest = compiled(r"[\w-]*").match(text, match.end(), end)
-                yield match.start(), rest.end()
+                yield (
+                    match.start(),
+                    match.end() + len(_leading(r"[\w-]*", text[match.end() : match.end() + 1000])),
+                )
 
     return Rule(tuple(prefix.lower() for prefix in prefixes), find)
 
@@ -149,7 +156,7 @@ def _assignments(text: str, start: int, end: int) -> Iterator[Span]:
     )
     for found in sign.finditer(text, start, end):
         before = text[max(start, found.start("sign") - 100) : found.start("sign")]
-        name = compiled(r"[\w.-]*").match(before[::-1])[0][::-1]
+        name = _leading(r"[\w.-]*", before[::-1])[::-1]
         if not (kind := _kind_of(name)) or not (
             match := compiled(_QUOTED_OR_BARE).match(text, found.end(), end)
         ):
