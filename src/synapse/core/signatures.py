@@ -1,4 +1,4 @@
-"""A tool's description, schema and argument checks, all derived from its function."""
+"""Derives a tool's description, schema and argument checks from its function."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from synapse.errors import BadArguments, ConfigError
 
 
 class Signature:
-    """What a typed Python function takes and returns."""
+    """The parameters and return type of a tool's Python function."""
 
     #: Whether `check` may match another's regular expressions, and so belongs off the event loop.
     has_patterns = False
@@ -47,7 +47,7 @@ class Signature:
 
     @cached_property
     def description(self) -> str:
-        """The docstring, and the result's keys where the annotation gives them: functions depend on those."""
+        """The docstring, followed by the result's keys if the return annotation has any."""
         shape = _shape(self._returns)
         return f"{self._doc}\nReturns {shape}" if "{" in shape else self._doc
 
@@ -81,11 +81,11 @@ class Signature:
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
-        """The value of each parameter that may be left out."""
+        """The default of each optional parameter."""
         return {name: p.default for name, p in self._parameters.items() if p.default is not p.empty}
 
     def check(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """The arguments as the function takes them, defaults included, or `BadArguments`."""
+        """Validate arguments and fill in defaults, or raise `BadArguments`."""
         from pydantic import ValidationError
 
         # Models send null for what they mean to leave out.
@@ -149,7 +149,7 @@ class GivenSchema(Signature):
 
 
 def decoded(value: Any) -> Any:
-    """The list or object that a model sent as JSON text. Any other value is returned as it is."""
+    """Decode a list or object that a model sent as JSON text. Return any other value unchanged."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         with contextlib.suppress(ValueError, RecursionError):
             return json.loads(value)
@@ -163,7 +163,7 @@ def _is_context(parameter: inspect.Parameter) -> bool:
 
 
 def _shape(kind: Any, depth: int = 0) -> str:
-    """A return annotation in few words, such as `[{pid: int, name: str}]`."""
+    """Describe a return annotation briefly, as in `[{pid: int, name: str}]`."""
     origin, parts = typing.get_origin(kind), typing.get_args(kind)
     if origin in (typing.Union, types.UnionType):
         return "|".join(_shape(part, depth) for part in parts)

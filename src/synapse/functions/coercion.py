@@ -1,4 +1,4 @@
-"""Arguments as a function's parameters take them, and its value as an answer."""
+"""Converts arguments to a function's parameter types, and renders its return value."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from synapse.functions.types import Parameter
 
 
 def convert(kind: str, value: Any) -> Any:
-    """The value as that type, or None where it is not one."""
+    """Convert a value to the named type, or return None if it cannot be."""
     if kind in ("int", "float"):
         value = number(value.strip()) if isinstance(value, str) else value
         if (
@@ -33,7 +33,7 @@ def convert(kind: str, value: Any) -> Any:
 
 
 def check_arguments(name: str, parameters: Sequence[Parameter], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The given arguments in their parameters' types and order, or `BadArguments`. Defaults are not filled."""
+    """Convert arguments to their parameters' types, or raise `BadArguments`. Defaults are not filled in."""
     signature = f"{name}({', '.join(map(str, parameters))})"
     if unknown := set(given) - {parameter.name for parameter in parameters}:
         raise BadArguments(f"{signature} has no parameter {', '.join(sorted(unknown))}.")
@@ -61,7 +61,7 @@ def check_arguments(name: str, parameters: Sequence[Parameter], given: Mapping[s
 
 
 def same_arguments(parameters: Sequence[Parameter], one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
-    """Whether two calls agree, with defaults filled in and but for case. An empty text is no value."""
+    """Compare two calls, filling in defaults, ignoring case and treating empty text as None."""
 
     def plain(given: Mapping[str, Any], parameter: Parameter) -> Any:
         value = parameter.default if given.get(parameter.name) is None else given[parameter.name]
@@ -71,7 +71,7 @@ def same_arguments(parameters: Sequence[Parameter], one: Mapping[str, Any], othe
 
 
 def render(value: Any) -> str:
-    """A function's value as Markdown: text as it is, records as a table, the rest as lists."""
+    """Render a value as Markdown: text as it is, records as a table, the rest as lists."""
     if isinstance(value, str):
         return value
     if value is None:

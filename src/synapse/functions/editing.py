@@ -10,7 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 import sqlalchemy as sa
 
 from synapse.core import Caller
-from synapse.core.callers import rank
+from synapse.core.callers import Role, rank
 from synapse.core.registry import ToolRegistry
 from synapse.errors import BadArguments, Denied, FunctionError, NotFound, RequestError
 from synapse.functions import repository
@@ -24,6 +24,7 @@ from synapse.functions.sandbox import Sandbox
 from synapse.functions.template_ambiguity import examine
 from synapse.functions.templates import make_template
 from synapse.functions.types import Example, Version, may_change
+from synapse.functions.version_updates import update_version
 from synapse.store import Database
 from synapse.store.tables.functions import versions
 
@@ -222,6 +223,19 @@ def accepts(version: Version, arguments: Mapping[str, object]) -> bool:
         return check_arguments(version.name, version.parameters, arguments) == arguments
     except BadArguments:
         return False
+
+
+def allow(connection: sa.Connection, own: Sequence[Version], number: int | None, role: Role) -> Version:
+    """Let the numbered version, or else the newest, write without asking first."""
+    version = next((version for version in own if number in (None, version.number)), None)
+    if version is None:
+        raise NotFound(f"{own[0].name} has no version {number} in use.")
+    return update_version(connection, version, allowed_by=role)
+
+
+def disallow(connection: sa.Connection, own: Sequence[Version]) -> None:
+    for version in own:
+        update_version(connection, version, allowed_by=None)
 
 
 def promote(

@@ -1,34 +1,43 @@
-"""Executes a version: its tool calls go through the gate, and the execution is recorded."""
+"""Executes a function's version: its tool calls go through the gate, and its answer is checked and recorded."""
 
 from __future__ import annotations
 
 import random
+import re
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from synapse.core import Context, ToolResult
-from synapse.errors import BadArguments, FunctionError
-from synapse.functions import repository
-from synapse.functions.coercion import check_arguments
+from synapse.core.threads import in_thread
+from synapse.errors import BadArguments, FunctionError, NotSure
+from synapse.functions import documents, input_formats, repository
+from synapse.functions.coercion import check_arguments, render
 from synapse.functions.file_access import FILE_TOOLS
 from synapse.functions.linker import with_observed_effect
+from synapse.functions.partial_answers import find_partial_answer
 from synapse.functions.sandbox import MAX_CALLS, Sandbox
 from synapse.functions.types import Version
+from synapse.functions.version_updates import update_version
 from synapse.store.batch_writer import BatchWriter
 from synapse.store.tables.functions import executions, versions
 
 #: Only `failed` counts against the function. `blocked` is a call that was refused, or that itself failed.
-ExecutionStatus = Literal["ok", "failed", "blocked"]
+#: `unsure` is a request that the function declined, or an answer that could not be relied on.
+ExecutionStatus = Literal["ok", "failed", "blocked", "unsure"]
+_CallTool = Callable[[str, dict[str, Any]], Awaitable[ToolResult]]
 
-_EXCEPTIONS = {"invalid": "ValueError", "unavailable": "OSError", "timeout": "OSError"}
-_MAX_DEPTH = 8
 MAX_FILE_CALLS = 2000
 MAX_READ_MB = 128
 _ENTRY_BYTES = 400
+_MAX_DEPTH = 8
+_MAX_FORMATS = 50
+#: A larger limit that is not in the request's digits is the model's own, and not "the last twenty".
+_LARGEST_IN_WORDS = 100
+_EXCEPTIONS = {"invalid": "ValueError", "unavailable": "OSError", "timeout": "OSError"}
 
 _COUNT = (
     versions.update()
@@ -55,13 +64,33 @@ class Execution:
     status: ExecutionStatus = "ok"
     value: Any = None
     error: str = ""
-    #: Every tool call, those of the functions that it called too.
+    #: Every tool call, including those of the functions that it called.
     calls: list[ToolResult] = field(default_factory=list)
     #: The call that blocked it.
     obstacle: ToolResult | None = None
     elapsed_ms: float = 0.0
     #: How often stored functions were called.
     nested: int = 0
+    #: The formats of the files that it has now been seen to understand.
+    formats: list[str] = field(default_factory=list)
+
+    @property
+    def failure(self) -> str:
+        """Say why there is no answer, in a sentence that names the function."""
+        verb = "is not sure" if self.status == "unsure" else "failed"
+        return f"{self.version.name} {verb}: {self.error.rstrip('.')}."
+
+
+@dataclass(frozen=True)
+class _Runtime:
+    """What the functions of one execution share."""
+
+    context: Context
+    execution: Execution
+    now: float
+    call_tool: _CallTool
+    #: It runs on recorded results, to test the answer.
+    is_rerun: bool = False
 
 
 class FunctionExecutor:
@@ -74,15 +103,17 @@ class FunctionExecutor:
         self._insert = writer.db.insert(executions).on_conflict_do_nothing()
 
     async def execute(self, context: Context, version: Version, arguments: Mapping[str, Any]) -> Execution:
-        """Runs a version with checked arguments. Only `RunStopped` and the like are raised."""
+        """Run a version with checked arguments. Only errors that end the run, such as `RunStopped`, are raised."""
         context = context.child(version.name)
         execution = Execution(version, dict(arguments), context.key)
         started = time.perf_counter()
         try:
-            now = await context.step("clock", _now)
-            execution.value = context.gate.redacted_json(
-                await self._run(context, version, arguments, execution, now, 0)
-            )
+            runtime = _Runtime(context, execution, await context.step("clock", _now), context.call)
+            execution.value = context.gate.redacted_json(await self._run(runtime, version, arguments, 0))
+            if not version.ready_made:
+                await self._check_answer(runtime)
+        except NotSure as reason:
+            execution.status, execution.error = "unsure", context.gate.redacted_json(str(reason))
         except FunctionError as error:
             execution.error = context.gate.redacted_json(str(error))
             last = execution.calls[-1] if execution.calls else None
@@ -92,36 +123,28 @@ class FunctionExecutor:
         return execution
 
     async def _run(
-        self,
-        context: Context,
-        version: Version,
-        arguments: Mapping[str, Any],
-        execution: Execution,
-        now: float,
-        depth: int,
+        self, runtime: _Runtime, version: Version, arguments: Mapping[str, Any], depth: int
     ) -> Any:
         async def host(name: str, positional: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-            if name in version.pins:
-                execution.nested += 1
-                if execution.nested > MAX_CALLS:
-                    raise FunctionError(
-                        f"The function was stopped at its limit of {MAX_CALLS} function calls."
-                    )
-                callee = await self._pinned(version, name, depth)
-                given = _named(
-                    [parameter.name for parameter in callee.parameters], name, positional, keywords
-                )
-                try:
-                    checked = check_arguments(name, callee.parameters, given)
-                except BadArguments as error:
-                    raise FunctionError(str(error)) from None
-                return {"return_value": await self._run(context, callee, checked, execution, now, depth + 1)}
-            if name not in version.tools:
+            if name in version.tools and name not in version.pins:
+                return await _call_tool(runtime, name, positional, keywords)
+            if name not in version.pins:
                 return {"exc_type": "NameError", "message": f"name '{name}' is not defined"}
-            return await _call_tool(context, name, positional, keywords, execution)
+            runtime.execution.nested += 1
+            if runtime.execution.nested > MAX_CALLS:
+                raise FunctionError(f"The function was stopped at its limit of {MAX_CALLS} function calls.")
+            callee = await self._pinned(version, name, depth)
+            given = _named([parameter.name for parameter in callee.parameters], name, positional, keywords)
+            try:
+                checked = check_arguments(name, callee.parameters, given)
+            except BadArguments as error:
+                raise FunctionError(str(error)) from None
+            return {"return_value": await self._run(runtime, callee, checked, depth + 1)}
 
-        cwd = str(context.scope.workspace.cwd) if "os_stat" in version.tools else "/"
-        return await self.sandbox.run(version.code, version.name, arguments, host, now, cwd)
+        if version.documents and not runtime.is_rerun:
+            await self._check_documents(runtime.context, version)
+        cwd = str(runtime.context.scope.workspace.cwd) if "os_stat" in version.tools else "/"
+        return await self.sandbox.run(version.code, version.name, arguments, host, runtime.now, cwd)
 
     async def _pinned(self, caller: Version, name: str, depth: int) -> Version:
         if depth >= _MAX_DEPTH:
@@ -131,8 +154,68 @@ class FunctionExecutor:
             raise FunctionError(f"The version of {name} that {caller.name} calls is no longer stored.")
         return callee
 
+    async def _check_documents(self, context: Context, version: Version) -> None:
+        changed = await context.step(
+            "documents", lambda: self._writer.db.read(lambda c: documents.changed(c, version.documents))
+        )
+        if changed:
+            raise NotSure(
+                f"{version.name} was learned from {', '.join(changed)}, which has changed since. "
+                "Read the new text, and define the function again"
+            )
+
+    async def _check_answer(self, runtime: _Runtime) -> None:
+        """Decline an answer that rests on a cut result, or that found nothing in a file of a new format."""
+        context, execution = runtime.context, runtime.execution
+        version, paths = execution.version, input_formats.files_read(execution.calls)
+        if not paths and not any(call.cut for call in execution.calls):
+            return
+        answer = render(execution.value)
+        is_empty = input_formats.found_nothing(execution.value, answer, version.code, execution.arguments)
+        wrote = any(call.wrote for call in execution.calls)
+        note = await find_partial_answer(
+            answer,
+            is_empty,
+            execution.calls,
+            _numbers_asked(runtime),
+            lambda calls: self._rerun(runtime, calls),
+        )
+        if note and not wrote:
+            raise NotSure(
+                f"{note} The answer depends on what was left out. Read all of the data, with open() for a "
+                'file; or use the result\'s own total; or say in the answer what it covers, as in "the last 50"'
+            )
+        if note:  # What it did cannot be tried again, so its answer stands, with the note.
+            execution.value = f"{answer}\n\n{note}"
+        if not paths or wrote:
+            return
+        formats = await context.step(
+            "formats", lambda: in_thread(input_formats.formats_of, context.scope, paths)
+        )
+        new = [each for each in formats if each not in version.formats]
+        if is_empty and new and version.formats:
+            raise NotSure(
+                "It found nothing, in a file of a format that it was not written for "
+                f"({input_formats.describe(new[0])}). Look at the file, and define the function again so that "
+                "it parses this format too"
+            )
+        if not is_empty or not version.id:
+            execution.formats = new
+
+    async def _rerun(self, runtime: _Runtime, results: Sequence[ToolResult]) -> str:
+        async def recorded(name: str, arguments: dict[str, Any]) -> ToolResult:
+            for result in results:
+                if result.tool == name and result.arguments == arguments:
+                    return result
+            raise FunctionError(f"{name} was not called with these arguments.")
+
+        scratch = replace(runtime.execution, calls=[], nested=0)
+        again = replace(runtime, execution=scratch, call_tool=recorded, is_rerun=True)
+        value = await self._run(again, scratch.version, scratch.arguments, 0)
+        return render(runtime.context.gate.redacted_json(value))
+
     def record(self, context: Context, execution: Execution, how: str, example_id: int | None = None) -> None:
-        """Adds a stored version's execution to its record, once however often the run resumes."""
+        """Add a stored version's execution to its record, once however often the run resumes."""
         version = execution.version
         row = {
             "run_id": context.run.id,
@@ -155,27 +238,42 @@ class FunctionExecutor:
             "at": row["at"],
             "fault": execution.error if failed else None,
         }
-
-        # An imported or edited function is not seen to only read, through `git` or the like, until it has run.
-        only_read = (
-            ok
-            and version.effect != "read"
-            and with_observed_effect(version, context.gate.registry, execution.calls).effect == "read"
-        )
+        learned: dict[str, Any] = {}
+        # An imported or edited function is not known to only read, through `git` or the like, until it has run.
+        if ok and version.effect != "read":
+            seen = with_observed_effect(version, context.gate.registry, execution.calls)
+            learned |= {"effect": "read"} if seen.effect == "read" else {}
+        elif any(call.wrote and _reports_changes(context, call) for call in execution.calls):
+            learned["effect"] = "write" if version.effect == "read" else version.effect
+        if new := [each for each in execution.formats if each not in version.formats]:
+            learned["formats"] = [*version.formats, *new][-_MAX_FORMATS:]
 
         def write(connection: sa.Connection) -> None:
             if connection.execute(self._insert, row, execution_options={"preserve_rowcount": True}).rowcount:
                 connection.execute(_COUNT, counts)
-            if only_read:
-                narrow = versions.update().where(versions.c.id == version.id).values(effect="read")
-                connection.execute(narrow)
-                repository.touch(connection, [version.function_id])
+            if learned:
+                update_version(connection, version, **learned)
 
         self._writer.defer(write)
 
 
 async def _now() -> float:
     return time.time()
+
+
+def _reports_changes(context: Context, call: ToolResult) -> bool:
+    tool = context.gate.registry.tools.get(call.tool)
+    return tool is not None and tool.signature.reports_changes
+
+
+def _numbers_asked(runtime: _Runtime) -> set[float]:
+    """Return the numbers that the caller chose: those in the request, and arguments that are not defaults."""
+    execution = runtime.execution
+    defaults = {parameter.name: parameter.default for parameter in execution.version.parameters}
+    given = {v for name, v in execution.arguments.items() if type(v) is int and v != defaults[name]}
+    worded = re.findall(r"(?<![\w./-])\d[\d,]{0,12}(?![\w/-]|\.\w)", runtime.context.run.request)
+    chosen = {number for number in given if number <= _LARGEST_IN_WORDS}
+    return {*chosen, *(int(number.replace(",", "")) for number in worded)}
 
 
 def _named(
@@ -193,26 +291,24 @@ def _check_limits(name: str, calls: Sequence[ToolResult]) -> None:
     elif len(files) >= MAX_FILE_CALLS:
         reached = f"{MAX_FILE_CALLS:,} file operations"
     else:
-        read = sum(len(call.value["text"]) for call in files if call.tool == "os_read" and call.ok)
-        listed = sum(len(call.value) for call in files if call.tool == "os_scan" and call.ok)
-        reached = (
-            read + listed * _ENTRY_BYTES > MAX_READ_MB * 2**20 and f"{MAX_READ_MB} MB of files and listings"
-        )
+        size = sum(len(call.value["text"]) for call in files if call.tool == "os_read" and call.ok)
+        size += _ENTRY_BYTES * sum(len(call.value) for call in files if call.tool == "os_scan" and call.ok)
+        reached = size > MAX_READ_MB * 2**20 and f"{MAX_READ_MB} MB of files and listings"
     if reached:
         raise FunctionError(f"The function was stopped at its limit of {reached}.")
 
 
 async def _call_tool(
-    context: Context, name: str, positional: Sequence[Any], keywords: Mapping[str, Any], execution: Execution
+    runtime: _Runtime, name: str, positional: Sequence[Any], keywords: Mapping[str, Any]
 ) -> dict[str, Any]:
-    _check_limits(name, execution.calls)
-    tool = await context.gate.registry.find(name) if positional else None
-    outcome = await context.call(
+    _check_limits(name, runtime.execution.calls)
+    tool = await runtime.context.gate.registry.find(name) if positional else None
+    result = await runtime.call_tool(
         name, _named(tool.signature.names if tool else (), name, positional, keywords)
     )
-    execution.calls.append(outcome)
-    if outcome.ok:
-        return {"return_value": outcome.value}
-    if outcome.status in ("denied", "declined"):
-        raise FunctionError(outcome.error)  # Raised on the host, where the code cannot catch it.
-    return {"exc_type": _EXCEPTIONS.get(outcome.status, "RuntimeError"), "message": outcome.error}
+    runtime.execution.calls.append(result)
+    if result.ok:
+        return {"return_value": result.value}
+    if result.status in ("denied", "declined"):
+        raise FunctionError(result.error)  # Raised on the host, where the code cannot catch it.
+    return {"exc_type": _EXCEPTIONS.get(result.status, "RuntimeError"), "message": result.error}

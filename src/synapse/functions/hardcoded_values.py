@@ -1,4 +1,4 @@
-"""Spots code that holds what the model saw, where it should look it up."""
+"""Detects code that holds a date or figure that the model saw, where it should look the value up."""
 
 from __future__ import annotations
 
@@ -24,15 +24,15 @@ _HTTP_STATUSES = {status.value for status in HTTPStatus}
 
 
 def baked_in(definition: ParsedFunction, request: str, seen: str) -> str | None:
-    """A date or figure in the code that comes from the clock or from `seen`, and not from the request."""
+    """Return a date or figure in the code that comes from the clock or from `seen`, and not from the request."""
     asked = {float(figure) for figure in re.findall(r"\d+(?:\.\d+)?", request)}
     observed = {float(figure) for figure in _FIGURE.findall(seen.replace("\\n", " "))} - asked - _ORDINARY
-    written = re.findall(r"\b\d{3}\b", " ".join(map(str, _constants(definition.tree))))
+    written = re.findall(r"\b\d{3}\b", " ".join(map(str, constants(definition.tree))))
     if len(statuses := set(map(int, written)) & _HTTP_STATUSES) > 1:  # One alone may well be a count.
         observed -= statuses
     today = datetime.date.today()
     recent = [str(today + datetime.timedelta(days)) for days in range(-31, 2)]
-    for value in _constants(definition.tree):
+    for value in constants(definition.tree):
         if isinstance(value, str):
             for date in _DATE.findall(value):
                 if date not in request and (date in seen or any(day.startswith(date) for day in recent)):
@@ -46,15 +46,15 @@ def baked_in(definition: ParsedFunction, request: str, seen: str) -> str | None:
     return None
 
 
-def _constants(node: ast.AST) -> Iterator[str | float]:
-    """Literals, less docstrings, format widths and slice bounds, which say nothing of the world."""
+def constants(node: ast.AST) -> Iterator[str | float]:
+    """Yield the literals, except docstrings, format widths and slice bounds."""
     if isinstance(node, ast.Constant):
         if isinstance(node.value, str | int | float) and not isinstance(node.value, bool):
             yield node.value
     elif isinstance(node, ast.FormattedValue):
-        yield from _constants(node.value)
+        yield from constants(node.value)
     elif not isinstance(node, ast.Slice) and not (
         isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     ):
         for child in ast.iter_child_nodes(node):
-            yield from _constants(child)
+            yield from constants(child)

@@ -1,4 +1,4 @@
-"""Ties a definition to the tools and functions that it calls. Its effect comes from them alone."""
+"""Links a function to the tools and functions that it calls, and derives its effect from theirs."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def link(
     author: Caller,
     workspace: str,
 ) -> Version:
-    """The definition as a version that is not stored yet. `callees` are the stored functions that it names."""
+    """Build an unstored version from a definition. `callees` are the stored functions that it calls."""
     if definition.name in registry.tools:
         raise FunctionError(f"{definition.name} is a tool's name. Give the function another.")
     direct, pinned = [], []
@@ -89,10 +89,7 @@ def link(
 
 
 def with_observed_effect(version: Version, registry: ToolRegistry, calls: Sequence[ToolResult]) -> Version:
-    """Narrows the effect where a tool such as `git` computes its own, and was seen only to read.
-
-    Should such a function ever go on to write, that call asks.
-    """
+    """Lower the effect to that of the calls made, for tools such as `git` whose effect depends on the call."""
 
     def effect(name: str) -> Effect:
         tool = registry.tools.get(name)
@@ -107,7 +104,7 @@ def _worst(effects: Iterable[Effect]) -> Effect:
 
 
 def stubs(definition: ParsedFunction, tools: Mapping[str, Tool], callees: Mapping[str, Version]) -> str:
-    """The signatures of what the code calls, for the type checker."""
+    """Return the signatures of what the code calls, for the type checker."""
     lines = ["from typing import Any"]
     for name in definition.calls:
         if tool := tools.get(name):
@@ -126,7 +123,7 @@ def stubs(definition: ParsedFunction, tools: Mapping[str, Tool], callees: Mappin
 
 
 def refuse_faults(findings: Sequence[str]) -> None:
-    """Raises for the type checker's findings that are sure to break a later run."""
+    """Raise `FunctionError` for those type-checker findings that are certain to fail at run time."""
     faults = []
     for found in filter(None, map(_SURE_FAULTS.match, findings)):
         undefined = _UNDEFINED.match(found[2])

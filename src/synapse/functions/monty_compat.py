@@ -60,8 +60,8 @@ class Adapted:
 
     code: str
     prelude: str
-    #: The author's line for each line of `code`.
-    lines: dict[int, int]
+    #: The rewritten tree, whose statements have the author's line numbers.
+    tree: ast.Module
     #: The global names that the prelude and the host supply.
     supplied: tuple[str, ...]
     #: The tools that it calls through the standard library.
@@ -75,7 +75,8 @@ class Adapted:
 
     def line(self, number: int) -> int:
         """Return the author's line for a line of `code`."""
-        return self.lines.get(number, number)
+        pairs = zip(_statements(ast.parse(self.code)), _statements(self.tree), strict=True)
+        return {new.lineno: old.lineno for new, old in pairs}.get(number, number)
 
 
 @functools.lru_cache(maxsize=256)
@@ -85,21 +86,21 @@ def adapt(code: str) -> Adapted:
     syntax = SyntaxRewriter()
     names = _NameRewriter(syntax.visit(tree))
     names.visit(tree)
-    text = ast.unparse(ast.fix_missing_locations(tree)) + "\n"
-    pairs = zip(_statements(ast.parse(text)), _statements(tree), strict=True)
+    text = ast.unparse(tree) + "\n"
     shims = with_dependencies(names.shims)
     imports = dict.fromkeys(line for shim in shims for line in shim.imports)
     called = {name for shim in shims for name in shim.calls}
     tools = {name for name in called if not name.startswith("_")}
     used = names.attributes if names.modules & {"os", "pathlib"} else set()
     tools |= {"os_read"} if "_read_bytes" in called else set()
-    tools |= {"os_scan", "os_stat"} if used & _LISTING or "glob.glob" in names.shims else set()
-    tools |= {"os_scan", "os_stat"} if "glob.iglob" in names.shims else set()
+    tools |= (
+        {"os_scan", "os_stat"} if used & _LISTING or {"glob.glob", "glob.iglob"} & {*names.shims} else set()
+    )
     tools |= {"os_stat"} if used & _STATTING else set()
     return Adapted(
         code=text,
         prelude="".join(f"{part}\n" for part in (*imports, *(shim.code for shim in shims))),
-        lines={new.lineno: old.lineno for new, old in pairs},
+        tree=tree,
         supplied=(*map(global_name, names.shims), "_cpython", "_not_sure"),
         tools=frozenset(tools),
         free_calls=frozenset(names.free_calls),
@@ -112,10 +113,10 @@ def _statements(tree: ast.Module) -> list[ast.stmt]:
     return [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
 
 
-def _imports(scope: ast.AST) -> dict[str, str]:
+def _imports(nodes: list[ast.AST]) -> dict[str, str]:
     """Return the dotted name behind each name that is imported."""
     found: dict[str, str] = {}
-    for node in ast.walk(scope):
+    for node in nodes:
         if isinstance(node, ast.ImportFrom):
             found |= {a.asname or a.name: f"{node.module}.{a.name}" for a in node.names}
         elif isinstance(node, ast.Import):
@@ -148,7 +149,7 @@ class _NameRewriter(ast.NodeTransformer):
         self.free_calls: set[str] = set()
         self.faults: list[str] = []
         nodes = list(ast.walk(tree))
-        self._imported = _imports(tree)
+        self._imported = _imports(nodes)
         self._defined = {n.name for n in nodes if isinstance(n, ast.FunctionDef | ast.ClassDef)}
         self._bound = local_names(tree) | self._defined
         #: The variables in scope, which hide an import or a built-in of the same name.

@@ -16,7 +16,7 @@ _LISTS = ("list", "sequence", "iterable", "tuple")
 
 
 def read_parameters(main: ast.FunctionDef, tree: ast.Module) -> tuple[Parameter, ...]:
-    """The parameters of `main`, which may name the constants and type aliases of its module."""
+    """Return the parameters of `main`, resolving the module's constants and type aliases."""
     given = main.args
     if given.vararg or given.kwarg or given.posonlyargs:
         raise FunctionError(f"{main.name} must name each parameter: no *args, **kwargs or /.")
@@ -44,7 +44,7 @@ class _Constants(ast.NodeTransformer):
 
 
 def _literal(node: ast.expr) -> Any:
-    """A literal's value, or that of a product such as `100 * 1024**2`."""
+    """Evaluate a literal, or a product such as `100 * 1024**2`."""
     if not isinstance(node, ast.BinOp) or not isinstance(node.op, ast.Mult | ast.Pow):
         return ast.literal_eval(node)
     left, right = _literal(node.left), _literal(node.right)

@@ -1,4 +1,4 @@
-"""Reads a function's code, and refuses it with a message that its author can act on."""
+"""Parses a function's code and checks its form."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _MAIN_GUARD = re.compile(r"""^if __name__ == ['"]__main__['"]:.*\n(?:(?:[ \t].*)
 
 @dataclass(frozen=True)
 class ParsedFunction:
-    """Code that has the right form. Nothing is known yet of the tools that it names."""
+    """A function whose form is valid, before its calls are linked to tools."""
 
     name: str
     code: str
@@ -31,13 +31,13 @@ class ParsedFunction:
     parameters: tuple[Parameter, ...]
     #: The tools and other functions that it calls, by name or through the standard library.
     calls: tuple[str, ...]
-    #: The same for code that differs only in its name, its variables' names, docstring, comments or layout.
+    #: A hash that ignores its name, its variables' names, docstring, comments and layout.
     digest: str
     tree: ast.Module
 
 
 def parse(code: str) -> ParsedFunction:
-    """The definition in `code`, or `FunctionError`."""
+    """Parse a function, or raise `FunctionError` with what to change."""
     if len(code) > MAX_CODE_CHARS:
         raise FunctionError(f"The code is longer than the limit of {MAX_CODE_CHARS:,} characters.")
     code = code.replace("\r\n", "\n")
@@ -76,7 +76,7 @@ def _main(tree: ast.Module) -> ast.FunctionDef:
                 f"Line {node.lineno}: the top level holds only imports, constants and defs. "
                 "Do not call the function there; pass its arguments instead."
             )
-    if len(public) > 1:  # One that another names is a helper.
+    if len(public) > 1:  # A def that another def uses is a helper.
         public = [
             one
             for one in public

@@ -39,7 +39,7 @@ _SHIM_PREFIX = re.compile(r"\b_(monty_|[a-z]+__(\w+__)?_?)")
 
 
 class Sandbox:
-    """A pool of worker processes, started when it is first needed."""
+    """Checks and runs code in a pool of Monty processes, which starts on first use."""
 
     def __init__(self) -> None:
         self._pool: monty.AsyncMonty | None = None
@@ -164,7 +164,7 @@ class _HostCalls:
 
 
 def _bounded(value: Any) -> Any:
-    """The value, if it is small enough to be stored and shown."""
+    """Return the value, or raise `FunctionError` if it is too large to store and show."""
     size, level = 0, [value]
     for _ in range(MAX_VALUE_DEPTH + 1):
         inner: list[Any] = []
@@ -186,7 +186,7 @@ def _bounded(value: Any) -> Any:
 
 
 def _discard(_stream: str, _text: str) -> None:
-    """What a function prints is not its answer."""
+    """Ignore printed text: only the return value is the answer."""
 
 
 def _explain(error: monty.MontyError, code: str, prelude_lines: int) -> str:

@@ -48,7 +48,8 @@ def with_dependencies(names: Iterable[str]) -> list[Shim]:
     def add(dotted: str) -> None:
         if global_name(dotted) not in seen:
             seen.add(global_name(dotted))
-            shim = _load(dotted)
+            module, _, name = dotted.partition(".")
+            shim = _load(module, name.replace(".", "__"))
             for needed in shim.needs:
                 add(needed)
             ordered.append(shim)
@@ -68,6 +69,7 @@ def _source(module: str) -> list[ast.stmt]:
     return ast.parse((_FOLDER / f"{module}.py").read_text(encoding="utf-8")).body
 
 
+@functools.cache
 def _definitions(module: str) -> dict[str, ast.stmt]:
     found: dict[str, ast.stmt] = {}
     for node in _source(module) if module in _modules() else ():
@@ -79,13 +81,13 @@ def _definitions(module: str) -> dict[str, ast.stmt]:
 
 
 @functools.cache
-def _load(dotted: str) -> Shim:
-    module, _, name = dotted.partition(".")
-    node = copy.deepcopy(_definitions(module)[name.replace(".", "__")])
+def _load(module: str, name: str) -> Shim:
+    node = _definitions(module)[name]
     if isinstance(node, ast.Assign):
-        node.targets = [ast.Name(global_name(dotted), ast.Load())]
+        node = copy.deepcopy(node)  # Several names may share it.
+        node.targets = [ast.Name(global_name(f"{module}.{name}"), ast.Load())]
     elif isinstance(node, ast.FunctionDef | ast.ClassDef):
-        node.name = global_name(dotted)
+        node.name = global_name(f"{module}.{name}")
     renamer = _Renamer(module, node)
     code = ast.unparse(renamer.visit(node))
     return Shim(code, tuple(renamer.needs), tuple(renamer.imports), frozenset(renamer.calls))

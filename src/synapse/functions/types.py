@@ -89,6 +89,12 @@ class Version:
     last_run_at: float | None = None
     last_error: str | None = None
     hints: Hints = field(default_factory=Hints)
+    #: The formats of the files in which it has found something.
+    formats: list[str] = field(default_factory=list)
+    #: The digest of each ingested document that it was learned from, by source.
+    documents: dict[str, str] = field(default_factory=dict)
+    #: The role of the owner who let it write without asking first.
+    allowed_by: Role | None = None
 
     @property
     def ready_made(self) -> bool:

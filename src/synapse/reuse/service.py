@@ -140,6 +140,20 @@ class Functions(Matcher):
         audience = self._audience(caller)
         return await self._db.write(lambda c: promote(c, queries.named(c, name, audience), version, audience))
 
+    async def allow(self, name: str, caller: Caller = LOCAL, *, version: int | None = None) -> Version:
+        """Let one version of a function write without asking first. `version` is the one that was reviewed."""
+        from synapse.functions.editing import allow
+
+        own = await self._own(name, caller)
+        return await self._db.write(lambda connection: allow(connection, own, version, caller.role))
+
+    async def disallow(self, name: str, caller: Caller = LOCAL) -> None:
+        """Make every version of a function ask before it writes."""
+        from synapse.functions.editing import disallow
+
+        own = await self._own(name, caller)
+        await self._db.write(lambda connection: disallow(connection, own))
+
     async def export(self, names: Iterable[str] = (), caller: Caller = LOCAL) -> dict[str, str]:
         """A file's name and text for each function, and for those it calls. By default, the learned ones."""
         return await self._browse(lambda c, audience: queries.export(c, [*names], audience), caller)

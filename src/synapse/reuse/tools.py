@@ -7,13 +7,14 @@ from typing import Annotated, Any
 
 import sqlalchemy as sa
 
-from synapse.core import Context
+from synapse.core import Context, ToolResult
 from synapse.core.events import FunctionLearned, Note
 from synapse.errors import BadArguments, Denied, FunctionError, ToolError
-from synapse.functions import repository
+from synapse.functions import documents, repository
 from synapse.functions.coercion import check_arguments, render
 from synapse.functions.executor import Execution, FunctionExecutor
 from synapse.functions.grounding import invented_figures
+from synapse.functions.hardcoded_names import hardcoded_name
 from synapse.functions.hardcoded_values import baked_in
 from synapse.functions.hints import clean_hints, merge_hints, rename_placeholders
 from synapse.functions.linker import Visibility, link, refuse_faults, stubs, with_observed_effect
@@ -22,6 +23,7 @@ from synapse.functions.template_ambiguity import examine
 from synapse.functions.templates import NotReplayable, make_template
 from synapse.functions.tokenizer import phrase_key
 from synapse.functions.types import Example, Version, may_change
+from synapse.functions.version_updates import update_version
 from synapse.reuse import duplicates
 from synapse.reuse.matching.examples import Match, bind, is_rejected
 from synapse.reuse.replay import stop_after_writes
@@ -134,6 +136,7 @@ class FunctionTools:
             if obstacle := _caught_obstacle(execution):
                 return _unlearned(execution, final, obstacle)
             _refuse_invented(lesson.request, execution)
+            _refuse_hardcoded_name(context, lesson, definition, execution)
             version = with_observed_effect(version, context.gate.registry, execution.calls)
             stored = await context.step("store", lambda: self._store(context, lesson, version))
             execution.version = Version.from_json(stored)
@@ -222,7 +225,7 @@ class FunctionTools:
         ending = "" if version.id else " The function was not stored."
         if execution.obstacle and execution.obstacle.status == "denied":
             raise Denied(execution.obstacle.error.removeprefix("SCOPE_DENIED: ") + ending)
-        raise ToolError(f"{version.name} failed: {execution.error.rstrip('.')}.{ending}")
+        raise ToolError(execution.failure + ending)
 
     async def _store(self, context: Context, lesson: LearningContext, version: Version) -> dict[str, Any]:
         audience = audience_of(context)
@@ -245,7 +248,18 @@ class FunctionTools:
                 connection, replace(version, function_id=old.function_id, hints=hints)
             )
 
-        return (await self._db.write(store)).to_json()
+        def store_with_documents(connection: sa.Connection) -> Version:
+            stored = store(connection)
+            repaired = lesson.match.version if lesson.match else stored
+            inherited = repaired.documents if repaired.function_id == stored.function_id else {}
+            read = documents.sources_read(_seen_by_model(context, ""))
+            learned_from = documents.digests(connection, {*read, *stored.documents, *inherited})
+            is_own = not stored.ready_made and may_change(stored.owner, stored.role, context.caller)
+            if is_own and learned_from != stored.documents:
+                return update_version(connection, stored, documents=learned_from)
+            return stored
+
+        return (await self._db.write(store_with_documents)).to_json()
 
     async def _conclude(
         self, context: Context, lesson: LearningContext, final: bool, *, defined: bool
@@ -345,6 +359,31 @@ def _just_ran(
     )
 
 
+def _seen_by_model(context: Context, key: str) -> list[ToolResult]:
+    """Return the results of the calls under `key` that no function made."""
+    inside = (f"{DEFINE}.", f"{RUN}.", "reuse.")
+    return [
+        call
+        for made, call in context.calls
+        if _under(made, key) and not any(part.startswith(inside) for part in made.split("/")[:-1])
+    ]
+
+
+def _refuse_hardcoded_name(
+    context: Context, lesson: LearningContext, definition: ParsedFunction, execution: Execution
+) -> None:
+    if any(call.wrote for call in execution.calls):  # It must not be run a second time.
+        return
+    tools = context.gate.registry.tools
+    seen = [c for c in _seen_by_model(context, lesson.key) if c.tool in tools and tools[c.tool].replayable]
+    asked = " ".join([lesson.request, context.run.context or ""])
+    if name := hardcoded_name(definition, asked, seen, execution.calls, render(execution.value)):
+        raise FunctionError(
+            f"{definition.name} has {name} written into it, which is true only now. It will run again later: "
+            "make it find the name with a tool or a listing."
+        )
+
+
 def _refuse_baked(context: Context, lesson: LearningContext, definition: ParsedFunction) -> None:
     tools = context.gate.registry.tools
     looked = [
@@ -357,7 +396,7 @@ def _refuse_baked(context: Context, lesson: LearningContext, definition: ParsedF
             f"{definition.name} calls no tool, but this request needed {looked[-1].tool}. "
             "It will run again later, so it must look its data up."
         )
-    seen = "\n".join([lesson.history, *(call.text for call in looked)])
+    seen = "\n".join([lesson.history, *(call.text for call in looked if not tools[call.tool].permitted_as)])
     if figure := baked_in(definition, lesson.request, seen):
         raise FunctionError(
             f"{definition.name} has {figure} written into it, which is true only now. It will run again "

@@ -296,3 +296,15 @@ def test_the_webhook_takes_what_senders_send_and_names_what_is_wrong(model, serv
     assert [server.ended(run_id)["answer"] for run_id in started] == ["Noted.", "Noted."]
     assert post({"alerts": odd[:1]}, headers=headers).json()["duplicates"] == 1
     assert server.http.get("/api/alerts/nothing").status_code == 404
+
+
+async def test_an_investigation_is_learned_again_when_its_runbook_changes(desk, model, workspace):
+    model.script(define(QUEUE, instance="web1"), define(QUEUE, instance="web3"))
+    async with desk.open("knowledge"):
+        calls = []
+        for number, advice in enumerate(["Drain it.", "Drain it.", "Never drain it.", "Never drain it."], 1):
+            (workspace / "QueueLong.md").write_text(f"# QueueLong\n\n{advice}\n")
+            await desk.synapse.services.knowledge().ingest(str(workspace))
+            calls.append((await desk.investigate(f"web{number}")).model_calls)
+    assert calls == [1, 0, 1, 0]
+    assert "Never drain it." in model.last_message

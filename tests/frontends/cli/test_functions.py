@@ -105,3 +105,13 @@ def test_bad_usage_is_one_line(run, workspace):
     ]:
         code, said = run("functions", *words.split())
         assert (code, said.count("\n")) == (1, 1) and cause in said, said
+
+
+def test_a_function_that_writes_runs_unattended_once_allowed(run, workspace):
+    code = 'def mark():\n    """Marks."""\n    return write_file(path="mark.txt", content="x")\n'
+    (workspace / "team/mark.py").write_text(f"# example: leave a mark\n{code}")
+    run("functions", "import", "team")
+    assert run("ask", "--no-stdin", "leave a mark")[0] == 2
+    assert "Version 1 of mark now runs without asking" in run("functions", "allow", "mark")[1]
+    assert run("ask", "--no-stdin", "leave a mark")[0] == 0
+    assert (workspace / "mark.txt").read_text() == "x"

@@ -134,3 +134,12 @@ async def test_a_stale_save_is_a_409_and_a_forgotten_function_can_be_restored(ap
     await admin.delete("/functions/stock_of")
     assert [each["version"] for each in (await admin.get("/functions/stock_of/history")).json()] == [2, 1]
     assert (await admin.post("/functions/stock_of/restore", json={"version": 1})).json()["version"] == 1
+
+
+async def test_a_version_is_allowed_and_the_allowance_is_revoked(app, holder):
+    admin, requester = await holder("admin"), await holder("requester")
+    await app.functions.import_files({"restock.py": RESTOCK})
+    assert (await requester.post("/functions/restock/allow")).status_code in (403, 404)
+    assert (await admin.post("/functions/restock/allow", json={"version": 9})).status_code == 404
+    assert (await admin.post("/functions/restock/allow", json={"version": 1})).json()["allowed_by"] == "admin"
+    assert (await admin.delete("/functions/restock/allow")).json()["allowed_by"] is None

@@ -197,6 +197,27 @@ def promote(
 
 
 @functions.command()
+def allow(
+    name: Name,
+    version: Annotated[int | None, typer.Option(help="The version that you have read.")] = None,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Make it ask first again.")] = False,
+    config: Config = None,
+    cartridges: Cartridges = None,
+    trust: Trust = False,
+) -> None:
+    """Let one version of a function that writes run without asking first."""
+    if revoke:
+        _using(lambda stored: stored.disallow(name), config, cartridges, trust)
+        note(f"{name} asks before it writes again.")
+        return
+    allowed = _using(lambda stored: stored.allow(name, version=version), config, cartridges, trust)
+    note(
+        f"Version {allowed.number} of {name} now runs without asking. It can call "
+        f"{', '.join(allowed.tools) or 'no tool'}. Destructive calls, and new versions, still ask."
+    )
+
+
+@functions.command()
 def export(
     folder: Annotated[Path, typer.Argument(help="The folder to write to.")],
     names: Annotated[list[str] | None, typer.Argument(help="By default, all that were learned.")] = None,

@@ -39,6 +39,11 @@ def print_function(found: Function) -> None:
             for v in found.versions
         ],
     )
+    for version in found.versions:
+        if version.allowed_by:
+            print(f"Version {version.number} is allowed to write without asking first.")
+        if version.documents:
+            print(printable(f"Version {version.number} was learned from {', '.join(version.documents)}."))
     print()
     calls = [(each.request, show_call(found.name, each.arguments)) for each in found.examples]
     print_table(("Example", "Call"), calls[-_MOST_EXAMPLES:], "It has no examples yet.")

@@ -68,7 +68,7 @@ class FunctionToolset:
             executor.record(active.context, execution, "mcp")
             if execution.status != "ok":
                 stop_after_writes(execution)
-                raise FunctionError(f"{name} failed: {execution.error}")
+                raise FunctionError(execution.failure)
             active.answer_with(render(execution.value), name)
         return execution.value
 

@@ -46,6 +46,9 @@ versions = sa.Table(
     sa.Column("last_run_at", sa.Double),
     sa.Column("last_error", SafeText),
     sa.Column("hints", sa.JSON),
+    sa.Column("formats", sa.JSON, nullable=False, server_default="[]"),
+    sa.Column("documents", sa.JSON, nullable=False, server_default="{}"),
+    sa.Column("allowed_by", sa.Text),
     sqlite_autoincrement=True,
 )
 

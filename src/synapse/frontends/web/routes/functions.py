@@ -45,6 +45,7 @@ class FunctionSummary:
     mean_ms: float | None
     last_run_at: float | None
     last_error: str | None
+    allowed_by: str | None
     may_change: bool
     may_promote: bool
 
@@ -181,6 +182,25 @@ async def promote_function(
 ) -> FunctionDetail:
     """Lets a function that a lower role taught serve everyone up to the caller's role."""
     await synapse.functions.promote(name, caller, version=version)
+    return await get_function(name, synapse, caller)
+
+
+@router.post("/functions/{name}/allow")
+async def allow_function(
+    name: str,
+    synapse: App,
+    caller: CurrentCaller,
+    version: ReadVersion = None,
+) -> FunctionDetail:
+    """Lets one version of a function that writes run without asking first."""
+    await synapse.functions.allow(name, caller, version=version)
+    return await get_function(name, synapse, caller)
+
+
+@router.delete("/functions/{name}/allow")
+async def disallow_function(name: str, synapse: App, caller: CurrentCaller) -> FunctionDetail:
+    """Makes every version of a function ask first again."""
+    await synapse.functions.disallow(name, caller)
     return await get_function(name, synapse, caller)
 
 
