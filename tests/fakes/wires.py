@@ -36,6 +36,9 @@ class Wire:
     def script(self, *replies):
         self.replies.extend(replies)
 
+    def reply_to(self, body):
+        return self.replies.pop(0) if self.replies else error(418, "The script has no more replies.")
+
     @property
     def sent(self):
         """The body of the last model request."""
@@ -68,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         if path.endswith(("/completions", "/responses", "/messages", "enerateContent")):
             wire.requests.append(Received(path, self.headers, body))
-            reply = wire.replies.pop(0) if wire.replies else error(418, "The script has no more replies.")
+            reply = wire.reply_to(body)
         else:
             reply = wire.pages.get(path, error(404, "not found"))
         reply = reply() if callable(reply) else reply

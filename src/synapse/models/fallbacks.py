@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -17,6 +18,8 @@ from synapse.models.tool_call_parser import find_calls
 
 #: Tokens of a small context that are kept free for the reply, at most a quarter of it.
 _REPLY_ROOM = 1024
+#: Open models that think by default, which the SDK does not know under every host's name for them.
+_THINKING_NAMES = re.compile(r"gpt-oss|qwen-?3|deepseek-r|reason|think", re.IGNORECASE)
 _TRUNCATED = "the reply was cut off at its token limit. Send fewer or shorter calls."
 
 
@@ -38,7 +41,8 @@ class ChatModel:
         self._portable = Memo(portable)
         self._refused_tools: list[ToolSpec] = []
         profile = endpoint.sdk.profile
-        thinks = bool(profile.get("thinking_always_enabled") or profile.get("thinking_enabled_by_default"))
+        known = profile.get("thinking_always_enabled") or profile.get("thinking_enabled_by_default")
+        thinks = bool(known or _THINKING_NAMES.search(self.name))
         self._default_max_tokens = self._provider.default_max_tokens(thinks, self.context_window)
         self._warn_of_price = cost_is_limited and not self._provider.self_hosted
 

@@ -1,7 +1,7 @@
 """Rewrites a tool's JSON Schema into the subset that every model API accepts.
 
 One schema that a vendor dislikes fails the whole request, and a gateway hides which vendor will read it. The
-rewritten schema accepts at least what the original does. The gate still checks arguments against the original.
+rewritten schema only guides the model: the gate checks arguments against the original.
 """
 
 from __future__ import annotations
