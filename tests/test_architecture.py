@@ -16,7 +16,7 @@ SOURCES = {file.relative_to(ROOT).as_posix(): file.read_text() for file in ROOT.
 SHARED_NAMES = re.findall(
     r"\w+",
     """Tool Api Document Entry Event Hit Item Listing Loop Match Page Parameter Problem Ran Rule Sandbox Slot Source
-    State Status Targets Template Token Usage Word""",
+    State Status Template Token Usage Word""",
 )
 
 

@@ -1,7 +1,9 @@
 """One conversation through the whole application, against each provider's strict stand-in."""
 
 import asyncio
+import itertools
 import json
+import subprocess
 import threading
 
 import pytest
@@ -10,7 +12,7 @@ from synapse import Cartridge, Synapse
 from synapse.models.providers import PROVIDERS
 from synapse.settings import Settings
 from tests.fakes.model import call
-from tests.fakes.vendors import VENDORS
+from tests.fakes.vendors import VENDORS, Anthropic
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -108,6 +110,32 @@ async def test_a_long_conversation_is_never_refused_and_keeps_its_prefix(vendor)
     assert vendor.refused == []
     assert library.called == ["zebra_census"]
     turns = [request for request in vendor.accepted if request.tools]
-    changed = [after for before, after in zip(turns, turns[1:], strict=False) if not after.continues(before)]
+    changed = [after for before, after in itertools.pairwise(turns) if not after.continues(before)]
     assert len(changed) == len(vendor.accepted) - len(turns) > 0, "only a compaction may change the prefix"
     assert all("SUMMARY" in json.dumps(request.messages) for request in changed)
+
+
+async def test_the_prefix_survives_edits_commits_and_learning_with_the_built_in_tools(workspace):
+    subprocess.run(["git", "init", "-q"], check=True)
+    (workspace / "AGENTS.md").write_text("Keep lines short.")
+    code = 'def lines(path: str) -> str:\n    """Count lines."""\n    return str(read_file(path=path).count("\\n"))\n'
+    turns = {
+        "write a.txt": [[call("write_file", path="a.txt", content="one\n")], "Written."],
+        "count the lines of a.txt": [
+            [call("define_function", code=code, arguments={"path": "a.txt"}, final=True)]
+        ],
+        "is the disk filling up with it?": [[call("find_tools", query="disk space")], "It is not."],
+        "thanks, and what did you write in it?": ["A word."],
+    }
+    with Anthropic() as vendor:
+        script, session = [reply for replies in turns.values() for reply in replies], None
+        vendor.respond = lambda _: script.pop(0)
+        for request in turns:
+            async with Synapse(settings=Settings(vendor.env)) as app:
+                result = await app.ask(request, session=session)
+            assert result.status == "done", result.error
+            session = result.session_id
+    assert (vendor.refused, script) == ([], [])
+    assert all(after.continues(before) for before, after in itertools.pairwise(vendor.accepted))
+    assert json.dumps(vendor.sent).count('"signature"') == len(vendor.accepted) - 1
+    assert "cache_control" in json.dumps(vendor.sent)

@@ -15,7 +15,7 @@ from synapse.embeddings.settings import SearchSettings
 from synapse.errors import ConfigError, Unavailable
 from synapse.models.factory import connection
 from synapse.models.providers import Provider, provider_named
-from synapse.models.resolution import ModelConfig, Targets
+from synapse.models.resolution import ModelConfig, ModelResolver
 from synapse.settings import Settings
 
 if TYPE_CHECKING:
@@ -140,7 +140,7 @@ def _target(settings: Settings, provider: Provider, model: str) -> ModelConfig:
     """Find the URL and key: the embedder's own settings, else those that a chat model there would use."""
     model, own = model or provider.default_embedding_model, settings.section(SearchSettings)
     try:
-        target = Targets(settings).for_embedding(model, provider)
+        target = ModelResolver(settings).for_embedding(model, provider)
     except ConfigError:  # A mistake in the chat model's settings must not stop search and reuse.
         target = ModelConfig(provider, model, settings.get(*provider.key_variables))
     variable = "SYNAPSE_EMBEDDER_API_KEY" if own.embedder_api_key else provider.key_variable

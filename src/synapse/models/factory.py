@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from synapse.errors import ModelError
 from synapse.models.messages import Model
-from synapse.models.resolution import ModelConfig, Targets
+from synapse.models.resolution import ModelConfig, ModelResolver
 from synapse.models.settings import ModelSettings
 from synapse.settings import Settings
 
@@ -38,7 +38,7 @@ async def open_model(
 ) -> Model:
     """The target's model. What has to be closed later goes into `resources`."""
     config = settings.section(ModelSettings)
-    is_main = target == Targets(settings).resolve()
+    is_main = target == ModelResolver(settings).resolve()
     async with AsyncExitStack() as opened:
         if target.provider.name == "local":
             from synapse.models import local

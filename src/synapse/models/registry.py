@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack
 from functools import cached_property
 
 from synapse.models.messages import Model
-from synapse.models.resolution import ModelConfig, Targets
+from synapse.models.resolution import ModelConfig, ModelResolver
 from synapse.models.router import TASK_TYPES, Route, classify
 from synapse.models.settings import RouterSettings
 from synapse.settings import Settings
@@ -26,8 +26,8 @@ class ModelRegistry:
         self._resources = AsyncExitStack()
 
     @cached_property
-    def targets(self) -> Targets:
-        return Targets(self.settings)
+    def targets(self) -> ModelResolver:
+        return ModelResolver(self.settings)
 
     def route(self, request: str, name: str | None = None) -> Route:
         """The model for a request. Naming one turns routing off."""

@@ -72,7 +72,7 @@ def _is_url(text: str) -> bool:
         return False
 
 
-class Targets:
+class ModelResolver:
     """`LLM_API_KEY` and `LLM_API_BASE_URL` belong to the main provider, and go to no other."""
 
     def __init__(self, settings: Settings) -> None:
