@@ -1,1 +1,1 @@
-"""Embeddings, BM25 and vectors. Import from the modules: only `bm25` is free of NumPy."""
+"""Local and hosted embedders, the reranker and BM25. `encoder` and `reranker` import NumPy."""

@@ -18,7 +18,7 @@ _LENGTH_WEIGHT = 0.75
 
 
 def words(text: str) -> list[str]:
-    """The search terms of a text: lower case, singular, with `snake_case` and `CamelCase` split."""
+    """Split a text into search terms: lower case, singular, with `snake_case` and `CamelCase` split."""
     spaced = _CAMEL_HUMP.sub(" ", unicodedata.normalize("NFKC", text))
     return [_singular(word) for word in _WORD.findall(spaced.casefold())]
 
@@ -64,7 +64,7 @@ class Bm25(Generic[Key]):
                 del self._postings[term]
 
     def scores(self, query: str) -> dict[Key, float]:
-        """The score, above zero, of each document that shares a term with the query."""
+        """Score each document that shares a term with the query."""
         found: dict[Key, float] = {}
         for term in dict.fromkeys(words(query)):
             postings = self._postings.get(term)

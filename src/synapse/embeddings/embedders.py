@@ -1,4 +1,4 @@
-"""The embedder that SYNAPSE_EMBEDDER names. Importing this module and making one load nothing heavy."""
+"""Opens the embedder that SYNAPSE_EMBEDDER names. Nothing heavy is imported until it is first used."""
 
 from __future__ import annotations
 
@@ -33,14 +33,14 @@ class Embedder(Protocol):
         """How many texts are embedded together. A caller that stores each batch loses none to a failure."""
 
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> Vectors:
-        """A float32 unit row for each text, or `Unavailable`. Some models treat a `query` differently."""
+        """Return a float32 unit row for each text, or raise `Unavailable`. Some models mark a `query`."""
 
     async def close(self) -> None:
-        """Closes any connection."""
+        """Close any connection."""
 
 
 def open_embedder(settings: Settings, *, threads: int = 1) -> Embedder | None:
-    """The configured embedder, or None for `none`. `threads` is for a local one."""
+    """Return the configured embedder, or None for `none`. `threads` applies to a local one."""
     choice = settings.reuse.embedder or DEFAULT_EMBEDDER
     provider, _, model = choice.partition(":")
     if provider.lower() in ("none", "off", "false"):
@@ -53,7 +53,7 @@ def open_embedder(settings: Settings, *, threads: int = 1) -> Embedder | None:
 
 
 def model_location(settings: Settings, choice: str) -> str:
-    """A model's folder as an absolute path, or else its hub name."""
+    """Return a model's folder as an absolute path, or else its hub name."""
     folder = settings.cwd / Path(choice).expanduser()
     return str(folder.resolve()) if folder.is_dir() else choice
 
@@ -68,7 +68,7 @@ class LazyModel(Generic[T]):
         self._failure: tuple[float, str] | None = None
 
     def get(self) -> T:
-        """The model, or `Unavailable`. It blocks."""
+        """Return the model, blocking while it loads, or raise `Unavailable`."""
         with self._lock:
             if self._model is None:
                 if self._failure and time.monotonic() < self._failure[0]:
@@ -97,7 +97,7 @@ class LocalEmbedder:
 
     @cached_property
     def name(self) -> str:
-        """A folder's name includes its weights' size and time, since another model may be put there."""
+        """The hub name, or the folder with its weights' size and time, since its model may be replaced."""
         folder = Path(self._model)
         if not folder.is_absolute():
             return self._model

@@ -26,7 +26,7 @@ class EncoderUnavailable(SynapseError):
 
 @dataclass(frozen=True)
 class Reading:
-    """One text as the encoder sees it: a unit vector for the whole, and a row for each word."""
+    """A text's encoding: a unit vector for the whole text, and a vector for each word."""
 
     sentence: Vectors
     words: Vectors
@@ -52,7 +52,7 @@ class Encoder:
         self.dimensions: int = self._run([self._frame])[0].shape[-1]
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        """One unit vector for each text, in order."""
+        """Return one unit vector for each text, in order."""
         tokens = [self._tokenizer.encode(_encodable(text)).ids for text in texts]
         vectors = np.empty((len(texts), self.dimensions), np.float32)
         for batch in _batches_by_length(tokens):
@@ -79,7 +79,7 @@ class Encoder:
         return Reading(_unit(states.mean(axis=0)), rows)
 
     def _run(self, batch: Sequence[Sequence[int]]) -> list[Vectors]:
-        """The last layer's vector for each token of each text, without the padding."""
+        """Return the last layer's vector for each token of each text, without the padding."""
         ids = np.zeros((len(batch), max(map(len, batch))), np.int64)
         mask = np.zeros_like(ids)
         for row, tokens in enumerate(batch):
@@ -100,7 +100,7 @@ def _unit(vector: Vectors) -> Vectors:
 
 
 def _batches_by_length(tokens: Sequence[Sequence[int]]) -> list[list[int]]:
-    """Indexes grouped so that each batch holds texts of like length, and little padding."""
+    """Group indexes into batches of texts of similar length, to minimise padding."""
     batches: list[list[int]] = []
     for index in sorted(range(len(tokens)), key=lambda index: len(tokens[index])):
         if not batches or (len(batches[-1]) + 1) * len(tokens[index]) > _BATCH_TOKENS:
@@ -110,7 +110,7 @@ def _batches_by_length(tokens: Sequence[Sequence[int]]) -> list[list[int]]:
 
 
 def load_files(tokenizer_file: Path, model_file: Path, max_tokens: int, threads: int) -> tuple[Any, Any]:
-    """A model's tokenizer and its ONNX session."""
+    """Load a model's tokenizer and ONNX session."""
     try:
         import onnxruntime
     except ImportError:
@@ -131,12 +131,12 @@ def load_files(tokenizer_file: Path, model_file: Path, max_tokens: int, threads:
 
 
 def locate_files(model: str, download: bool = True) -> tuple[Path, Path]:
-    """A model's tokenizer file and ONNX file."""
+    """Find a model's tokenizer file and ONNX file."""
     return _locate(model, _TOKENIZER_FILES, download), _locate(model, _MODEL_FILES, download)
 
 
 def _locate(model: str, names: Sequence[str], download: bool) -> Path:
-    """The first of `names` that the model has: in its folder, in the hub's cache, or on the hub."""
+    """Find the first of `names` that the model has: in its folder, in the hub's cache, or on the hub."""
     folder = Path(model).expanduser()
     if not folder.is_dir():
         folder = _cached_snapshot(model)

@@ -14,7 +14,7 @@ _MAX_QUERY_CHARS = 500
 
 
 class Reranker:
-    """`model` is a folder or a Hugging Face name. It blocks, and can be shared between threads."""
+    """Scores passages with `model`, a folder or a Hugging Face name. It blocks, and is thread-safe."""
 
     def __init__(self, model: str, threads: int = 1) -> None:
         try:
@@ -32,7 +32,7 @@ class Reranker:
             raise Unavailable(f"{model} is not a cross-encoder. Check SYNAPSE_RERANKER.")
 
     def scores(self, query: str, passages: Sequence[str]) -> list[float]:
-        """How well each passage answers the query, from 0 to 1."""
+        """Score how well each passage answers the query, from 0 to 1."""
         return [self._score(query[:_MAX_QUERY_CHARS], passage) for passage in passages]
 
     def _score(self, query: str, passage: str) -> float:

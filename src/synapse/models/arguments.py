@@ -1,4 +1,4 @@
-"""A tool call's id and arguments, as a model gave them."""
+"""Makes ids for tool calls, and parses their arguments."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ def new_call_id() -> str:
 
 
 def parse_arguments(given: Any) -> dict[str, Any] | None:
-    """A call's arguments, or None. Nothing is repaired: a guess at cut-off arguments could do harm."""
+    """Parse a call's arguments, or return None. Broken JSON is not repaired, since a guess could do harm."""
     try:
         # Twice, because some servers encode the JSON text as a JSON string.
         for _ in range(2):

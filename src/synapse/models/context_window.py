@@ -1,4 +1,4 @@
-"""Makes a prompt fit a small context, since Ollama would silently cut off its start."""
+"""Estimates a prompt's tokens, and shortens it to fit a small context."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from synapse.models.history import exchanges
 from synapse.models.memo import Memo
 from synapse.models.messages import Message, Prompt, ToolSpec
 
-#: Roughly what a tokenizer makes one token of. Counting characters misses how dear numbers and logs are.
+#: Matches about one token. A count of characters would underestimate numbers and logs.
 _TOKEN = re.compile(r"[A-Za-z]{1,8}|[!-/:-@\[-`{-~]{1,3}|\n+| {2,8}|\S")
 _PER_MESSAGE = 5
 #: A tool's result is never cut below this many characters.
@@ -18,7 +18,7 @@ _SHORTEST = 400
 
 
 def estimate(text: str) -> int:
-    """About how many tokens a text is."""
+    """Estimate the tokens in a text."""
     return _TOKEN.subn("", text)[1]
 
 
@@ -37,12 +37,12 @@ _of_message, _of_tool = Memo(_message_size), Memo(_tool_size)
 
 
 def size(prompt: Prompt) -> int:
-    """About how many tokens a prompt is."""
+    """Estimate the tokens in a prompt."""
     return estimate(prompt.system) + sum(map(_of_tool, prompt.tools)) + sum(map(_of_message, prompt.messages))
 
 
 def shorten(prompt: Prompt, excess: int) -> Prompt:
-    """The prompt less `excess` tokens, as far as that can be done without touching the latest request.
+    """Remove about `excess` tokens from a prompt, without touching the latest request.
 
     Earlier requests go first, then the middles of tools' results, then the oldest steps of this request.
     """

@@ -1,4 +1,4 @@
-"""Between Synapse's messages and pydantic-ai's."""
+"""Converts between Synapse's messages and pydantic-ai's."""
 
 from __future__ import annotations
 
@@ -18,12 +18,12 @@ _KEPT = ("parts", "kind", "model_name", "provider_name", "provider_url", "canoni
 
 
 def encodable(text: str) -> str:
-    """Text that UTF-8 can hold. The bytes of a file's name, for one, may be no Unicode at all."""
+    """Replace what UTF-8 cannot encode, such as the lone surrogates in a file's name."""
     return text.encode(errors="replace").decode()
 
 
 def to_sdk(message: Message, *, mark_failed: bool = False) -> ai.ModelResponse | ai.ModelRequestPart:
-    """An assistant's message as a response, any other as one part of a request."""
+    """Convert an assistant's message to a response, and any other to one part of a request."""
     text = encodable(message.text)
     if message.role == "user":
         return ai.UserPromptPart(text)
@@ -35,7 +35,7 @@ def to_sdk(message: Message, *, mark_failed: bool = False) -> ai.ModelResponse |
         try:
             (response,) = ai.ModelMessagesTypeAdapter.validate_python([message.native])
         except ValidationError:
-            pass  # Stored by another release of the SDK; the plain form below says the same.
+            pass  # Another release of the SDK stored it, so use the plain form below.
         else:
             assert isinstance(response, ai.ModelResponse)
             return response
@@ -46,7 +46,7 @@ def to_sdk(message: Message, *, mark_failed: bool = False) -> ai.ModelResponse |
 def conversation(
     items: Sequence[ai.ModelResponse | ai.ModelRequestPart], image_url: str | None
 ) -> list[ai.ModelMessage]:
-    """Joins neighbouring parts into requests. The image goes with the last thing that the user said."""
+    """Join neighbouring parts into requests, and attach the image to the last user message."""
     items = list(items)
     if image_url:
         at = max(i for i, item in enumerate(items) if isinstance(item, ai.UserPromptPart))
@@ -77,7 +77,7 @@ def _image(url: str) -> ai.ImageUrl | ai.BinaryContent:
 
 
 def from_sdk(response: ai.ModelResponse) -> Message:
-    """The reply. Broken arguments are emptied in the provider's form too, or it would refuse the next request."""
+    """Convert a response. Broken arguments are emptied, or the provider would refuse the next request."""
     calls: list[ToolCall] = []
     parts = list(response.parts)
     for index, part in enumerate(parts):

@@ -19,7 +19,7 @@ _SMALL_CONTEXT = 16000
 
 
 async def check(settings: Settings) -> list[Check]:
-    """The main model, and each task's."""
+    """Check the main model and each task's model."""
     models = ModelRegistry(settings)
     try:
         settings.section(ModelSettings)
@@ -51,7 +51,7 @@ def _local(target: ModelConfig, settings: Settings) -> Check:
 
 
 async def _served(target: ModelConfig) -> Check:
-    """Lists the server's models, which tries the URL and the key."""
+    """Test the URL and the key with a free request."""
     import httpx2
 
     path, headers = target.provider.key_test(target.key or "none")

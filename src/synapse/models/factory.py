@@ -1,4 +1,4 @@
-"""Puts a model together: its server, its connection and what it can do."""
+"""Opens a model: starts its server if it is local, connects, and probes its capabilities."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ CONNECT_TIMEOUT = 10.0
 
 
 def connection(target: ModelConfig, timeout: float) -> httpx2.AsyncClient:
-    """A pool of connections to the target, kept open between the steps of a run."""
+    """Make a connection pool that stays open between the steps of a run."""
     import httpx2
 
     return httpx2.AsyncClient(
@@ -36,7 +36,7 @@ async def open_model(
     confirm_download: Callable[[str], Awaitable[bool]] | None,
     resources: AsyncExitStack,
 ) -> Model:
-    """The target's model. What has to be closed later goes into `resources`."""
+    """Open the target's model, and add whatever must be closed later to `resources`."""
     config = settings.section(ModelSettings)
     is_main = target == ModelResolver(settings).resolve()
     async with AsyncExitStack() as opened:

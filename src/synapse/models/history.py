@@ -1,4 +1,4 @@
-"""The part of a conversation that a model sees. A call is never parted from its result."""
+"""Groups a conversation's messages so that each tool call stays with its result."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ _INTERRUPTED = "The run was interrupted, so it is not known whether this call wa
 
 
 def exchanges(messages: Sequence[Message]) -> list[list[Message]]:
-    """Each message with the results of its calls. A missing result is filled in, and a stray one dropped."""
+    """Group each message with its calls' results. Fill in a missing result, and drop one that has no call."""
     groups: list[list[Message]] = []
     for message in messages:
         if message.role != "tool":

@@ -1,4 +1,4 @@
-"""A run sends the same tools and earlier messages at every step, so their conversions are kept."""
+"""Caches conversions of tools and messages, which a run sends again at every step."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ V = TypeVar("V")
 
 
 class Memo(Generic[K, V]):
-    """A function's results for the most recent objects. By identity, since they hold dicts and do not hash."""
+    """An LRU cache of a function, keyed by identity because the arguments hold dicts and are not hashable."""
 
     def __init__(self, convert: Callable[[K], V], size: int = 512) -> None:
         self._convert, self._size = convert, size

@@ -1,4 +1,4 @@
-"""What is said to a model and what it says, in a form that no provider's SDK is needed to store."""
+"""Prompts, replies and the `Model` protocol, independent of any provider's SDK."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class ToolCall:
-    """A model's wish to call a tool. With an `error`, such as cut-off arguments, it must not be run."""
+    """A model's request to call a tool. One with an `error`, such as cut-off arguments, must not be run."""
 
     id: str
     name: str
@@ -49,7 +49,7 @@ class Message:
 
 @dataclass(frozen=True)
 class ToolSpec:
-    """A tool as a model is told of it."""
+    """A tool's name, description and parameter schema, as given to a model."""
 
     name: str
     description: str

@@ -1,4 +1,4 @@
-"""The JSON proxy: tools for a model that has none, described in the prompt and called in the reply's text."""
+"""The JSON proxy: for a model without tool calling, lists the tools in the prompt and asks for calls as text."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def _template() -> Template:
 
 
 def as_text(prompt: Prompt, *, constrained: bool) -> Prompt:
-    """The same prompt with no native tools. `constrained` adds the schema that every valid reply fits."""
+    """Rewrite a prompt to use no native tools. `constrained` adds a schema for the reply."""
     messages = _flatten(prompt.messages, constrained)
     if not prompt.tools:
         return replace(prompt, messages=messages)
@@ -45,7 +45,7 @@ def as_text(prompt: Prompt, *, constrained: bool) -> Prompt:
 
 
 def _flatten(messages: Sequence[Message], constrained: bool) -> list[Message]:
-    """Calls and results as text, with roles that alternate, as some chat templates demand."""
+    """Write calls and results as text, and merge messages so that roles alternate, as some templates need."""
     flat: list[Message] = []
     for message in messages:
         if message.role == "tool":
@@ -69,7 +69,7 @@ def _json(value: Any) -> str:
 
 
 def _describe(tool: ToolSpec) -> str:
-    """A signature, which takes far fewer tokens than the schema: `read(path: string, limit?: integer)`."""
+    """Write a signature, which is far shorter than the schema: `read(path: string, limit?: integer)`."""
     notes = [
         f"\n  {name}: {schema['description']}"
         for name, schema in tool.schema.get("properties", {}).items()
@@ -108,7 +108,7 @@ def _type(schema: Any, depth: int) -> str:
 
 
 def _reply_schema(tools: Sequence[ToolSpec], *, may_answer: bool) -> dict[str, Any]:
-    """One call, or an answer. A list of calls is left out: it would double the grammar."""
+    """Build the schema of one call or an answer. Allowing a list of calls would double the grammar."""
     options = [*map(_call_schema, tools), *([_ANSWER] if may_answer else [])]
     return {"anyOf": options} if options[1:] else options[0]
 

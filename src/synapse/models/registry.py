@@ -1,4 +1,4 @@
-"""The models of one application: chosen from the settings, opened on first use, closed together."""
+"""Chooses an application's models from its settings, opens them on first use and closes them."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class ModelRegistry:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        #: Asked before a local model is downloaded. Unset, there is nobody to ask.
+        #: Asks the user before a local model is downloaded. None if there is nobody to ask.
         self.confirm_download: Callable[[str], Awaitable[bool]] | None = None
         self._open: dict[ModelConfig, Model] = {}
         self._opening: dict[ModelConfig, asyncio.Lock] = {}
@@ -30,11 +30,11 @@ class ModelRegistry:
         return ModelResolver(self.settings)
 
     def route(self, request: str, name: str | None = None) -> Route:
-        """The model for a request. Naming one turns routing off."""
+        """Choose the model for a request. Naming one turns routing off."""
         return self.route_task(*classify(request), name=name)
 
     def route_task(self, kind: str, confidence: float = 1.0, *, name: str | None = None) -> Route:
-        """The model for a type of task that is already known, such as a specialist's."""
+        """Choose the model for a known type of task, such as a specialist's."""
         config = self.settings.section(RouterSettings)
         target, note = self.targets.resolve(name), ""
         if not name and config.auto_route and kind in TASK_TYPES and (wanted := getattr(config, kind)):
@@ -49,7 +49,7 @@ class ModelRegistry:
         return Route(kind, confidence, target.model or None, target.provider.name, note)
 
     async def get(self, name: str | None = None, provider: str | None = None) -> Model:
-        """A model, ready to be called; the main one if none is named. Raises `NoModel` if none is set up."""
+        """Open a model, by default the main one. Raise `NoModel` if none is set up."""
         target = self.targets.resolve(name, provider)
         if target not in self._open:
             target.check()
@@ -63,7 +63,7 @@ class ModelRegistry:
         return self._open[target]
 
     async def close(self) -> None:
-        """Closes connections and stops the local model."""
+        """Close connections and stop the local model."""
         self._open.clear()
         self._opening.clear()
         await self._resources.aclose()

@@ -1,4 +1,4 @@
-"""From settings and a model's name to the provider, URL and key that serve it."""
+"""Resolves settings and a model's name to a provider, a URL and a key."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class ModelConfig:
 
     @property
     def where(self) -> str:
-        """The server, for messages: no password or query."""
+        """The server's name for error messages, without any password or query in its URL."""
         if not self.base_url or self.provider.name == "local":
             return f"{self.provider.title} at {self.url}" if self.provider.needs_url else self.provider.title
         parts = urlsplit(self.base_url)
@@ -42,7 +42,7 @@ class ModelConfig:
 
     @property
     def is_own(self) -> bool:
-        """The server is the user's to start, or at a URL that they gave."""
+        """Whether the user runs the server, or gave its URL."""
         return bool(self.base_url) or self.provider.self_hosted
 
     @property
@@ -50,7 +50,7 @@ class ModelConfig:
         return not (self.key or self.is_own)
 
     def check(self) -> None:
-        """Raises unless a request can be made."""
+        """Raise if the key is missing or malformed, or the URL is invalid."""
         if self.lacks_key:
             raise NoModel(
                 f"{self.model} needs a key for {self.provider.title}. Set {self.provider.key_variable}, "
@@ -73,26 +73,26 @@ def _is_url(text: str) -> bool:
 
 
 class ModelResolver:
-    """`LLM_API_KEY` and `LLM_API_BASE_URL` belong to the main provider, and go to no other."""
+    """Finds each model's configuration. `LLM_API_KEY` and `LLM_API_BASE_URL` go to the main provider only."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         config = settings.section(ModelSettings)
         self.explicit = provider_named(config.provider) if config.provider else None
         self._model = config.model
-        left_over = self._model == settings.get("GEMINI_MODEL") and self.explicit not in (
+        from_gemini_variable = self._model == settings.get("GEMINI_MODEL") and self.explicit not in (
             None,
             PROVIDERS["google"],
         )
-        if left_over and provider_of(self._model or "") is PROVIDERS["google"]:
+        if from_gemini_variable and provider_of(self._model or "") is PROVIDERS["google"]:
             self._model = settings.get("LLM_MODEL", "CHAT_MODEL_ID")
         self._keyed = next((each for each in PROVIDERS.values() if settings.get(*each.key_variables)), None)
         #: None when nothing is set up.
         self.main = self.explicit or self._named(self._model) or self._keyed or self._implied(config)
 
     def _implied(self, config: ModelSettings) -> Provider | None:
-        clues = {"google": config.api_key, "openai": config.base_url, "ollama": config.ollama_url}
-        return next((PROVIDERS[name] for name, clue in clues.items() if clue), None)
+        implied = {"google": config.api_key, "openai": config.base_url, "ollama": config.ollama_url}
+        return next((PROVIDERS[name] for name, value in implied.items() if value), None)
 
     def _named(self, model: str | None) -> Provider | None:
         named = provider_of(model) if model else None
@@ -107,17 +107,17 @@ class ModelResolver:
         return named
 
     def resolve(self, name: str | None = None, provider: str | None = None) -> ModelConfig:
-        """The target for a model that the user names; the main model if none is named."""
+        """Return the configuration of a model that the user names, by default the main one."""
         chosen = provider_named(provider) if provider else self.explicit or self._named(name) or self.main
         chosen = chosen or PROVIDERS["local"]
-        # With no provider, model or provider's key set, nothing says whose LLM_API_KEY it is but this name.
+        # With no provider, model or provider's key set, only this name says whose key LLM_API_KEY is.
         open_choice = not (self.explicit or self._model or self._keyed)
         return self._target(
             name, chosen, chosen is self.main or (open_choice and chosen is self._named(name))
         )
 
     def for_task(self, name: str) -> ModelConfig:
-        """The target for one of `taskModels`."""
+        """Return the configuration of one of `taskModels`."""
         main = self.resolve()
         named = self._named(name)
         closed = main.provider.single_vendor and not main.base_url
@@ -140,9 +140,9 @@ class ModelResolver:
             name or configured or provider.default_model or "",
             key,
             url,
-            self._holder(keys, key) or provider.key_variable or _KEY,
-            self._holder(urls, url) or (urls[-1] if urls else _URL),
+            self._variable_with(keys, key) or provider.key_variable or _KEY,
+            self._variable_with(urls, url) or (urls[-1] if urls else _URL),
         )
 
-    def _holder(self, names: tuple[str, ...], value: str | None) -> str | None:
+    def _variable_with(self, names: tuple[str, ...], value: str | None) -> str | None:
         return next((name for name in names if value and self._settings.get(name) == value), None)

@@ -1,4 +1,4 @@
-"""Tells what type of task a request is, so that each type can have its own model."""
+"""Classifies a request by type of task, so that each type can have its own model."""
 
 from __future__ import annotations
 
@@ -48,15 +48,15 @@ _CUES: dict[str, dict[str, float]] = {
 TASK_TYPES = tuple(_CUES)
 
 _COURTESY = re.compile(r"^\W*((please|now|(can|could|would) you|help me|let's|i (want|need)( you)? to),? )*")
-#: Less evidence than this is no task type at all.
-_ENOUGH = 1.5
-#: The task is stated first; what follows is pasted logs and code.
-_READ = 600
+#: A request whose best score is below this is `general`.
+_MIN_SCORE = 1.5
+#: Only this many characters are read, since the task comes before any pasted logs and code.
+_READ_CHARS = 600
 
 
 @dataclass(frozen=True)
 class Route:
-    """Where a request goes. `note` tells the user of a route that could not be taken."""
+    """The model chosen for a request. `note` says why a configured one could not be used."""
 
     type: str
     confidence: float
@@ -71,11 +71,13 @@ def _patterns() -> dict[str, list[tuple[re.Pattern[str], float]]]:
 
 
 def classify(request: str) -> tuple[str, float]:
-    """The type of task, and its share of the evidence from 0 to 1."""
-    text = _COURTESY.sub("", " ".join(request[:_READ].lower().split()))
+    """Return the type of task, and its share of the total score from 0 to 1."""
+    text = _COURTESY.sub("", " ".join(request[:_READ_CHARS].lower().split()))
     scores = {kind: sum(w for cue, w in cues if cue.search(text)) for kind, cues in _patterns().items()}
     best = max(scores, key=scores.__getitem__)
     total = 1 + sum(scores.values())
     return (
-        (best, round(scores[best] / total, 2)) if scores[best] >= _ENOUGH else (GENERAL, round(1 / total, 2))
+        (best, round(scores[best] / total, 2))
+        if scores[best] >= _MIN_SCORE
+        else (GENERAL, round(1 / total, 2))
     )

@@ -1,4 +1,4 @@
-"""Passes on the part of a streaming reply that is meant for the user."""
+"""Filters a streaming reply down to the text that is meant for the user."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _LOOKAHEAD = 40
 
 
 def unwrap_answer(text: str) -> str | None:
-    """The text of the constrained proxy's `{"answer": "…"}`, however much of it has come."""
+    """Extract the text from the JSON proxy's `{"answer": "…"}`, which may be incomplete."""
     if not (opening := _ANSWER.match(text)):
         return None
     try:
@@ -33,7 +33,7 @@ def unwrap_answer(text: str) -> str | None:
 
 
 def with_prefill(prefill: str, text: str) -> str:
-    """The reply from its start. Some servers give the prefill back, others only what follows it."""
+    """Put the prefill before a reply, unless the server already has."""
     if "".join(text.split()).startswith("".join(prefill.split())):
         return text
     return (prefill.rstrip() if text[:1].isspace() else prefill) + text
@@ -46,41 +46,41 @@ class TextStreamFilter:
         self, on_text: Callable[[str], None] | None, *, calls: bool, wrapped: bool, prefill: str
     ) -> None:
         self._on_text, self._calls, self._wrapped, self._prefill = on_text, calls, wrapped, prefill
-        self._heard = ""
-        self._said = ""
+        self._received = ""
+        self._emitted = ""
         self._holding = False
 
     def add(self, piece: str) -> None:
-        """Takes the next piece of the raw reply."""
+        """Take the next piece of the raw reply."""
         if self._on_text is None or self._holding:
             return
-        text = self._heard = self._heard + piece
+        text = self._received = self._received + piece
         if self._prefill:
             if len("".join(text.split())) >= len(self._prefill):
-                self._say(with_prefill(self._prefill, text))
+                self._emit(with_prefill(self._prefill, text))
         elif self._wrapped and _ANSWER.match(text):
-            self._say(unwrap_answer(text) or "")
+            self._emit(unwrap_answer(text) or "")
         elif not self._calls:
-            self._say(text)
-        elif opening := OPENING.search(text, len(self._said)):
+            self._emit(text)
+        elif opening := OPENING.search(text, len(self._emitted)):
             self._holding = True
-            self._say(text[: opening.start()])
+            self._emit(text[: opening.start()])
         else:
-            unsure = _MAY_OPEN.search(text, max(len(self._said), len(text) - _LOOKAHEAD))
-            self._say(text[: unsure.start()] if unsure else text)
+            unsure = _MAY_OPEN.search(text, max(len(self._emitted), len(text) - _LOOKAHEAD))
+            self._emit(text[: unsure.start()] if unsure else text)
 
     def restart(self) -> None:
-        """The reply broke off and begins again."""
-        if self._on_text and self._said:
+        """Start again, after an attempt that broke off."""
+        if self._on_text and self._emitted:
             self._on_text("\n\n")
-        self._heard, self._said, self._holding = "", "", False
+        self._received, self._emitted, self._holding = "", "", False
 
     def finish(self, text: str) -> None:
-        """Says whatever of the final text is still unsaid."""
-        if text.startswith(self._said):
-            self._say(text)
+        """Emit the part of the final text that was held back."""
+        if text.startswith(self._emitted):
+            self._emit(text)
 
-    def _say(self, text: str) -> None:
-        if self._on_text and len(text) > len(self._said):
-            self._on_text(text[len(self._said) :])
-            self._said = text
+    def _emit(self, text: str) -> None:
+        if self._on_text and len(text) > len(self._emitted):
+            self._on_text(text[len(self._emitted) :])
+            self._emitted = text

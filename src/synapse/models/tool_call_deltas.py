@@ -1,4 +1,4 @@
-"""Sorts the pieces of streamed tool calls. Some servers give every call the same index or id, or none."""
+"""Assigns streamed deltas to their tool calls. Some servers give every call the same index or id, or none."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ class _Call:
     id: str | None
     name: str = ""
     arguments: str = ""
-    #: Its name came again once it was whole: an echo, or the start of a second call.
+    #: Its name was sent again after its arguments were complete: a repeat, or the start of a second call.
     echoed: bool = False
 
     @property
@@ -23,7 +23,7 @@ class _Call:
 
 
 class DeltaIndexer:
-    """Numbers one reply's calls afresh, in the SDK's own chunks."""
+    """Renumbers the calls of one reply, by editing the SDK's chunks in place."""
 
     def __init__(self) -> None:
         self._calls: list[_Call] = []
@@ -31,7 +31,7 @@ class DeltaIndexer:
         self._by_id: dict[tuple[int | None, str], _Call] = {}
 
     def reindex(self, chunk: Any) -> None:
-        """Gives each piece in a chunk the index of the call that it belongs to."""
+        """Give each delta in a chunk the index of the call that it belongs to."""
         if chunk.choices and chunk.choices[0].delta:
             for piece in chunk.choices[0].delta.tool_calls or ():
                 if piece.function is not None:

@@ -1,4 +1,4 @@
-"""Tool calls that a model wrote into its text: the JSON proxy's, and native ones that a server left unparsed."""
+"""Parses tool calls out of a reply's text: the JSON proxy's, and native ones that a server left unparsed."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _START = re.compile(r'<function=(?P<markup>[\w.-]+)>(?=\s*([{<]|$))|(?:\[\s*)?\{
 _BEFORE = re.compile(r"(?:(?:```\w*|<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>)\s*)+$")
 _AFTER = re.compile(r"(?:\s*(?:</function>|</tool_call>|```(?![\w`])))*")
 _PARAMETER = re.compile(r"\s*<parameter=([\w.-]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
-#: How broken JSON must begin to count as a call, of which the model is then told.
+#: Broken JSON that begins like this counts as a failed call, which is reported to the model.
 _NAMED = re.compile(
     r"""(\{\s*.tools.\s*:\s*)?(\[\s*)?\{\s*.(tool|name).\s*:\s*.(?P<name>[\w.-]+).\s*,\s*.(par|arg|input)"""
 )
@@ -33,7 +33,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 def find_calls(text: str, tools: Mapping[str, ToolSpec], *, proxy: bool) -> tuple[str, tuple[ToolCall, ...]]:
-    """The text that is left for the user, and the calls.
+    """Return the text that is left for the user, and the calls.
 
     Outside the proxy, untagged JSON is a call only if it names offered tools and ends the reply: followed by
     more prose, it is being talked about.
@@ -74,7 +74,7 @@ def _candidates(
 
 
 def _decode(text: str, start: int) -> tuple[Any, int]:
-    """The JSON value that starts here and where it ends; None and where it breaks, if it does."""
+    """Return the JSON value at `start` and its end, or None and the position of the error."""
     try:
         return _DECODER.raw_decode(text, start)
     except json.JSONDecodeError as error:
@@ -108,7 +108,7 @@ def _first(item: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
 
 
 def _markup(text: str, position: int, tool: ToolSpec | None) -> tuple[dict[str, Any] | None, int]:
-    """The arguments after `<function=name>`: one JSON object, or `<parameter=key>` elements."""
+    """Parse the arguments after `<function=name>`: one JSON object, or `<parameter=key>` elements."""
     body = text[position:].lstrip()
     if body.startswith("{"):
         value, end = _decode(text, len(text) - len(body))
@@ -123,7 +123,7 @@ def _markup(text: str, position: int, tool: ToolSpec | None) -> tuple[dict[str, 
 
 
 def _typed(value: str, schema: Any) -> Any:
-    """Markup has no types, so the schema says whether `5` is a number or text."""
+    """Convert a value by its schema, since markup does not say whether `5` is a number or text."""
     if isinstance(schema, dict) and any(
         "string" in str(s.get("type")) for s in schema.get("anyOf", [schema])
     ):

@@ -223,10 +223,10 @@ STREAMS = {
 
 
 @pytest.mark.parametrize(
-    ("provider", "habit"), [*(("openai", each) for each in STREAMS), ("openrouter", "one index")]
+    ("provider", "style"), [*(("openai", each) for each in STREAMS), ("openrouter", "one index")]
 )
-async def test_streamed_calls_come_out_separate_and_whole(habit, provider, connect, wire):
-    wire.script(chat(*STREAMS[habit], finish="tool_calls"))
+async def test_streamed_calls_come_out_separate_and_whole(style, provider, connect, wire):
+    wire.script(chat(*STREAMS[style], finish="tool_calls"))
     reply = await (await connect(provider)).complete(WITH_TOOLS)
     assert calls(reply) == [("read_file", {"path": "a"}), ("read_file", {"path": "b"})]
     assert len({call.id for call in reply.message.calls}) == 2
@@ -276,7 +276,7 @@ async def test_a_forced_tool_an_image_and_sampling(provider, connect, wire):
 
 
 @pytest.mark.parametrize("provider", SDKS)
-async def test_the_default_models_take_every_wish(provider, connect, wire):
+async def test_the_default_models_take_a_forced_tool_a_prefill_and_a_stop(provider, connect, wire):
     wire.script(reads(provider), says(provider, "x STOP y"))
     model = await connect(provider)
     assert calls(await model.complete(replace(WITH_TOOLS, force_tool="read_file", temperature=0.5)))

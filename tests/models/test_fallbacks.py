@@ -108,7 +108,7 @@ async def test_a_call_in_the_text_is_never_shown_to_the_user(mode, connect, wire
 
 
 @pytest.mark.parametrize(
-    ("wish", "refusal", "field", "words"),
+    ("feature", "refusal", "field", "words"),
     [
         (
             {"force_tool": "read_file"},
@@ -125,11 +125,11 @@ async def test_a_call_in_the_text_is_never_shown_to_the_user(mode, connect, wire
         ({"stop": ["END"]}, "Unsupported parameter: 'stop'", "END", ""),
     ],
 )
-async def test_a_refused_wish_is_put_into_words(wish, refusal, field, words, connect, wire):
+async def test_a_refused_feature_is_asked_for_in_the_prompt(feature, refusal, field, words, connect, wire):
     wire.script(error(400, refusal), chat("[]END of it"))
-    reply = await (await connect(LLM_MODEL="gpt-4o-mini")).complete(replace(WITH_TOOLS, **wish))
+    reply = await (await connect(LLM_MODEL="gpt-4o-mini")).complete(replace(WITH_TOOLS, **feature))
     assert field not in json.dumps(wire.sent) and words in wire.sent["messages"][0]["content"]
-    assert ("END" in reply.message.text) == ("stop" not in wish)
+    assert ("END" in reply.message.text) == ("stop" not in feature)
 
 
 async def test_a_refused_prefill_is_asked_for(connect, wire):

@@ -132,7 +132,7 @@ async def test_a_server_that_is_not_a_model(provider, reply, connect, wire):
         ("openrouter", error(403, "It was flagged", metadata={"reasons": ["violence"]}), "declined: It was"),
     ],
 )
-async def test_what_no_retry_can_mend(provider, reply, expected, connect, wire):
+async def test_a_permanent_error_names_its_fix_and_is_not_retried(provider, reply, expected, connect, wire):
     wire.script(reply)
     name = "" if provider in ("ollama", "openrouter") else "some-model"
     assert expected in await failure(connect(provider, LLM_MODEL=name, LLM_MAX_TOKENS="8000"), WITH_TOOLS)
@@ -184,7 +184,7 @@ async def test_a_reply_that_the_server_gave_up_on_is_no_answer(provider, connect
     ],
     ids=["broke off", "unparsed", "failed", "408"],
 )
-async def test_a_mishap_is_asked_for_again_with_the_same_tools(provider, reply, connect, wire):
+async def test_a_transient_fault_is_asked_for_again_with_the_same_tools(provider, reply, connect, wire):
     wire.script(reply, chat("ok"))
     assert (await (await connect(provider)).complete(WITH_TOOLS)).message.text == "ok"
     assert wire.requests[0].body == wire.sent
