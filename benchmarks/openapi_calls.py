@@ -57,7 +57,10 @@ def made_up(spec, node, depth=0, plain=False):
             for name, inner in schema["properties"].items()
             if (name in schema["required"] or depth == 0) and not merged(spec, inner).get("readOnly")
         }
-        return {name: value for name, value in fields.items() if value is not None}
+        found = {name: value for name, value in fields.items() if value is not None}
+        return (
+            found if schema["properties"] or schema.get("additionalProperties") is False else {"k": "a b&c"}
+        )
     if kind == "array":
         item = made_up(spec, schema.get("items"), depth + 1, plain)
         return None if item is None else [item] * (1 if schema.get("uniqueItems") else 2)
@@ -156,7 +159,7 @@ async def measure(file, site):
             **spec,
             "servers": [{"url": "http://host"}],
             "security": [],
-            "paths": {operation.path.partition("#")[0]: item},
+            "paths": {re.split("[#?]", operation.path)[0]: item},
         }
         kind = V31RequestUnmarshaller if spec["openapi"].startswith("3.1") else V30RequestUnmarshaller
         verdict, why = judge(

@@ -33,7 +33,7 @@ async def test_a_services_credentials_are_sent_and_masked(service):
 async def test_a_json_refusal_is_data_and_any_other_failure_ends_the_transition(service):
     found = await value({"tool": "svc", "route": "/api/refuse"}, tools=[service.tool()])
     assert found == {"detail": "No such animal.", "response_headers": {"status": 422, "success": False}}
-    with pytest.raises(TransitionFailed, match=r"answered 500\. Out of order"):
+    with pytest.raises(TransitionFailed, match=r"is not working \(500\)\. Out of order"):
         await value({"tool": "svc", "route": "/api/crash"}, tools=[service.tool()])
     with pytest.raises(TransitionFailed, match="could not be reached"):
         await value(PICTURE, tools=[Tool("svc", f"http://127.0.0.1:{free_port()}")])

@@ -61,19 +61,18 @@ class ToolRegistry:
         if self._undiscovered.pop(cartridge.name, None):
             self._register(cartridge, tools)
 
-    async def discover(self) -> list[str]:
-        """Discover the remaining tools. Return any errors; those cartridges are tried again next time."""
+    async def discover(self, *, patient: bool = False) -> list[str]:
+        """Discover the remaining tools. Return any errors; those cartridges are tried again next time.
+
+        With `patient`, wait for each slow server as long as a call to it would.
+        """
 
         async def attempt(cartridge: Cartridge) -> str:
-            seconds = cartridge.discover_seconds if isinstance(cartridge, RemoteCartridge) else None
             try:
-                async with asyncio.timeout(seconds):
+                if isinstance(cartridge, RemoteCartridge):
+                    await cartridge.announce_tools(patient=patient)
+                else:
                     await self._discover(cartridge)
-            except TimeoutError:
-                return (
-                    f"The {cartridge.name} cartridge is left out: its server is still starting. "
-                    "`synapse mcp list` waits for it, and saves its tools for later requests."
-                )
             except SynapseError as error:
                 return f"The {cartridge.name} cartridge is left out: {error}"
             return ""

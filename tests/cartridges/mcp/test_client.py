@@ -11,7 +11,6 @@ import psutil
 import pytest
 
 from synapse import Synapse
-from synapse.cartridges.mcp.cartridge import McpCartridge
 from synapse.core import LOCAL, Caller, RunRequest
 from tests.fakes.model import call, define
 from tests.fakes.servers import eventually
@@ -73,7 +72,7 @@ async def test_two_servers_may_offer_the_same_tool():
 async def test_names_that_are_not_identifiers_stay_distinct():
     configure(s=fake("s"))
     async with opened() as synapse:
-        await synapse.registry.discover()
+        await synapse.registry.discover(patient=True)
         names = [name for name in synapse.registry.tools if "sum" in name or "xxx" in name]
         reached = {(await use(synapse, name)).value for name in names}
     assert "s__get_sum" in names
@@ -143,24 +142,28 @@ async def test_broken_servers_are_explained_and_do_not_stop_the_rest():
         good=fake("good"),
     )
     async with opened() as synapse:
-        faults = await synapse.registry.discover()
+        faults = await synapse.registry.discover(patient=True)
         expected = ["bad key [secret]", "did not start in 1 s", "cannot run no-such-program", '"args"']
         expected += ["NOT_SET_ANYWHERE", "could not be reached", '"effect" must be', '"command" or "url"']
         for fault, words in zip(faults, expected, strict=True):
             assert words in fault
         assert (await use(synapse, "good__echo", text="fine")).ok
-        await synapse.registry.discover()
+        await synapse.registry.discover(patient=True)
     assert len(pids("dies")) == 2 and len(pids("mute")) <= 1 and all(map(gone, pids("mute")))
 
 
 async def test_a_server_that_hangs_at_its_start_does_not_hold_up_a_request(model, monkeypatch):
-    monkeypatch.setattr(McpCartridge, "discover_seconds", 0.5)
+    monkeypatch.setattr("synapse.cartridges.mcp.tools._START_SECONDS", 0)
+    monkeypatch.setattr("synapse.cartridges.mcp.tools._FIRST_START_SECONDS", 0)
     configure(mute=fake("mute", "mute", startup_timeout=3000))
     model.script("Hello.")
     async with opened() as synapse:
         events = [event async for event in synapse.stream("hello")]
     assert events[-1].answer == "Hello."
     assert any("still starting" in event.text for event in events if event.type == "note")
+    monkeypatch.setattr("synapse.cartridges.mcp.tools._FIRST_START_SECONDS", 3000)
+    async with opened() as synapse:
+        assert "still starting" in (await synapse.registry.discover())[0]
 
 
 async def test_a_slow_server_is_offered_by_its_last_list_and_called_once_it_is_up(monkeypatch):
@@ -265,7 +268,7 @@ async def test_other_clients_spellings_are_understood(monkeypatch):
         prompted=fake("prompted", env={"A": "${input:api-key}"}),
     )
     async with opened() as synapse:
-        [fault] = await synapse.registry.discover()
+        [fault] = await synapse.registry.discover(patient=True)
         assert "needs MCP_INPUT_API_KEY" in fault and pids("off") == []
         assert (await use(synapse, "mail__about")).value["env"].items() >= {
             "A": "ops",

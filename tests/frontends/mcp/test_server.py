@@ -10,7 +10,10 @@ from mcp import Client
 from mcp.client.stdio import StdioServerParameters
 from mcp.shared.exceptions import MCPError
 
-from synapse import Synapse
+from synapse import Caller, Synapse
+from synapse.frontends.mcp.functions import FunctionToolset
+from synapse.frontends.mcp.server import build_server
+from synapse.frontends.mcp.services import ServiceToolset
 from tests.fakes.media import media, plex, radarr, sonarr  # noqa: F401
 
 COMMAND = [sys.executable, "-m", "synapse", "mcp", "serve"]
@@ -39,6 +42,7 @@ async def listed(session):
     tools = (await session.list_tools()).tools
     for tool in tools:
         Draft202012Validator.check_schema(tool.input_schema)
+        Draft202012Validator.check_schema(tool.output_schema)
     return {tool.name: tool for tool in tools}
 
 
@@ -61,6 +65,48 @@ async def test_a_service_offers_the_tools_that_run_in_process(radarr, sonarr, me
         down = await session.call_tool("radarr_queue")
         assert down.is_error and "RADARR_BASE_URL" in down.content[0].text
     assert len(radarr.writes) == 1
+
+
+@pytest.mark.parametrize(
+    ("service", "destructive"),
+    [("radarr", []), ("sonarr", []), ("plex", ["plex_control", "plex_end_stream", "plex_play"])],
+)
+async def test_only_a_read_or_an_addition_is_marked_harmless(
+    radarr,  # noqa: F811
+    sonarr,  # noqa: F811
+    plex,  # noqa: F811
+    media,  # noqa: F811
+    service,
+    destructive,
+):
+    tools = await ServiceToolset(media, service, Caller("mcp", "admin"), writes=True).tools()
+    assert [tool.name for tool in tools if tool.annotations.destructive_hint] == destructive
+
+
+@pytest.mark.parametrize("service", ["radarr", "sonarr", "plex"])
+async def test_results_fit_their_output_schemas(radarr, sonarr, plex, media, service):  # noqa: F811
+    toolset = ServiceToolset(media, service, Caller("mcp", "admin"), writes=False)
+    async with Client(build_server(toolset)) as session:
+        tools = (await listed(session)).values()
+        assert len(tools) >= 4
+        for tool in tools:
+            title = {
+                "plex_details": "Groundhog Day",
+                "radarr_lookup": "Amelie",
+                "sonarr_lookup": "Severance",
+            }.get(tool.name)
+            result = await session.call_tool(tool.name, {"title": title} if title else {})
+            assert not result.is_error, result.content
+            Draft202012Validator(tool.output_schema).validate(result.structured_content)
+
+
+async def test_a_function_that_deletes_is_marked_destructive_and_has_an_output_schema(workspace):
+    code = 'def drop(path: str) -> str:\n    """Deletes a file."""\n    delete_file(path=path)\n    return "Gone."\n'
+    async with Synapse() as synapse:
+        await synapse.functions.import_files({"drop.py": code})
+        [tool] = await FunctionToolset(synapse, Caller("mcp", "admin"), writes=True, ready_made=False).tools()
+    assert (tool.annotations.read_only_hint, tool.annotations.destructive_hint) == (False, True)
+    assert tool.output_schema["properties"] == {"result": {"type": "string"}}
 
 
 def test_an_older_client_gets_only_json_and_only_what_the_flags_allow(plex):  # noqa: F811

@@ -40,8 +40,12 @@ class McpCartridge(RemoteCartridge):
             self._server = self._server or ServerTools(self, config, self._secrets)
         return self._server
 
+    async def announce_tools(self, *, patient: bool) -> None:
+        server = await self.server()
+        await (server.current() if patient else server.announce_soon())
+
     async def _discover(self) -> Iterable[Tool]:
-        return await (await self.server()).discover()
+        return (await (await self.server()).current()).values()
 
     async def stop(self) -> None:
         if self._server:

@@ -53,6 +53,8 @@ class OAuthConfig:
     redirect_uri: str = ""
     scopes: tuple[str, ...] = ()
     client_credentials: bool = False
+    resource: str = ""
+    allow_insecure_http: bool = False
 
 
 @dataclass(frozen=True)
@@ -180,6 +182,8 @@ class ServerEntry:
             text("redirecturi") or (port and f"http://localhost:{port}/callback"),
             tuple(text("scopes").split()),
             text("grant") == "client_credentials",
+            text("resource"),
+            text("allowinsecurehttp").lower() == "true",
         )
         if config.client_credentials and not (config.client_id and config.client_secret and config.issuer):
             raise ConfigError(f'{self.where}: that grant needs "client_id", "client_secret" and "issuer".')

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
 
@@ -62,7 +63,9 @@ async def login(
             f'{{"client_id": …, "redirect_uri": "http://127.0.0.1:PORT/callback"}} to {config.name} in {config.file}.'
         ) from None
     except oauth.OAuthError as error:
-        raise Unavailable(f"The login to {config.name} failed: {error}") from None
+        # The SDK's advice names its own classes, where the user has the entry's `oauth` object.
+        cause = re.sub(r"(\w+)=\w* in ServerSettings.*", r'"\1" under "oauth"', str(error))
+        raise Unavailable(f"The login to {config.name} failed: {cause}") from None
 
 
 async def logout(config: ServerConfig) -> bool:
@@ -93,6 +96,8 @@ def _auth(config: ServerConfig, issuer: str) -> oauth.UserAuth:
     settings = oauth.ServerSettings(
         client=client,
         issuer=given.issuer or None,
+        allow_insecure_http=given.allow_insecure_http,
+        resource=given.resource or None,
         grant=oauth.client_credentials if given.client_credentials else None,
         scopes=given.scopes if given.scopes or given.client_credentials else None,
         redirect_uri=given.redirect_uri or None,

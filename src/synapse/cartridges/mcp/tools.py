@@ -17,7 +17,6 @@ from synapse.cartridges.mcp.entry import Rule, ServerConfig, identifier
 from synapse.cartridges.mcp.results import resource_text, tool_value
 from synapse.core import Context, Effect, Tool
 from synapse.core.remote_cartridge import RemoteCartridge
-from synapse.core.threads import in_thread
 from synapse.errors import SynapseError, Unavailable
 from synapse.policy.secrets import Secrets
 
@@ -25,6 +24,8 @@ _LONGEST_TOOL_NAME = 64
 _LONGEST_TEXT = 4000
 #: A server that takes longer than this to start is offered by the tools that it listed last time.
 _START_SECONDS = 2.0
+#: How much longer a request waits, once, for a server that has never listed its tools.
+_FIRST_START_SECONDS = 8.0
 _MAX_RELISTS = 3
 
 
@@ -46,17 +47,22 @@ class ServerTools:
         self._current: dict[str, Tool] = {}
         self._listing: asyncio.Task[None] | None = None
 
-    async def discover(self) -> list[Tool]:
-        """Return the tools. If the server is slow to start, return those that it listed last time."""
-        listing = self._start_listing()
+    async def announce_soon(self) -> None:
+        """Give the registry the server's tools or, if it is slow to start, those that it listed last time."""
+        listing, file = self._start_listing(), self._config.listing_file
         await asyncio.wait([listing], timeout=_START_SECONDS)
-        if not listing.done():
-            with contextlib.suppress(OSError, ValueError):
-                saved = Listing.model_validate_json(await in_thread(self._config.listing_file.read_bytes))
-                if not listing.done():
-                    return self._adopt(saved)
-        await asyncio.shield(listing)
-        return list(self._current.values())
+        if not listing.done() and not file.exists():
+            await asyncio.wait([listing], timeout=_FIRST_START_SECONDS)
+        if listing.done():
+            return listing.result()
+        try:
+            self._cartridge.tools_changed(self._adopt(Listing.model_validate_json(file.read_bytes())))
+        except (OSError, ValueError):
+            self._save("")  # An empty file spares later requests the longer wait.
+            raise Unavailable(
+                f"MCP server {self._config.name} is still starting. `synapse mcp list` waits for it, and saves "
+                "its tools for later requests."
+            ) from None
 
     async def current(self) -> dict[str, Tool]:
         """Return the tools that the running server offers, by name. This waits for it to start."""
@@ -86,15 +92,16 @@ class ServerTools:
                 has_resources=connection.has_resources,
             )
             self._cartridge.tools_changed(self._adopt(listing))
-            await in_thread(self._save, listing)
+            self._save(
+                json.dumps(
+                    self._secrets.mask(listing.model_dump(mode="json", by_alias=True, exclude_none=True))
+                )
+            )
             if not connection.tools_changed:
                 break
 
-    def _save(self, listing: Listing) -> None:
+    def _save(self, text: str) -> None:
         file = self._config.listing_file
-        text = json.dumps(
-            self._secrets.mask(listing.model_dump(mode="json", by_alias=True, exclude_none=True))
-        )
         with contextlib.suppress(OSError):
             file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             file.write_text(text)

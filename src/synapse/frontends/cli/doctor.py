@@ -101,7 +101,9 @@ async def _core(settings: Settings, cartridges: list[str]) -> list[Check]:
         await synapse.functions.runner.sandbox.run("def probe():\n    return 1\n", "probe", {}, no_calls, 0.0)
         stored = await synapse.functions.list()
         checks.append(Check("functions", "ok", f"The sandbox runs; {len(stored)} functions are stored."))
-        checks += [Check("cartridges", "fail", fault) for fault in await synapse.registry.discover()]
+        checks += [
+            Check("cartridges", "fail", fault) for fault in await synapse.registry.discover(patient=True)
+        ]
         checks += [Check("cartridges", "warn", warning) for warning in missed_switches(synapse)]
         names = ", ".join(cartridge.name for cartridge in synapse.registry.cartridges[1:]) or "none"
         return [*checks, Check("cartridges", "ok", f"{len(synapse.registry.tools)} tools, from: {names}.")]

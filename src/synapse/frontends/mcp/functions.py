@@ -1,4 +1,4 @@
-"""Stored functions, each as a tool. They run in the sandbox, and their calls go through the gate."""
+"""Serve each stored function as a tool. They run in the sandbox, and their calls go through the gate."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from mcp import types
 from synapse.app import Synapse
 from synapse.core import Caller, Grant, RunRequest
 from synapse.errors import FunctionError, NotFound
+from synapse.frontends.mcp.output_schemas import function_output
 from synapse.frontends.mcp.server import describe
 from synapse.functions import repository
 from synapse.functions.coercion import check_arguments, render
@@ -27,7 +28,7 @@ _TYPES = {
 
 
 class FunctionToolset:
-    """The store is read for each listing and call, so a function that is forgotten stops at once."""
+    """The stored functions. Each listing and call reads the store, so a forgotten function goes at once."""
 
     name = "functions"
 
@@ -53,7 +54,10 @@ class FunctionToolset:
 
     async def tools(self) -> list[types.Tool]:
         offered = sorted((await self._offered()).items())
-        return [describe(name, v.description, _schema(v), v.effect) for name, v in offered]
+        return [
+            describe(name, v.description, _schema(v), v.effect, function_output(name, v.code))
+            for name, v in offered
+        ]
 
     async def call(self, name: str, arguments: dict[str, Any]) -> Any:
         if (version := (await self._offered(name=name)).get(name)) is None:

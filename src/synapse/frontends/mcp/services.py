@@ -1,4 +1,4 @@
-"""One media service's tools: the same ones that Synapse calls itself, through the same gate."""
+"""Serve one media service's tools. Calls go through the gate, as Synapse's own do."""
 
 from __future__ import annotations
 
@@ -9,11 +9,15 @@ from mcp import types
 from synapse.app import Synapse
 from synapse.core import Caller, Grant, RunRequest
 from synapse.errors import ConfigError, NotFound, ToolError
+from synapse.frontends.mcp.output_schemas import tool_output
 from synapse.frontends.mcp.server import describe
+
+#: The writes that only add something. Any other may stop or overwrite something.
+_ADDITIVE = ("radarr_add_movie", "sonarr_add_series")
 
 
 class ServiceToolset:
-    """Asking before a write is left to the client, which has the user and each tool's hints."""
+    """A service's tools. The client asks its user before a write, guided by each tool's annotations."""
 
     def __init__(self, synapse: Synapse, name: str, caller: Caller, *, writes: bool) -> None:
         self.name = name
@@ -32,7 +36,10 @@ class ServiceToolset:
         return RunRequest(f"mcp serve {self.name}", self._caller)
 
     async def tools(self) -> list[types.Tool]:
-        return [describe(name, t.description, t.schema, t.effect) for name, t in sorted(self._tools.items())]
+        return [
+            describe(name, t.description, t.schema, t.effect, tool_output(t), additive=name in _ADDITIVE)
+            for name, t in sorted(self._tools.items())
+        ]
 
     async def call(self, name: str, arguments: dict[str, Any]) -> Any:
         if name not in self._tools:
