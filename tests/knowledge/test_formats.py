@@ -100,7 +100,7 @@ HTML = """<html><head><meta charset="windows-1252"><title>Ops</title><script>var
 """
 
 
-async def test_html_keeps_headings_code_and_tables_and_drops_the_furniture(base, write, names):
+async def test_html_keeps_headings_code_and_tables_and_drops_navigation_and_scripts(base, write, names):
     await base.ingest(write({"page.html": HTML.encode("cp1252"), "bare.htm": "<title>Naïve</title>plain é"}))
     (hit,) = (await base.search("drain")).hits
     assert (hit.heading, hit.first_line, hit.last_line) == ("Café > Restart", 4, 9)

@@ -1,4 +1,4 @@
-"""What the application hands to a built-in cartridge."""
+"""The dependencies that the application passes to a built-in cartridge."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class CartridgeDeps:
-    """The database is not open yet when `load` is called, and `load` must do next to no I/O."""
+    """The argument of `load`. The database is not open yet, so `load` should avoid I/O."""
 
     settings: Settings
     db: Database

@@ -1,4 +1,4 @@
-"""Finds cartridges: the built-in ones, and others by name, file or entry point."""
+"""Load cartridges: the built-in ones, and others by name, file or entry point."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ BUILTINS = ("system", "coding", "knowledge", "prometheus", "containers", "ssh", 
 def load_cartridges(
     services: CartridgeDeps, wanted: Iterable[Cartridge | str | Path], *, builtins: bool
 ) -> list[Cartridge]:
-    """The built-in cartridges, those in the config, and those asked for, less any that are switched off."""
+    """Load the built-in, configured and requested cartridges, except those that are switched off."""
     settings = services.settings
     configured = settings.table("cartridges")
     off = {name for name, entry in configured.items() if entry.value is False}
@@ -97,7 +97,7 @@ def _held_by(holder: Any, name: str) -> list[Cartridge]:
 
 
 def import_file(file: Path) -> Any:
-    """Runs a user's Python file once, and returns it as a module."""
+    """Import a user's Python file, once for each version of it."""
     file = file.resolve()
     if not file.is_file():
         raise ConfigError(f"{file} does not exist.")

@@ -1,4 +1,4 @@
-"""Cutting a document into chunks that follow its headings."""
+"""Split a document into chunks that follow its headings."""
 
 from __future__ import annotations
 
@@ -32,12 +32,12 @@ class Chunk:
 
 
 def plain_lines(text: str) -> list[Line]:
-    """A text's lines, numbered as an editor does."""
+    """Split text into lines, numbered as in an editor."""
     return [Line(number, line) for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1)]
 
 
 def cut(lines: Iterable[Line], limit: int = MAX_CHUNK_CHARS) -> list[Chunk]:
-    """Each section's chunks, of at most `limit` characters. No chunk crosses a heading."""
+    """Split each section into chunks of at most `limit` characters. No chunk crosses a heading."""
     return [
         Chunk(heading, "\n".join(line.text for line in part), part[0].number, part[-1].number)
         for heading, section in _sections(lines)
@@ -51,7 +51,7 @@ def _sections(lines: Iterable[Line]) -> Iterator[tuple[str, list[Line]]]:
     section: list[Line] = []
     for line in lines:
         if line.level:
-            # A title with nothing under it but subsections lives on in their headings.
+            # A title with only subsections under it gets no chunk: it is part of their headings.
             only_title = (
                 bool(path) and line.level > path[-1].level and _is_only_title(section, path[-1].title)
             )
@@ -72,7 +72,7 @@ def _heading(path: list[Line]) -> str:
 
 
 def _pieces(section: list[Line], limit: int) -> Iterator[list[Line]]:
-    """Runs of lines that end, where they can, at a blank line outside a code fence."""
+    """Group lines into chunks, breaking at a blank line outside a code fence where possible."""
     piece: list[Line] = []
     size = boundary = 0
     fenced = False
@@ -91,7 +91,7 @@ def _pieces(section: list[Line], limit: int) -> Iterator[list[Line]]:
 
 
 def _wrapped(line: Line, limit: int) -> Iterator[Line]:
-    """A line that is too long for one chunk, in parts that leave room for a heading beside them."""
+    """Split a line that is too long for one chunk, leaving room for a heading in each part."""
     if len(line.text) <= limit:
         yield line
         return

@@ -1,4 +1,4 @@
-"""What `synapse doctor` says of the embedder, the reranker and the knowledge base."""
+"""Check the embedder, the reranker and the knowledge base for `synapse doctor`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Documents in the store: staging, publishing, listing and removing them. All of it blocks."""
+"""Stage, publish, list and remove stored documents. Every function here blocks."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Document:
         name: str = "",
         metadata: Mapping[str, Any] | None = None,
     ) -> Document:
-        """`name`, such as `ops/backups.md`, is searched along with each chunk's heading and text."""
+        """Build a document. `name`, such as `ops/backups.md`, is indexed with each chunk's heading and text."""
         rows = [_row(position, chunk, name) for position, chunk in enumerate(passages)]
         return cls(source, digest, rows, metadata or {})
 
@@ -61,7 +61,7 @@ class StoredDocument:
 
 @dataclass(frozen=True)
 class Origin:
-    """Something that was ingested into a collection: a file, folder, archive, page or repository."""
+    """A file, folder, archive, page or repository that was ingested into a collection."""
 
     collection: str
     origin: str
@@ -80,7 +80,7 @@ class Selection:
     texts: bool = True
 
     def admits(self, chunk_id: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
-        """Whether a chunk is selected. It lists the chunks to leave out where those are likely to be few."""
+        """Build the SQL condition for selected chunks, as an exclusion list where that is likely shorter."""
         owned = sa.select(chunks.c.id).join(documents).correlate(None)
         unwanted = documents.c.staged == sa.true()
         if not self.texts:
@@ -97,18 +97,18 @@ class Selection:
 
 
 def digest_of(text: str) -> str:
-    """A short fingerprint."""
+    """Return a short hash of the arguments."""
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
 
 def labels_of(key: str, value: Any) -> tuple[str, ...]:
-    """The labels of one item of metadata or of a filter: one for each value, if it is a list."""
+    """Return the labels for one metadata or filter item: one for each value, if it is a list."""
     values = value if isinstance(value, list | tuple | set) else [value]
     return tuple(sorted({digest_of(json.dumps([key, item], sort_keys=True, default=str)) for item in values}))
 
 
 def passage(context: str, text: str) -> str:
-    """A chunk as an embedder or reranker reads it."""
+    """Format a chunk as input for an embedder or reranker."""
     return f"{context}\n{text}" if context else text
 
 
@@ -128,17 +128,17 @@ def _row(position: int, chunk: Chunk, name: str) -> dict[str, Any]:
 
 
 def batched(items: Sequence[T], size: int = _MAX_PARAMETERS) -> Iterator[Sequence[T]]:
-    """Slices of at most `size` items."""
+    """Yield slices of at most `size` items."""
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def revision(connection: sa.Connection) -> str:
-    """A token that changes whenever search results may have; "" before anything is stored."""
+    """Return a token that changes whenever search results may change, or "" if nothing is stored."""
     return connection.scalar(sa.select(facts.c.value).where(facts.c.name == _REVISION)) or ""
 
 
 def revise(db: Database, connection: sa.Connection) -> None:
-    """Starts a new revision. On Postgres its row lock also makes writers take turns."""
+    """Start a new revision. On Postgres, its row lock also serialises writers."""
     token = uuid.uuid4().hex
     insert = db.insert(facts).values(name=_REVISION, value=token)
     connection.execute(insert.on_conflict_do_update(index_elements=["name"], set_={"value": token}))
@@ -150,7 +150,7 @@ def _under(origin: str) -> sa.ColumnElement[bool]:
 
 
 def _belongs(origin: str) -> sa.ColumnElement[bool]:
-    """A folder also owns the files in it that were ingested on their own or with a parent."""
+    """Build the SQL condition for an origin's documents, including files in it that were ingested separately."""
     same = (documents.c.origin == origin) | (documents.c.source == origin)
     return same | _under(origin) if origin.startswith("/") else same
 
@@ -158,7 +158,7 @@ def _belongs(origin: str) -> sa.ColumnElement[bool]:
 def stored(
     connection: sa.Connection, collection: str, origin: str, *, staged: bool
 ) -> dict[str, StoredDocument]:
-    """An origin's documents, by source."""
+    """Return an origin's documents, by source."""
     query = sa.select(documents.c.source, documents.c.digest, documents.c.origin).where(
         documents.c.collection == collection, documents.c.staged == staged, _belongs(origin)
     )
@@ -166,7 +166,7 @@ def stored(
 
 
 def known_vectors(connection: sa.Connection, embedder: str, wanted: Sequence[str]) -> dict[str, bytes]:
-    """The stored vectors of chunks with these digests: what an edit or a move left alone."""
+    """Return the stored vectors of the chunks with these digests, so that unchanged text is not embedded again."""
     query = sa.select(chunks.c.digest, vectors.c.vector).join(vectors).where(vectors.c.embedder == embedder)
     return {
         row.digest: row.vector
@@ -183,7 +183,7 @@ def stage(
     embedder: str,
     embedded: Mapping[str, bytes],
 ) -> None:
-    """Stores documents where no search sees them, with the vectors that `embedded` has by digest."""
+    """Store documents and their vectors, hidden from searches until they are published."""
     if connection.dialect.name == "postgresql":
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(_REVISION))))
     _delete(connection, collection, [document.source for document in batch], staged=True)
@@ -224,7 +224,7 @@ def _delete(connection: sa.Connection, collection: str, sources: Sequence[str], 
 def publish(
     db: Database, connection: sa.Connection, collection: str, fresh: Sequence[str], gone: Sequence[str] = ()
 ) -> None:
-    """Puts the staged documents in `fresh` in place of their old versions, and drops those in `gone`."""
+    """Replace the old versions of the staged documents in `fresh`, and delete those in `gone`."""
     revise(db, connection)
     _delete(connection, collection, gone, staged=False)
     for part in batched(fresh):
@@ -236,17 +236,17 @@ def publish(
 
 
 def analyze(connection: sa.Connection) -> None:
-    """Renews Postgres's statistics, which searches rely on, without waiting for autovacuum."""
+    """Update Postgres's planner statistics now, because searches rely on them."""
     connection.exec_driver_sql("ANALYZE knowledge_documents, knowledge_chunks, knowledge_vectors")
 
 
 def discard(connection: sa.Connection, collection: str, sources: Sequence[str]) -> None:
-    """Drops what an interrupted ingest staged and is no longer wanted."""
+    """Delete documents that an interrupted ingest staged and that are no longer needed."""
     _delete(connection, collection, sources, staged=True)
 
 
 def remove(db: Database, connection: sa.Connection, collection: str | None, target: str | None) -> int:
-    """Drops an origin, a document, a folder of documents or a whole collection. Returns how many."""
+    """Delete an origin, a document, a folder of documents or a collection. Return the number deleted."""
     revise(db, connection)
     chosen = _chosen(collection, target)
     connection.execute(documents.delete().where(chosen, documents.c.staged))
@@ -261,7 +261,7 @@ def _chosen(collection: str | None, target: str | None) -> sa.ColumnElement[bool
 
 
 def origins(connection: sa.Connection, collection: str | None, target: str | None = None) -> list[Origin]:
-    """What has been ingested. With a `target`, each document in it instead."""
+    """List the ingested origins, or the documents in `target`."""
     keys = (documents.c.collection, documents.c.origin if target is None else documents.c.source)
     totals = (sa.func.count(), sa.func.sum(documents.c.chunks), sa.func.max(documents.c.updated_at))
     query = sa.select(*keys, *totals).where(~documents.c.staged, _chosen(collection, target))
@@ -275,12 +275,12 @@ def any_ingested(connection: sa.Connection) -> bool:
 
 
 def collections(connection: sa.Connection) -> list[str]:
-    """The collections' names."""
+    """List the collections' names."""
     return sorted(connection.scalars(sa.select(documents.c.collection).where(~documents.c.staged).distinct()))
 
 
 def sections(connection: sa.Connection, source: str) -> dict[str, list[Chunk]]:
-    """The chunks of the ingested document with this source, or of each whose source ends with it."""
+    """Return the chunks of the document with this source, or of each whose source ends with it."""
     ending = documents.c.source.endswith(f"/{source}", autoescape=True)
     query = sa.select(documents.c.source, documents.c.id).where(
         ~documents.c.staged, documents.c.origin != TEXTS

@@ -1,4 +1,4 @@
-"""One ranking from keyword and vector scores."""
+"""Combine keyword and vector scores into one ranking."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _REPEAT_DISCOUNT = 0.8
 
 
 def fuse(*rankings: Mapping[Key, float], depth: int) -> dict[Key, float]:
-    """The mean of each ranking's scores, scaled from 0 to 1.
+    """Average the rankings' scores, each scaled from 0 to 1.
 
     Unlike fusing ranks, this keeps the gap between a clear winner and the rest. A ranking that was cut at
     `depth` is scaled from its last score, which is the most that anything left out could have had.
@@ -29,7 +29,7 @@ def fuse(*rankings: Mapping[Key, float], depth: int) -> dict[Key, float]:
 
 
 def varied(scores: Sequence[float], groups: Sequence[Hashable]) -> list[float]:
-    """The scores, with each further one of a group discounted, so that one document cannot fill the list."""
+    """Discount each further score in a group, so that one document cannot fill the results."""
     seen: Counter[Hashable] = Counter()
     result = list(scores)
     for index in sorted(range(len(scores)), key=lambda index: -scores[index]):

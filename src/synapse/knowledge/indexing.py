@@ -1,4 +1,4 @@
-"""Keeps the stored chunks embedded with the present embedder, and finds the nearest."""
+"""Keep the stored chunks embedded with the current embedder, and find the nearest ones."""
 
 from __future__ import annotations
 
@@ -23,16 +23,16 @@ if TYPE_CHECKING:
     from synapse.embeddings.encoder import Vectors
     from synapse.knowledge.vectors import VectorIndex
 
-#: Told how many chunks are embedded, and of how many.
+#: Called with the number of chunks embedded so far, and the total.
 Advance = Callable[[int, int], None]
 
 _BATCH = 64
-#: A search embeds what is missing for this long; past that it uses keywords, and the next one goes on.
+#: How long a search spends embedding missing chunks before it falls back to keywords.
 _CATCH_UP_SECONDS = 15
 
 
 class Embeddings:
-    """The vectors of one embedder. Those of any other are never read."""
+    """One embedder's vectors. Other embedders' vectors are never read."""
 
     def __init__(self, db: Database, embedder: Embedder, cache: Cache) -> None:
         self.embedder = embedder
@@ -63,14 +63,14 @@ class Embeddings:
                 embedded(len(part))
 
     async def missing(self) -> list[int]:
-        """The ids of the chunks that lack a vector."""
+        """List the ids of the chunks that have no vector."""
         has_vector = sa.exists().where(
             vectors.c.chunk_id == chunks.c.id, vectors.c.embedder == self.embedder.name
         )
         return [row.id for row in await self._db.rows(sa.select(chunks.c.id).where(~has_vector))]
 
     async def catch_up(self, advance: Advance | None = None, seconds: float = math.inf) -> int:
-        """Embeds the chunks that lack a vector, keeping each batch. Returns how many are left."""
+        """Embed the chunks that have no vector, storing each batch. Return how many remain."""
         deadline = time.monotonic() + seconds
         missing = await self.missing()
         done = 0
@@ -98,7 +98,7 @@ class Embeddings:
         await self._db.write(store)
 
     async def nearest(self, query: str, selection: Selection, limit: int, revision: str) -> dict[int, float]:
-        """The cosines of the chunks closest to a query, by id, or `Unavailable`."""
+        """Return the cosine similarity of the chunks nearest to a query, by id, or raise `Unavailable`."""
         vector = await self._query_vector(query)
         index = await self._current(revision, len(vector))
         return await in_thread(index.nearest, vector, selection, limit)
@@ -130,7 +130,7 @@ class Embeddings:
             return self._index[1]
 
     async def _drop_other_sizes(self, dimensions: int) -> None:
-        """A server may put another model behind the same name."""
+        """Delete vectors of another dimension, left when a server changed the model behind a name."""
         from synapse.knowledge.vectors import stored_size
 
         wrong = (vectors.c.embedder == self.embedder.name) & (
@@ -140,14 +140,14 @@ class Embeddings:
             await self._db.execute(vectors.delete().where(wrong))
 
     async def prepare(self) -> None:
-        """Brings pgvector up to date, so that no search has to."""
+        """Update the pgvector index now, so that no search has to."""
         from synapse.knowledge.vectors import fill_pgvector
 
         if self._db.postgres:
             await in_thread(fill_pgvector, self._db, self.embedder.name)
 
     async def rebuild(self, advance: Advance | None = None, *, everything: bool = False) -> None:
-        """Embeds what is missing, or `everything`, and drops other embedders' vectors."""
+        """Embed the missing chunks, or `everything`, and delete other embedders' vectors."""
         await self.embedder.embed(["Nothing is dropped unless the embedder works."])
         if everything:
             await self._forget(own=True)
@@ -156,7 +156,7 @@ class Embeddings:
         await self.prepare()
 
     async def _forget(self, *, own: bool) -> None:
-        """Drops the vectors of other embedders, and with `own`, this one's too."""
+        """Delete other embedders' vectors, and with `own`, this one's too."""
         from synapse.knowledge.vectors import drop_pgvector
 
         def drop(connection: sa.Connection) -> None:

@@ -16,7 +16,7 @@ CANDIDATES = 2000
 # The plus keeps a filter on ids away from FTS5, which would run the whole match again for each id.
 _SQLITE_BM25 = "SELECT +rowid AS id, -bm25(knowledge_fts) AS score FROM knowledge_fts(:terms)"
 
-# Postgres's ts_rank knows nothing of how rare a word is. Counting a common word's chunks means reading them,
+# Postgres's ts_rank ignores how rare a word is. Counting a common word's chunks means reading them,
 # so those counts come from the planner's statistics.
 _POSTGRES_COUNTS = """
 WITH total AS (SELECT coalesce(sum(chunks), 0)::float AS chunks FROM knowledge_documents),
@@ -45,7 +45,7 @@ WHERE lexemes @@ CAST(:candidates AS tsquery)
 def keyword_scores(
     connection: sa.Connection, query: str, selection: Selection, limit: int
 ) -> dict[int, float]:
-    """The best chunks' scores, which are above zero, by id."""
+    """Return the positive BM25 scores of the best chunks, by id."""
     if not (wanted := query_terms(query)):
         return {}
     if connection.dialect.name == "postgresql":
@@ -65,7 +65,7 @@ def _best(
 def _postgres_scores(
     connection: sa.Connection, wanted: list[str], selection: Selection, limit: int
 ) -> dict[int, float]:
-    """Every word counts towards a score, but a chunk with only the commonest is scored last, if at all."""
+    """Compute BM25 on Postgres. Chunks with only the commonest query words are scored last, if at all."""
     # Compiling these plans, or reusing one made for other words, costs more than running them.
     connection.exec_driver_sql("SET LOCAL jit = off; SET LOCAL plan_cache_mode = force_custom_plan")
     counted = connection.execute(

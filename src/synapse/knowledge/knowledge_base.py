@@ -60,12 +60,12 @@ class Hit:
 
     @property
     def citation(self) -> str:
-        """Such as `/docs/backups.md:12-30 (Backups > Restoring)`. A PDF's heading has its page."""
+        """Cite the chunk, as in `/docs/backups.md:12-30 (Backups > Restoring)`. A PDF's heading has its page."""
         lines = f":{self.first_line}-{self.last_line}" if self.metadata.get("format") != "pdf" else ""
         return f"{self.source}{lines} ({self.heading})" if self.heading else f"{self.source}{lines}"
 
     def to_json(self) -> dict[str, Any]:
-        """Its fields and its citation."""
+        """Return the fields and the citation."""
         return {**vars(self), "citation": self.citation}
 
 
@@ -78,7 +78,7 @@ class SearchResults:
 
 
 def collection_name(name: str) -> str:
-    """The name, trimmed, or `RequestError`."""
+    """Return the trimmed name, or raise `RequestError` if it is not valid."""
     name = name.strip()
     if not 0 < len(name) <= _MAX_COLLECTION_CHARS or not name.isprintable():
         raise RequestError(f"A collection's name is one line of 1 to {_MAX_COLLECTION_CHARS} characters.")
@@ -86,7 +86,7 @@ def collection_name(name: str) -> str:
 
 
 class KnowledgeBase:
-    """Making one reads and loads nothing. Any number, in any processes, may share a database."""
+    """Ingests and searches documents. Construction does no I/O, and several processes may share a database."""
 
     def __init__(self, db: Database, settings: Settings, *, threads: int = _THREADS) -> None:
         self.db = db
@@ -97,7 +97,7 @@ class KnowledgeBase:
         self.reranker = _open_reranker(settings, threads)
 
     async def close(self) -> None:
-        """Closes the embedder's and the cache's connections."""
+        """Close the embedder's and the cache's connections."""
         await self._cache.close()
         if self.embeddings:
             await self.embeddings.embedder.close()
@@ -111,7 +111,7 @@ class KnowledgeBase:
         local: bool = True,
         progress: Callable[[Progress], None] | None = None,
     ) -> Report:
-        """Stores a file, folder, ZIP, web page or git repository, in place of its earlier version.
+        """Store a file, folder, ZIP, web page or git repository, replacing its earlier version.
 
         `local=False`, for a source that someone else names, refuses paths and private addresses.
         """
@@ -123,7 +123,7 @@ class KnowledgeBase:
             return await Ingestion(self, listing, collection, encoding, progress).run()
 
     def named(self, source: str | None) -> str | None:
-        """A path or URL, as a user types it, as it is stored."""
+        """Convert a typed path or URL to the name under which it is stored."""
         from synapse.knowledge.ingest.sources import origin_of
 
         if not source or source == TEXTS or source.startswith(("upload:", "text:")):
@@ -136,7 +136,7 @@ class KnowledgeBase:
         metadata: Sequence[Mapping[str, Any] | None] | None = None,
         collection: str = DEFAULT_COLLECTION,
     ) -> list[str]:
-        """Adds texts, each with its metadata, all or none. One that is there already is left alone.
+        """Add texts with their metadata, all or none. A text that is already stored is left unchanged.
 
         A text stays whole unless it is several chunks long. Returns any notes.
         """
@@ -174,13 +174,13 @@ class KnowledgeBase:
     async def stage(
         self, collection: str, origin: str, batch: Sequence[Document], embedded: Mapping[str, bytes]
     ) -> None:
-        """Stores documents out of sight of searches, until `documents.publish`."""
+        """Store documents hidden from searches, until `documents.publish`."""
         name = self.embeddings.embedder.name if self.embeddings else ""
         if batch:
             await self.db.write(lambda c: documents.stage(c, collection, origin, batch, name, embedded))
 
     async def catch_up(self, advance: Advance | None = None) -> list[str]:
-        """Embeds every chunk that the present embedder has not. Returns any notes."""
+        """Embed every chunk that has no vector from the current embedder. Return any notes."""
         try:
             if self.embeddings:
                 await self.embeddings.catch_up(advance)
@@ -199,7 +199,7 @@ class KnowledgeBase:
         mode: Mode = "hybrid",
         texts: bool = True,
     ) -> SearchResults:
-        """The best chunks of one collection, or of all.
+        """Return the best chunks of one collection, or of all.
 
         A document passes `filters` if its metadata has each key with that value, or with one of a list of
         values. `texts=False` leaves out what `add_texts` added.
@@ -269,16 +269,16 @@ class KnowledgeBase:
     async def origins(
         self, collection: str | None = None, within: str | None = None, *, texts: bool = True
     ) -> list[Origin]:
-        """What has been ingested or, `within` one origin, its documents."""
+        """List the ingested origins, or the documents `within` one."""
         found = await self.db.read(lambda c: documents.origins(c, collection, within))
         return [origin for origin in found if texts or origin.origin != TEXTS]
 
     async def collections(self) -> list[str]:
-        """The collections' names."""
+        """List the collections' names."""
         return await self.db.read(documents.collections)
 
     async def read(self, source: str) -> tuple[str, list[Chunk]]:
-        """An ingested document's full source and its chunks. `source` may be just the end of its path."""
+        """Return a document's full source and its chunks. `source` may be the end of its path."""
         found = await self.db.read(lambda c: documents.sections(c, source))
         if len(found) > 1:
             raise RequestError(f"{source} could be any of: {', '.join(sorted(found))}.")
@@ -287,7 +287,7 @@ class KnowledgeBase:
         return found.popitem()
 
     async def remove(self, target: str | None = None, collection: str | None = None) -> int:
-        """Drops an origin, a folder or one document; with no `target`, a collection. Returns how many."""
+        """Delete an origin, a folder or a document, or with no `target` a collection. Return the number deleted."""
         if target == "" or (target is None and collection is None):
             raise RequestError("Name what to remove: a source, a collection or both.")
         if count := await self.db.write(lambda c: documents.remove(self.db, c, collection, target)):
@@ -298,7 +298,7 @@ class KnowledgeBase:
 
 @contextlib.asynccontextmanager
 async def open_knowledge(settings: Settings) -> AsyncIterator[KnowledgeBase]:
-    """The knowledge base by itself, without the rest of Synapse."""
+    """Open the knowledge base without the rest of Synapse."""
     db = Database(settings)
     async with contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(db.close)

@@ -1,4 +1,4 @@
-"""The terms by which chunks are indexed and looked up. The database stems them."""
+"""Split text into search terms. The database stems them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _MAX_QUERY_TERMS = 64
 _ACCENT = re.compile("[\u0300-\u036f]")
 _MIXED_CASE = re.compile(r"\b(?=[A-Za-z0-9]*[a-z])[A-Za-z0-9]+?[A-Z][A-Za-z0-9]*")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|_")
-# They match nearly every chunk, which costs time and decides nothing.
+# Stop words match nearly every chunk, so they cost time and do not affect the ranking.
 _COMMON = frozenset(
     words(
         "a an and are as at be been but by can did do does for from had has have how i if in is it its me my "
@@ -22,17 +22,17 @@ _COMMON = frozenset(
 
 
 def terms(text: str) -> list[str]:
-    """Words without case or accents. `PostgreSQL` gives its parts and `postgresql` too."""
+    """Split text into words without case or accents. `PostgreSQL` gives its parts and `postgresql`."""
     plain = text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", text))
     return words(f"{plain} {' '.join(_MIXED_CASE.findall(plain)).lower()}")
 
 
 def query_terms(query: str) -> list[str]:
-    """The distinct terms of a query, less the commonest words unless it has no others."""
+    """Return a query's distinct terms, without stop words unless it has no others."""
     found = list(dict.fromkeys(terms(query)))
     return ([term for term in found if term not in _COMMON] or found)[:_MAX_QUERY_TERMS]
 
 
 def spaced(name: str) -> str:
-    """`KubePodNotReady` as `Kube Pod Not Ready`, which an embedder reads better."""
+    """Split `KubePodNotReady` into `Kube Pod Not Ready`, which embeds better."""
     return _HUMP.sub(" ", name)

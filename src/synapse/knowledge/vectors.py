@@ -1,4 +1,4 @@
-"""Nearest stored vectors: exactly, with NumPy, or with pgvector where Postgres has it. All of it blocks."""
+"""Find the nearest stored vectors, with NumPy or with pgvector. Every function here blocks."""
 
 from __future__ import annotations
 
@@ -25,12 +25,12 @@ _TABLE_PREFIX = "knowledge_pgvector_"
 
 
 def packed(vector: NDArray[np.float32]) -> bytes:
-    """A vector as it is stored."""
+    """Serialise a vector for storage."""
     return vector.astype(_STORED).tobytes()
 
 
 def stored_size(dimensions: int) -> int:
-    """The bytes of a stored vector."""
+    """Return the size of a stored vector in bytes."""
     return dimensions * _STORED.itemsize
 
 
@@ -38,11 +38,11 @@ class VectorIndex(Protocol):
     """One embedder's vectors at one revision of the store."""
 
     def nearest(self, query: NDArray[np.float32], selection: Selection, limit: int) -> dict[int, float]:
-        """The cosines of the closest chunks, by id."""
+        """Return the cosine similarity of the nearest chunks, by id."""
 
 
 def open_index(db: Database, embedder: str, dimensions: int) -> VectorIndex:
-    """The best index that this database allows, holding every stored vector."""
+    """Open the best index that this database supports, with every stored vector in it."""
     if db.postgres and has_pgvector(db):
         return PgvectorIndex(db, embedder, dimensions)
     return MatrixIndex(db, embedder, dimensions)
@@ -92,7 +92,7 @@ class MatrixIndex:
 
 
 def has_pgvector(db: Database) -> bool:
-    """Whether Postgres has the extension, which is switched on if need be."""
+    """Tell whether Postgres has the extension, and enable it if necessary."""
     try:
         with db.writing() as connection:
             _lock(connection)
@@ -104,7 +104,7 @@ def has_pgvector(db: Database) -> bool:
 
 
 def fill_pgvector(db: Database, embedder: str) -> None:
-    """Copies an embedder's new vectors into pgvector, if Postgres has it."""
+    """Copy an embedder's new vectors into pgvector, if Postgres has it."""
     one = sa.select(sa.func.length(vectors.c.vector)).where(vectors.c.embedder == embedder).limit(1)
     with db.reading() as connection:
         size = connection.scalar(one)
@@ -113,7 +113,7 @@ def fill_pgvector(db: Database, embedder: str) -> None:
 
 
 def drop_pgvector(connection: sa.Connection, keep: str | None) -> None:
-    """Drops the pgvector table of every embedder but one."""
+    """Drop the pgvector table of every embedder but one."""
     for name in sa.inspect(connection).get_table_names():
         if name.startswith(_TABLE_PREFIX) and not (keep and name.startswith(_table_prefix(keep))):
             sa.Table(name, sa.MetaData()).drop(connection)

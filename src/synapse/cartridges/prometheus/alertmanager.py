@@ -1,4 +1,4 @@
-"""Alerts as Alertmanager routes them, and silences."""
+"""Tools for Alertmanager's alerts and silences."""
 
 import datetime
 import re
@@ -38,7 +38,7 @@ class Silence(TypedDict):
 
 
 def alertmanager_cartridge(client: Client, role: Role) -> Cartridge:
-    """`role` may read. Silences are an admin's."""
+    """Build the cartridge. `role` may read, and only an admin may change silences."""
     cartridge = Cartridge("alertmanager", functions=Path(__file__).parent / "ready" / "alertmanager")
     cartridge.close = client.close
 

@@ -1,4 +1,4 @@
-"""What `synapse doctor` says of Prometheus and Alertmanager."""
+"""Check Prometheus and Alertmanager for `synapse doctor`."""
 
 from synapse.cartridges.prometheus.client import Client
 from synapse.cartridges.prometheus.settings import PrometheusSettings

@@ -1,4 +1,4 @@
-"""Queries, summarised to fit a prompt, and the names that they can use."""
+"""Tools that run PromQL queries, summarise their results, and list metrics and labels."""
 
 import contextlib
 import math
@@ -12,7 +12,7 @@ from synapse.errors import BadArguments, Unavailable
 
 MAX_LISTED = 500
 MAX_SERIES = 50
-#: Figures come from this many samples of a series, and its points are fewer.
+#: How many samples of a series are fetched for its statistics.
 SAMPLES = 300
 MAX_POINTS = 60
 _POINTS_IN_ALL = 300
@@ -149,7 +149,7 @@ class Metrics:
         check_limit(limit)
         names, _ = await self._client.api("label/__name__/values")
         metadata: dict[str, Any] = {}
-        with contextlib.suppress(BadArguments, Unavailable):  # Not every server with this API keeps any.
+        with contextlib.suppress(BadArguments, Unavailable):  # Some servers with this API have no metadata.
             metadata = (await self._client.api("metadata", {"limit_per_metric": 1}))[0] or {}
         words = search.casefold().split()
         found = []
@@ -176,7 +176,7 @@ _HISTOGRAMS = "Native histograms have no single value. Use histogram_quantile or
 
 
 def _number(text: str | float) -> float | None:
-    """Six significant digits, but every digit of the whole part: byte counts and timestamps stay exact."""
+    """Round to six significant digits, keeping the whole part so that byte counts stay exact."""
     value = float(text)
     if not math.isfinite(value):
         return None
@@ -193,7 +193,7 @@ def _highest_first(value: float | None) -> float:
 
 
 def summarise(labels: dict[str, str], samples: list[tuple[int, float]], step: int, most: int) -> Series:
-    """A series's figures, from all of its samples, and at most `most` points that keep its shape."""
+    """Compute a series's statistics from all samples, and downsample it to at most `most` points."""
     values = [value for _, value in samples]
     return Series(
         name=promql.series_name(labels),

@@ -1,4 +1,4 @@
-"""Durations, variables and series names as PromQL writes them."""
+"""Parse and format PromQL durations, variables and series names."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _PLACE = r"""([=!]~\s*)?(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')|\$\{?([A-Za-
 
 
 def seconds(duration: str) -> float:
-    """The length of `90s`, `1h30m` or `2 days`."""
+    """Convert a duration such as `90s`, `1h30m` or `2 days` to seconds."""
     text = duration.strip().lower()
     if re.fullmatch(f"(?:{_PART})+", text):
         total = sum(float(count) * _SECONDS[unit[0]] for count, unit in re.findall(_PART, text))
@@ -27,7 +27,7 @@ def seconds(duration: str) -> float:
 
 
 def fill(query: str, variables: Mapping[str, str]) -> str:
-    """Puts values in place of `$name`. In quotes a value is only ever text; outside, a name or a number."""
+    """Replace each `$name`. In quotes a value is escaped; outside them it must be a name or a number."""
     if not query.strip() or len(query) > MAX_QUERY_CHARS:
         raise BadArguments(f"A query must have between 1 and {MAX_QUERY_CHARS:,} characters.")
 
@@ -60,14 +60,14 @@ def fill(query: str, variables: Mapping[str, str]) -> str:
 
 
 def escaped(label: str) -> str:
-    """A label's name for a URL. One such as `service.name`, which Prometheus 3 allows, is in its `U__` form."""
+    """Escape a label name for a URL. A name such as `service.name` takes its `U__` form."""
     if re.fullmatch(r"\w+", label, re.ASCII):
         return label
     return "U__" + re.sub(r"[^A-Za-z0-9:]", lambda c: "__" if c[0] == "_" else f"_{ord(c[0]):x}_", label)
 
 
 def series_name(labels: Mapping[str, str]) -> str:
-    """`up{job="node"}`."""
+    """Format a series as `up{job="node"}`."""
     pairs = ",".join(f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in labels.items() if k != "__name__")
     name = labels.get("__name__", "")
     return f"{name}{{{pairs}}}" if pairs or not name else name

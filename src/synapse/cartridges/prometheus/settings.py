@@ -1,4 +1,4 @@
-"""Where Prometheus and Alertmanager are."""
+"""The settings for Prometheus and Alertmanager."""
 
 from synapse.core import Role
 from synapse.settings import Section, setting

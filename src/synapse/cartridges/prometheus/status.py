@@ -1,4 +1,4 @@
-"""What Prometheus scrapes, which rules it has, and which of them fire."""
+"""Tools for Prometheus's targets, rules and alerts."""
 
 from typing import Literal, TypedDict
 

@@ -1,1 +1,1 @@
-"""From files, folders, ZIPs, web pages and git repositories to stored documents."""
+"""Ingest files, folders, ZIPs, web pages and git repositories."""

@@ -1,4 +1,4 @@
-"""Listing a ZIP archive. Nothing is unpacked to disk, and all of it blocks."""
+"""List a ZIP archive without unpacking it to disk. Every function here blocks."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 
 
 def open_archive(file: Path, origin: str) -> ZipFile:
-    """The archive, for the caller to close."""
+    """Open an archive. The caller closes it."""
     try:
         return ZipFile(file)
     except (BadZipFile, ValueError, NotImplementedError, OSError) as error:
@@ -26,7 +26,7 @@ def open_archive(file: Path, origin: str) -> ZipFile:
 
 
 def list_archive(archive: ZipFile, origin: str) -> Listing:
-    """The archive's files. One that is past a limit, or has a path that leaves it, is refused whole."""
+    """List an archive's files. Refuse the whole archive if it exceeds a limit or a path escapes it."""
     members = archive.infolist()
     if len(members) > MAX_FILES:
         raise RequestError(f"{origin} is refused: it has more than {MAX_FILES:,} entries.")

@@ -1,4 +1,4 @@
-"""Listing files and folders on this machine. All of it blocks."""
+"""List local files and folders. Every function here blocks."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ _Ignores = tuple[tuple[str, GitIgnoreSpec], ...]
 
 
 def list_file(file: Path, origin: str, name: str) -> Listing:
-    """One file, called `name`."""
+    """List one file under the given `name`."""
     listing = Listing(origin)
     _offer(listing, file, origin, name)
     return listing
 
 
 def list_folder(root: Path, origin: str, refusal: Refusal) -> Listing:
-    """Every file under `root`, less what `.gitignore` files name. No link is followed out of it."""
+    """List the files under `root` that no `.gitignore` excludes. Links that leave it are not followed."""
     listing = Listing(origin)
     waiting: list[tuple[str, _Ignores]] = [("", ())]
     while waiting:

@@ -1,4 +1,4 @@
-"""A file's bytes as lines, with the headings that its format has. All of it blocks."""
+"""Convert a file's bytes to lines, with its format's headings marked. Every function here blocks."""
 
 from __future__ import annotations
 
@@ -47,13 +47,13 @@ _NOT_TEXT = re.compile(r"\x1b\[[0-9;]*[mK]|\x00")
 
 
 def format_of(item: Item) -> str:
-    """`markdown`, `html`, `pdf`, `code` and so on, or just `text`."""
+    """Name a file's format, such as `markdown`, `html`, `pdf`, `code` or `text`."""
     served = _BY_MEDIA_TYPE.get(_header(item).get_content_type())
     return served or _BY_SUFFIX.get(PurePosixPath(item.name).suffix.lower(), "text")
 
 
 def read_lines(item: Item, data: bytes, encoding: str) -> list[Line]:
-    """The lines, or `Unreadable`. `encoding` is for text that is not UTF-8 and does not state its own."""
+    """Read the lines, or raise `Unreadable`. `encoding` is for text that is not UTF-8 and declares none."""
     kind = format_of(item)
     if kind == "office":
         raise Skipped("is an office document. Export it as PDF, HTML or Markdown")

@@ -1,4 +1,4 @@
-"""Marking the lines of a text that start its sections."""
+"""Mark the lines that start a text's sections."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def _markdown_parser() -> Any:
 
 
 def markdown(lines: list[Line]) -> list[Line]:
-    """CommonMark's headings. The front matter's title heads a page that has none of its own."""
+    """Mark CommonMark headings. The front matter's title heads a page that has none of its own."""
     title, front, lines = _front_matter(lines)
     tokens = _markdown_parser().parse("\n".join(line.text for line in lines))
     for token, inline in pairwise(tokens):
@@ -46,7 +46,7 @@ def markdown(lines: list[Line]) -> list[Line]:
 
 
 def _front_matter(lines: list[Line]) -> tuple[str, list[Line], list[Line]]:
-    """The title, the front matter less what only lays out a site, and the rest."""
+    """Split a page into its title, its front matter without layout keys, and the rest."""
     texts = [line.text.rstrip() for line in lines[:_FRONT_MATTER_LINES]]
     if texts[0] not in ("---", "+++") or texts[0] not in texts[1:] or not _FRONT_KEY.match(texts[1]):
         return "", [], list(lines)
@@ -62,7 +62,7 @@ def _front_matter(lines: list[Line]) -> tuple[str, list[Line], list[Line]]:
 
 
 def underlined(lines: list[Line]) -> list[Line]:
-    """Titles over a rule, as in reStructuredText: each new kind of rule is one level deeper."""
+    """Mark underlined titles, as in reStructuredText. Each new underline character is one level deeper."""
     marked = list(lines)
     styles: list[tuple[str, bool]] = []
     for index, (line, below) in enumerate(pairwise(lines)):
@@ -79,7 +79,7 @@ def underlined(lines: list[Line]) -> list[Line]:
 
 
 def asciidoc(lines: list[Line]) -> list[Line]:
-    """`== Title`."""
+    """Mark headings of the form `== Title`."""
     return [
         replace(line, level=len(found[1]), title=found[2]) if (found := _ASCIIDOC.match(line.text)) else line
         for line in lines
@@ -87,7 +87,7 @@ def asciidoc(lines: list[Line]) -> list[Line]:
 
 
 def code(lines: list[Line]) -> list[Line]:
-    """Top-level definitions and their members, each from the comments and decorators above it."""
+    """Mark top-level definitions and their members, starting at the comments and decorators above each."""
     marked = list(lines)
     for index, line in enumerate(lines):
         if found := _DEFINITION.match(line.text):

@@ -1,4 +1,4 @@
-"""One ingest. Reading, embedding and storing overlap, and nothing shows in a search until all of it does."""
+"""Run one ingest. Reading, embedding and storing overlap, and the result is published all at once."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ _ANALYZE_CHUNKS = 500
 
 @dataclass(frozen=True)
 class Progress:
-    """`done` of `total` files are dealt with, and `chunks` have been embedded."""
+    """`done` of `total` files are processed, and `chunks` have been embedded."""
 
     origin: str
     done: int
@@ -62,12 +62,12 @@ class Report:
 
     @property
     def is_empty(self) -> bool:
-        """Whether the source gave no document, and took none away."""
+        """Whether the ingest found no document and removed none."""
         return not (self.added or self.replaced or self.unchanged or self.removed)
 
 
 class Ingestion:
-    """What an interrupted ingest had staged is used, not made again."""
+    """One ingest of a source. It reuses whatever an interrupted ingest had staged."""
 
     def __init__(
         self,
@@ -95,7 +95,7 @@ class Ingestion:
         self._unchanged: list[str] = []
 
     async def run(self) -> Report:
-        """Brings the collection up to date with the listing."""
+        """Bring the collection up to date with the listing."""
         self._tell(self._progress)
         await self._base.db.read(self._recall)
         await self._stage_all()
@@ -147,7 +147,7 @@ class Ingestion:
         self._tell(self._progress)
 
     def _next_batch(self, items: Iterator[Item]) -> tuple[int, list[Document]]:
-        """How many more files were looked at, and the documents of those that changed."""
+        """Read more files. Return how many were read, and the documents of those that changed."""
         batch: list[Document] = []
         count = size = 0
         deadline = time.monotonic() + _BATCH_SECONDS
@@ -207,7 +207,7 @@ class Ingestion:
         ]
 
     def _stands_alone(self, source: str, stored: documents.StoredDocument) -> bool:
-        """Whether it is a file or a ZIP's member that this folder leaves out, but that was asked for by name."""
+        """Tell whether a document that this folder excludes was ingested separately, by name."""
         other = stored.origin != self._listing.origin
         return other and (os.path.isfile(stored.origin) or os.path.isfile(source))
 

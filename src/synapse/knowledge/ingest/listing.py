@@ -1,4 +1,4 @@
-"""The files that a source offers, and the rules for those that are left out."""
+"""A source's files, and the rules for skipping some."""
 
 from __future__ import annotations
 
@@ -41,13 +41,13 @@ class Item:
     source: str
     name: str
     read: Callable[[], bytes]
-    #: What a web server said of it.
+    #: The Content-Type header of a download.
     content_type: str = ""
 
 
 @dataclass
 class Listing:
-    """All of one origin. What was stored from a `failed` file or folder is kept."""
+    """The files of one origin. What was stored earlier from a `failed` file or folder is kept."""
 
     origin: str
     items: list[Item] = field(default_factory=list)
@@ -55,7 +55,7 @@ class Listing:
     failed: list[Problem] = field(default_factory=list)
 
     def offer(self, item: Item, size: int) -> None:
-        """Adds a file, or the reason why its name or size rules it out."""
+        """Add a file, or record why its name or size excludes it."""
         path = PurePosixPath(item.name)
         if _GENERATED.fullmatch(path.name):
             self.skipped.append(Problem(item.source, "is a generated file"))
@@ -66,10 +66,10 @@ class Listing:
 
 
 def is_clutter(name: str) -> bool:
-    """Whether a file or folder is one that tools and operating systems leave behind. Nobody is told of those."""
+    """Tell whether a name is a by-product of tools or the OS. Those are skipped without a report."""
     return bool(_CLUTTER.fullmatch(name))
 
 
 def storable(path: str | os.PathLike[str]) -> str:
-    """A path as text that a database accepts: bytes that are not UTF-8 become `\\xe9`."""
+    """Convert a path to text that a database accepts: bytes that are not UTF-8 become `\\xe9`."""
     return os.fsencode(path).decode(errors="backslashreplace")

@@ -1,4 +1,4 @@
-"""The text of a PDF. Each page is a section, under the bookmarks that lead to it."""
+"""Extract a PDF's text. Each page is a section under its bookmarks."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ logging.getLogger("pypdf").addHandler(logging.NullHandler())
 
 
 def pdf_lines(data: bytes) -> list[Line]:
-    """The lines, numbered through the whole document."""
+    """Return the lines, numbered through the whole document."""
     try:
         reader = pypdf.PdfReader(io.BytesIO(data))
         if len(reader.pages) > MAX_PAGES:
@@ -51,7 +51,7 @@ def _bookmarks(reader: pypdf.PdfReader, outline: Any, level: int) -> Iterator[tu
 
 
 def _page(number: int, texts: list[str], bookmarks: list[tuple[int, str]]) -> Iterator[tuple[str, int, str]]:
-    """Each line's text, level and title. A bookmark starts at the line that ends with its title, if one does."""
+    """Return each line's text, level and title. A bookmark starts at the line that ends with its title."""
     marker = ("", _PAGE_LEVEL, f"page {number}")
     squeezed = ["".join(text.split()).casefold() for text in texts]
     start = 0

@@ -1,4 +1,4 @@
-"""Web pages and git repositories."""
+"""Download web pages and clone git repositories."""
 
 from __future__ import annotations
 
@@ -34,19 +34,19 @@ class Page:
 
 
 def is_remote(source: str) -> bool:
-    """Whether a source is a URL, or git's `user@host:path`."""
+    """Tell whether a source is a URL, or git's `user@host:path`."""
     return bool(_SCHEME.match(source.strip()) or _SCP.match(source.strip()))
 
 
 def is_repository(url: str) -> bool:
-    """Whether a URL is cloned, not downloaded."""
+    """Tell whether a URL should be cloned and not downloaded."""
     address = url.strip().partition("#")[0]
     is_web = address.lower().startswith(("http://", "https://"))
     return not is_web or address.rstrip("/").endswith(".git") or bool(_FORGE.fullmatch(address))
 
 
 def origin_of(url: str) -> str:
-    """The URL without its credentials, or a page's fragment. A repository's `#branch` stays."""
+    """Strip a URL's credentials and a page's fragment. A repository's `#branch` is kept."""
     if _SCP.match(url := url.strip()):
         return url
     parts = _anonymous(_split(url))
@@ -74,24 +74,24 @@ def _anonymous(parts: SplitResult) -> SplitResult:
 
 
 async def download(url: str, allow: Sequence[str]) -> Page:
-    """A page or file from the web. `allow` names the private hosts that it may come from."""
+    """Download a page or file. `allow` names the private hosts that it may come from."""
     try:
         page = await safe_fetch.fetch(url, allow=allow, max_bytes=MAX_FILE_BYTES, timeout=_DOWNLOAD_SECONDS)
     except (BadArguments, Unavailable) as error:
         raise type(error)(re.sub(r"://[^/\s]*@", "://", str(error))) from None
-    # UTF-8 is also what `fetch` reports when the server names nothing, and then the page's own word counts.
+    # UTF-8 is also what `fetch` reports when no charset is sent, so the page's own declaration wins.
     charset = "" if page.encoding == "utf-8" else f"; charset={page.encoding}"
     name = unquote(urlsplit(page.url).path.rstrip("/").rpartition("/")[2])
     return Page(name, page.media_type + charset, page.body)
 
 
 async def clone(url: str, folder: Path, allow: Sequence[str], *, local: bool) -> None:
-    """The newest commit of a repository, or of its `#branch`, without submodules.
+    """Clone the newest commit of a repository, or of its `#branch`, without submodules.
 
     A `local` user has their own credentials and transports. Anyone else has HTTP, to public or `allow`ed hosts.
     """
     address, _, branch = url.strip().removeprefix("git+").partition("#")
-    if _FORGE.fullmatch(address):  # Some would redirect to this.
+    if _FORGE.fullmatch(address):  # Some hosts redirect to this form.
         address = f"{address.rstrip('/').removesuffix('.git')}.git"
     options = {"core.hooksPath": os.devnull}
     env = {
@@ -101,13 +101,13 @@ async def clone(url: str, folder: Path, allow: Sequence[str], *, local: bool) ->
     }
     parts = None if _SCP.match(address) else _split(address)
     if parts and parts.scheme in ("http", "https") and parts.password:
-        # In the environment, where `ps` does not show it and no error repeats it.
+        # Pass it in the environment, which neither `ps` nor an error message shows.
         pair = base64.b64encode(unquote(f"{parts.username}:{parts.password}").encode()).decode()
         address = _anonymous(parts).geturl()
         options[f"http.{address}.extraHeader"] = f"Authorization: Basic {pair}"
     if not local:
         options |= await _pinned(parts, allow)
-        # None of this machine's own credentials, from git's config or from ~/.netrc.
+        # Keep git from using the credentials in its config or in ~/.netrc.
         env |= {"HOME": str(folder), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
         env |= {"GIT_ALLOW_PROTOCOL": "http:https", "GIT_ASKPASS": "", "SSH_ASKPASS": ""}
     env |= {"LC_ALL": "C", "GIT_CONFIG_COUNT": str(len(options))}
@@ -132,7 +132,7 @@ async def clone(url: str, folder: Path, allow: Sequence[str], *, local: bool) ->
 
 
 async def _pinned(parts: SplitResult | None, allow: Sequence[str]) -> dict[str, str]:
-    """Settings that hold git to the addresses that were checked."""
+    """Return git settings that restrict it to the addresses that were checked."""
     if parts is None or parts.scheme not in ("http", "https"):
         raise RequestError("Here, a git URL must start with https:// or http://.")
     host, port = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)

@@ -1,4 +1,4 @@
-"""Opening whatever a user names: a path, an uploaded file, a web page or a git URL."""
+"""Open a source: a path, an uploaded file, a web page or a git URL."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _MAX_NAME_CHARS = 500
 
 @dataclass(frozen=True)
 class Upload:
-    """A file that was sent, and the name that it was sent under."""
+    """An uploaded file and its original name."""
 
     name: str
     file: Path
@@ -32,7 +32,7 @@ Source = str | Path | Upload
 
 
 def origin_of(source: Source, scope: Scope) -> str:
-    """The name under which a source's documents are stored. It never has a URL's password."""
+    """Return the name under which a source's documents are stored. It never has a URL's password."""
     if isinstance(source, Upload):
         return f"upload:{_upload_name(source)}"
     if isinstance(source, str) and remote.is_remote(source):
@@ -44,7 +44,7 @@ def origin_of(source: Source, scope: Scope) -> str:
 
 @contextlib.asynccontextmanager
 async def opened(source: Source, scope: Scope, *, local: bool) -> AsyncIterator[Listing]:
-    """A source's files, readable until the block ends. Without `local`, paths and private addresses are refused."""
+    """List a source's files, readable until the block ends. Only `local` allows paths and private hosts."""
     is_remote = isinstance(source, str) and remote.is_remote(source)
     if not (local or is_remote or isinstance(source, Upload)):
         raise RequestError("The server's own files are not a source. Upload the file, or give a public URL.")
