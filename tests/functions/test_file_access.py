@@ -78,3 +78,9 @@ async def test_the_sizes_of_many_files_take_one_call(synapse, workspace):
         (workspace / f"{number}.txt").write_text("ab")
     execution = await execute(synapse, function("return sum(map(os.path.getsize, os.listdir()))"))
     assert (execution.value, len(execution.calls)) == (600, 1)
+
+
+async def test_a_loop_of_links_ends(synapse, workspace):
+    (workspace / "again").symlink_to(".")
+    execution = await execute(synapse, function("return len(list(os.walk('.', followlinks=True)))"))
+    assert 1 < execution.value <= 101

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from synapse.functions import host_library, unsupported
@@ -34,7 +35,9 @@ _IMPLIED_NAMES = {
     "timedelta": "datetime.timedelta",
 }
 #: Methods of shims/methods.py that apply whatever is imported. The others start with their module's name.
-_COMMON_METHODS = ("decode", "translate", "difference_update")
+_COMMON_METHODS = ("decode", "translate", "difference_update", "errno", "strerror")
+#: Those of them that are attributes.
+_ATTRIBUTES = ("parents", "errno", "strerror")
 _SCOPES = (
     ast.FunctionDef,
     ast.Lambda,
@@ -113,7 +116,7 @@ def _statements(tree: ast.Module) -> list[ast.stmt]:
     return [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
 
 
-def _imports(nodes: list[ast.AST]) -> dict[str, str]:
+def _imports(nodes: Sequence[ast.AST]) -> dict[str, str]:
     """Return the dotted name behind each name that is imported."""
     found: dict[str, str] = {}
     for node in nodes:
@@ -149,7 +152,7 @@ class _NameRewriter(ast.NodeTransformer):
         self.free_calls: set[str] = set()
         self.faults: list[str] = []
         nodes = list(ast.walk(tree))
-        self._imported = _imports(nodes)
+        self._imported = _imports(nodes) | _imports(tree.body)
         self._defined = {n.name for n in nodes if isinstance(n, ast.FunctionDef | ast.ClassDef)}
         self._bound = local_names(tree) | self._defined
         #: The variables in scope, which hide an import or a built-in of the same name.
@@ -186,10 +189,11 @@ class _NameRewriter(ast.NodeTransformer):
         return node
 
     def _visit_scope(self, node: ast.AST) -> ast.AST:
-        outer = self._variables
-        self._variables = outer | _scope_names(node)
+        variables, imported = self._variables, self._imported
+        own = _imports(node.body if isinstance(node, ast.FunctionDef) else [])
+        self._variables, self._imported = (variables - set(own)) | _scope_names(node), imported | own
         self.generic_visit(node)
-        self._variables = outer
+        self._variables, self._imported = variables, imported
         return node
 
     visit_FunctionDef = visit_Lambda = visit_ClassDef = _visit_scope
@@ -234,8 +238,12 @@ class _NameRewriter(ast.NodeTransformer):
     def visit_Name(self, node: ast.Name | ast.Attribute) -> ast.AST:
         dotted = self._resolve(node)
         if dotted is None:
-            if isinstance(node, ast.Attribute) and node.attr == "parents" and self._method_shim(node):
-                return ast.Call(self._shim("methods.pathlib.parents"), [self.visit(node.value)], [])
+            if (
+                isinstance(node, ast.Attribute)
+                and node.attr in _ATTRIBUTES
+                and (shim := self._method_shim(node))
+            ):
+                return ast.Call(self._shim(shim), [self.visit(node.value)], [])
             return self.generic_visit(node)
         if supplied := self._supplied(dotted):
             return supplied

@@ -33,6 +33,7 @@ from synapse.policy.secrets import Secrets
 log = logging.getLogger(__name__)
 
 _MAX_EVENT_CHARS = 20_000
+_MAX_FILE_EVENT_CHARS = 500
 #: These end the run, so they are never turned into a tool's failure.
 _FATAL = (errors.RunStopped, errors.StoreError, errors.ModelError)
 
@@ -283,7 +284,10 @@ async def _announce(context: Context, call: ToolResult) -> None:
 
 async def _report(context: Context, outcome: ToolResult) -> None:
     text = outcome.text
-    output = outcome.value if outcome.ok and len(text) <= _MAX_EVENT_CHARS else text[:_MAX_EVENT_CHARS]
+    tool = context.gate.registry.tools.get(outcome.tool)
+    # A function may open thousands of files, and every event is stored.
+    limit = _MAX_FILE_EVENT_CHARS if tool and tool.permitted_as else _MAX_EVENT_CHARS
+    output = outcome.value if outcome.ok and len(text) <= limit else text[:limit]
     context.emit(
         ToolFinished(
             call_id=context.key,

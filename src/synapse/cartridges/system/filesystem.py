@@ -16,6 +16,8 @@ from synapse.policy.scope import Scope
 
 MAX_READ_BYTES = 32 * 2**20
 MAX_ENTRIES = 100_000
+#: It ends a loop of links.
+_MAX_DEPTH = 100
 #: These hold what `get_cpu_usage`, `get_memory_usage` and `get_system_info` report.
 _KERNEL_FIGURES = [Path("/proc", name) for name in ("cpuinfo", "meminfo", "loadavg", "uptime")]
 
@@ -101,7 +103,7 @@ def os_scan(
                 found.append([prefix + entry.name, link, None])
                 continue
             found.append([prefix + entry.name, link, _fields(status)])
-            if stat.S_ISDIR(status.st_mode) and level != depth and (follow_links or not link):
+            if stat.S_ISDIR(status.st_mode) and level < (depth or _MAX_DEPTH) and (follow_links or not link):
                 pending.append((real, f"{prefix}{entry.name}/", level + 1))
         if len(found) > MAX_ENTRIES:
             raise BadArguments(f"{path} holds over the limit of {MAX_ENTRIES:,} entries. Name a subfolder.")

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 _EXIT_CODES = {"done": 0, "error": 1, "incomplete": 2, "waiting": 2}
 _MARKS = {"done": "x", "active": ">"}
 _MAX_LINE = 160
+#: A function may open thousands of files in a row.
+_MAX_FILES_SHOWN = 5
 
 
 def exit_code(result: Result) -> int:
@@ -75,6 +77,7 @@ class Renderer:
         self._streamed = ""
         self._said = ""
         self._reused = False
+        self._files_read = 0
 
     def show(self, event: Event) -> None:
         if isinstance(event, events.Text):
@@ -119,6 +122,9 @@ class Renderer:
         elif isinstance(event, events.FunctionMatched):
             self._reused = True
         elif isinstance(event, events.ToolStarted) and (self._verbose or not self._reused):
+            self._files_read = self._files_read + 1 if event.tool in ("os_read", "os_stat", "os_scan") else 0
+            if self._files_read > _MAX_FILES_SHOWN and not self._verbose:
+                return
             if self._said:
                 note(self._said)
                 self._said = ""

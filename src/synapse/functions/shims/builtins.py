@@ -4,14 +4,11 @@ import builtins
 import io
 import pathlib
 
+open = io.open
 IOError = EnvironmentError = ConnectionError = OSError
 UnicodeError = UnicodeDecodeError
 #: For `except NotSure`. It is never raised: a decline ends the function on the host.
 NotSure = KeyboardInterrupt
-
-
-def open(file, mode="r", buffering=-1, encoding=None, errors=None, newline=None):
-    return io._open(file, mode, encoding, errors, newline, False)
 
 
 def _comparable(key):

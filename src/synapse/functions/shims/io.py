@@ -78,6 +78,10 @@ def BytesIO(initial_bytes=b""):
     return StringIO(initial_bytes)
 
 
+def open(file, mode="r", buffering=-1, encoding=None, errors=None, newline=None):
+    return _open(file, mode, encoding, errors, newline, False)
+
+
 def _open(file, mode, encoding, errors, newline, gzip):
     if set(mode) - set("rbt"):
         _unsupported("open() only reads. To write a file, call write_file(path=..., content=...).")

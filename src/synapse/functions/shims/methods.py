@@ -7,6 +7,7 @@ import io
 import os
 import pathlib
 import re
+import time
 
 _Week = collections.namedtuple("IsoCalendarDate", "year week weekday")
 
@@ -32,6 +33,19 @@ def difference_update(items, other):
         items.discard(item)
 
 
+def _error_parts(error):
+    found = re.match(r"\[Errno (\d+)\] ([^:]+)", str(error))
+    return (int(found[1]), found[2]) if found else (None, None)
+
+
+def errno(error):
+    return _error_parts(error)[0]
+
+
+def strerror(error):
+    return _error_parts(error)[1]
+
+
 def re__sub(pattern, repl, string, count=0):
     return re.sub(pattern, repl, string, count)
 
@@ -46,6 +60,10 @@ def datetime__astimezone(moment, tz=None):
 
 def datetime__isocalendar(day):
     return _Week(*[int(part) for part in day.strftime("%G %V %u").split()])
+
+
+def datetime__timetuple(moment):
+    return time.strptime(moment.strftime("%Y-%m-%d %H:%M:%S"), "%Y-%m-%d %H:%M:%S")
 
 
 def datetime__ctime(moment):
