@@ -22,6 +22,7 @@ def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setenv("SYNAPSE_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("SYNAPSE_EMBEDDER", "none")
+    monkeypatch.setenv("SYNAPSE_GENERATE_HINTS", "false")  # The call would take a reply from a script.
     for name in ("KUBECONFIG", "DOCKER_HOST"):
         monkeypatch.delenv(name, raising=False)
     return folder

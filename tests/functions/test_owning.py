@@ -151,6 +151,6 @@ async def test_a_reused_answer_is_credited_with_what_the_model_took(either_datab
     assert (stats.model_calls, stats.model_calls_saved) == (2, 4)
     assert stats.cost_saved_usd == pytest.approx(2 * first.cost_usd) and first.cost_usd > 0
     assert 700 < stats.seconds_saved < 1000
-    assert stats.by_match == {"exact": 1, "template": 1, "classifier": 0}
+    assert stats.by_match == {"exact": 1, "template": 1, "hints": 0, "classifier": 0}
     assert [(day.requests, day.reused) for day in stats.days] == [(0, 0), (1, 0), (2, 2)]
     assert (await app.functions.stats(caller=BOB)).requests == 1

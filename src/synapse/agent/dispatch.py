@@ -10,7 +10,7 @@ from synapse.agent.agent import Agent
 from synapse.agent.history import load_history
 from synapse.core import Context
 from synapse.core.run import HandlerResult
-from synapse.errors import FunctionError, NeedsWorker, NoModel
+from synapse.errors import FunctionError, ModelError, NeedsWorker, NoModel
 from synapse.functions.tokenizer import may_lean_on_history
 from synapse.reuse import Functions
 from synapse.reuse.matching.examples import Match
@@ -47,8 +47,13 @@ async def reuse_or_solve(
         raise NeedsWorker
     try:
         return await solve(match)
-    except NoModel:
-        if match is None:
+    except ModelError as error:
+        # A request that went to the model only as a check is still answered if the model cannot be reached.
+        if not context.calls and (withheld := functions.withheld(context)):
+            replayed = await functions.replay(context, withheld)
+            if isinstance(replayed, HandlerResult):
+                return replayed
+        if match is None or not isinstance(error, NoModel):
             raise
         if distrusted:  # No model is set up to repair the function, so run it despite its past failures.
             replayed = await functions.replay(context, match)

@@ -104,7 +104,7 @@ class ApprovalAsked(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class FunctionMatched(Event):
-    """A function will answer with no model call. `how` is exact, template or classifier."""
+    """A function will answer with no model call. `how` is exact, template, hints or classifier."""
 
     type = "function_matched"
     function: str

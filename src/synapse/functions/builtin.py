@@ -62,6 +62,8 @@ def _replace(
     connection: sa.Connection, registry: ToolRegistry, cartridge: str, files: dict[Path, str]
 ) -> None:
     author = Caller(f"{SHIPPED}{cartridge}", "admin")
+    if files and (unread := next(iter(files)).with_name("wording.toml")).exists():
+        log.warning("%s is not read. Put its words in the functions' hints: see docs/reuse.md.", unread)
     ids = {
         row.name: row.id
         for row in connection.execute(sa.select(functions).where(functions.c.cartridge == cartridge))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Sequence
+from textwrap import TextWrapper
 from typing import Any
 
 from synapse.errors import FunctionError
@@ -13,12 +14,15 @@ from synapse.functions.parser import ParsedFunction, parse
 from synapse.functions.types import Example, Hints, Parameter
 
 _EXAMPLE = re.compile(r"^#+[^\S\n]*example[^\S\n]*:(.*)\n?", re.MULTILINE | re.IGNORECASE)
+#: A hint goes on over the comment lines after it that are indented by three spaces or more.
 _HINT = re.compile(
-    r"^#+[^\S\n]*(phrasing|terms?|harmless|unlike|values?)s?[^\S\n]*:(.*)\n?", re.MULTILINE | re.IGNORECASE
+    r"^#+[^\S\n]*(phrasing|term|harmless|unlike|value)s?[^\S\n]*:(.*(?:\n#[^\S\n]{3,}\S.*)*)\n?",
+    re.MULTILINE | re.IGNORECASE,
 )
 #: Hints stand above the first `def`, so that a comment in the code is never taken for one.
 _BODY = re.compile(r"^(?=def |class )|\Z", re.MULTILINE)
-_WORDS_IN_A_LINE = 12
+_LINE_WIDTH = 110
+_KINDS = {"phrasing": "phrasings", "term": "terms", "value": "values"}
 _ARGUMENTS = re.compile(r"(?:->|=>|→)\s*(?=\{)")
 _QUOTES = "Use straight double quotes."
 
@@ -36,18 +40,18 @@ def read_function(text: str) -> tuple[ParsedFunction, list[Example]]:
 def read_hints(text: str, parameters: Sequence[Parameter]) -> Hints:
     """Return the hints in a file's text. Each `# terms:` line is one group."""
     given: dict[str, list[Any]] = {}
-    for kind, line in _HINT.findall(_BODY.split(text, 1)[0]):
-        if (kind := kind.lower().removesuffix("s")) == "harmles":
-            given.setdefault("harmless", []).extend(split_list(line))
+    for label, lines in _HINT.findall(_BODY.split(text, 1)[0]):
+        kind, line = _KINDS.get(label.lower(), label.lower()), lines.replace("\n#", " ")
+        if kind == "harmless":
+            given.setdefault(kind, []).extend(split_list(line))
         elif line.strip():
-            entry = split_list(line) if kind == "term" else line
-            given.setdefault(kind if kind == "unlike" else f"{kind}s", []).append(entry)
+            given.setdefault(kind, []).append(split_list(line) if kind == "terms" else line)
     return clean_hints(given, parameters)
 
 
 def _without_comments(text: str, replacement: str) -> str:
     head, body = _BODY.split(_EXAMPLE.sub(replacement, text), 1)
-    return _HINT.sub(replacement, head) + body
+    return _HINT.sub(lambda hint: replacement * hint[0].count("\n"), head) + body
 
 
 def numbered(text: str) -> str:
@@ -83,12 +87,14 @@ def write_function(code: str, examples: Iterable[Example], hints: Hints | None =
 
 
 def _hint_lines(hints: Hints) -> str:
-    starts = range(0, len(hints.harmless), _WORDS_IN_A_LINE)
     lines = {
         "phrasing": hints.phrasings,
         "terms": [", ".join(group) for group in hints.terms],
-        "harmless": [", ".join(hints.harmless[at : at + _WORDS_IN_A_LINE]) for at in starts],
+        "harmless": [", ".join(hints.harmless)] if hints.harmless else [],
         "unlike": hints.unlike,
         "values": hints.values,
     }
-    return "".join(f"# {kind}: {line}\n" for kind, each in lines.items() for line in each)
+    wrapper = TextWrapper(
+        _LINE_WIDTH, subsequent_indent="#   ", break_long_words=False, break_on_hyphens=False
+    )
+    return "".join(wrapper.fill(f"# {kind}: {line}") + "\n" for kind, each in lines.items() for line in each)

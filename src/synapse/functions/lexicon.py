@@ -20,7 +20,7 @@ ARTICLES = _set("a an the my our this these")
 DETERMINERS = ARTICLES | _set("all any every each some that those it them everything")
 COURTESY = _set("please pls plz thanks thx hey hi hello yo kindly quickly quick um so synapse ,")
 #: Verbs that ask to be told something, and change nothing.
-READ_VERBS = _set("show list tell give get display print find check see fetch view look report")
+READ_VERBS = _set("show list tell give get display print find check see view look report")
 AUXILIARIES = _set("is are am be been being do does have has got")
 PAST = _set("was were did had")
 #: Each preposition's sense. Those with the same sense can stand for each other.
@@ -70,7 +70,7 @@ PERIODS = (
 ACTIONS = _set(
     """add allow apply approve archive back backup ban block bounce build bump cancel change clean clear close
     commit compress configure connect convert copy create cut decrease delete deploy destroy disable disconnect
-    download drain drop edit email empty enable erase expire export fix flush forget free grant import increase
+    download drain drop edit email empty enable erase expire export fetch fix flush forget free grant import increase
     install kick kill limit load lock lower make mark merge migrate mount move mute open patch pause pin play
     prune publish pull purge push put raise rebase reboot rebuild reduce refresh reinstall release reload remove
     rename renew repair replace rerun reset resize restart restore resume retry revert revoke roll rotate run
@@ -79,12 +79,12 @@ ACTIONS = _set(
 )
 #: Words that describe or select things, and so are not the name of one.
 QUALIFIERS = _set(
-    """average total overall whole entire peak main other another same different own every each none both
+    """average total overall whole entire peak other another same different own every each none both
     everything nothing anyone anybody someone somebody everyone everybody general particular
     available unused idle stuck hung failed failing broken dead stopped crashed crashing running active
     inactive pending missing healthy unhealthy slow fast old new big small large high low good bad wrong
     latest recent previous next first top bottom best worst most least more less many much few enough
-    remote external internal public private you your it its they them their those one ones again else too
+    remote external you your it its they them their those one ones again else too
     ok up down off out over under"""
 )
 
@@ -96,17 +96,18 @@ FILLER_PHRASES = [
         i want to know, i want to see, i need to know, i need to see, i would like to know, i would like to see,
         i would love to know, i was wondering, i wonder, i am wondering, i am curious, let me know, let me see,
         do you know, any idea, remind me, thank you, quick question, real quick, at the moment, at present,
-        right now, these days, for me, for us, if you can, if possible, when you get a chance, at all"""
+        right now, rn, atm, these days, for me, for us, if you can, if possible, when you get a chance, at all"""
     )
     for phrase in group
 ]
 #: The first of each group stands for the rest.
 SYNONYMS = _groups(
-    """show, look up, pull up, bring up, find out, check on, look at, a list of, list of, list out;
+    """show, gimme, look up, pull up, bring up, find out, check on, look at, a list of, list of, list out;
     check, check if, check whether, see if, see whether, whether, tell me if, tell me whether, confirm;
     howto, how to, how do i, how do we, how can i, how can we, how would i, how should i;
     count, how many, number of, tally; much, how much; howlong, how long; often, how often;
-    size, how big, how large; anything, something; percent, %, percentage;
+    size, how big, how large; anything, something; anyone, anybody, someone, somebody;
+    do we have, have we got, have i got, do i have; percent, %, percentage;
     machine, server, box, system, computer, host, vm, laptop, pc; memory, ram, mem; cpu, processor;
     cores, cpus, processors, vcpus; disk, drive, hard drive, hard disk, ssd, filesystem, partition;
     disks, drives, filesystems, partitions, mounts; usage, utilization, utilisation, consumption;
@@ -114,7 +115,8 @@ SYNONYMS = _groups(
     process, program, app; processes, programs, apps; service, daemon; left, remaining;
     folder, directory, dir; folders, directories, dirs; database, db; databases, dbs; repository, repo;
     certificate, cert; certificates, certs; package, pkg; packages, pkgs; dependencies, deps; message, msg;
-    messages, msgs; connections, conns; configuration, config; kubernetes, k8s; licence, license;
+    messages, msgs; connection, conn; connections, conns; error, err;
+    configuration, config; kubernetes, k8s; licence, license;
     movie, film; movies, films; os, operating system; distro, distribution; ip, ip address; ips, ip addresses;
     largest, biggest; large, big, huge; latest, newest, most recent, most recently; last, past;
     recent, recently, lately; average, avg, mean; ok, okay, alright; logged in, logged on, signed in;

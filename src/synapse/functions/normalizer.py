@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from synapse.functions import lexicon
 from synapse.functions.tokenizer import Token, is_path, tokenize
 
 PLACEHOLDER = re.compile(r"\{(\w*)\}")
+#: "404s" is the plural of an HTTP status.
+STATUS_CODES = re.compile(r"[1-5]\d\ds")
 
 _CONTRACTIONS = {
     **{f"{w}nt": (w, "not") for w in ("do", "does", "did", "is", "are", "was", "has", "have")},
@@ -27,9 +29,11 @@ _HERE = [f"{a} {b} machine" for a in ("on", "of", "for", "in") for b in ("this",
 _REWRITES = {
     tuple(each.split()): tuple(group[0].split()) for group in lexicon.SYNONYMS for each in group[1:]
 } | {tuple(phrase.split()): ("please",) for phrase in lexicon.FILLER_PHRASES}
-_SECOND_REWRITES = {tuple(phrase.split()): ("here",) for phrase in _HERE} | {
+_SECOND_REWRITES = {tuple(phrase.split()): ("now",) for phrase in _HERE} | {
     ("please", "if"): ("check",),
-    ("look", "like"): ("look",),
+    # "What is using the memory" asks who, and "what memory is used" asks how much.
+    ("what", "is", "using"): ("whatuses",),
+    ("what", "uses"): ("whatuses",),
 }
 _LONGEST = max(map(len, _REWRITES))
 
@@ -43,7 +47,7 @@ class Word:
     end: int
     quoted: bool = False
 
-    @property
+    @cached_property
     def stem(self) -> str:
         return self.text if self.quoted else stem(self.text)
 
@@ -55,7 +59,7 @@ class Word:
 @lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
     """Remove a plural or verb ending, so that "expires", "expired" and "expiring" are equal."""
-    if len(word) < 4 or not (word.isascii() and word.isalpha()):
+    if (len(word) < 4 and word != "use") or not (word.isascii() and word.isalpha()):
         return word
     word = re.sub(r"(?<=..)ie[sd]$", "y", word)
     word = re.sub(r"(?<![su])s$", "", word)
@@ -71,9 +75,15 @@ def normalize(request: str) -> list[Word]:
         if word.text == "under" and (is_path(following.text) or following.text.startswith("{path")):
             words[at] = replace(word, text="in")
     # "What is the load like?" and "how is memory looking?" ask no more than they would without the last word.
-    if len(words) > 2 and words[-1].text in ("like", "looking") and words[0].text in ("what", "how"):
-        words.pop()
+    said = [word for word in words if word.text not in lexicon.COURTESY and word.text != "now"]
+    if len(said) > 2 and said[-1].text in ("like", "looking") and said[0].text in ("what", "how"):
+        words.remove(said[-1])
     return words
+
+
+def usual_form(word: str) -> str:
+    """Return the word that stands for this one's group of synonyms."""
+    return _REWRITES.get((word,), (word,))[-1]
 
 
 def content(words: Sequence[Word]) -> list[str]:
@@ -96,6 +106,9 @@ def _opened(request: str, tokens: Sequence[Token]) -> Iterator[Word]:
             and tokens[at].start == end
             and _is_letters(tokens[at].word)
         ):
+            if STATUS_CODES.fullmatch(text + tokens[at].word):
+                yield Word(text, start, end)
+                text, start = "'", end
             text, end, at = text + tokens[at].word, tokens[at].end, at + 1
         if len(text) > 1 and text.endswith(":") and text[:-1].isalpha():
             text, end = text[:-1], end - 1
@@ -114,7 +127,7 @@ def _is_letters(text: str) -> bool:
     return text.isascii() and text.isalpha()
 
 
-def _rewritten(words: list[Word], table: dict[tuple[str, ...], tuple[str, ...]]) -> list[Word]:
+def _rewritten(words: list[Word], table: Mapping[tuple[str, ...], tuple[str, ...]]) -> list[Word]:
     texts = ["" if word.quoted else word.text for word in words]
     found, at = [], 0
     while at < len(words):

@@ -27,6 +27,7 @@ from synapse.store.tables.functions import (
 
 _MOST_MISSES = 1000
 _MOST_TEMPLATES = 500
+_MOST_REJECTIONS = 50
 _POSTGRES_LOCK = 0x53594F
 
 _CURRENT = sa.select(versions).where(~versions.c.retired).order_by(versions.c.id.desc())
@@ -122,6 +123,12 @@ def examples_of(connection: sa.Connection, function_ids: Iterable[int]) -> list[
 def rejections_of(connection: sa.Connection, phrase: int) -> list[Any]:
     """The answers to a phrase that callers have called wrong."""
     return list(connection.execute(_REJECTIONS, {"phrase": phrase}))
+
+
+def rejections_of_version(connection: sa.Connection, version_id: int) -> list[Any]:
+    """Return the newest of a version's answers that callers have marked wrong."""
+    query = sa.select(rejections).where(rejections.c.version_id == version_id)
+    return list(connection.execute(query.order_by(rejections.c.id.desc()).limit(_MOST_REJECTIONS)))
 
 
 def add_version(connection: sa.Connection, version: Version, cartridge: str | None = None) -> Version:

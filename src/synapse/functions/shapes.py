@@ -29,6 +29,7 @@ _SHAPES = [
         r"(?=.*:.*:)[0-9a-f:]+(/\d+)?": "ip",
         r"[^\s@/]+@[^\s@/]+\.[a-z]+": "email",
         r"v?\d+(\.\d+)+([-+][\w.]+)?": "version",
+        r"(make|docker|jenkins|vagrant|gem|proc|just|caddy)file|readme|license|changelog": "path name",
         r"--?[a-z][\w-]*": "option",
         r"[\w.-]+:\d+(/\S*)?": "host",
         rf"([\w-]+\.)+({_DOMAINS})(/\S*)?": "host",
@@ -39,6 +40,12 @@ _SHAPES = [
 ]
 NAME = frozenset({"name"})
 _PATH_PARAMETERS = frozenset({"path", "file", "filename", "folder", "directory", "dir"})
+_GIT_PARAMETERS = frozenset({"branch", "tag", "ref", "revision"})
+_SUPERLATIVE = re.compile(
+    r"(?!request|manifest|ingest|digest|harvest|forest|contest|pytest|unittest)[a-z]{3,}est"
+)
+#: Adjectives and adverbs, as far as their endings show.
+INFLECTED = re.compile(r"[a-z]{3,}(ed|ly|able|ful|less)")
 _LONGEST = 500
 
 
@@ -53,7 +60,20 @@ def shapes_of(text: str) -> frozenset[str]:
 def expected_shapes(parameter: str, seen: str) -> frozenset[str]:
     """Return the shapes that a parameter takes after seeing a value. `Makefile` as a `path` is a path too."""
     shapes = shapes_of(seen)
+    if parameter.lower().rpartition("_")[2] in _GIT_PARAMETERS:
+        return shapes | {"name", "version", "path"}  # As in main, v2.1 and feature/login.
     return shapes | {"path"} if shapes == NAME and is_path_parameter(parameter) else shapes
+
+
+def is_descriptive(text: str, seen: str) -> bool:
+    """Return whether a word describes things ("largest", "failed") where the `seen` value named one."""
+
+    def describes(word: str) -> bool:
+        return word in lexicon.QUALIFIERS or word in lexicon.PERIODS or bool(_SUPERLATIVE.fullmatch(word))
+
+    if seen.islower() and (describes(seen) or INFLECTED.fullmatch(seen)):
+        return False
+    return describes(text) or (seen[:1].isupper() and bool(INFLECTED.fullmatch(text)))
 
 
 def is_path_parameter(parameter: str) -> bool:

@@ -46,17 +46,23 @@ def read(text: str, kind: str, form: str) -> Any:
     return f"{int(amount)}{unit.short}" if unit.dimension == form and amount == int(amount) else None
 
 
+def unit_in_name(name: str) -> str:
+    """Return the unit that a parameter's name mentions, as `max_hours` does, or an empty string."""
+    parts = name.lower().split("_")
+    parts = parts[1:] if parts[0] == "min" else parts  # `min_size` is no count of minutes.
+    return next((UNIT_NAMES[UNITS[word]] for word in parts if len(word) > 1 and word in UNITS), "")
+
+
 def trace(request: str, bounds: Bounds, parameter: Parameter, value: Any) -> list[SlotSource]:
     """Each place where the request gives a parameter's value, or one item of it."""
-    kind, parts = parameter.item or parameter.type, parameter.name.lower().split("_")
+    kind = parameter.item or parameter.type
     if isinstance(value, str):
         return list(_as_text(request, bounds, value)) or _as_measure(
             request, bounds, kind, value, ["duration", "size"]
         )
     if kind not in ("int", "float"):
         return []
-    parts = parts[1:] if parts[0] == "min" else parts  # `min_size` is no count of minutes.
-    named = [UNIT_NAMES[UNITS[word]] for word in parts if len(word) > 1 and word in UNITS]
+    named = [unit] if (unit := unit_in_name(parameter.name)) else []
     if found := _as_measure(request, bounds, kind, value, named):
         return found
     plain = [

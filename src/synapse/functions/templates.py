@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from synapse.functions.quantities import number
+from synapse.functions.shapes import NAME, expected_shapes, is_descriptive, shapes_of
 from synapse.functions.slot_transforms import MOST_NUMBER_WORDS, is_measure, read, trace
 from synapse.functions.tokenizer import (
     CLAUSE_WORDS,
@@ -182,13 +183,26 @@ def _value(slot: Slot, request: str, tokens: Sequence[Token]) -> Any:
     if tokens[-1].word == POSSESSIVE and not slot.seen.endswith(("'s", "’s")):
         return None
     kind = _kind(text, tokens)
-    alike = kind == slot.kind or (kind, slot.kind) in (("name", "words"), ("path", "quoted"))
-    if not alike and not (kind == "quoted" and slot.type == "str" and slot.kind != "number"):
+    if kind is None or not _has_shape(slot, kind, text):
         return None
     # Longer than what the slot has seen, and with a word such as "in" or "by", it may be two things.
     if kind == "words" and len(tokens) > slot.width and any(token.word in GRAMMAR_WORDS for token in tokens):
         return None
     return read(text, slot.type, slot.form)
+
+
+def _has_shape(slot: Slot, kind: str, text: str) -> bool:
+    """Return whether the text is of the kind and shape that the slot has seen."""
+    if slot.kind == "quoted":
+        return kind in ("quoted", "path")
+    if slot.kind == "number":
+        return kind == "number"
+    shapes, expected = shapes_of(text), expected_shapes(slot.name, slot.seen)
+    if kind == "quoted":
+        return slot.type == "str" and (shapes == NAME or bool(shapes & expected))
+    if kind == "words" and slot.kind != "words":
+        return False
+    return bool(shapes & expected) and not is_descriptive(text, slot.seen)
 
 
 def _bindings(

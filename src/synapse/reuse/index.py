@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,7 @@ from synapse.store.tables.functions import functions, misses, profiles, vectors
 #: The most texts that are embedded, and functions described, before an answer. Upkeep does the rest.
 AT_ONCE = 128
 _DESCRIPTION_WEIGHT = 2
+_PHRASINGS_WEIGHT = 3
 _KEYWORD_EXAMPLES = 60
 _MOST_VERSIONS = 12_000
 
@@ -199,9 +200,19 @@ class FunctionIndex:
             # A requester's examples shape only their own functions' profiles.
             own = [entry for entry in shelf.entries if entry.audience[1] in ("", version.owner)]
             about = f"{spaced(version.name)}: {version.description}"
-            text = "\n".join([about, *(entry.request[:500] for entry in own[-_KEYWORD_EXAMPLES:])])
+            phrasings = "; ".join(version.hints.phrasings).replace("{", "").replace("}", "")
+            text = "\n".join(
+                [
+                    about,
+                    phrasings,
+                    *chain(*version.hints.terms),
+                    *(entry.request[:500] for entry in own[-_KEYWORD_EXAMPLES:]),
+                ]
+            )
             if self.embedding:
                 total = _DESCRIPTION_WEIGHT * self._vector_of(connection, self.embedding, about)
+                if phrasings:
+                    total = total + _PHRASINGS_WEIGHT * self._vector_of(connection, self.embedding, phrasings)
                 total = total + np.sum([entry.vector for entry in own if entry.vector is not None], axis=0)
                 centre = (total / max(float(np.linalg.norm(total)), 1e-9)).astype(np.float32)
         self._place(function_id, centre, text)

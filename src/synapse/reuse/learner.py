@@ -15,7 +15,7 @@ from synapse.embeddings.embedders import LocalEmbedder, open_embedder
 from synapse.errors import MissingExtra, NotFound, Unavailable
 from synapse.functions import repository
 from synapse.functions.linker import Visibility
-from synapse.functions.types import Training
+from synapse.functions.types import Training, Version
 from synapse.reuse.classifier.calibration import checked_share
 from synapse.reuse.classifier.intent_parser import IntentParser, Prediction
 from synapse.reuse.classifier.model_store import ModelStore
@@ -110,6 +110,17 @@ class Learner:
         except Unavailable as error:
             log.debug("Ranking by keywords: %s", error)
             return rank(self._plain)
+
+    def near(self, request: str, audience: Visibility, by_words: list[Version]) -> list[Version]:
+        """Return the functions that are near the request in meaning, together with `by_words`, nearest first."""
+        if self._catalog.embedding is None:
+            return by_words
+        try:
+            with self._current(self._catalog, request) as connection, self._one_thread():
+                return self._searches[self._catalog].near(connection, request, audience, by_words)
+        except Unavailable as error:
+            log.debug("Going by words alone: %s", error)
+            return by_words
 
     def catch_up(self, go_on: Callable[[], bool]) -> None:
         """Reads new examples, a few at a time so that requests get their turn, while `go_on` says so."""

@@ -12,6 +12,8 @@ from synapse.core.run import HandlerResult
 from synapse.functions import repository
 from synapse.functions.coercion import same_arguments
 from synapse.functions.tokenizer import phrase_key
+from synapse.reuse.matching.examples import Match
+from synapse.reuse.matching.hint_checks import HINTS, HintTrial
 from synapse.store.batch_writer import BatchWriter
 from synapse.store.tables.functions import examples, rankings, trials
 
@@ -29,6 +31,8 @@ class MatchDiagnostics:
     #: The guess was within the error budget.
     accepted: bool = False
     ranking: Ranking | None = None
+    #: The hint match of a learned function, whether it was replayed or sent to the model as a check.
+    hinted: tuple[Match, HintTrial] | None = None
 
 
 class _Diagnostics(dict[str, MatchDiagnostics]):
@@ -46,18 +50,25 @@ def lot(context: Context, purpose: str) -> float:
 
 
 def log_trial(writer: BatchWriter, context: Context, answer: HandlerResult | None) -> None:
-    """Records the classifier's guess; with the model's answer, that is a check of it."""
+    """Record a hint match or the classifier's prediction. With the model's answer, it is a check."""
     notes = notes_of(context)
-    if not (guess := notes.guess) or not guess.evidence:
+    if notes.hinted:
+        match, trial = notes.hinted
+        version, arguments = match.version, match.arguments
+        row = {"embedder": HINTS, "evidence": vars(trial), "accepted": True}
+    elif (guess := notes.guess) and guess.evidence:
+        version, arguments = guess.versions[0], guess.arguments
+        row = {"embedder": notes.embedder, "evidence": vars(guess.evidence), "accepted": notes.accepted}
+    else:
         return
-    version, verdict = guess.versions[0], None
+    verdict = None
     if answer and answer.function != version.name:
         verdict = "function"
     elif answer:
-        agreed = same_arguments(version.parameters, guess.arguments, answer.arguments or {})
-        verdict = "right" if agreed else "arguments"
-    row = {"run_id": context.run.id, "embedder": notes.embedder, "evidence": vars(guess.evidence)}
-    writer.add(trials, {**row, "accepted": notes.accepted, "verdict": verdict})
+        verdict = (
+            "right" if same_arguments(version.parameters, arguments, answer.arguments or {}) else "arguments"
+        )
+    writer.add(trials, {**row, "run_id": context.run.id, "verdict": verdict})
 
 
 def log_choice(writer: BatchWriter, context: Context, answer: HandlerResult) -> None:

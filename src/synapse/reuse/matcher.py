@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-import contextvars
-import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -17,15 +15,21 @@ from synapse.core import Caller, Context
 from synapse.core.events import Note
 from synapse.core.run import HandlerResult
 from synapse.core.threads import in_thread
-from synapse.errors import SynapseError
 from synapse.functions import repository
 from synapse.functions.executor import FunctionExecutor
+from synapse.functions.hints import allows_values
 from synapse.functions.queries import for_caller
 from synapse.functions.tokenizer import phrase_key
-from synapse.functions.types import Ranked
+from synapse.functions.types import Ranked, Version
+from synapse.models.resolution import ModelResolver
 from synapse.reuse import match_log
-from synapse.reuse.matching.examples import Match, settle_match
-from synapse.reuse.matching.synonyms import accepted, bind_worded
+from synapse.reuse.background import BackgroundTasks
+from synapse.reuse.matching import hint_checks
+from synapse.reuse.matching.examples import Match, bind, is_rejected, settle_match
+from synapse.reuse.matching.hint_binding import bind_hints, sharing_terms
+from synapse.reuse.matching.hint_index import HintIndex
+from synapse.reuse.matching.objections import find_objection
+from synapse.reuse.matching.profile import FunctionProfile
 from synapse.reuse.replay import replay
 from synapse.reuse.settings import FunctionSettings
 from synapse.reuse.tools import audience_of, lesson_of
@@ -36,7 +40,6 @@ if TYPE_CHECKING:
     from synapse.reuse.learner import Learner
 
 T = TypeVar("T")
-log = logging.getLogger(__name__)
 
 #: How long a closing process goes on reading a backlog of examples.
 _CLOSING_SECONDS = 2.0
@@ -53,7 +56,8 @@ class Matcher:
         self._engine: Learner | None = None
         self._starting = asyncio.Lock()
         self._turns = asyncio.Semaphore(2)
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._hint_index = HintIndex()
+        self._background = BackgroundTasks()
         self._used: set[tuple[int, Caller]] = set()
         self._training = self._due = False
         self._deadline = float("inf")
@@ -79,15 +83,14 @@ class Matcher:
 
     async def settle(self) -> None:
         """Waits for the learning that is under way."""
-        while self._tasks:
-            await asyncio.wait(self._tasks)
+        await self._background.settle()
 
     async def close(self) -> None:
         self._deadline = time.monotonic() + _CLOSING_SECONDS
         try:
             if self._engine and self._engine.has_work:
                 self._train_soon()
-            await self.settle()
+            await self._background.close()
         finally:
             if self._engine and self._engine.embedder:
                 await self._engine.embedder.close()
@@ -95,11 +98,11 @@ class Matcher:
 
     async def match(self, context: Context) -> Match | None:
         """The function that accounts for the context's whole request. The decision is a step."""
-        audience, request = audience_of(context), context.run.request
 
         async def decide() -> dict[str, Any] | None:
-            match = await self._db.read(lambda c: bind_worded(c, request, audience, self.runner.draws))
-            match = match or accepted(await self._classify(context), request, audience)
+            match = await self._db.read(lambda connection: self._bind(connection, context))
+            if match is None and match_log.notes_of(context).hinted is None:
+                match = await self._classify(context)
             if match and (error := match.version.last_error):
                 version = replace(
                     match.version, last_error=for_caller(match.version, context.caller).last_error
@@ -108,8 +111,69 @@ class Matcher:
                 match = replace(match, version=version, trouble=trouble)
             return match.to_json() if match else None
 
+        self._background.note_activity()
         decided = await context.step("match", decide)
         return Match.from_json(decided) if decided else None
+
+    def _bind(self, connection: sa.Connection, context: Context) -> Match | None:
+        """Try the stages that go by words alone: exact, template and hints."""
+        audience, request, draws = audience_of(context), context.run.request, self.runner.draws
+        if match := bind(connection, request, audience, draws):
+            return match
+        if context.gate.redacted_json(request) != request:
+            return None
+        if (found := bind_hints(connection, self._hint_index, request, audience, draws)) is None:
+            return None
+        match, trial = found
+        if match.version.ready_made:
+            return match
+        if not (budget := self._settings.reuse.error_budget):
+            return None
+        if not match.trusted:
+            return match
+        match_log.notes_of(context).hinted = found
+        can_check = ModelResolver(self._settings).main is not None
+        return None if can_check and hint_checks.is_check_due(connection, trial, budget) else match
+
+    def withheld(self, context: Context) -> Match | None:
+        """Return the hint match that went to the model as a check, to use if the model cannot be reached."""
+        hinted = match_log.notes_of(context).hinted
+        return hinted[0] if hinted else None
+
+    async def near(self, context: Context, limit: int = 3) -> list[Version]:
+        """Return the few functions that may answer the request, nearest first. An unrelated request has none."""
+        audience, request = audience_of(context), context.gate.redacted_json(context.run.request)
+
+        async def find() -> list[dict[str, Any]]:
+            if not await self._db.read(repository.has_functions):
+                return []
+            by_words = await self._db.read(lambda c: sharing_terms(c, self._hint_index, request, audience))
+            found = await self._in_turn(lambda engine: engine.near(request, audience, by_words))
+            checked = [match.version] if (match := self.withheld(context)) else []
+            # `run_function` takes a name, so each name is listed once.
+            named = {version.name: version for version in reversed([*checked, *found])}
+            return [named[name].to_json() for name in dict.fromkeys(v.name for v in [*checked, *found])][
+                :limit
+            ]
+
+        return [Version.from_json(data) for data in await context.step("near", find)]
+
+    async def objection(
+        self, context: Context, version: Version, arguments: Mapping[str, Any], request: str | None = None
+    ) -> str:
+        """Return why this call cannot be the whole answer to the request, or an empty string."""
+        audience, asked = audience_of(context), request or context.run.request
+
+        def find(connection: sa.Connection) -> str:
+            if is_rejected(connection, phrase_key(asked), version, arguments, audience):
+                return "this answer was marked wrong"
+            if not allows_values(version.hints, asked, arguments):
+                return f"{version.name} does not take such a value"
+            profile = self._hint_index.profile(connection, version, context.caller)
+            return find_objection(profile or FunctionProfile(version, []), asked, arguments)
+
+        reason: str = await context.step("objection", lambda: self._db.read(find))
+        return reason
 
     async def _classify(self, context: Context) -> Match | None:
         audience, request, notes = audience_of(context), context.run.request, match_log.notes_of(context)
@@ -121,6 +185,8 @@ class Matcher:
             notes.accepted = checked is not None
             notes.guess, notes.embedder = guess, engine.embedder.name if engine.embedder else ""
             if not guess or checked is None or match_log.lot(context, "check") < checked:
+                return None
+            if not allows_values(guess.versions[0].hints, request, guess.arguments):
                 return None
             with self._db.reading() as connection:
                 call = (
@@ -136,8 +202,9 @@ class Matcher:
     async def replay(self, context: Context, match: Match) -> HandlerResult | Match:
         """Runs a trusted match. It comes back, with its trouble, if a model should take over."""
         ending = await replay(context, self.runner, match)
-        if match.how == "classifier" and isinstance(ending, HandlerResult):
+        if match.how in ("hints", "classifier") and isinstance(ending, HandlerResult):
             match_log.log_trial(self._writer, context, None)
+        match_log.notes_of(context).hinted = None
         return ending
 
     async def shortlist(self, context: Context, limit: int = 5) -> list[Ranked]:
@@ -153,19 +220,25 @@ class Matcher:
         """Learns from a model's answer. All but a few rows of it happens after the answer is given."""
         if not lesson_of(context).stands_alone:
             return
-        from synapse.reuse import trace_to_function
+        from synapse.reuse import hint_generation, trace_to_function
 
         async def learn() -> None:
             match_log.log_trial(self._writer, context, answer)
             match_log.log_choice(self._writer, context, answer)
             record = trace_to_function.recording(context, answer, time.time())
 
-            distills = self._settings.section(FunctionSettings).distill and not context.run.fresh
+            settings = self._settings.section(FunctionSettings)
+            distills = settings.distill and not context.run.fresh
             runs: list[Any] = []
+            unhinted: list[int] = []
 
             def settle(connection: sa.Connection) -> None:
+                if self.withheld(context):
+                    hint_checks.prune(connection)
                 if taught := match_log.settle(connection, context, record):
                     used.add(taught)
+                    if settings.generate_hints and hint_generation.lacking_hints(connection, context, taught):
+                        unhinted.append(taught)
                 elif record and distills:
                     runs[:] = trace_to_function.claim(connection, context, record)
 
@@ -181,7 +254,14 @@ class Matcher:
                 self._train_soon()
             if runs:
                 context.emit(Note(text=trace_to_function.NOTE))
-                self._in_background(distill)
+                self._background.start(distill)
+            for function_id in unhinted:
+                generate = partial(
+                    hint_generation.generate_hints, self._db, context, function_id, answer.arguments or {}
+                )
+                # A model in this process takes longer over it than an exit can wait.
+                at_exit = ModelResolver(self._settings).resolve().provider.name != "local"
+                self._background.start_when_idle(function_id, generate, at_exit=at_exit)
 
         await context.step("review", learn)
 
@@ -198,21 +278,7 @@ class Matcher:
         self._due = True
         if not self._training:
             self._training = True
-            self._in_background(train)
-
-    def _in_background(self, work: Callable[[], Awaitable[None]]) -> None:
-        async def run() -> None:
-            try:
-                await work()
-            except SynapseError as error:
-                log.debug("Nothing was learned: %s", error)
-            except Exception:
-                log.exception("Learning failed")
-
-        # A context of its own, so that it is no part of the durable step that began it.
-        task = asyncio.create_task(run(), context=contextvars.Context())
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+            self._background.start(train)
 
 
 def _keep_up(used: set[tuple[int, Caller]], engine: Learner) -> None:

@@ -8,6 +8,11 @@ from synapse.settings.sections import Section, setting
 class FunctionSettings(Section):
     """Functions"""
 
+    generate_hints: bool = setting(
+        "SYNAPSE_GENERATE_HINTS",
+        default=True,
+        doc="When a function is defined without hints, ask the model for them in one background call.",
+    )
     distill: bool = setting(
         "SYNAPSE_DISTILL",
         default=True,

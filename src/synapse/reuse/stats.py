@@ -15,7 +15,7 @@ from synapse.store.tables.functions import distillations, examples, executions, 
 from synapse.store.tables.runs import runs, sessions
 
 MAX_DAYS = 3660
-MATCHES = ("exact", "template", "classifier")
+MATCHES = ("exact", "template", "hints", "classifier")
 _COSTS = (runs.c.model_calls, runs.c.cost_usd, runs.c.elapsed_ms)
 
 

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -15,9 +13,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from synapse.core import Context, Tool, ToolResult
-from synapse.core.checkpoints import NoCheckpointer
 from synapse.core.run import HandlerResult
-from synapse.core.usage import Budget
 from synapse.embeddings.bm25 import words
 from synapse.errors import FunctionError
 from synapse.functions import repository
@@ -30,8 +26,9 @@ from synapse.functions.parser import ParsedFunction
 from synapse.functions.templates import NotReplayable, Template, make_template
 from synapse.functions.tokenizer import phrase_key
 from synapse.functions.types import Example, Version
+from synapse.reuse.background_call import complete_after_run
 from synapse.store import Database
-from synapse.store.tables.functions import distillations, misses
+from synapse.store.tables.functions import misses
 
 RUNS_NEEDED = 3
 NOTE = "This keeps being asked, so after the answer the model is asked once for a function."
@@ -69,14 +66,8 @@ def recording(context: Context, answer: HandlerResult, now: float) -> dict[str, 
 
 async def distill(db: Database, runner: FunctionExecutor, context: Context, runs: Sequence[Any]) -> Version:
     """Asks for a function that answers the claimed runs. Raises a `SynapseError` where it is not kept."""
-    # The run has ended, so this is no part of its trace or steps, but it is of its cost.
-    spent = context.budget.cost_usd
-    budget = Budget(1, context.budget.max_cost_usd, cost_usd=spent)
-    aside = replace(context, emit=lambda _: None, steps=NoCheckpointer(), budget=budget)
     tools = {name: context.gate.registry.tools[name] for name in _tools_of(runs[0].record)}
-    reply = await aside.complete(_prompt(runs, tools))
-    call = {"at": time.time(), "owner": context.caller.id, "cost_usd": budget.cost_usd - spent}
-    await db.write(lambda connection: connection.execute(distillations.insert(), call))
+    reply = await complete_after_run(db, context, _prompt(runs, tools))
     definition, shown = read_function(fenced[1] if (fenced := _FENCED.search(reply)) else reply)
     version = link(definition, context.gate.registry, {}, context.caller, context.scope.workspace.id)
     refuse_faults(

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from synapse.errors import BadArguments
 from synapse.functions import repository, thompson
 from synapse.functions.coercion import check_arguments
+from synapse.functions.hints import allows_values
 from synapse.functions.linker import Visibility
 from synapse.functions.template_ambiguity import doubted
 from synapse.functions.templates import Template, possible_ends
@@ -70,6 +71,7 @@ def bind(connection: sa.Connection, request: str, audience: Visibility, draws: r
         fit = max(exact, key=lambda fit: (not fit.row.owner.startswith(SHIPPED), fit.row.id))
     else:
         fits = fitting(repository.examples_by_ends(connection, *possible_ends(tokens)))
+        fits = [fit for fit in fits if allows_values(fit.versions[0].hints, request, fit.arguments)]
         most = max((len(fit.template.words) for fit in fits), default=0)
         closest = [fit for fit in fits if len(fit.template.words) == most]
         if len({_call(fit.versions, fit.row.function_id, fit.arguments) for fit in closest}) != 1:

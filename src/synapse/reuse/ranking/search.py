@@ -23,6 +23,11 @@ from synapse.store.tables.functions import versions
 
 _BY_MEANING = 16
 _BY_KEYWORDS = 8
+#: A function is near a request at this cosine, if it is also within `_NEAR_SPREAD` of the nearest.
+_NEAR = 0.42
+_NEAR_SPREAD = 0.2
+#: What having all of a function's terms adds to its cosine.
+_TERMS_BONUS = 0.15
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,26 @@ class Search:
             for row in np.argsort(-shares.sum(axis=1), kind="stable")[:limit]
         ]
         return Ranking(best, [each.version.name for each in candidates], features.astype("<f4").tobytes())
+
+    def near(
+        self, connection: sa.Connection, query: str, audience: Visibility, by_words: list[Version]
+    ) -> list[Version]:
+        """Return the functions that pass the absolute cut, nearest first. Those `by_words` have a head start."""
+        catalog = self._catalog
+        assert catalog.embedding is not None
+        vector = catalog.embedding.vector(query)
+        found = catalog.usable(connection, catalog.by_meaning(vector), audience, _BY_KEYWORDS)
+        worded = {version.function_id: version for version in by_words}
+        newest = {key: versions[0] for key, versions in found.items()} | worded
+        scores = {
+            key: max(_cosines(vector, catalog.centre(key), shelf.view(audience.run.caller)) or (0.0,))
+            + _TERMS_BONUS * (key in worded)
+            for key, shelf in catalog.shelves(connection, list(newest)).items()
+        }
+        cut = max(_NEAR, max(scores.values(), default=0.0) - _NEAR_SPREAD)
+        return [
+            newest[key] for key in sorted(scores, key=scores.__getitem__, reverse=True) if scores[key] >= cut
+        ]
 
     def _candidates(
         self, connection: sa.Connection, query: str, audience: Visibility, limit: int

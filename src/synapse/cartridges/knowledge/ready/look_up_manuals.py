@@ -1,6 +1,6 @@
 # example: search the manuals for disk pressure -> {"topic": "disk pressure"}
 # example: search the runbooks for etcd leader changes -> {"topic": "etcd leader changes"}
-# example: search the docs for backups -> {"topic": "backups"}
+# phrasing: search the docs for {topic}
 def look_up_manuals(topic: str) -> str:
     """The passages of the ingested runbooks and docs that best match a topic, each with its citation."""
     passages = search_manuals(query=topic, limit=3)

@@ -1,14 +1,14 @@
 # example: is plex up?
-# example: is plex down?
-# example: is radarr up?
-# example: is radarr down?
-# example: is sonarr up?
-# example: is sonarr down?
-# example: is sabnzbd up?
-# example: is sabnzbd down?
-# example: is the media server up?
-# example: are the media services up?
-# example: media status
+# phrasing: is plex down?
+# phrasing: is radarr up?
+# phrasing: is radarr down?
+# phrasing: is sonarr up?
+# phrasing: is sonarr down?
+# phrasing: is sabnzbd up?
+# phrasing: is sabnzbd down?
+# phrasing: media status
+# phrasing: is the media server up?
+# phrasing: are the media services up?
 def media_health() -> str:
     """Whether Plex, Radarr, Sonarr and SABnzbd are up."""
     return "\n".join(

@@ -1,12 +1,9 @@
 # example: my preferences
-# example: my ratings
-# example: show my preferences
-# example: show my ratings
-# example: show me my preferences
-# example: what are my preferences
-# example: what have I rated?
-# example: what do you remember about me?
 # example: what do you know about me?
+# phrasing: my ratings
+# phrasing: what are my preferences
+# phrasing: what have I rated?
+# phrasing: what do you remember about me?
 def show_my_preferences() -> str:
     """The caller's remembered ratings, likes and dislikes."""
     taste = my_preferences()

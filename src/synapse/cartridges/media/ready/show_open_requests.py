@@ -1,9 +1,5 @@
 # example: open requests
-# example: pending requests
-# example: show pending requests
-# example: show the open requests
-# example: list pending requests
-# example: what requests are pending?
+# phrasing: pending requests
 def show_open_requests() -> str:
     """Everyone's requests for films and series that have not arrived yet."""
     lines = [

@@ -1,13 +1,13 @@
 # example: what should I watch?
-# example: what should I watch tonight?
-# example: recommend something
-# example: recommend something to watch
-# example: recommend me something
-# example: recommend a movie -> {"kind": "movie"}
-# example: recommend me a movie -> {"kind": "movie"}
-# example: recommend a film -> {"kind": "movie"}
-# example: recommend a series -> {"kind": "series"}
 # example: recommend a show -> {"kind": "series"}
+# phrasing: what should we watch
+# phrasing: what can I watch
+# phrasing: suggest something to watch
+# phrasing: suggest a {kind}
+# phrasing: recommend something
+# phrasing: recommend something to watch
+# phrasing: recommend a movie
+# phrasing: what should I watch tonight?
 from typing import Literal
 
 

@@ -1,22 +1,13 @@
 # example: what's downloading?
-# example: what is downloading
-# example: what's downloading right now
-# example: what is downloading right now
-# example: what's downloading now
-# example: what's currently downloading
-# example: what is currently downloading
-# example: what's being downloaded
-# example: is anything downloading
-# example: anything downloading?
-# example: downloads
-# example: show downloads
-# example: show the downloads
-# example: show me the downloads
-# example: download queue
-# example: show the download queue
-# example: what's in the download queue
-# example: download status
-# example: how are the downloads going
+# phrasing: what are we downloading
+# phrasing: are any downloads running
+# phrasing: is anything downloading
+# phrasing: what's being downloaded
+# phrasing: anything downloading?
+# phrasing: downloads
+# phrasing: download queue
+# phrasing: download status
+# phrasing: how are the downloads going
 def whats_downloading() -> str:
     """What is downloading in Radarr, Sonarr and SABnzbd, and how far along it is."""
     downloads = media_downloads()

@@ -1,19 +1,12 @@
-# example: alerts
-# example: firing alerts
-# example: active alerts
-# example: show alerts
-# example: list alerts
-# example: show firing alerts
-# example: show me the active alerts
-# example: what is firing
 # example: what alerts are firing
-# example: which alerts are firing
-# example: what alerts are firing right now
-# example: is anything firing
-# example: any alerts
-# example: are there any alerts
-# example: are any alerts firing
-# example: is anything on fire
+# phrasing: which alerts are going off
+# phrasing: alerts
+# phrasing: what is firing
+# phrasing: is anything firing
+# phrasing: are there any alerts
+# phrasing: is anything on fire
+# phrasing: active alerts
+# harmless: prometheus
 def firing_alerts() -> str:
     """The alerts that are firing in Prometheus."""
     found = prometheus_alerts()

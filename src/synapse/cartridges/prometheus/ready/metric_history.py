@@ -1,11 +1,11 @@
 # example: graph the metric node_load1 -> {"query": "node_load1"}
-# example: plot the metric node_load1 -> {"query": "node_load1"}
-# example: chart the metric node_load1 -> {"query": "node_load1"}
 # example: graph "up" in prometheus -> {"query": "up"}
 # example: graph node_load1 over the last 6 hours -> {"query": "node_load1", "since": "6h"}
-# example: plot node_load1 over the last 6 hours -> {"query": "node_load1", "since": "6h"}
-# example: graph node_load1 for the last 6 hours -> {"query": "node_load1", "since": "6h"}
-# example: graph node_load1 over the past 6 hours -> {"query": "node_load1", "since": "6h"}
+# phrasing: plot {query} over the last {since}
+# phrasing: chart {query} over the last {since}
+# phrasing: plot the metric {query}
+# phrasing: chart the metric {query}
+# values: query is up, *_*, *:*, *(*, *{*
 def metric_history(query: str, since: str = "1h") -> str:
     """How a metric or a PromQL query has moved lately."""
     found = prometheus_query_range(query=query, since=since)

@@ -1,9 +1,8 @@
 # example: promql "up" -> {"query": "up"}
-# example: run the promql query "up" -> {"query": "up"}
 # example: query prometheus for "up" -> {"query": "up"}
-# example: promql node_load1 -> {"query": "node_load1"}
-# example: query prometheus for node_load1 -> {"query": "node_load1"}
-# example: what is the metric node_load1 -> {"query": "node_load1"}
+# example: run the promql query "up" -> {"query": "up"}
+# phrasing: what is the metric {query}
+# values: query is up, *_*, *:*, *(*, *{*
 def metric_value(query: str) -> str:
     """The present value of a metric or a PromQL query."""
     found = prometheus_query(query=query)

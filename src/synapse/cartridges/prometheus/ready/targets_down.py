@@ -1,14 +1,10 @@
-# example: prometheus targets
-# example: show prometheus targets
-# example: target health
 # example: which targets are down
-# example: what targets are down
-# example: are any targets down
-# example: any targets down
-# example: are all targets up
-# example: is any exporter down
-# example: which exporters are down
-# example: which instances are down
+# phrasing: prometheus targets
+# phrasing: target health
+# phrasing: is any exporter down
+# phrasing: which instances are down
+# phrasing: are all targets up
+# harmless: scrape, prometheus
 def targets_down() -> str:
     """Which of Prometheus's scrape targets are down, and why."""
     found = prometheus_targets(limit=500)

@@ -1,27 +1,18 @@
-# example: df
-# example: df -h
 # example: how full are the disks
-# example: how full are my disks
-# example: how full are the drives
-# example: list disks
-# example: list the disks
-# example: show all disks
-# example: show disks
-# example: list filesystems
-# example: show mounted filesystems
-# example: which filesystems are mounted
-# example: disk usage for all mounts
-# example: disk usage of all filesystems
-# example: which disk is fullest
-# example: is any disk full
-# example: are any disks nearly full
-# example: inode usage
-# example: df -i
-# example: are we running out of inodes
-# example: which disks are full
-# example: disk usage per disk
-# example: are the disks full
-# example: show all the disks
+# phrasing: df
+# phrasing: list disks
+# phrasing: show disks
+# phrasing: df -h
+# phrasing: show all disks
+# phrasing: show mounted filesystems
+# phrasing: which disk is fullest
+# phrasing: is any disk full
+# phrasing: inode usage
+# phrasing: df -i
+# phrasing: are we running out of inodes
+# phrasing: disk usage per disk
+# phrasing: disk usage for all mounts
+# harmless: mounted, nearly, almost, getting
 def all_disks() -> str:
     """How full every mounted filesystem is, in space and inodes, fullest first."""
     disks = list_disks()

@@ -1,24 +1,14 @@
 # example: when does the certificate for example.com expire -> {"server": "example.com"}
-# example: when does the cert for example.com expire -> {"server": "example.com"}
-# example: when does the ssl certificate for example.com expire -> {"server": "example.com"}
-# example: when does the tls certificate for example.com expire -> {"server": "example.com"}
-# example: when does the ssl cert for example.com expire -> {"server": "example.com"}
-# example: when does the certificate of example.com expire -> {"server": "example.com"}
-# example: when does the cert on example.com expire -> {"server": "example.com"}
-# example: check the certificate for example.com -> {"server": "example.com"}
-# example: check the ssl certificate for example.com -> {"server": "example.com"}
-# example: check the tls certificate for example.com -> {"server": "example.com"}
-# example: check ssl for example.com -> {"server": "example.com"}
-# example: ssl expiry for example.com -> {"server": "example.com"}
-# example: cert expiry for example.com -> {"server": "example.com"}
-# example: is the certificate for example.com valid -> {"server": "example.com"}
-# example: how many days are left on the certificate for example.com -> {"server": "example.com"}
-# example: when does the certificate for https://example.com expire -> {"server": "https://example.com"}
-# example: when does the cert for https://example.com expire -> {"server": "https://example.com"}
 # example: check the certificate for https://example.com -> {"server": "https://example.com"}
-# example: when does the certificate for mail:993 expire -> {"server": "mail:993"}
-# example: when does the cert for mail:993 expire -> {"server": "mail:993"}
-# example: check the certificate for mail:993 -> {"server": "mail:993"}
+# phrasing: check ssl for {server}
+# phrasing: check the ssl certificate for {server}
+# phrasing: check the tls certificate for {server}
+# phrasing: how many days are left on the certificate for {server}
+# terms: certificate, ssl, tls
+# terms: expire, expiry, expiration, valid, run out, days left
+# harmless: when, date, howlong
+# values: server is http*://*, *.*, *:*
+# values: server is not *.py, *.js, *.ts, *.sh, *.service, *.pem, /*
 def certificate_expiry(server: str) -> str:
     """When a server's TLS (SSL) certificate expires, and whether it is valid."""
     found = check_tls_certificate(server=server)

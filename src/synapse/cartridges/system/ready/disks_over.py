@@ -1,12 +1,8 @@
 # example: is any disk over 90% -> {"percent": 90}
-# example: is any disk over 90% full -> {"percent": 90}
-# example: are any disks over 90% -> {"percent": 90}
-# example: are any disks over 90% full -> {"percent": 90}
-# example: is the disk over 90% -> {"percent": 90, "path": "/"}
-# example: is the disk over 90% full -> {"percent": 90, "path": "/"}
-# example: is disk usage over 90% -> {"percent": 90, "path": "/"}
 # example: is /var over 90% -> {"percent": 90, "path": "/var"}
-# example: is /var over 90% full -> {"percent": 90, "path": "/var"}
+# example: is the disk over 90% -> {"percent": 90, "path": "/"}
+# harmless: full, usage
+# values: path is /*, ~*, .*, */*
 def disks_over(percent: float, path: str = "") -> str:
     """Whether any disk, or the one that holds a path, is fuller than a percentage."""
     disks = [check_disk_space(path=path)] if path else list_disks()

@@ -1,18 +1,25 @@
-# example: pgrep nginx -> {"name": "nginx"}
-# example: find process nginx -> {"name": "nginx"}
-# example: find the nginx process -> {"name": "nginx"}
-# example: find processes named nginx -> {"name": "nginx"}
-# example: what is the pid of nginx -> {"name": "nginx"}
-# example: pid of nginx -> {"name": "nginx"}
-# example: how many nginx processes are running -> {"name": "nginx"}
 # example: how much memory is nginx using -> {"name": "nginx"}
-# example: how much memory does nginx use -> {"name": "nginx"}
-# example: how much ram is nginx using -> {"name": "nginx"}
-# example: how much cpu is nginx using -> {"name": "nginx"}
-# example: memory usage of nginx -> {"name": "nginx"}
-# example: cpu usage of nginx -> {"name": "nginx"}
-# example: nginx memory usage -> {"name": "nginx"}
-# example: how much cpu does nginx use -> {"name": "nginx"}
+# phrasing: how much memory is {name} using
+# phrasing: how much cpu is {name} using
+# phrasing: pgrep {name}
+# phrasing: find process {name}
+# phrasing: find the {name} process
+# phrasing: what is the pid of {name}
+# phrasing: pid of {name}
+# phrasing: find processes named {name}
+# phrasing: memory usage of {name}
+# phrasing: cpu usage of {name}
+# phrasing: {name} memory usage
+# phrasing: how many {name} processes are running
+# values: name is not machine, server, system, computer, box, host, vm, pc, laptop, cluster, node, nodes,
+#   linux, os, internet, network, wifi, services, processes, containers, pods, deployments, jobs, apps,
+#   programs, things, stuff, database, db, website, site, firewall, kubernetes, k8s, swap, cache, buffers,
+#   gpu, selinux, ipv4, ipv6, root, user, users, background, sleeping, zombie, defunct, orphan, child, parent,
+#   current, main, errors, warnings, boot, */*, *:*, *.com, *.org, *.net, *.io, *.local
+# values: name is *.service, nginx, apache*, httpd, caddy, haproxy, traefik, postgres*, mysql*, mariadb,
+#   redis*, mongod, memcached, rabbitmq*, docker*, containerd, kubelet, ssh*, cron*, chrony*, postfix,
+#   dovecot, fail2ban, dnsmasq, smbd, php-fpm, gunicorn, tailscaled, ollama unless service, systemctl,
+#   journal, journalctl, pgrep, pid, process, is running, how much
 def find_processes(name: str) -> str:
     """The processes whose name or command contains a word, with their PIDs, CPU and memory."""
     found = list_processes(name=name, sort_by="memory", limit=1000)

@@ -1,38 +1,25 @@
 # example: what is taking up space
-# example: what is taking up disk space
-# example: what's taking up all the space
-# example: what is filling the disk
-# example: what's filling up the disk
-# example: what's eating my disk
-# example: where did my disk space go
-# example: largest folders
-# example: biggest directories
-# example: how big is this folder -> {"path": "."}
-# example: how big is this directory -> {"path": "."}
-# example: size of this directory -> {"path": "."}
 # example: how big is /var/log -> {"path": "/var/log"}
-# example: how large is /var/log -> {"path": "/var/log"}
-# example: size of /var/log -> {"path": "/var/log"}
-# example: what is the size of /var/log -> {"path": "/var/log"}
-# example: du /var/log -> {"path": "/var/log"}
-# example: du -sh /var/log -> {"path": "/var/log"}
-# example: how much space does /var/log use -> {"path": "/var/log"}
-# example: how much space does /var/log take -> {"path": "/var/log"}
-# example: how much space is /var/log using -> {"path": "/var/log"}
-# example: what is taking up space in /var/log -> {"path": "/var/log"}
-# example: what is filling /var/log -> {"path": "/var/log"}
-# example: largest folders in /var/log -> {"path": "/var/log"}
-# example: biggest directories in /var/log -> {"path": "/var/log"}
-# example: what is using the most disk space
-# example: what is using all the disk
-# example: what is using the disk space
-# example: which folders are the largest
-# example: which folders use the most space
-# example: what is taking up space on /var/log -> {"path": "/var/log"}
-# example: what is using the most space in /var/log -> {"path": "/var/log"}
-# example: which folders are using the most space
+# example: how big is this folder -> {"path": "."}
 # example: what is filling up /var/log -> {"path": "/var/log"}
-# example: what takes the most space in /var/log -> {"path": "/var/log"}
+# phrasing: what is using the storage
+# phrasing: which folders are using the most space
+# phrasing: what is filling the disk
+# phrasing: what's eating my disk
+# phrasing: largest folders
+# phrasing: du {path}
+# phrasing: what is filling {path}
+# phrasing: what's filling up the disk
+# phrasing: du -sh {path}
+# phrasing: what is taking up space in {path}
+# phrasing: largest folders in {path}
+# phrasing: where did my disk space go
+# phrasing: how much space does {path} use
+# phrasing: how much space does {path} take
+# phrasing: what takes the most space in {path}
+# phrasing: how much space is {path} using
+# harmless: most, disk, space, storage, much
+# values: path is /*, ~*, .*, */*
 def folder_size(path: str = "/") -> str:
     """How much space a folder takes, and which of its subfolders and files take the most."""
     found = find_largest_files(path=path, limit=10)

@@ -1,10 +1,8 @@
 # example: dmesg
-# example: kernel log
-# example: kernel logs
-# example: show kernel messages
-# example: show the kernel log
-# example: tail the kernel log
-# example: latest kernel messages
+# phrasing: kernel log
+# phrasing: show kernel messages
+# phrasing: tail the kernel log
+# phrasing: latest kernel messages
 def kernel_log() -> str:
     """The kernel's latest messages."""
     journal = read_journal(unit="kernel", lines=30)

@@ -1,47 +1,12 @@
 # example: largest files
-# example: biggest files
-# example: find large files
-# example: find the largest files
-# example: find the biggest files
-# example: show the largest files
-# example: show me the biggest files
-# example: what are the largest files
-# example: what are the biggest files
-# example: which files take up the most space
+# example: 5 largest files in /var -> {"path": "/var", "limit": 5}
 # example: largest files here -> {"path": "."}
 # example: biggest files in this folder -> {"path": "."}
-# example: largest files in this directory -> {"path": "."}
-# example: what are the largest files in this directory -> {"path": "."}
-# example: what are the biggest files in this folder -> {"path": "."}
-# example: largest files in /var -> {"path": "/var"}
-# example: biggest files in /var -> {"path": "/var"}
-# example: largest files under /var -> {"path": "/var"}
-# example: find large files in /var -> {"path": "/var"}
-# example: find the largest files in /var -> {"path": "/var"}
-# example: show the largest files in /var -> {"path": "/var"}
-# example: show me the biggest files in /var -> {"path": "/var"}
-# example: what are the largest files in /var -> {"path": "/var"}
-# example: what are the biggest files in /var -> {"path": "/var"}
-# example: what is the largest file in /var -> {"path": "/var"}
-# example: what is the biggest file in /var -> {"path": "/var"}
-# example: 5 largest files in /var -> {"path": "/var", "limit": 5}
-# example: 5 biggest files in /var -> {"path": "/var", "limit": 5}
-# example: top 5 largest files in /var -> {"path": "/var", "limit": 5}
-# example: find the 5 largest files in /var -> {"path": "/var", "limit": 5}
-# example: show the 5 largest files in /var -> {"path": "/var", "limit": 5}
-# example: show me the 5 biggest files in /var -> {"path": "/var", "limit": 5}
-# example: list the 5 largest files in /var -> {"path": "/var", "limit": 5}
-# example: what are the 5 largest files in /var -> {"path": "/var", "limit": 5}
-# example: what are the 5 biggest files in /var -> {"path": "/var", "limit": 5}
-# example: what are the 5 largest files under /var -> {"path": "/var", "limit": 5}
-# example: top 5 largest files -> {"limit": 5}
-# example: what are the 5 largest files -> {"limit": 5}
-# example: find the 5 biggest files -> {"limit": 5}
-# example: large files
-# example: what is the largest file
-# example: 5 largest files -> {"limit": 5}
-# example: large files in /var -> {"path": "/var"}
-# example: top 5 files by size in /var -> {"path": "/var", "limit": 5}
+# phrasing: top {limit} files by size in {path}
+# terms: largest, large, most space, by size
+# terms: files
+# harmless: top, using, size
+# values: path is /*, ~*, .*, */*
 def largest_files(path: str = "/", limit: int = 10) -> str:
     """The largest files under a folder."""
     found = find_largest_files(path=path, limit=limit)

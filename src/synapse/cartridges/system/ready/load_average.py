@@ -1,27 +1,17 @@
-# example: load
-# example: load average
-# example: load avg
-# example: system load
-# example: server load
-# example: check the load
-# example: show load average
-# example: show the load average
-# example: what is the load
 # example: what is the load average
-# example: what is the system load
-# example: what is the current load
-# example: how high is the load
-# example: how loaded is the server
-# example: is the server overloaded
-# example: is the machine under load
-# example: is the load high
-# example: how is the load
-# example: load averages
-# example: how busy is the server
-# example: how busy is this server
-# example: is this server overloaded
-# example: show the load
-# example: how loaded is this server
+# phrasing: show the load
+# phrasing: what is the 5 minute load average
+# phrasing: how loaded is the machine
+# phrasing: load
+# phrasing: what is the load
+# phrasing: load average
+# phrasing: system load
+# phrasing: is the server overloaded
+# phrasing: is the load high
+# phrasing: how is the load
+# phrasing: how high is the load
+# phrasing: is the machine under load
+# phrasing: how busy is the server
 def load_average() -> str:
     """The system's load average over 1, 5 and 15 minutes, against its cores."""
     load = get_load_average()

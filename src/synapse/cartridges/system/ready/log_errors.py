@@ -1,21 +1,13 @@
 # example: any errors in the logs
-# example: are there any errors in the logs
-# example: errors in the logs
-# example: check the logs for errors
-# example: search the logs for errors
-# example: find errors in the logs
-# example: show errors in the logs
-# example: recent errors
-# example: show recent errors
-# example: show me recent errors
-# example: any recent errors
 # example: any errors in /var/log/syslog -> {"path": "/var/log/syslog"}
-# example: are there any errors in /var/log/syslog -> {"path": "/var/log/syslog"}
-# example: check the log /var/log/syslog for errors -> {"path": "/var/log/syslog"}
-# example: search /var/log/syslog for errors -> {"path": "/var/log/syslog"}
-# example: show recent errors in /var/log/syslog -> {"path": "/var/log/syslog"}
 # example: any errors in syslog -> {"path": "syslog"}
-# example: errors in /var/log/syslog -> {"path": "/var/log/syslog"}
+# phrasing: recent errors
+# phrasing: search the logs for errors
+# phrasing: check the log {path} for errors
+# phrasing: search {path} for errors
+# harmless: recent
+# values: path is syslog*, messages*, dmesg, maillog*, *[._-]log, *[._-]log[.-]*, *.out, *.err, */log, log/*,
+#   logs/*, */log/*, */logs/*
 def log_errors(path: str = "") -> str:
     """The latest errors in one log file, or in all log files and the journal."""
     log = search_log(

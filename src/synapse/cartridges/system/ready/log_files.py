@@ -1,11 +1,8 @@
 # example: list logs
-# example: list the logs
-# example: list log files
-# example: show log files
-# example: which logs are there
-# example: what logs are available
-# example: what log files are there
-# example: which logs were written recently
+# phrasing: which logs are there
+# phrasing: list log files
+# phrasing: what logs are available
+# phrasing: which logs were written recently
 def log_files() -> str:
     """The log files on this machine, most recently written first."""
     found = list_logs()

@@ -1,17 +1,14 @@
 # example: tail /var/log/syslog -> {"path": "/var/log/syslog"}
-# example: tail the log /var/log/syslog -> {"path": "/var/log/syslog"}
-# example: show the end of /var/log/syslog -> {"path": "/var/log/syslog"}
-# example: show the last lines of /var/log/syslog -> {"path": "/var/log/syslog"}
-# example: latest entries in /var/log/syslog -> {"path": "/var/log/syslog"}
-# example: tail syslog -> {"path": "syslog"}
-# example: tail the syslog log -> {"path": "syslog"}
-# example: last 50 lines of /var/log/syslog -> {"path": "/var/log/syslog", "lines": 50}
-# example: show the last 50 lines of /var/log/syslog -> {"path": "/var/log/syslog", "lines": 50}
-# example: show me the last 50 lines of /var/log/syslog -> {"path": "/var/log/syslog", "lines": 50}
-# example: what are the last 50 lines of /var/log/syslog -> {"path": "/var/log/syslog", "lines": 50}
-# example: tail the last 50 lines of /var/log/syslog -> {"path": "/var/log/syslog", "lines": 50}
-# example: tail -n 50 /var/log/syslog -> {"path": "/var/log/syslog", "lines": 50}
 # example: last 50 lines of syslog -> {"path": "syslog", "lines": 50}
+# phrasing: show the end of {path}
+# phrasing: tail the log {path}
+# phrasing: latest entries in {path}
+# phrasing: tail the {path} log
+# phrasing: tail -n {lines} {path}
+# phrasing: tail the last {lines} lines of {path}
+# values: path is */*, *.*, syslog, maillog, messages, auth, kern, dpkg, daemon, mail, cron, secure, boot
+#   unless log
+# values: path is not system, error, server, kernel
 def log_tail(path: str, lines: int = 20) -> str:
     """The last lines of a log file."""
     log = tail_log(path=path, lines=lines)

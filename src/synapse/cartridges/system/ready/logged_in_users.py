@@ -1,16 +1,9 @@
 # example: who is logged in
-# example: who is logged on
-# example: who's on this machine
-# example: who is logged in right now
-# example: who is logged in to the server
-# example: is anyone logged in
-# example: logged in users
-# example: show logged in users
-# example: list logged in users
-# example: which users are logged in
-# example: who else is logged in
-# example: is anyone else logged in
-# example: who is logged into this machine
+# phrasing: who is online
+# phrasing: who's on this machine
+# phrasing: is anyone logged in
+# phrasing: logged in users
+# harmless: else, anyone, users
 def logged_in_users() -> str:
     """Who is logged in to this machine, and from where."""
     info = get_system_info()

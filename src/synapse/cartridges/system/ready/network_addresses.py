@@ -1,23 +1,14 @@
-# example: ip address
-# example: ip addresses
-# example: ip addr
-# example: ifconfig
-# example: what is my ip
 # example: what is my ip address
-# example: what is my local ip
-# example: what is the ip address
-# example: what is the ip address of this machine
-# example: what is the server's ip
-# example: show ip addresses
-# example: show my ip address
-# example: network interfaces
-# example: list network interfaces
-# example: show network interfaces
-# example: network usage
-# example: how much network traffic has there been
-# example: what is this machine's ip
-# example: what ip does this machine have
-# example: local ip
+# phrasing: ip address
+# phrasing: ip addresses
+# phrasing: ifconfig
+# phrasing: ip addr
+# phrasing: what is my local ip
+# phrasing: what is the server's ip
+# phrasing: network interfaces
+# phrasing: network usage
+# phrasing: how much network traffic has there been
+# harmless: local
 def network_addresses() -> str:
     """This machine's network interfaces, with their IP addresses and traffic since boot."""
     found = list_network_interfaces()

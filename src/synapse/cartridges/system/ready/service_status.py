@@ -1,25 +1,30 @@
 # example: is nginx running -> {"name": "nginx"}
-# example: is nginx still running -> {"name": "nginx"}
-# example: is the nginx service running -> {"name": "nginx"}
-# example: is the nginx service up -> {"name": "nginx"}
-# example: is nginx active -> {"name": "nginx"}
-# example: check if nginx is running -> {"name": "nginx"}
-# example: check whether nginx is running -> {"name": "nginx"}
-# example: check the nginx service -> {"name": "nginx"}
-# example: nginx service status -> {"name": "nginx"}
-# example: status of the nginx service -> {"name": "nginx"}
-# example: what is the status of the nginx service -> {"name": "nginx"}
-# example: systemctl status nginx -> {"name": "nginx"}
-# example: service nginx status -> {"name": "nginx"}
 # example: is nginx.service running -> {"name": "nginx.service"}
-# example: systemctl status nginx.service -> {"name": "nginx.service"}
-# example: is nginx up -> {"name": "nginx"}
-# example: is nginx alive -> {"name": "nginx"}
-# example: nginx status -> {"name": "nginx"}
-# example: status of nginx -> {"name": "nginx"}
-# example: how long has nginx been running -> {"name": "nginx"}
-# example: is nginx.service up -> {"name": "nginx.service"}
-# example: how long has nginx been up -> {"name": "nginx"}
+# phrasing: is {name} running
+# phrasing: is {name} up
+# phrasing: what is the status of {name}
+# phrasing: is {name} active
+# phrasing: check if {name} is running
+# phrasing: check the {name} service
+# phrasing: is {name} alive
+# phrasing: {name} status
+# phrasing: status of {name}
+# phrasing: is the {name} service running
+# phrasing: is the {name} service up
+# phrasing: {name} service status
+# phrasing: systemctl status {name}
+# phrasing: how long has {name} been running
+# phrasing: how long has {name} been up
+# harmless: service
+# values: name is not machine, server, system, computer, box, host, vm, pc, laptop, cluster, node, nodes,
+#   linux, os, internet, network, wifi, services, processes, containers, pods, deployments, jobs, apps,
+#   programs, things, stuff, database, db, website, site, firewall, kubernetes, k8s, swap, cache, buffers,
+#   gpu, selinux, ipv4, ipv6, root, user, users, background, sleeping, zombie, defunct, orphan, child, parent,
+#   current, main, errors, warnings, boot, */*, *:*, *.com, *.org, *.net, *.io, *.local
+# values: name is *.service, nginx, apache*, httpd, caddy, haproxy, traefik, postgres*, mysql*, mariadb,
+#   redis*, mongod, memcached, rabbitmq*, docker*, containerd, kubelet, ssh*, cron*, chrony*, postfix,
+#   dovecot, fail2ban, dnsmasq, smbd, php-fpm, gunicorn, tailscaled, ollama unless service, systemctl,
+#   journal, journalctl, pgrep, pid, process, is running, how much
 def service_status(name: str) -> str:
     """Whether a service or daemon is running on this machine."""
     service = get_service_status(name=name)

@@ -1,21 +1,9 @@
-# example: running services
-# example: list services
-# example: list running services
-# example: show running services
-# example: what services are running
 # example: which services are running
-# example: failed services -> {"state": "failed"}
-# example: any failed services -> {"state": "failed"}
-# example: are there any failed services -> {"state": "failed"}
-# example: list failed services -> {"state": "failed"}
-# example: show failed services -> {"state": "failed"}
-# example: show failed units -> {"state": "failed"}
 # example: which services have failed -> {"state": "failed"}
-# example: which services failed -> {"state": "failed"}
-# example: did any service fail -> {"state": "failed"}
 # example: systemctl --failed -> {"state": "failed"}
-# example: have any services failed -> {"state": "failed"}
-# example: any services failing -> {"state": "failed"}
+# phrasing: list services
+# phrasing: show failed units
+# phrasing: did any service fail
 from typing import Literal
 
 

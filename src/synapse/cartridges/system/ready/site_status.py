@@ -1,23 +1,15 @@
 # example: is https://example.com up -> {"url": "https://example.com"}
-# example: is https://example.com down -> {"url": "https://example.com"}
-# example: is https://example.com reachable -> {"url": "https://example.com"}
-# example: is https://example.com responding -> {"url": "https://example.com"}
-# example: is https://example.com working -> {"url": "https://example.com"}
-# example: check if https://example.com is up -> {"url": "https://example.com"}
-# example: can we reach https://example.com -> {"url": "https://example.com"}
-# example: http status of https://example.com -> {"url": "https://example.com"}
-# example: what status does https://example.com return -> {"url": "https://example.com"}
-# example: health check https://example.com -> {"url": "https://example.com"}
-# example: how fast does https://example.com respond -> {"url": "https://example.com"}
 # example: is example.com up -> {"url": "example.com"}
-# example: is example.com down -> {"url": "example.com"}
-# example: is example.com reachable -> {"url": "example.com"}
-# example: check if example.com is up -> {"url": "example.com"}
-# example: is localhost:8080 up -> {"url": "localhost:8080"}
-# example: is localhost:8080 responding -> {"url": "localhost:8080"}
-# example: is example.com running -> {"url": "example.com"}
-# example: is example.com online -> {"url": "example.com"}
-# example: is https://example.com running -> {"url": "https://example.com"}
+# example: is 192.0.2.1:8080 up -> {"url": "192.0.2.1:8080"}
+# phrasing: health check {url}
+# phrasing: can we reach {url}
+# phrasing: http status of {url}
+# phrasing: what status does {url} return
+# phrasing: how fast does {url} respond
+# terms: up, down, reachable, responding, working, online, running
+# harmless: site, website
+# values: url is http*://*, *.*, *:*
+# values: url is not *.py, *.js, *.ts, *.sh, *.service, *.pem, /*
 def site_status(url: str) -> str:
     """Whether a website or HTTP endpoint is up, with its status code and response time."""
     site = check_http(url=url)

@@ -1,33 +1,22 @@
-# example: system status
-# example: system health
-# example: server status
-# example: server health
-# example: health check
-# example: check system health
-# example: check the system
-# example: check the server
-# example: show system status
-# example: system overview
-# example: give me a system overview
 # example: how is the server doing
-# example: how is the system doing
-# example: how is this machine doing
-# example: how's the server
-# example: is the server healthy
-# example: is the system healthy
-# example: is the server ok
-# example: resource usage
-# example: show resource usage
-# example: cpu and memory usage
-# example: show cpu and memory usage
-# example: check cpu, memory and disk
-# example: give me a health check
-# example: how is this server
-# example: is this server ok
-# example: system stats
-# example: system resources
-# example: memory and cpu usage
-# example: system report
+# phrasing: is everything ok
+# phrasing: is the server healthy
+# phrasing: how is the server doing
+# phrasing: health check
+# phrasing: check the system
+# phrasing: give me a health check
+# phrasing: system report
+# phrasing: system status
+# phrasing: system health
+# phrasing: system overview
+# phrasing: how's the server
+# phrasing: is the server ok
+# phrasing: resource usage
+# phrasing: system stats
+# phrasing: system resources
+# phrasing: cpu and memory usage
+# phrasing: check cpu, memory and disk
+# phrasing: memory and cpu usage
 def system_health() -> str:
     """An overview of this machine: CPU, load, memory, disks and uptime, with what is nearly used up."""
     cpu, load, memory, info = get_cpu_usage(), get_load_average(), get_memory_usage(), get_system_info()

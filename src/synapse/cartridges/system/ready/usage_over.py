@@ -1,10 +1,4 @@
 # example: is memory over 90% -> {"resource": "memory", "percent": 90}
-# example: is the memory over 90% -> {"resource": "memory", "percent": 90}
-# example: is memory usage over 90% -> {"resource": "memory", "percent": 90}
-# example: is swap over 50% -> {"resource": "swap", "percent": 50}
-# example: is swap usage over 50% -> {"resource": "swap", "percent": 50}
-# example: is the cpu over 90% -> {"resource": "CPU", "percent": 90}
-# example: is the cpu usage over 90% -> {"resource": "CPU", "percent": 90}
 from typing import Literal
 
 

@@ -1,14 +1,8 @@
-# example: zombie processes
-# example: any zombies
 # example: any zombie processes
-# example: are there any zombie processes
-# example: are there zombie processes
-# example: list zombie processes
-# example: show zombie processes
-# example: find zombie processes
-# example: show defunct processes
-# example: how many zombie processes are there
-# example: how many zombie processes are running
+# phrasing: any zombies
+# terms: zombie, defunct
+# terms: processes, zombies
+# harmless: running, count
 def zombie_processes() -> str:
     """Zombie (defunct) processes, which have ended but have not been collected by their parent."""
     found = list_processes(status="zombie", limit=50)

@@ -1,8 +1,8 @@
 # example: docker stats
-# example: container resource usage
-# example: which container uses the most cpu
-# example: which container is using the most cpu
-# example: how much memory are the containers using
+# phrasing: container resource usage
+# phrasing: which container uses the most cpu
+# phrasing: how much memory are the containers using
+# harmless: docker
 def container_usage() -> list[dict]:
     """The CPU and memory that each Docker container uses."""
     return docker_top()

@@ -1,24 +1,20 @@
-# example: kubectl get pods
-# example: list pods
-# example: show pods
-# example: what pods are running
-# example: which pods are running
-# example: kubectl get pods -A -> {"namespace": "*"}
-# example: list all pods -> {"namespace": "*"}
-# example: list pods in all namespaces -> {"namespace": "*"}
-# example: kubectl get pods -n shop -> {"namespace": "shop"}
 # example: list pods in shop -> {"namespace": "shop"}
-# example: show pods in shop -> {"namespace": "shop"}
-# example: list pods in namespace shop -> {"namespace": "shop"}
-# example: list the pods in the shop namespace -> {"namespace": "shop"}
-# example: which pods are running in shop -> {"namespace": "shop"}
-# example: kubectl get nodes -> {"kind": "nodes"}
-# example: list kubernetes nodes -> {"kind": "nodes"}
-# example: are all nodes ready -> {"kind": "nodes"}
-# example: kubectl get deployments -> {"kind": "deployments"}
-# example: list kubernetes deployments -> {"kind": "deployments"}
-# example: kubectl get deployments -n shop -> {"kind": "deployments", "namespace": "shop"}
-# example: list deployments in namespace shop -> {"kind": "deployments", "namespace": "shop"}
+# example: list all pods -> {"namespace": "*"}
+# example: kubectl get pods -A -> {"namespace": "*"}
+# phrasing: list pods
+# phrasing: show pods
+# phrasing: kubectl get pods
+# phrasing: what pods are running
+# phrasing: show pods in {namespace}
+# phrasing: list kubernetes nodes
+# phrasing: list pods in namespace {namespace}
+# phrasing: list the pods in the {namespace} namespace
+# phrasing: which pods are running in {namespace}
+# phrasing: are all nodes ready
+# phrasing: kubectl get pods -n {namespace}
+# harmless: namespace, kubernetes
+# values: namespace is not error, crashloopbackoff, crashloop, imagepullbackoff, terminating, trouble,
+#   kubernetes, k8s, cluster, json, yaml, detail, order unless -n, namespace
 from typing import Literal
 
 

@@ -1,16 +1,10 @@
-# example: failing pods
-# example: unhealthy pods
-# example: which pods are failing
-# example: which pods are crashing
-# example: which pods are not ready
-# example: which pods are not running
-# example: are any pods failing
-# example: are any pods crashing
-# example: any pods in crashloopbackoff
-# example: are all pods healthy
-# example: failing pods in shop -> {"namespace": "shop"}
 # example: which pods are failing in shop -> {"namespace": "shop"}
-# example: are any pods crashing in shop -> {"namespace": "shop"}
+# phrasing: are all pods healthy
+# terms: pods
+# terms: failing, unhealthy, broken, crashing, crashloopbackoff, not ready, not running
+# harmless: namespace, kubernetes, cluster
+# values: namespace is not error, crashloopbackoff, crashloop, imagepullbackoff, terminating, trouble,
+#   kubernetes, k8s, cluster, json, yaml, detail, order unless -n, namespace
 def failing_pods(namespace: str = "*") -> str:
     """Kubernetes pods that are not running and ready."""
     found = kubernetes_list(kind="pods", namespace=namespace, limit=5000)

@@ -1,9 +1,15 @@
-# example: search plex for Alien -> {"title": "Alien"}
-# example: search plex for The Big Lebowski -> {"title": "The Big Lebowski"}
-# example: is Alien on plex? -> {"title": "Alien"}
-# example: is The Big Lebowski on plex? -> {"title": "The Big Lebowski"}
+# example: do we have Alien? -> {"title": "Alien"}
+# example: do we have The Big Lebowski? -> {"title": "The Big Lebowski"}
 # example: do we have Alien on plex? -> {"title": "Alien"}
-# example: do we have The Big Lebowski on plex? -> {"title": "The Big Lebowski"}
+# phrasing: have we got {title} on plex
+# phrasing: is {title} in the library
+# phrasing: is {title} in plex
+# phrasing: do we have the movie {title}
+# phrasing: is {title} available on plex
+# phrasing: is {title} on plex?
+# phrasing: search plex for {title}
+# harmless: movie, series, library
+# values: title is [A-Z]* unless plex
 def find_in_plex(title: str) -> str:
     """Whether a film or series is in Plex, by its title."""
     lines = [

@@ -1,12 +1,6 @@
 # example: what's new on plex?
-# example: what is new on plex
-# example: what's new in plex
-# example: anything new on plex?
-# example: recently added
-# example: what was recently added?
-# example: what's been added recently
-# example: what was recently added to plex
-# example: show recently added
+# phrasing: recently added
+# harmless: plex
 def new_on_plex() -> str:
     """What was last added to Plex."""
     lines = [

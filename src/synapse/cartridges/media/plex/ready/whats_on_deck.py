@@ -1,7 +1,6 @@
 # example: what's on deck?
-# example: what is on deck
-# example: on deck
-# example: continue watching
+# phrasing: on deck
+# phrasing: continue watching
 def whats_on_deck() -> str:
     """What has been begun, or is up next, in Plex."""
     lines = [f"- {item['title']}: {item['percent_watched']}% watched" for item in plex_on_deck()]

@@ -1,14 +1,12 @@
 # example: who's watching?
-# example: who is watching
-# example: who's watching plex
-# example: who is watching plex right now
-# example: who's streaming
-# example: is anyone watching plex?
-# example: is anyone watching anything?
-# example: what's playing?
-# example: what's playing on plex
-# example: plex sessions
-# example: active streams
+# phrasing: is anyone streaming
+# phrasing: is anybody watching
+# phrasing: what's playing?
+# phrasing: who's streaming
+# phrasing: what's playing on plex
+# phrasing: plex sessions
+# phrasing: active streams
+# harmless: plex
 def whos_watching() -> str:
     """Who is watching what on Plex now."""
     lines = []

@@ -1,8 +1,8 @@
-# example: download speed
 # example: what's the download speed?
-# example: what is the download speed
-# example: how fast are we downloading?
-# example: what's the speed limit?
+# phrasing: download speed
+# phrasing: what's the speed limit?
+# phrasing: how fast are we downloading?
+# harmless: sabnzbd
 def download_speed() -> str:
     """How fast SABnzbd is downloading, and its speed limit."""
     queue = sabnzbd_queue(limit=1)

@@ -1,11 +1,10 @@
-# example: silences
-# example: list silences
-# example: show silences
-# example: show active silences
-# example: what is silenced
 # example: which alerts are silenced
-# example: are there any silences
-# example: any active silences
+# phrasing: which alerts are muted
+# phrasing: silences
+# phrasing: what is silenced
+# phrasing: are there any silences
+# phrasing: show active silences
+# harmless: alertmanager
 def active_silences() -> str:
     """The silences in Alertmanager that have not ended."""
     rows = [

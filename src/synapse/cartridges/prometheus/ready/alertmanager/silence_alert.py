@@ -4,6 +4,8 @@
 # example: mute the HighLoad alert for 3 hours -> {"alert": "HighLoad", "duration": "3h"}
 # example: silence the HighLoad alert -> {"alert": "HighLoad"}
 # example: mute the HighLoad alert -> {"alert": "HighLoad"}
+# values: alert is not alerts, alarms, notifications, pages, pager, alertmanager, prometheus, critical,
+#   warning, firing
 def silence_alert(alert: str, duration: str = "2h") -> str:
     """Silences an alert, by its name, for a while."""
     muted = alertmanager_alerts(name=alert)["total"]
