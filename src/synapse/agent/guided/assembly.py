@@ -36,6 +36,8 @@ def head(name: str, source: Source) -> str:
 
 def completed(written: str, request: str, source: Source) -> str:
     """Return the function with a docstring, and without what the model wrote after it."""
+    # Spreadsheets and Windows editors start a file with a byte order mark.
+    written = written.replace("open(path)", "open(path, encoding='utf-8-sig')")
     lines = written.removeprefix("```python").strip().splitlines()
     end = next((n for n, line in enumerate(lines) if n and line[:1].strip()), len(lines))
     try:

@@ -22,7 +22,7 @@ _FIELDS = 12
 _ENTRIES = 5
 #: The first line of the body, by the file's suffix. Small models often misread these formats by hand.
 _READERS = {
-    ".json": "data = json.loads(Path(path).read_text(encoding='utf-8-sig'))",
+    ".json": "data = json.load(open(path))",
     ".jsonl": "records = [json.loads(line) for line in open(path) if line.strip()]",
     ".toml": "data = tomllib.loads(Path(path).read_text())",
     ".ini": "config = configparser.ConfigParser()\n    config.read(path)",
@@ -107,7 +107,7 @@ def _reader(path: str, header: str) -> str:
         return _READERS.get(suffix, "")
     delimiter = max(",;\t", key=header.count)
     option = "" if delimiter == "," else f", delimiter={delimiter!r}"
-    return f"rows = list(csv.DictReader(open(path, encoding='utf-8-sig'){option}))"
+    return f"rows = list(csv.DictReader(open(path){option}))"
 
 
 async def options(context: Context, suggested: Collection[str]) -> dict[str, str]:

@@ -6,6 +6,7 @@ The body is written more than once, and an answer counts only when two bodies gi
 from __future__ import annotations
 
 import json
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,6 +27,8 @@ from synapse.models.messages import Message, Model, Prompt
 from synapse.models.router import GENERAL, classify
 from synapse.reuse import Functions
 from synapse.reuse.tools import DEFINE
+
+log = logging.getLogger(__name__)
 
 _ASKING = re.compile(
     r"(how|what|which|who|whose|when|where|is|are|was|were|do|does|did|has|have|any|list|show|count|find|print|"
@@ -142,6 +145,7 @@ async def _agreed(
         )
         try:
             written = (await ask_model(context, model, prompt, stream=False)).message.text.strip()
+            log.debug("The model wrote:\n%s", written)
             code = assembly.completed(written, context.run.request, source)
             value = await functions.teacher.trial(context, code, source.arguments)
             if value is None or (_is_empty(value) and source.has_match):
@@ -150,6 +154,7 @@ async def _agreed(
             continue
         except FunctionError as error:
             trouble = str(error).rstrip(".")
+            log.debug("It failed: %s", trouble)
             fix = Message("user", f"That failed: {trouble[:200]}. Write it again.")
             feedback = [Message("assistant", f"{written}\n```"), fix]
             continue
