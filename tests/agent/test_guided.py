@@ -95,3 +95,11 @@ def test_a_real_model_learns_a_function_that_answers_a_rewording():
     )
     assert counts["reused and right"] >= 1
     assert counts["reused and wrong"] == 0
+
+
+async def test_a_tool_is_called_for_the_model_which_sees_a_row_of_its_result(small, model):
+    body = "\n    return next(i['addresses'][0] for i in interfaces if i['name'] == 'lo')"
+    model.script('{"source":"list_network_interfaces"}', '{"function":"lo_address"}', body, body)
+    result = await small.ask("which address does the network interface lo have?")
+    assert (result.answer, result.arguments) == ("127.0.0.1", {"name": "lo"})
+    assert "interfaces is a list like [{'name': 'lo'" in model.requests[1]["messages"][-1]["content"]

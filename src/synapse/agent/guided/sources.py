@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
-import os
+import stat
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import PurePath
+from typing import Any
 
 from synapse.agent import tool_selection
-from synapse.core import Context
+from synapse.core import Context, Tool
 from synapse.core.registry import CORE, may_call
-from synapse.core.threads import in_thread
-from synapse.errors import ToolError
 from synapse.functions.tokenizer import GRAMMAR_WORDS, is_path, tokenize
 
-_FILES, _NOTHING = "files", "none"
+FILES = "files"
+NOTHING = "none"
 _TOOLS = 4
 _MOST_PATHS = 2
-_LINES_READ, _FIRST_LINES, _MATCHING_LINES, _LINE_CHARS = 300, 3, 2, 120
+_CHARS_READ = 100_000
+_FIRST_LINES = 3
+_MATCHING_LINES = 2
+_LINE_CHARS = 120
+_RESULT_CHARS = 400
+#: What a tool with a `limit` is asked for. A function that counts a result which this cuts short declines.
+_LIMIT = 200
+#: A result with one list and at most this many keys is only a wrapper round that list.
+_WRAPPER_KEYS = 5
 _FIELDS = 12
 _ENTRIES = 5
 #: The first line of the body, by the file's suffix. Small models often misread these formats by hand.
@@ -42,48 +50,53 @@ class Source:
     has_match: bool = False
 
 
+def values_in(request: str) -> list[str]:
+    """List the request's words that could be a value, as they are written."""
+    tokens = [token for token in tokenize(request) if token.quoted or token.word not in GRAMMAR_WORDS]
+    return list(dict.fromkeys(request[token.start : token.end] for token in tokens))
+
+
 async def named_files(context: Context) -> Source | None:
     """Describe the files and folders that the request names, if they exist and may be read."""
     if not _may_read_files(context):
         return None
-    request = context.run.request
-    words = [request[t.start : t.end] for t in tokenize(request) if t.word not in GRAMMAR_WORDS]
-    found = await context.step("paths", lambda: in_thread(_existing, context, [*dict.fromkeys(words)]))
-    # A plain word such as "tests" may name a folder by chance, so it counts only if nothing else is a path.
-    found = [each for each in found if is_path(each[0])] or found[-1:]
-    described = [await _describe(context, path, is_folder) for path, is_folder in found[:_MOST_PATHS]]
-    if len(described) < 2:
-        return described[0] if described else None
+    words, found = values_in(context.run.request), []
+    for path in [*filter(is_path, words)][: 2 * _MOST_PATHS]:
+        described = await context.call("os_stat", {"path": path})
+        if described.ok and (status := described.value["stat"]):
+            found.append((path, stat.S_ISDIR(status[0])))
+    if not found:  # A plain word such as "tests" may name a folder by chance, so it comes second.
+        entries = await _entries(context, ".")
+        found = [(word, entries[word]) for word in words if word in entries][-1:]
+    sources = [await _describe(context, path, is_folder) for path, is_folder in found[:_MOST_PATHS]]
+    if len(sources) < 2:
+        return sources[0] if sources else None
     arguments = {name: path for name, (path, _) in zip(("first", "second"), found, strict=False)}
-    return Source("\n".join(each.description for each in described), arguments)
-
-
-def _existing(context: Context, words: list[str]) -> list[tuple[str, bool]]:
-    found = []
-    for word in words:
-        try:
-            path = context.scope.resolve(word)
-        except ToolError:
-            continue
-        if os.path.exists(path):
-            found.append((word, os.path.isdir(path)))
-    return found
+    return Source("\n".join(each.description for each in sources), arguments)
 
 
 def _may_read_files(context: Context) -> bool:
-    tools = context.gate.registry.tools
-    return all(name in tools and may_call(context.run, tools[name]) for name in ("read_file", "list_files"))
+    tool = context.gate.registry.tools.get("os_read")
+    return tool is not None and may_call(context.run, tool)
+
+
+async def _entries(context: Context, folder: str) -> dict[str, bool]:
+    """Return the names in a folder, each with whether it is a folder itself."""
+    listed = await context.call("os_scan", {"path": folder, "depth": 1})
+    rows = listed.value if listed.ok else []
+    return {name: stat.S_ISDIR(status[0]) for name, _, status in rows if name and status}
 
 
 async def _describe(context: Context, path: str, is_folder: bool) -> Source:
     if is_folder:
-        listed = await context.call("list_files", {"path": path})
-        names = [PurePath(name).name + "/" * name.endswith("/") for name in listed.value] if listed.ok else []
-        folders = [name for name in names if name.endswith("/")][:2]
-        shown = [*[name for name in names if not name.endswith("/")][: _ENTRIES - len(folders)], *folders]
-        return Source(f"Folder {path} holds: {', '.join(shown)}", {"folder": path})
-    read = await context.call("read_file", {"path": path, "start_line": 1, "end_line": _LINES_READ})
-    lines = [line for line in read.value.splitlines() if line.strip()] if read.ok else []
+        entries = {name: inner for name, inner in (await _entries(context, path)).items() if name[0] != "."}
+        folders = [f"{name}/" for name, inner in entries.items() if inner][:2]
+        files = [name for name, inner in entries.items() if not inner][: _ENTRIES - len(folders)]
+        return Source(f"Folder {path} holds: {', '.join([*files, *folders])}", {"folder": path})
+    read = await context.call("os_read", {"path": path, "encoding": "utf-8-sig"})
+    lines = (
+        [line for line in read.value["text"][:_CHARS_READ].splitlines() if line.strip()] if read.ok else []
+    )
     if not lines:
         return Source(f"File {path} is empty or not text.", {"path": path})
     words = {token.word.lower() for token in tokenize(context.run.request)} - GRAMMAR_WORDS
@@ -123,16 +136,39 @@ async def options(context: Context, suggested: Collection[str]) -> dict[str, str
         tool.name: tool.description.partition("\n")[0].partition(". ")[0][:90] for tool in [*best][:_TOOLS]
     }
     if _may_read_files(context):
-        found[_FILES] = "The files in the working directory."
-    return {**found, _NOTHING: "General knowledge, or none of these."} if found else {}
+        found[FILES] = "The files in the working directory."
+    return {**found, NOTHING: "General knowledge, or none of these."} if found else {}
 
 
-async def chosen(context: Context, choice: str | None) -> Source | None:
-    """Describe one of `options`."""
-    if choice is None or choice == _NOTHING:
+async def working_directory(context: Context) -> Source:
+    """Describe the working directory."""
+    return Source((await _describe(context, ".", is_folder=True)).description)
+
+
+async def tool_result(context: Context, tool: Tool, arguments: dict[str, Any]) -> Source | None:
+    """Call a tool and describe its result. The body starts with that call, which small models get wrong."""
+    if "limit" in tool.signature.names:
+        arguments = {**arguments, "limit": _LIMIT}
+    result = await context.call(tool.name, arguments)
+    if not result.ok:
         return None
-    if choice == _FILES:
-        return Source((await _describe(context, ".", is_folder=True)).description)
-    tool = context.gate.registry.tools[choice]
-    first_line = f"result = {tool.name}({'' if tool.signature.names else ')'}"
-    return Source(f"You can call {tool_selection.describe(tool)}", first_line=first_line, is_tool=True)
+    name, value = "data", result.value
+    given = ", ".join(f"{key}={result.arguments[key]!r}" for key in arguments)
+    call = f"{tool.name}({given})"
+    lists = [key for key, part in value.items() if _is_rows(key, part)] if isinstance(value, dict) else []
+    if len(lists) == 1 and len(value) <= _WRAPPER_KEYS:
+        name, value, call = lists[0], value[lists[0]], f"{call}[{lists[0]!r}]"
+    if not isinstance(value, list):
+        return Source(f"{name} is {value!r:.{_RESULT_CHARS}}", first_line=f"{name} = {call}", is_tool=True)
+    words = [word.lower() for word in values_in(context.run.request)]
+    matching = [
+        row
+        for row in value
+        if isinstance(row, dict) and any(str(cell).lower() in words for cell in row.values())
+    ]
+    sample = f"{name} is a list like [{(matching or value or [''])[0]!r:.{_RESULT_CHARS}}, ...]"
+    return Source(sample, first_line=f"{name} = {call}", is_tool=True, has_match=bool(matching))
+
+
+def _is_rows(key: str, part: Any) -> bool:
+    return isinstance(part, list) and key != "notes" and key.isidentifier()

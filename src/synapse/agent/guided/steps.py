@@ -108,7 +108,17 @@ async def _choose_tool(context: Context, model: Model, near: Sequence[Version]) 
     choice = await _decide(
         context, model, [asked], prompts.prompt("guided_source"), "source", {"enum": [*options]}
     )
-    return await sources.chosen(context, choice) if choice in options else None
+    if choice not in options or choice == sources.NOTHING:
+        return None
+    if choice == sources.FILES:
+        return await sources.working_directory(context)
+    tool, arguments = context.gate.registry.tools[choice], {}
+    request = Message("user", context.gate.secrets.mask(context.run.request))
+    for name in tool.schema.get("required", ()):
+        question = f'Which value is `{name}` of {tool.name}? Reply as {{"{name}":"value"}}.'
+        values = {"enum": sources.values_in(request.text)}
+        arguments[name] = await _decide(context, model, [request], question, name, values)
+    return await sources.tool_result(context, tool, arguments)
 
 
 async def _decide(
