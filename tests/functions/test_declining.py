@@ -5,6 +5,9 @@ import json
 import pytest
 
 from synapse import Synapse
+from synapse.core import LOCAL
+from synapse.errors import FunctionError
+from synapse.frontends.mcp.functions import FunctionToolset
 from tests.fakes.model import call, define
 from tests.functions.lessons import execute, function, refusal, reused, teach
 
@@ -142,3 +145,10 @@ async def test_a_function_is_learned_again_when_its_document_changes(synapse, mo
     assert "disks.md, which has changed" in model.last_message
     await learn("Grow")
     assert await reused(synapse, model, "what do I do about the disk alert") == "Grow it: /"
+
+
+async def test_an_mcp_client_is_told_why_a_function_declined(app):
+    await app.functions.import_files({"stock_of.py": PICKY})
+    toolset = FunctionToolset(app, LOCAL, writes=False, ready_made=False)
+    with pytest.raises(FunctionError, match="stock_of is not sure: no item is called dates"):
+        await toolset.call("stock_of", {"item": "dates"})
