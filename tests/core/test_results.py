@@ -41,6 +41,7 @@ async def test_a_result_has_every_key_that_its_annotation_promises(model):
         ({"limit": 2}, [1, 2], 2),
         ({"lines": 2}, {"lines": [1, 2], "truncated": True}, 2),
         ({"perPage": 2}, {"items": [1, 2], "total_count": 9}, 2),
+        ({"tail": 2}, {"stdout": "a\nb\n", "stderr": ""}, 2),
         ({"limit": 9}, {"lines": [1], "truncated": True}, None),
         ({"limit": 1}, {"files": [1], "complete": False}, None),
         ({}, {"text": "a", "next_line": 40}, None),

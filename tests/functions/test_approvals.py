@@ -5,7 +5,7 @@ import pytest
 from synapse import Cartridge, Synapse
 from synapse.errors import Denied
 from tests.fakes.model import define
-from tests.functions.lessons import MOD, function
+from tests.functions.teaching import MOD, function
 from tests.shop import RESTOCK
 
 

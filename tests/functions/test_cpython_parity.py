@@ -13,7 +13,7 @@ import pytest
 
 from synapse.errors import FunctionError
 from synapse.functions.parser import parse
-from tests.functions.lessons import execute
+from tests.functions.teaching import execute
 
 SNIPPETS = Path(__file__).with_name("snippets.txt").read_text(encoding="utf-8").strip().split("\n\n")[1:]
 FILES = {

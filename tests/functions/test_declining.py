@@ -9,7 +9,7 @@ from synapse.core import LOCAL
 from synapse.errors import FunctionError
 from synapse.frontends.mcp.functions import FunctionToolset
 from tests.fakes.model import call, define
-from tests.functions.lessons import execute, function, refusal, reused, teach
+from tests.functions.teaching import execute, function, refusal, reused, teach
 
 PICKY = '''
 def stock_of(item: str) -> str:

@@ -4,7 +4,7 @@ import pytest
 
 from synapse.functions.parser import parse
 from tests.fakes.model import call
-from tests.functions.lessons import function, refusal, reused, teach
+from tests.functions.teaching import function, refusal, reused, teach
 
 
 @pytest.mark.parametrize(

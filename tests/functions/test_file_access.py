@@ -5,7 +5,7 @@ import pytest
 from synapse import Synapse
 from synapse.core import RunRequest
 from synapse.core.registry import may_call
-from tests.functions.lessons import ALICE, execute, function, refusal, reused, teach
+from tests.functions.teaching import ALICE, execute, function, refusal, reused, teach
 
 LINES = function("return str(len(open(path).readlines()))", "line_count(path: str)")
 

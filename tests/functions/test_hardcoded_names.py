@@ -6,7 +6,7 @@ from synapse.core import ToolResult
 from synapse.functions.hardcoded_names import hardcoded_name
 from synapse.functions.parser import parse
 from tests.fakes.model import call
-from tests.functions.lessons import function, refusal
+from tests.functions.teaching import function, refusal
 
 FILES = [
     "backups/alpha.sql",

@@ -10,7 +10,7 @@ from synapse.functions.file_format import read_function, write_function
 from synapse.functions.parser import MAX_CODE_CHARS, parse
 from synapse.functions.types import Example
 from tests.fakes.model import call
-from tests.functions.lessons import function, refusal, reused, teach
+from tests.functions.teaching import function, refusal, reused, teach
 from tests.shop import STOCK
 
 

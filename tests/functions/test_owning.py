@@ -8,7 +8,7 @@ from synapse import Settings, Synapse
 from synapse.errors import FunctionError, NotFound
 from synapse.store.tables.runs import runs
 from tests.fakes.model import call, define
-from tests.functions.lessons import ALICE, BOB, MOD, function, reused, teach
+from tests.functions.teaching import ALICE, BOB, MOD, function, reused, teach
 from tests.shop import RESTOCK, STOCK, TOP
 
 APPLES = '# example: count apples -> {"item": "apples"}\n'

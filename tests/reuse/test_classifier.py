@@ -10,7 +10,7 @@ import pytest
 from benchmarks.reuse.teaching import Teacher, ask_all, score
 from synapse import Settings, Synapse
 from synapse.reuse.classifier import crf
-from tests.functions.lessons import reused
+from tests.functions.teaching import reused
 
 OPENERS = ["", "quickly", "hey,", "kindly", "just", "i need you to"]
 VERBS = ["show", "get", "fetch", "print", "display", "look up"]

@@ -6,7 +6,7 @@ import pytest
 
 from synapse import Caller, Settings, Synapse
 from tests.fakes.model import call, define
-from tests.functions.lessons import ALICE, BOB, MOD, reused, teach
+from tests.functions.teaching import ALICE, BOB, MOD, reused, teach
 from tests.shop import RESTOCK, STOCK, TOP
 
 

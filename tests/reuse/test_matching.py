@@ -13,7 +13,7 @@ from synapse.functions.templates import NotReplayable, Template, make_template, 
 from synapse.functions.tokenizer import phrase_key, tokenize
 from synapse.reuse.classifier.utterance import Utterance, label
 from synapse.reuse.classifier.vocabulary import ExampleStats
-from tests.functions.lessons import function, reused, teach
+from tests.functions.teaching import function, reused, teach
 
 ONES = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 ONES = [*ONES.split(), "seventeen", "eighteen", "nineteen"]

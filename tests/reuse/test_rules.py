@@ -12,7 +12,7 @@ from synapse.core import Assessment
 from synapse.functions import thompson
 from synapse.functions.types import Version
 from tests.fakes.model import call, define
-from tests.functions.lessons import ALICE, BOB, MOD, function, refusal, reused, teach
+from tests.functions.teaching import ALICE, BOB, MOD, function, refusal, reused, teach
 from tests.shop import RESTOCK, STOCK
 
 SHARE = function("return str(12 // count(item=item))", "share(item: str)")

@@ -6,7 +6,7 @@ import pytest
 
 from synapse import Synapse
 from tests.fakes.model import call
-from tests.functions.lessons import ALICE, BOB, function, reused
+from tests.functions.teaching import ALICE, BOB, function, reused
 from tests.shop import STOCK
 
 ITEMS = ("apples", "pears", "plums")

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 
 #: The parameters by which tools, those of MCP servers and OpenAPI services too, limit a list.
 _LIMIT = re.compile(r"limit|lines|tail|top_?k|max_?(results|count|items)|per_?page|page_?size", re.IGNORECASE)
+_OUTPUTS = ("", "stdout", "stderr")
 _TOTALS = ("total", "count", "total_count", "totalRecords")
 _MIDDLE_LEFT_OUT = re.compile(r"\n\[[\d,]+ bytes left out\]\n")
 _LONG_OUTPUT_CHARS = 100_000
@@ -16,7 +17,7 @@ _LONG_OUTPUT_CHARS = 100_000
 class Truncation(TypedDict):
     """How a result was cut."""
 
-    #: The length of the list that was cut. None where time ran out, or the middle of a text is missing.
+    #: How many items or lines were kept. None where time ran out, or the middle of a text is missing.
     kept: int | None
     note: str
 
@@ -32,6 +33,10 @@ def find_truncation(arguments: Mapping[str, Any], value: Any) -> Truncation | No
     limits = {
         name: given for name, given in arguments.items() if _LIMIT.fullmatch(name) and type(given) is int
     }
+    if "tail" in limits:  # It keeps the last lines of a command's output.
+        lengths |= {
+            len(item.splitlines()) for key, item in fields.items() if key in _OUTPUTS and type(item) is str
+        }
     total = next((fields[name] for name in _TOTALS if type(fields.get(name)) is int), None)
     if _is_incomplete(fields):
         return Truncation(kept=None, note="Part of the result was left out.")

@@ -24,7 +24,6 @@ from synapse.functions.sandbox import Sandbox
 from synapse.functions.template_ambiguity import examine
 from synapse.functions.templates import make_template
 from synapse.functions.types import Example, Version, may_change
-from synapse.functions.version_updates import update_version
 from synapse.store import Database
 from synapse.store.tables.functions import versions
 
@@ -230,12 +229,12 @@ def allow(connection: sa.Connection, own: Sequence[Version], number: int | None,
     version = next((version for version in own if number in (None, version.number)), None)
     if version is None:
         raise NotFound(f"{own[0].name} has no version {number} in use.")
-    return update_version(connection, version, allowed_by=role)
+    return repository.update_version(connection, version, allowed_by=role)
 
 
 def disallow(connection: sa.Connection, own: Sequence[Version]) -> None:
     for version in own:
-        update_version(connection, version, allowed_by=None)
+        repository.update_version(connection, version, allowed_by=None)
 
 
 def promote(

@@ -21,7 +21,6 @@ from synapse.functions.linker import with_observed_effect
 from synapse.functions.partial_answers import find_partial_answer
 from synapse.functions.sandbox import MAX_CALLS, Sandbox
 from synapse.functions.types import Version
-from synapse.functions.version_updates import update_version
 from synapse.store.batch_writer import BatchWriter
 from synapse.store.tables.functions import executions, versions
 
@@ -252,7 +251,7 @@ class FunctionExecutor:
             if connection.execute(self._insert, row, execution_options={"preserve_rowcount": True}).rowcount:
                 connection.execute(_COUNT, counts)
             if learned:
-                update_version(connection, version, **learned)
+                repository.update_version(connection, version, **learned)
 
         self._writer.defer(write)
 

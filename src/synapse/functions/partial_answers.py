@@ -84,6 +84,14 @@ def _resized(call: ToolResult, resize: _Resize) -> ToolResult:
     def resized(value: Any) -> Any:
         if call.cut and isinstance(value, list) and len(value) == call.cut["kept"]:
             return resize(value)
+        if (
+            call.cut
+            and isinstance(value, str)
+            and len(value.splitlines()) == call.cut["kept"]
+            and "\n" in value
+        ):
+            lines = resize(value.splitlines())
+            return None if lines is None else "".join(f"{line}\n" for line in lines)
         return value
 
     if isinstance(call.value, dict):

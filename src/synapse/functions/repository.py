@@ -153,6 +153,13 @@ def set_hints(connection: sa.Connection, version: Version, hints: Hints) -> Vers
     return replace(version, hints=hints)
 
 
+def update_version(connection: sa.Connection, version: Version, **columns: Any) -> Version:
+    """Change what is known of a stored version, apart from its code."""
+    touch(connection, [version.function_id])
+    connection.execute(versions.update().where(versions.c.id == version.id).values(**columns))
+    return replace(version, **columns)
+
+
 def add_example(
     connection: sa.Connection,
     function_id: int,

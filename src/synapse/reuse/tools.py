@@ -23,7 +23,6 @@ from synapse.functions.template_ambiguity import examine
 from synapse.functions.templates import NotReplayable, make_template
 from synapse.functions.tokenizer import phrase_key
 from synapse.functions.types import Example, Version, may_change
-from synapse.functions.version_updates import update_version
 from synapse.reuse import duplicates
 from synapse.reuse.matching.examples import Match, bind, is_rejected
 from synapse.reuse.replay import stop_after_writes
@@ -256,7 +255,7 @@ class FunctionTools:
             learned_from = documents.digests(connection, {*read, *stored.documents, *inherited})
             is_own = not stored.ready_made and may_change(stored.owner, stored.role, context.caller)
             if is_own and learned_from != stored.documents:
-                return update_version(connection, stored, documents=learned_from)
+                return repository.update_version(connection, stored, documents=learned_from)
             return stored
 
         return (await self._db.write(store_with_documents)).to_json()

@@ -1,4 +1,4 @@
-"""Teaching a function through the scripted model, and seeing who answers."""
+"""Teaches functions through the scripted model, and checks whether a request reuses one."""
 
 from synapse import Caller
 from synapse.core import LOCAL, RunRequest
@@ -14,7 +14,7 @@ def function(body, signature="f()"):
 
 
 async def execute(app, code, **arguments):
-    """Checks and runs code as `define_function` does, without storing it."""
+    """Check and run code as `define_function` does, without storing it."""
     definition, executor = parse(code), app.functions.runner
     version = link(definition, app.registry, {}, LOCAL, app.scope.workspace.id)
     refuse_faults(await executor.sandbox.check(version.code, stubs(definition, app.registry.tools, {})))
@@ -29,7 +29,7 @@ async def teach(app, model, request, code, caller=LOCAL, **arguments):
 
 
 async def reused(app, model, request, **options):
-    """A function's answer to the request, or None if it reaches the model."""
+    """Return a function's answer to the request, or None if it reaches the model."""
     model.replies[:] = ["from the model"]
     result = await app.ask(request, **options)
     model.replies.clear()
@@ -38,7 +38,7 @@ async def reused(app, model, request, **options):
 
 
 async def refusal(app, model, code, *before, request="do it", **options):
-    """What the model is told of code that is not stored."""
+    """Return what the model is told about code that is refused."""
     model.script(*before, define(code), "gave up")
     stored = await app.functions.list()
     assert (await app.ask(request, **options)).answer == "gave up"
