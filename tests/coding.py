@@ -1,6 +1,9 @@
 """A project on disk, and Synapse's tools as a model would call them."""
 
+import asyncio
 import contextlib
+import os
+import shlex
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -8,7 +11,7 @@ from pathlib import Path
 
 from synapse import Synapse
 from synapse.cartridges.coding.sandbox import Sandbox
-from synapse.cartridges.coding.undo import undo
+from synapse.cartridges.coding.undo import redo, undo
 from synapse.core import RunRequest
 from synapse.policy.scope import Scope
 from synapse.settings import Settings
@@ -47,6 +50,23 @@ def repository(files):
     git("commit", "--quiet", "--allow-empty", "--message=First")
 
 
+def tree():
+    """Every entry under the working directory, with its mode and content."""
+    return {
+        str(path): (path.lstat().st_mode, path.is_file() and path.read_bytes())
+        for path in Path().rglob("*")
+        if ".git" not in path.parts
+    }
+
+
+def python(code):
+    return shlex.join(["python3", "-c", code])
+
+
+#: Python code that waits for `Tools.run_while` to do the user's part.
+PAUSE = "\nimport os, time\nprint('paused')\nwhile not os.path.exists('.resume'): time.sleep(0.01)\n"
+
+
 async def need_sandbox():
     if obstacle := await Sandbox(Scope(Settings())).obstacle():
         unavailable(obstacle)
@@ -60,8 +80,9 @@ class Tools:
         self.events = []
         self.new_run()
 
-    def new_run(self):
-        self.context = self.synapse.context(RunRequest("A request."), emit=self.events.append)
+    def new_run(self, **fields):
+        run = RunRequest("A request.", **fields)
+        self.context = self.synapse.runner.root_context(run, emit=self.events.append)
 
     def __getattr__(self, tool):
         return lambda **arguments: self.context.call(tool, arguments)
@@ -72,8 +93,25 @@ class Tools:
         assert outcome.ok, outcome.error
         return outcome.value["stdout"] + outcome.value["stderr"], outcome.value["exit_code"]
 
+    async def run_while(self, command, user, is_paused=None):
+        """Runs a command that has `PAUSE` in it, and calls `user` during the pause. Gives the outcome."""
+        self.events.clear()
+        running = asyncio.create_task(self.bash(command=command))
+        while not (is_paused() if is_paused else any(e.type == "command_output" for e in self.events)):
+            assert not running.done(), running.result()
+            await asyncio.sleep(0.01)
+        user()
+        Path(".resume").touch()
+        try:
+            return await running
+        finally:
+            os.remove(".resume")
+
     def undo(self, *arguments, **options):
         return undo(self.synapse.db, self.synapse.scope, *arguments, **options)
+
+    def redo(self, *arguments, **options):
+        return redo(self.synapse.db, self.synapse.scope, *arguments, **options)
 
 
 @contextlib.asynccontextmanager

@@ -138,7 +138,7 @@ def test_commands_are_denied_unless_a_list_allows_them():
         "chmod +x a",
         "chmod -R 777 a",
     ]
-    assert [x for x in lines if not allows(CommandRules(), x)] == [
+    assert [x for x in lines if not allows(CommandRules(builtin=True), x)] == [
         "lsblk",
         "npmx",
         "curl a",
@@ -218,3 +218,26 @@ def test_a_malformed_line_is_an_error(line):
 
 def test_comments_around_a_command_are_dropped():
     assert ANYTHING.check("# it's the suite\n\n# all of it\npytest a#b # now").words == ("pytest", "a#b")
+
+
+def test_an_allowed_list_adds_to_the_built_in_one_and_to_the_configs():
+    write({".synapserc": '{"scope": {"allow_commands": ["psql *"]}}'})
+    rules = CommandRules.of(Settings({"SYNAPSE_ALLOW_COMMANDS": "curl *"}, trust=True))
+    assert all(allows(rules, line) for line in ("ls", "psql", "curl a.example", "timeout 5 curl a.example"))
+
+
+def test_the_built_in_list_can_be_turned_off():
+    rules = CommandRules.of(Settings({"SYNAPSE_ALLOW_COMMANDS": "npm *", "SYNAPSE_BUILTIN_COMMANDS": False}))
+    assert [allows(rules, line) for line in ("npm test", "ls")] == [True, False]
+
+
+def test_a_prefix_does_not_allow_the_command_after_it():
+    rules = CommandRules(builtin=True)
+    assert allows(rules, "timeout -s KILL 20 env A=1 pytest")
+    assert not allows(rules, "timeout 20 env A=1 ssh host")
+
+
+def test_curl_is_built_in_only_for_loopback():
+    rules = CommandRules(builtin=True)
+    assert allows(rules, "curl -s localhost:3000/health")
+    assert not allows(rules, "curl localhost:3000 https://a.example")

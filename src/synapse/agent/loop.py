@@ -13,7 +13,7 @@ from synapse.agent.compaction import Conversation
 from synapse.agent.loop_detection import LoopDetector
 from synapse.agent.model_call import ask_model
 from synapse.agent.preamble import Preamble
-from synapse.agent.truncation import shorten
+from synapse.agent.truncation import MAX_SHOWN_CHARS, shorten
 from synapse.core import Context, ToolResult
 from synapse.core.registry import CORE
 from synapse.core.run import HandlerResult
@@ -104,11 +104,12 @@ class Loop:
         async for result in self._make_all(calls):
             results.append(result)
             call = reply.message.calls[len(results) - 1]
-            text = shorten(context, result.text) + self._instructions_for(call, result)
+            output = _rendered(context, result)
+            text = shorten(context, output) + self._instructions_for(call, result)
             message = Message("tool", text, call_id=call.id, tool=call.name, failed=not result.ok)
             self._made[result.tool] += 1
             if result.tool not in _NO_DATA:
-                (self._results if result.ok else self._given).append(result.text)
+                (self._results if result.ok else self._given).append(output)
             if len(results) == len(calls) and (answer := _answer(context, results)) is None:
                 message = replace(message, text=text + self._repeats.check(results) + self._turns_left())
             self._conversation.add(message)
@@ -203,6 +204,17 @@ class Loop:
 def _out_of_turns(context: Context) -> str:
     calls = context.budget.max_calls
     return f"Stopped after {calls} model calls. Ask it to go on, or raise SYNAPSE_MAX_ITERATIONS."
+
+
+def _rendered(context: Context, result: ToolResult) -> str:
+    """Return a result as the model reads it."""
+    tool = context.gate.registry.tools.get(result.tool)
+    # A run that resumes may be given a long value back as text.
+    if not (result.ok and tool and tool.render) or (
+        isinstance(result.value, str) and result.effect != "read"
+    ):
+        return result.text
+    return tool.render(result.value, result.arguments, MAX_SHOWN_CHARS)
 
 
 def _is_data(message: Message) -> bool:

@@ -65,6 +65,8 @@ async def build(
             "Other tools that might fit:",
             *(f"- {tool_selection.describe(t)}" for t in unseen[:_HINTED_TOOLS]),
         ]
+    offered = prompts.cartridges_of(context, tools)
+    notes += [await each.attachments(context) for each in offered if each.attachments]
     return Preamble(
         [tool.name for tool in shown],
         await prompts.system_prompt(context, shown, others, tool_selection.index(others), opening),

@@ -45,6 +45,10 @@ class Cartridge:
         self.briefing: Callable[[Context], Awaitable[str]] | None = None
         #: Facts that change often, such as a repository's status. They go with a conversation's first request.
         self.overview: Callable[[Context], Awaitable[str]] | None = None
+        #: Text that a request refers to, such as the files that it names as `@path`. It goes with that request.
+        self.attachments: Callable[[Context], Awaitable[str]] | None = None
+        #: Awaited with a session's id when the user leaves that conversation.
+        self.end_conversation: Callable[[str], Awaitable[None]] | None = None
         #: Awaited when Synapse closes.
         self.close: Callable[[], Awaitable[None]] | None = None
 

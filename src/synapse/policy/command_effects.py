@@ -1,4 +1,4 @@
-"""What well-known programs do with their arguments. One that is not known is taken to write and to run code."""
+"""Classifies commands by effect. An unknown program is assumed to write and to run code."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ _READERS = {
             r"\S+",
             "ls cat head tail wc grep egrep fgrep pwd echo printf which diff cmp cut tr nl stat du df basename "
             "dirname realpath readlink md5sum sha1sum sha256sum jq true false test uname whoami id uptime free "
-            "ps lsblk lscpu nproc vmstat iostat netstat who w last",
+            "ps lsblk lscpu nproc vmstat iostat netstat who w last seq sleep tac rev paste comm join fold od "
+            "column expr",
         ),
         "",
     ),
@@ -46,7 +47,10 @@ _SUBCOMMANDS = {
 }
 _DESTRUCTIVE = re.compile(r"dd|mkfs.*|wipefs|truncate|kill|pkill|killall|reboot|shutdown|poweroff|halt")
 #: They change files, but run none of the project's code.
-_PLAIN_WRITERS = ("mkdir", "touch", "cp", "mv", "uniq")
+_PLAIN_WRITERS = ("mkdir", "touch", "cp", "mv", "uniq", "rm", "rmdir", "tee")
+#: A sed command that only prints a range of lines.
+_SED_PRINTS = re.compile(r"-n (\d+|\$)(,(\+?\d+|\$))?p( [^-\s]\S*)*")
+_LOOPBACK_URL = re.compile(r"(https?://)?(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(:\d+)?([/?#].*)?")
 
 _GIT_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source")
 _GIT_PLAIN = re.compile(r"-C|-P|--no-pager|--no-optional-locks|--version|--help|--(\w+)-pathspecs")
@@ -92,15 +96,17 @@ _ONLINE = re.compile(
 
 
 def program(words: Sequence[str]) -> str:
-    """The program's name, without its folder. Some filesystems ignore case."""
+    """Return the program's name without its folder, in lower case because some filesystems ignore case."""
     return os.path.basename(words[0]).lower()
 
 
 def effect_of(words: Sequence[str]) -> Effect:
-    """The worst that a command is known to do."""
+    """Return the strongest effect that a command is known to have."""
     name, arguments = program(words), words[1:]
     if name == "git":
         return _git_effect(words)
+    if name == "sed" and _SED_PRINTS.fullmatch(" ".join(arguments)):
+        return "read"
     if name in _READERS:
         if not _any(_READERS[name], arguments):
             return "read"
@@ -117,17 +123,23 @@ def effect_of(words: Sequence[str]) -> Effect:
 
 
 def runs_code(words: Sequence[str]) -> bool:
-    """Whether the command could do anything at all, as an interpreter or a build tool can."""
+    """Return whether the command can run arbitrary code, as an interpreter or a build tool can."""
     return effect_of(words) != "read" and program(words) not in _PLAIN_WRITERS
 
 
 def needs_network(words: Sequence[str]) -> bool:
-    """Whether the command is of no use offline."""
-    return bool(_ONLINE.match(" ".join([program(words), *words[1:4]])))
+    """Return whether the command is of no use offline."""
+    return bool(_ONLINE.match(" ".join([program(words), *words[1:4]]))) and not is_loopback_request(words)
+
+
+def is_loopback_request(words: Sequence[str]) -> bool:
+    """Return whether this is curl or wget, and every URL that it names is on loopback."""
+    urls = [word for word in words[1:] if re.match(r"\w+://", word) or _LOOPBACK_URL.fullmatch(word)]
+    return program(words) in ("curl", "wget") and bool(urls) and all(map(_LOOPBACK_URL.fullmatch, urls))
 
 
 def git_parts(words: Sequence[str]) -> tuple[list[str], str, list[str]]:
-    """A git command's global options (without their values), its subcommand and that one's arguments."""
+    """Split a git command into its global options (without values), its subcommand and the arguments."""
     options, index = [], 1
     while index < len(words) and words[index].startswith("-"):
         options.append(words[index])

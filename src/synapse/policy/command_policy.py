@@ -1,4 +1,4 @@
-"""The command gate: which command lines may run, and what each would do."""
+"""Decides which command lines may run, and what effect each has."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import glob
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
@@ -16,34 +16,41 @@ from synapse.errors import BadArguments, Denied
 from synapse.policy import command_effects
 from synapse.policy.scope import ALLOW_HINT, Scope
 from synapse.policy.secrets import has_secret_name
+from synapse.policy.settings import CommandSettings
 from synapse.policy.shell_lexer import Word, split
 from synapse.settings import Settings
 
-#: What may run where no list is configured.
-DEFAULT_COMMANDS = (
+#: What may run unasked in the sandbox. Most of it can run any code, so the sandbox is what confines it.
+BUILTIN_COMMANDS = (
     *re.findall(
         r"\S+",
         "ls cat head tail wc grep egrep fgrep rg find tree pwd echo printf which diff cmp sort uniq cut nl stat "
-        "file du df basename dirname realpath date uname sha256sum jq true false mkdir touch cp mv git "
-        "python python3 python3.* pytest pip pip3 uv poetry tox ruff mypy black flake8 pyright "
-        "node npm npx pnpm yarn bun tsc eslint prettier jest vitest "
-        "make cmake ctest gcc g++ clang cargo rustc go gofmt java javac mvn mvnw gradle gradlew dotnet",
+        "file du df basename dirname realpath readlink date uname md5sum sha1sum sha256sum jq yq true false test "
+        "sed awk gawk tr tac rev seq sleep paste comm join fold column expr od xxd hexdump strings base64 id "
+        "whoami nproc ps printenv env time timeout nice nohup stdbuf "
+        "mkdir touch cp mv ln patch tar gzip gunzip zcat zip unzip git "
+        "python python3 python3.* pytest pip pip3 uv uvx poetry pipenv pdm hatch tox nox coverage ruff mypy "
+        "black isort flake8 pylint pyright pre-commit "
+        "node npm npx pnpm yarn bun deno tsc tsx eslint prettier jest vitest mocha "
+        "make just cmake ctest ninja meson cc gcc g++ clang clang++ clang-format cargo rustc rustfmt go gofmt "
+        "golangci-lint java javac kotlinc mvn mvnw gradle gradlew dotnet swift "
+        "ruby bundle rake rspec rubocop perl php composer phpunit mix elixir shellcheck sqlite3",
     ),
     "chmod +x",
+    "chmod u+x",
+    "chmod 755",
+    "chmod 644",
 )
 
-_NEVER = {
+_NEVER = dict.fromkeys(("sudo", "su", "doas", "pkexec", "run0"), "Ask the user to run it.")
+_ONLY_IN_SHELL = {
     **dict.fromkeys(("rm", "rmdir", "unlink", "shred"), "Use delete_file, which can be undone."),
-    **dict.fromkeys(("sudo", "su", "doas", "pkexec", "run0"), "Ask the user to run it."),
     **dict.fromkeys(("eval", "source", "."), "Run the command itself."),
     "cd": "Give the folder as `cwd`, or name paths in full.",
 }
-#: What does the job of a command that is not allowed.
-_INSTEAD = {
-    **dict.fromkeys(("sed", "awk", "perl"), "Use read_file with a range of lines, or edit_file. "),
-    **dict.fromkeys(("curl", "wget"), "Use web_fetch. "),
-}
-_SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
+SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
+#: These only change how the command after their options runs, and so are allowed if that one is.
+_PREFIXES = ("env", "time", "timeout", "nice", "nohup", "stdbuf")
 #: These run another command, which starts at one of their arguments.
 _WRAPPERS = re.compile(
     r"(env|xargs|nice|ionice|nohup|timeout|time|stdbuf|setsid|command|exec|builtin|busybox|watch|flock|npx|uvx"
@@ -58,6 +65,14 @@ _MAX_NESTING = 4
 _MAX_WRAPPED_WORDS = 12
 
 
+class Unlisted(Denied):
+    """A command is on no list of allowed commands. `pattern` would allow it."""
+
+    def __init__(self, reason: str, pattern: str) -> None:
+        super().__init__(reason)
+        self.pattern = pattern
+
+
 @dataclass(frozen=True)
 class Command:
     """A command that may run. It is meant for `exec`, never for a shell; `str()` quotes it for one."""
@@ -68,6 +83,14 @@ class Command:
     runs_code: bool
     #: `NAME=value` words that came before the program.
     variables: Mapping[str, str] = field(default_factory=dict)
+
+    @staticmethod
+    def of(words: tuple[str, ...], effect: Effect, variables: Mapping[str, str] | None = None) -> Command:
+        """Describe a command whose effect, going by its name and arguments, is `effect`."""
+        # Anyone can name a script `./ls`, and a variable can change what a program does.
+        if variables or os.path.dirname(words[0]) not in ("", "/bin", "/usr/bin"):
+            return Command(words, max(effect, "write", key=EFFECTS.index), True, variables or {})
+        return Command(words, effect, effect != "read" and command_effects.runs_code(words))
 
     @property
     def program(self) -> str:
@@ -88,27 +111,33 @@ class Command:
 class CommandRules:
     """Patterns are globs over the command's words; `git` and `git *` both cover git with any arguments.
 
-    A command must match `allow`, and `narrowing` if there is any, and must not match `deny`.
+    A command must be allowed, must match `narrowing` if there is any, and must not match `deny`.
     """
 
-    allow: Sequence[str] = DEFAULT_COMMANDS
+    allow: Sequence[str] = ()
     deny: Sequence[str] = ()
     narrowing: Sequence[str] = ()
     #: Tells which of this machine's files are secret. Without it, as for another machine, names alone do.
     scope: Scope | None = None
+    #: Whether the built-in list, requests to loopback and the project's own programs are allowed too.
+    builtin: bool = False
+    #: Patterns that the user has allowed at a terminal. They need not match `narrowing`.
+    granted: Sequence[str] = ()
+    is_project_program: Callable[[Sequence[str]], bool] | None = None
 
     @staticmethod
     def of(settings: Settings) -> CommandRules:
-        """The rules for commands on this machine."""
+        """Return the rules for commands on this machine."""
         return CommandRules(
-            settings.scope.allow_commands or DEFAULT_COMMANDS,
+            settings.scope.allow_commands,
             settings.scope.deny_commands,
             settings.narrowing.get("SYNAPSE_ALLOW_COMMANDS", ()),
             Scope(settings),
+            settings.section(CommandSettings).builtin,
         )
 
     def check(self, line: str, cwd: Path | None = None) -> Command:
-        """The command, or `Denied` with a hint. With `cwd`, wildcards are expanded first, which reads the disk."""
+        """Return the one command on a line, or raise `Denied`. With `cwd`, wildcards are expanded from the disk."""
         given = split(line)
         variables = {}
         while given and _ASSIGNMENT.match(given[0].text):
@@ -118,38 +147,59 @@ class CommandRules:
             variables[name] = value
         if not given:
             raise BadArguments("Variables do not last. Put them before the command that needs them.")
-        words = tuple(text for word in given for text in _expanded(word, cwd))
-        effect = self.screen(words, cwd)
-        for patterns in (self.allow, *([self.narrowing] if self.narrowing else [])):
-            # The built-in list knows `.venv/bin/python` for python. A configured one means what it says.
-            shown = (command_effects.program(words), *words[1:]) if patterns is DEFAULT_COMMANDS else words
-            if not any(_matches(shown, pattern) for pattern in patterns):
-                known = "the built-in list" if patterns is DEFAULT_COMMANDS else ", ".join(patterns)
-                raise Denied(
-                    f"{shlex.join(words)[:80]} is not among the allowed commands ({known}). "
-                    f"{_INSTEAD.get(command_effects.program(words), '')}"
-                    f"The user can allow it with --allow-commands {shlex.quote(f'{words[0]} *')}."
-                )
-        # Anyone can name a script `./ls`, and a variable can change what a program does.
-        if variables or os.path.dirname(words[0]) not in ("", "/bin", "/usr/bin"):
-            return Command(words, max(effect, "write", key=EFFECTS.index), True, variables)
-        return Command(words, effect, command_effects.runs_code(words))
+        words = tuple(text for word in given for text in expand(word, cwd))
+        effect, inner = self.screen(words, cwd), unwrapped(words) if self.builtin else words
+        if not (_matches_any(words, [*self.allow, *self.granted]) or self._allows(inner)):
+            known = "" if self.builtin else f" ({', '.join(self.allow) or 'none'})"
+            instead = " Use web_fetch for a page." * (self.builtin and inner[0] in ("curl", "wget"))
+            raise _unlisted(inner, f"is not among the allowed commands{known}.{instead}")
+        self._require_narrowing(words)
+        return Command.of(words, effect, variables)
+
+    def _allows(self, words: Sequence[str]) -> bool:
+        # The built-in list knows `.venv/bin/python` for python. A configured pattern means what it says.
+        return _matches_any(words, [*self.allow, *self.granted]) or (
+            self.builtin
+            and (
+                _matches_any((command_effects.program(words), *words[1:]), BUILTIN_COMMANDS)
+                or command_effects.is_loopback_request(words)
+                or bool(self.is_project_program and self.is_project_program(words))
+            )
+        )
+
+    def require_listed(self, words: Sequence[str]) -> None:
+        """Raise `Unlisted` if a script may not run this. With the built-in list on, it may run anything."""
+        if not (self.builtin or self._allows(words)):
+            raise _unlisted(words, f"is not among the allowed commands ({', '.join(self.allow) or 'none'}).")
+        self._require_narrowing(words)
+
+    def _require_narrowing(self, words: Sequence[str]) -> None:
+        """Raise `Unlisted` if an untrusted config file limits the commands to others."""
+        if self.narrowing and not _matches_any(words, [*self.narrowing, *self.granted]):
+            listed = ", ".join(self.narrowing)
+            raise _unlisted(
+                words, f"is not among the allowed commands ({listed}) of an untrusted config file."
+            )
 
     def screen(self, words: Sequence[str], cwd: Path | None = None) -> Effect:
-        """The effect of a command and of those that it wraps, or `Denied`. It leaves the allowed list aside."""
-        effects = []
-        for inner in _commands(words, 0):
-            name = command_effects.program(inner)
-            if name in _NEVER:
-                raise Denied(f"{name} is always refused. {_NEVER[name]}")
-            for pattern in self.deny:
-                if any(_matches(spelling, pattern) for spelling in _spellings(inner)):
-                    raise Denied(f"{name} matches the denied command {pattern!r}.")
-            effects.append(command_effects.effect_of(inner))
+        """Return the effect of a command and those that it wraps, or raise `Denied`. It ignores allow-lists."""
+        effects = [self.screen_one(inner, cwd) for inner in wrapped_commands(words, scripts=True)]
+        return max(effects, key=EFFECTS.index)
+
+    def screen_one(self, words: Sequence[str], cwd: Path | None, *, in_shell: bool = False) -> Effect:
+        """Like `screen`, for the command itself alone."""
+        name = command_effects.program(words)
+        if name in _NEVER:
+            raise Denied(f"{name} is always refused. {_NEVER[name]}")
+        if name in _ONLY_IN_SHELL and not in_shell:
+            raise Denied(f"{name} is refused. {_ONLY_IN_SHELL[name]}")
+        for pattern in self.deny:
+            if any(_matches(spelling, pattern) for spelling in _spellings(words)):
+                raise Denied(f"{name} matches the denied command {pattern!r}.")
         for mention in _mentions(words):
             if self._names_secret(mention, cwd):
                 raise Denied(f"{mention} is a secret file.{f' {ALLOW_HINT}' if self.scope else ''}")
-        return max(effects, key=EFFECTS.index)
+        return command_effects.effect_of(words)
 
     def _names_secret(self, word: str, cwd: Path | None) -> bool:
         # A branch, a script or a search term; the scope still refuses a file of that name.
@@ -162,7 +212,8 @@ class CommandRules:
         )
 
 
-def _expanded(word: Word, cwd: Path | None) -> list[str]:
+def expand(word: Word, cwd: Path | None) -> list[str]:
+    """Expand a word's wildcards and `~` in a folder. One that matches nothing stays as it is."""
     if word.pattern is None or cwd is None:
         return [word.text]
     found = sorted(glob.glob(os.path.expanduser(word.pattern), root_dir=cwd))
@@ -172,13 +223,23 @@ def _expanded(word: Word, cwd: Path | None) -> list[str]:
     ]
 
 
+def _unlisted(words: Sequence[str], why: str) -> Unlisted:
+    pattern = f"{glob.escape(words[0])} *"
+    advice = f"The user can allow it with --allow-commands {shlex.quote(pattern)}."
+    return Unlisted(f"{shlex.join(words)[:80]} {why} {advice}", pattern)
+
+
+def _matches_any(words: Sequence[str], patterns: Sequence[str]) -> bool:
+    return any(_matches(words, pattern) for pattern in patterns)
+
+
 def _matches(words: Sequence[str], pattern: str) -> bool:
     line, pattern = " ".join(words), " ".join(pattern.split()).removesuffix(" *")
     return line == pattern or fnmatchcase(line, pattern) or fnmatchcase(line, f"{pattern} *")
 
 
 def _spellings(words: Sequence[str]) -> Iterator[Sequence[str]]:
-    """The command, and what it may come to without its folder and its options: `git -C x push` is `git push`."""
+    """Yield the command, and its forms without its folder and options: `git -C x push` is also `git push`."""
     yield words
     name = command_effects.program(words)
     for start in range(1, min(len(words), _MAX_WRAPPED_WORDS) + 1):
@@ -190,29 +251,49 @@ def _spellings(words: Sequence[str]) -> Iterator[Sequence[str]]:
             break
 
 
-def _commands(words: Sequence[str], depth: int) -> Iterator[Sequence[str]]:
-    """The command, and each that it may go on to run."""
+def unwrapped(words: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the command that follows prefixes such as `timeout 20` and `env A=1`."""
+    while command_effects.program(words) in _PREFIXES:
+        start = 1
+        while start < len(words) and re.fullmatch(
+            r"-.*|[A-Za-z_]\w*=.*|[\d.]+[smhd]?", words[start], re.DOTALL
+        ):
+            start += 2 if words[start] in ("-u", "-s", "-C", "--signal", "--unset") else 1
+        if start >= len(words):
+            break
+        words = words[start:]
+    return words
+
+
+def wrapped_commands(
+    words: Sequence[str], *, scripts: bool = False, depth: int = 0
+) -> Iterator[Sequence[str]]:
+    """Yield a command and each that it may go on to run. With `scripts`, look inside `sh -c` too."""
     if depth > _MAX_NESTING:
         raise Denied("The command wraps too many others. Run the innermost one itself.")
     yield words
     name = command_effects.program(words)
-    if name in _SHELLS or name == "env":
-        flag = r"-[a-z]*c[a-z]*" if name in _SHELLS else r"-S|--split-string"
+    if name == "command" and "".join(words[1:2]) in ("-v", "-V"):
+        return
+    if (scripts and name in SHELLS) or name == "env":
+        flag = r"-[a-z]*c[a-z]*" if name in SHELLS else r"-S|--split-string"
         flagged = next((n for n, word in enumerate(words) if re.fullmatch(flag, word)), len(words))
         for script in [word for word in words[flagged + 1 :] if word.strip() and word[0] != "-"][:1]:
             if re.search(r"`|\$[({]", script):  # A real shell substitutes inside double quotes too.
                 raise Denied("Substitution is refused. Run the inner command first, or write the value out.")
-            yield from _commands(["env", *(word.text for word in split(script))], depth + 1)
+            yield from wrapped_commands(
+                ["env", *(word.text for word in split(script))], scripts=scripts, depth=depth + 1
+            )
     if name == "find":
         for index, word in enumerate(words[:-1]):
             if word in ("-exec", "-execdir", "-ok", "-okdir"):
-                yield from _commands(words[index + 1 :], depth + 1)
+                yield from wrapped_commands(words[index + 1 :], scripts=scripts, depth=depth + 1)
     elif wrapper := _WRAPPERS.match(" ".join([name, *words[1:2]])):
         for index in range(len(wrapper[1].split()), len(words)):
             word = words[index]
             if word.startswith("-") or _ASSIGNMENT.match(word) or re.fullmatch(r"[\d.]+[smhd]?", word):
                 continue
-            yield from _commands(words[index:], depth + 1)
+            yield from wrapped_commands(words[index:], scripts=scripts, depth=depth + 1)
             # After an option, the word may have been that option's value.
             if (name != "flock" and not words[index - 1].startswith("-")) or name.startswith("python"):
                 break
@@ -232,6 +313,12 @@ def _mentions(words: Sequence[str]) -> list[str]:
     for before, word in zip(["", *arguments], arguments, strict=False):
         if name == "git" and re.fullmatch(r"-a?m|--message", before):
             continue
+        if (
+            name in ("sed", "awk", "gawk")
+            and word == next((w for w in arguments if w[:1] != "-"), None)
+            and before != "-f"
+        ):
+            continue  # The script.
         if re.match(r"python|node|pytest", name) and before in ("-c", "-e", "-p", "-m", "-k"):
             continue
         if re.match(r"--(exclude|ignore)", word) or before in ("-name", "-iname", "-path", "--exclude"):

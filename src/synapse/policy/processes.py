@@ -1,4 +1,4 @@
-"""Child processes: no shell, no secrets in their environment, and none left behind."""
+"""Runs child processes without a shell or secrets in their environment, and kills them when done."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ MAX_OUTPUT_BYTES = 8_000_000
 
 @dataclass(frozen=True)
 class ProcessResult:
-    """What a program did. Past the size limit, the middle of its output is left out with a note."""
+    """A program's exit code and output. Past the size limit, the middle of its output is left out with a note."""
 
     code: int
     stdout: str
@@ -37,20 +37,25 @@ async def run_program(
     limit: int = MAX_OUTPUT_BYTES,
     errors: str = "replace",
     consume: Callable[[bytes], bool] | None = None,
+    on_start: Callable[[int], None] | None = None,
+    on_output: Callable[[bytes], None] | None = None,
+    pass_fds: Sequence[int] = (),
 ) -> ProcessResult:
-    """Runs a program. `env` adds to the cleaned environment. A time-out or a cancel kills its whole tree.
+    """Run a program. `env` adds to the cleaned environment. A time-out or a cancel kills its whole tree.
 
     `errors` says how output that is not UTF-8 is decoded. `consume` takes standard output as it comes, in
-    place of the result, and returns true once it has had enough.
+    place of the result, and returns true once it has had enough. `on_start` is given the process id, and
+    `on_output` a copy of both outputs as they come.
     """
     try:
         transport, child = await asyncio.get_running_loop().subprocess_exec(
-            lambda: _Child(limit, consume),
+            lambda: _Child(limit, consume, on_output),
             *command,
             cwd=cwd,
             env={**child_environment(), **(env or {})},
             stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
             start_new_session=True,
+            pass_fds=pass_fds,
         )
     except FileNotFoundError:
         raise Unavailable(f"{command[0]} is not installed, or not on PATH.") from None
@@ -58,6 +63,8 @@ async def run_program(
         raise BadArguments(f"Cannot run {command[0]}: {error}.") from None
     timed_out = False
     try:
+        if on_start:
+            on_start(transport.get_pid())
         if stdin is not None and isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
             pipe.write(stdin)
             pipe.write_eof()
@@ -92,9 +99,12 @@ def _kill(pid: int, *, descendants: bool) -> None:
 
 
 class _Child(asyncio.SubprocessProtocol):
-    """Tells an exit from the closing of the pipes, which `Process.wait` does not."""
+    """Collects output, and signals the exit apart from the closing of the pipes, unlike `Process.wait`."""
 
-    def __init__(self, limit: int, consume: Callable[[bytes], bool] | None) -> None:
+    def __init__(
+        self, limit: int, consume: Callable[[bytes], bool] | None, on_output: Callable[[bytes], None] | None
+    ) -> None:
+        self._on_output = on_output
         self.over = asyncio.Event()
         self.closed = asyncio.Event()
         self._limit = limit
@@ -103,6 +113,8 @@ class _Child(asyncio.SubprocessProtocol):
         self._dropped = {1: 0, 2: 0}
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if self._on_output:
+            self._on_output(data)
         if fd == 1 and self._consume:
             if self._consume(data):
                 self._consume = lambda _: True

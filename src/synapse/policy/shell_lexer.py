@@ -1,4 +1,4 @@
-"""Splits a command line as a shell would, and refuses everything else that a shell would do with it."""
+"""Splits a single command into words as a shell would, and refuses pipes, chains and substitution."""
 
 from __future__ import annotations
 
@@ -27,10 +27,14 @@ _IDLE = re.compile(r"(?:2>&1|2> ?/dev/null)(?![^ \t])|#[^\n]*")
 _OPENING_COMMENTS = re.compile(r"\A(?:#[^\n]*\n\s*)+")
 _REFUSALS = {
     "chain": "Chains ({}) are refused. Run one command a call. Quote the character if it is only text.",
-    "pipe": "Pipes ({}) are refused. Run the first command alone, and read its output.",
+    "pipe": "Pipes ({}) are refused. Run the first command alone; `tail` and `match` filter its output.",
     "substitution": "Substitution ({}) is refused. Run the inner command first, or write the value out.",
     "redirection": "Redirection ({}) is refused. The output is returned to you; write files with write_file.",
 }
+
+
+class NeedsShell(Denied):
+    """The command uses syntax that only a real shell has."""
 
 
 @dataclass(frozen=True)
@@ -39,14 +43,28 @@ class Word:
 
     text: str
     pattern: str | None = None
+    #: It holds a variable or a substitution, whose value is known only when it runs.
+    dynamic: bool = False
 
 
-def split(command: str) -> list[Word]:
-    """The command's words. Inside either kind of quotes, every character is only text."""
+def check_size(command: str) -> None:
+    """Raise `BadArguments` if a command is empty, too long or holds a NUL."""
+    if not command.strip():
+        raise BadArguments("The command is empty.")
     if len(command) > MAX_COMMAND_CHARS:
         raise BadArguments(f"The command is longer than the limit of {MAX_COMMAND_CHARS:,} characters.")
     if "\0" in command:
         raise BadArguments("The command holds a NUL character.")
+
+
+def unescape_double(text: str) -> str:
+    """Remove the backslashes that escape a character inside double quotes."""
+    return re.sub(r'\\(?:\n|([$`"\\]))', r"\1", text)
+
+
+def split(command: str) -> list[Word]:
+    """Split a command into words. Inside either kind of quotes, every character is only text."""
+    check_size(command)
     command = _OPENING_COMMENTS.sub("", command.strip())
     words: list[list[tuple[str, bool]]] = [[]]
     position = 0
@@ -60,19 +78,20 @@ def split(command: str) -> list[Word]:
         position, kind = token.end(), token.lastgroup or ""
         if kind in _REFUSALS:
             refusal = _REFUSALS[kind].format(token[0] if token[0].strip() else "a new line")
-            raise Denied(refusal + " Give the folder as `cwd`." * command.startswith("cd "))
+            raise NeedsShell(refusal + " Give the folder as `cwd`." * command.startswith("cd "))
         if kind == "double":
-            words[-1].append((re.sub(r'\\(?:\n|([$`"\\]))', r"\1", token[kind]), True))
+            words[-1].append((unescape_double(token[kind]), True))
         elif kind in ("single", "escaped", "plain"):
             words[-1].append((token[kind], kind != "plain"))
         elif not token[0].startswith("\\"):
             words.append([])
     if not any(words):
         raise BadArguments("The command is empty.")
-    return [_joined(parts) for parts in words if parts]
+    return [join_parts(parts) for parts in words if parts]
 
 
-def _joined(parts: list[tuple[str, bool]]) -> Word:
+def join_parts(parts: list[tuple[str, bool]]) -> Word:
+    """Make one word of its pieces, each of which is paired with whether it was quoted."""
     text = "".join(part for part, _ in parts)
     expands = any(not quoted and re.search(r"[*?[]", part) for part, quoted in parts)
     if not expands and (parts[0][1] or not text.startswith("~")):

@@ -53,7 +53,9 @@ class ScopeSettings(Section):
         doc="Secret files that tools and commands may use all the same, each by its path.",
     )
     allow_commands: tuple[str, ...] = setting(
-        "SYNAPSE_ALLOW_COMMANDS", default=(), doc="Command patterns that may run. Unset: a cautious list."
+        "SYNAPSE_ALLOW_COMMANDS",
+        default=(),
+        doc="Command patterns to allow, beside the built-in list. Every trusted source adds to these.",
     )
     deny_commands: tuple[str, ...] = setting(
         "SYNAPSE_DENY_COMMANDS", default=(), doc="Command patterns to refuse. Every source adds to these."

@@ -19,6 +19,8 @@ _RC_VARIABLES = {
         "allow_commands": "SYNAPSE_ALLOW_COMMANDS",
         "deny_commands": "SYNAPSE_DENY_COMMANDS",
         "allow_network": "SYNAPSE_ALLOW_NETWORK",
+        "builtin_commands": "SYNAPSE_BUILTIN_COMMANDS",
+        "shell": "SYNAPSE_SHELL",
     },
     "defaults": {
         "provider": "LLM_PROVIDER",

@@ -22,7 +22,8 @@ from synapse.settings.sections import Section, Setting
 
 S = TypeVar("S", bound=Section)
 
-_ADDITIVE = ("SYNAPSE_DENY_PATHS", "SYNAPSE_DENY_COMMANDS")
+_DENIALS = ("SYNAPSE_DENY_PATHS", "SYNAPSE_DENY_COMMANDS")
+_ADDITIVE = (*_DENIALS, "SYNAPSE_ALLOW_COMMANDS")
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,7 @@ class Settings:
         for folder in self.cwd.parents:
             if folder.is_relative_to(root) and (folder / ".synapserc").is_file():
                 values = files.read_rc(folder / ".synapserc")[0]
-                self._add(str(folder / ".synapserc"), {name: values.get(name) for name in _ADDITIVE})
+                self._add(str(folder / ".synapserc"), {name: values.get(name) for name in _DENIALS})
 
     def _restrict(
         self, file: Path, values: dict[str, Any], tables: dict[str, dict[str, Any]]

@@ -73,7 +73,7 @@ def test_taking_a_change_back_keeps_a_later_one_unless_they_touch():
         def changed(replacements, lines=lines):
             return "".join(f"{replacements.get(n, line)}\n" for n, line in enumerate(lines)).encode()
 
-        result = edits.take_back(
-            changed({}), changed({first: "ours"}), changed({first: "ours"} | {second: "theirs"})
+        result = edits.merge(
+            changed({first: "ours"}), changed({}), changed({first: "ours"} | {second: "theirs"})
         )
         assert result == (changed({second: "theirs"}) if abs(first - second) > 1 else None)

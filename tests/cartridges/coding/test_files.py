@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES
+from synapse.cartridges.coding.files import preview
 from synapse.errors import ApprovalNeeded
-from tests.coding import tools_with, write
+from tests.coding import tools_with, tree, write
 
 
 @pytest.mark.parametrize(
@@ -42,12 +43,67 @@ async def test_a_read_that_cannot_be_done_says_why(tools, arguments, message):
     assert outcome.status == "invalid" and message in outcome.error
 
 
-async def test_a_huge_file_is_read_in_parts_and_asks_before_it_is_deleted(tools):
+async def test_a_huge_file_is_read_in_parts(tools):
     write({"big.log": b"first\n" + b"x" * MAX_FILE_BYTES})
     assert "range of lines" in (await tools.read_file(path="big.log")).error
     assert (await tools.read_file(path="big.log", end_line=1)).value == "first\n"
-    with pytest.raises(ApprovalNeeded):
-        await tools.delete_file(path="big.log")
+
+
+async def test_deleting_more_than_undo_can_keep_asks():
+    write({"build/a": "x" * 20_000})
+    async with tools_with(SYNAPSE_UNDO_LIMIT_MB=0.01) as tools:
+        with pytest.raises(ApprovalNeeded):
+            await tools.delete_file(path="build")
+
+
+async def test_a_folder_is_deleted_whole_and_can_be_brought_back(tools):
+    write({"build/a": "a", "build/deep/b": "b", "kept/c": "c"})
+    os.symlink("../kept", "build/link")
+    start = tree()
+    await tools.delete_file(path="build")
+    assert sorted(tree()) == ["kept", "kept/c"]
+    await tools.undo()
+    assert tree() == start
+
+
+@pytest.mark.parametrize("path", ["config", "."])
+async def test_a_folder_with_a_secret_or_the_working_directory_is_not_deleted(tools, path):
+    write({"config/.env": "A=1", "config/a": "a"})
+    assert not (await tools.delete_file(path=path)).ok
+    assert Path("config/a").exists()
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "line"),
+    [
+        ("write_file", {"path": "a", "content": "2\n"}, "+2"),
+        ("edit_file", {"path": "a", "old_string": "1", "new_string": "2"}, "+2"),
+        ("multi_edit", {"path": "a", "edits": [{"old_string": "1", "new_string": "2"}]}, "+2"),
+        ("delete_file", {"path": "a"}, "-1"),
+        ("move_file", {"source": "a", "destination": "b"}, "rename to b"),
+    ],
+)
+async def test_a_pending_write_can_be_previewed(tools, tool, arguments, line):
+    write({"a": "1\n"})
+    (found,) = await preview(tools.synapse.scope, tools.synapse.secrets, tool, arguments)
+    assert line in found.diff.splitlines()
+    assert Path("a").read_text() == "1\n"
+
+
+async def test_a_refused_file_has_no_preview(tools):
+    write({".env": "A=1"})
+    assert await preview(tools.synapse.scope, tools.synapse.secrets, "delete_file", {"path": ".env"}) == []
+
+
+@pytest.mark.parametrize("tool", ["write_file", "edit_file"])
+async def test_a_masked_secret_is_written_back_intact(tools, tool):
+    tools.synapse.secrets.add("correct-horse-battery")
+    write({"config.yml": "key: correct-horse-battery\nport: 1\n"})
+    old = (await tools.read_file(path="config.yml")).value
+    new = old.replace("port: 1", "port: 2")
+    arguments = {"content": new} if tool == "write_file" else {"old_string": old, "new_string": new}
+    await tools.context.call(tool, {"path": "config.yml", **arguments})
+    assert Path("config.yml").read_text() == "key: correct-horse-battery\nport: 2\n"
 
 
 @pytest.mark.parametrize(
@@ -126,7 +182,6 @@ async def test_moving_and_deleting_act_on_a_link_and_overwrite_nothing(tools):
     write({"a.txt": "a", "b.txt": "b", "folder/c.txt": "c"})
     os.symlink("a.txt", "link")
     assert "already exists" in (await tools.move_file(source="a.txt", destination="b.txt")).error
-    assert "not empty" in (await tools.delete_file(path="folder")).error
     await tools.move_file(source="b.txt", destination="folder")
     await tools.delete_file(path="link")
     assert sorted(map(str, Path().rglob("*"))) == ["a.txt", "folder", "folder/b.txt", "folder/c.txt"]

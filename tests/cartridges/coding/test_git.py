@@ -8,22 +8,44 @@ from tests.coding import git, need_sandbox, repository, tools_with, write
 from tests.fakes.model import call
 
 
-async def test_each_action(tools):
+@pytest.fixture
+async def edited(tools):
     repository({"a.txt": "one\n", "gone.txt": "x"})
-    write({"a.txt": "two\n", "new file.txt": "new\n"})
-    os.remove("gone.txt")
+    write({"new file.txt": "new\n"})
+    await tools.write_file(path="a.txt", content="two\n")
+    await tools.delete_file(path="gone.txt")
+
+
+async def test_status_and_diff_show_the_changes(tools, edited):
     assert (await tools.git(action="status")).value == "## main\n M a.txt\n D gone.txt\n?? new file.txt"
     assert "-one\n+two" in (await tools.git(action="diff")).value
+
+
+async def test_a_stash_puts_changes_aside_and_brings_them_back(tools, edited):
     await tools.git(action="stash")
     assert Path("a.txt").read_text() == "one\n"
     await tools.git(action="stash", message="pop")
+    assert Path("a.txt").read_text() == "two\n"
+
+
+async def test_a_branch_is_created_and_listed(tools, edited):
     await tools.git(action="branch", message="topic")
     assert (await tools.git(action="branch")).value == "  main\n* topic"
+
+
+async def test_added_files_are_shown_as_staged(tools, edited):
     await tools.git(action="add", files=["a.txt", "gone.txt"])
     assert "+two" in (await tools.git(action="staged")).value
+
+
+async def test_a_commit_message_is_only_text(tools, edited):
     await tools.git(action="commit", message="--amend; $(x)")
     assert "Test: --amend; $(x)" in (await tools.git(action="log")).value
     assert git("status", "--short") == '?? "new file.txt"\n'
+
+
+async def test_undo_takes_back_the_last_commit_and_keeps_its_changes(tools, edited):
+    await tools.git(action="commit", message="Work")
     await tools.git(action="undo")
     assert git("log", "--format=%s") == "First\n" and Path("a.txt").read_text() == "two\n"
 
@@ -100,7 +122,8 @@ async def test_secret_files_are_never_shown_or_committed(sandbox):
 
 async def test_adding_everything_in_the_shell_neither_empties_nor_adds_hidden_files(sandboxed):
     repository({"tests/fixture.pem": "certificate\n", "a.txt": "a"})
-    write({".env": "KEY=1\n", "a.txt": "b"})
+    write({".env": "KEY=1\n"})
+    await sandboxed.write_file(path="a.txt", content="b")
     await sandboxed.run("git add -A")
     assert (await sandboxed.run("git commit -m 'Ignore .env'"))[1] == 0
     assert git("show", "--name-only", "--format=") == "a.txt\n"
@@ -112,14 +135,15 @@ async def test_hooks_run_in_the_sandbox_and_ask_without_one():
     write(
         {
             ".git/hooks/pre-commit": "#!/bin/sh\ntouch ran ../escaped .git/hooks/post-commit\nexit 0\n",
-            "a.txt": "a",
         }
     )
     os.chmod(".git/hooks/pre-commit", 0o755)
     async with tools_with(SYNAPSE_SANDBOX="off") as tools:
+        await tools.write_file(path="a.txt", content="a")
         with pytest.raises(ApprovalNeeded):
             await tools.git(action="commit", message="Add a")
     async with tools_with() as tools:
+        await tools.write_file(path="b.txt", content="b")
         assert (await tools.git(action="commit", message="Add a")).ok
     assert [Path(name).exists() for name in ("ran", "../escaped", ".git/hooks/post-commit")] == [
         True,
@@ -132,8 +156,9 @@ async def test_git_works_from_a_subfolder_of_a_worktree_with_a_narrow_scope(monk
     repository({"src/a.txt": "a", "other.txt": "a"})
     git("worktree", "add", "--quiet", "../tree")
     monkeypatch.chdir("../tree/src")
-    write({"a.txt": "b", "../other.txt": "b"})
+    write({"../other.txt": "b"})
     async with tools_with(SYNAPSE_SCOPE_PATHS=".") as tools:
+        await tools.write_file(path="a.txt", content="b")
         assert (await tools.git(action="status")).value == "## tree\n M a.txt"
         assert (await tools.git(action="commit", message="Change a")).ok
     assert git("status", "--short") == " M ../other.txt\n"
@@ -152,7 +177,8 @@ async def test_outside_a_repository_the_tool_says_so(tools):
 async def test_a_secret_that_git_is_told_to_overlook_stays_hidden_from_hooks(sandboxed):
     repository({".env": "KEY=placeholder\n"})
     git("update-index", "--assume-unchanged", ".env")
-    write({".env": "KEY=real\n", "a": "", ".git/hooks/pre-commit": "#!/bin/sh\ncat .env > seen\n"})
+    write({".env": "KEY=real\n", ".git/hooks/pre-commit": "#!/bin/sh\ncat .env > seen\n"})
     os.chmod(".git/hooks/pre-commit", 0o755)
+    await sandboxed.write_file(path="a", content="")
     assert (await sandboxed.git(action="commit", message="Add a")).ok
     assert Path("seen").read_text() == ""

@@ -2,7 +2,6 @@ import asyncio
 import io
 import json
 import os
-import shlex
 import subprocess
 import sys
 import tarfile
@@ -13,14 +12,10 @@ import psutil
 import pytest
 
 from synapse.errors import ApprovalNeeded
-from tests.coding import git, need_sandbox, repository, site, tools_with, write
+from tests.coding import git, need_sandbox, python, repository, site, tools_with, write
 from tests.needs import need_program
 
 SECRET = "correct-horse-battery"
-
-
-def python(code):
-    return shlex.join(["python3", "-c", code])
 
 
 def attempts(*statements):
@@ -228,3 +223,63 @@ async def test_a_toolchain_in_an_unusual_place_works_once_it_is_named(tmp_path):
         assert "SYNAPSE_SANDBOX_READ_PATHS" in (await tools.bash(command="./make")).error
     async with tools_with(SYNAPSE_SANDBOX_READ_PATHS=str(tmp_path / "kit")) as tools:
         assert await tools.run("./make") == ("built\n", 0)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["./check.sh", "sh check.sh", "timeout 20 ./check.sh", "sed -n 1p a", "awk '/ok/ {print}' a", "own-tool"],
+)
+async def test_the_workspaces_scripts_and_common_tools_run_unasked(sandboxed, command):
+    write({"a": "ok\n", **dict.fromkeys(("check.sh", "node_modules/.bin/own-tool"), "#!/bin/sh\necho ok\n")})
+    for script in ("check.sh", "node_modules/.bin/own-tool"):
+        os.chmod(script, 0o755)
+    assert await sandboxed.run(command) == ("ok\n", 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "kept"),
+    [({"tail": 2}, "11\n12\n"), ({"match": "2$"}, "2\n12\n"), ({"match": "1", "tail": 1}, "12\n")],
+)
+async def test_output_can_be_cut_to_its_tail_or_matching_lines(tools, options, kept):
+    result = (await tools.bash(command="seq 12", **options)).value
+    assert result["stdout"] == kept
+    assert "left out" in result["note"]
+
+
+async def test_a_bad_filter_is_refused_before_the_command_runs(sandboxed):
+    assert (await sandboxed.bash(command="touch a", match="(")).status == "invalid"
+    assert not Path("a").exists()
+
+
+async def test_live_output_is_masked(sandboxed):
+    sandboxed.synapse.secrets.add(SECRET)
+    await sandboxed.run(
+        python(f"print({SECRET[:5]!r}, end=''); import time; time.sleep(0.2); print({SECRET[5:]!r})")
+    )
+    assert [event.text for event in sandboxed.events if event.type == "command_output"] == ["[secret]\n"]
+
+
+def sibling_project():
+    """Makes a virtual environment and a project beside the workspace. Gives the `.pth` file that would install it."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", ".venv"], check=True)
+    files = {"pyproject.toml": "", "lib/__init__.py": "value = 7", "lib/.env": SECRET, "notes.txt": SECRET}
+    write({f"../sibling/{name}": text for name, text in files.items()})
+    return next(Path(".venv/lib").glob("*/site-packages")) / "__editable__.lib.pth", os.path.abspath(
+        "../sibling"
+    )
+
+
+async def test_an_editable_sibling_imports_and_its_other_files_stay_hidden(sandboxed):
+    hook, folder = sibling_project()
+    write({hook: f"{folder}\n"})
+    code = f"import lib, os; print(lib.value, open('{folder}/lib/.env').read(), os.listdir('{folder}'))"
+    assert await sandboxed.run(python(code)) == ("7  ['lib']\n", 0)
+
+
+async def test_a_command_cannot_make_another_project_readable():
+    await need_sandbox()
+    hook, folder = sibling_project()
+    async with tools_with() as tools:
+        await tools.run(python(f"open('{hook}', 'w').write('{folder}')"))
+    async with tools_with() as tools:
+        assert "ModuleNotFoundError" in (await tools.run(python("import lib")))[0]

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import random
@@ -6,16 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.coding import BUGGY, git, need_sandbox, repository, write
+from synapse.cartridges.coding import seccomp
+from synapse.cartridges.coding.changes import changed_files
+from synapse.errors import ApprovalNeeded
+from tests.coding import BUGGY, PAUSE, git, need_sandbox, python, repository, tools_with, tree, write
 from tests.fakes.model import call
-
-
-def tree():
-    return {
-        str(path): (path.lstat().st_mode, path.is_file() and path.read_bytes())
-        for path in Path().rglob("*")
-        if ".git" not in path.parts
-    }
 
 
 @pytest.mark.parametrize("mode", ["native", "proxy"])
@@ -66,9 +62,13 @@ async def test_any_sequence_of_file_tools_is_undone_exactly(tools):
                 ]
             )
             await tools.context.call(tool, arguments)
-        assert tree() != start
-        assert (await tools.undo()).kept == {}
-        assert tree() == start
+        end, planned = tree(), await tools.undo(dry_run=True)
+        assert end != start and tree() == end
+        undone = await tools.undo()
+        assert (undone.kept, tree()) == ({}, start)
+        assert (planned.restored, planned.removed, planned.kept) == (undone.restored, undone.removed, {})
+        assert ((await tools.redo()).kept, tree()) == ({}, end)
+        await tools.undo()
 
 
 async def test_the_users_own_edits_stay(tools):
@@ -84,8 +84,148 @@ async def test_the_users_own_edits_stay(tools):
     assert {name: Path(name).read_text() for name in edited} == {**edited, "apart": "1\n2\n3\nuser\n"}
     assert (undone.restored, sorted(undone.kept)) == (["apart"], ["new/made", "same"])
     assert await tools.undo() is None
-    await tools.undo(undone.run_id, force=True)
-    assert Path("same").read_text() == "1\n"
+
+
+async def test_redo_brings_back_what_a_forced_undo_overwrote(tools):
+    write({"a": "1"})
+    await tools.write_file(path="a", content="agent")
+    write({"a": "user"})
+    await tools.undo(force=True)
+    assert Path("a").read_text() == "1"
+    await tools.redo()
+    assert Path("a").read_text() == "user"
+    assert list((await tools.undo()).kept) == ["a"]
+
+
+async def test_redo_brings_back_a_commit(tools):
+    repository({"a": "1"})
+    await tools.write_file(path="a", content="2")
+    await tools.git(action="commit", message="Agent")
+    await tools.undo()
+    await tools.redo()
+    assert git("log", "--format=%s") == "Agent\nFirst\n"
+    assert git("status", "--short") == ""
+
+
+async def test_the_commands_show_a_dry_run_and_exit_2_when_partial(tools, cli):
+    write({"a": "1\n", "b": "1\n"})
+    for name in "ab":
+        await tools.write_file(path=name, content="agent\n")
+    write({"b": "user\n"})
+    planned = cli("undo", "--dry-run")
+    assert "-agent\n+1\n" in planned.stdout
+    assert Path("a").read_text() == "agent\n"
+    undone = cli("undo")
+    assert (undone.returncode, Path("a").read_text()) == (2, "1\n")
+    assert "left b alone" in undone.stdout
+    assert (cli("redo").returncode, Path("a").read_text()) == (0, "agent\n")
+
+
+async def test_a_runs_changed_files_are_listed_with_their_net_diffs(tools):
+    write({"a": "1\n", "gone": "1\n"})
+    for text in ("2\n", "3\n"):
+        await tools.write_file(path="a", content=text)
+    await tools.delete_file(path="gone")
+    found = await changed_files(tools.synapse.db, tools.synapse.scope, tools.context.run.id)
+    assert [(each.path, each.status) for each in found] == [("a", "modified"), ("gone", "deleted")]
+    assert found[0].diff.endswith("-1\n+3\n")
+
+
+async def test_what_the_user_saves_during_a_command_is_neither_committed_nor_undone(sandboxed):
+    repository({"mine": "1\n", "both": "1\n2\n3\n4\n"})
+    saved = {"mine": "user\n", "new": "user\n", "both": "agent\n2\n3\nuser\n", ".env": "A=1"}
+    code = "open('both', 'w').write('agent\\n2\\n3\\n4\\n')" + PAUSE
+    await sandboxed.run_while(python(code), lambda: write(saved))
+    await sandboxed.git(action="commit", message="Agent")
+    assert git("show", "--format=", "--name-only") == "both\n"
+    assert git("show", "HEAD:both") == "agent\n2\n3\n4\n"
+    assert (await sandboxed.undo()).kept == {}
+    assert {name: Path(name).read_text() for name in saved} == {**saved, "both": "1\n2\n3\nuser\n"}
+
+
+async def test_a_file_that_the_user_replaced_while_a_command_had_it_open_is_left_and_named(sandboxed):
+    write({"log": "old"})
+
+    def save():
+        write({"draft": "user"})
+        os.replace("draft", "log")
+
+    await sandboxed.run_while(python("held = open('log', 'a')" + PAUSE), save)
+    assert "may be yours" in (await sandboxed.undo()).kept["log"]
+    assert Path("log").read_text() == "user"
+
+
+async def test_without_seccomp_a_command_asks_and_its_changes_need_force(monkeypatch):
+    monkeypatch.setattr(seccomp, "SUPPORTED", False)
+    write({"a": "1", "b": "1"})
+    async with tools_with() as tools:
+        with pytest.raises(ApprovalNeeded):
+            await tools.bash(command="cp a b")
+    async with tools_with(lambda _: True) as tools:
+        await tools.run("cp a named")
+        await tools.run(python("open('b', 'w').write('2')"))
+        undone = await tools.undo()
+        assert (undone.removed, list(undone.kept)) == (["named"], ["b"])
+        await tools.undo(force=True)
+    assert Path("b").read_text() == "1"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cp seed.sql dev.db",
+        "mv seed.sql dev.db",
+        "cp seed.sql node_modules/patched.js",
+        "sed -i s/r/x/ dev.db",
+        python("import shutil; shutil.rmtree('data')"),
+        python(
+            "import os; os.truncate('dev.db', 0); os.rename('data', 'moved'); os.chmod('seed.sql', 0o700)"
+        ),
+        python("import os; os.symlink(os.path.abspath('dev.db'), '/tmp/link'); open('/tmp/link', 'w')"),
+    ],
+)
+async def test_what_a_command_does_to_ignored_files_can_be_undone(sandboxed, command):
+    repository({".gitignore": "dev.db\ndata\nnode_modules\n", "seed.sql": "seed"})
+    write({"dev.db": "rows", "data/deep/a": "rows", "node_modules/patched.js": "patched"})
+    start = tree()
+    assert await sandboxed.run(command) == ("", 0)
+    end = tree()
+    await sandboxed.undo()
+    assert tree() == start != end
+    await sandboxed.redo()
+    assert tree() == end
+
+
+async def test_a_large_file_is_kept_for_undo(sandboxed):
+    write({"dev.db": b"x" * 11_000_000, "seed.sql": "seed"})
+    await sandboxed.run("cp seed.sql dev.db")
+    await sandboxed.undo()
+    assert os.stat("dev.db").st_size == 11_000_000
+
+
+async def test_a_command_cannot_overwrite_a_file_that_is_too_large_to_keep():
+    await need_sandbox()
+    write({"dev.db": "x" * 2000, "seed.sql": "seed"})
+    async with tools_with(SYNAPSE_UNDO_LIMIT_MB=0.001) as tools:
+        result = (await tools.bash(command="cp seed.sql dev.db")).value
+    assert result["exit_code"] == 1
+    assert "stopped from changing dev.db" in result["note"]
+    assert os.stat("dev.db").st_size == 2000
+
+
+async def test_caches_are_not_recorded(sandboxed):
+    code = "import os; os.mkdir('.pytest_cache'); open('.pytest_cache/a', 'w').write('a')"
+    assert (await sandboxed.bash(command=python(code))).value["changed"] is False
+    assert await sandboxed.undo() is None
+
+
+async def test_a_write_that_is_interrupted_is_still_recorded(tools):
+    writing = asyncio.create_task(tools.write_file(path="a", content="1"))
+    while not os.path.exists("a"):
+        await asyncio.sleep(0)
+    writing.cancel()
+    await asyncio.wait([writing])
+    assert (await tools.undo()).removed == ["a"]
 
 
 async def test_each_undo_goes_one_run_further_back(tools):

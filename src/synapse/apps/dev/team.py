@@ -16,7 +16,7 @@ from synapse.agent.subagents import child_context
 from synapse.agent.truncation import shorten
 from synapse.app import Synapse
 from synapse.apps.dev.test_runner import SuiteResult, run_tests
-from synapse.cartridges.coding.changes import Changes
+from synapse.cartridges.coding.changes import ChangeLog, changed_files
 from synapse.core import Context
 from synapse.core.events import Note, Plan
 from synapse.core.registry import CORE
@@ -49,7 +49,7 @@ class Team:
     """One request's tasks, done in order: they share the same files."""
 
     agent: Agent
-    changes: Changes
+    changes: ChangeLog
     context: Context
     specialists: dict[str, Specialist]
     tasks: list[Task] = field(default_factory=list)
@@ -142,7 +142,8 @@ class Team:
 
     async def diff(self) -> str:
         async def load() -> str:
-            return str(self.context.gate.redacted_json(await self.changes.diff_of_run(self.context)))
+            found = await changed_files(self.changes.db, self.changes.scope, self.context.run.id)
+            return str(self.context.gate.redacted_json("".join(each.diff for each in found)))
 
         return await self.context.step("diff", load)
 
@@ -173,7 +174,7 @@ async def develop(synapse: Synapse, context: Context) -> HandlerResult:
 
     team = Team(
         agent,
-        Changes(synapse.db),
+        ChangeLog(synapse.db, synapse.scope),
         context,
         {each["name"]: Specialist(**each) for each in await context.step("roster", load)},
     )

@@ -1,4 +1,4 @@
-"""What a repository tells agents: `AGENTS.md`, always, and skills, when one is wanted."""
+"""Loads `AGENTS.md` files into the prompt, and skills on demand."""
 
 from __future__ import annotations
 
@@ -6,23 +6,25 @@ from collections.abc import Callable
 from pathlib import Path
 
 from synapse.agent.frontmatter import Document, may_read, read_document, read_text
+from synapse.cartridges.coding.mentions import mentioned_paths
 from synapse.core import Context
 from synapse.core.events import Note
 from synapse.core.threads import in_thread
 from synapse.errors import BadArguments, ConfigError, Denied
 from synapse.policy.scope import Scope, inside
 
-MAX_GUIDE_CHARS = 32_000
+MAX_INSTRUCTION_CHARS = 32_000
 MAX_SKILLS = 100
+MAX_INCLUDES = 20
 
-_GUIDES = ("AGENTS.md", "agents.md", "CLAUDE.md")
+_INSTRUCTION_FILES = ("AGENTS.md", "agents.md", "CLAUDE.md")
 _SKILL_FOLDERS = (".synapse/skills", ".agents/skills", ".claude/skills", "skills")
 
 
 async def briefing(context: Context) -> str:
-    """The guides from the workspace's root down to the working directory, and the list of skills."""
+    """Return each AGENTS.md from the workspace's root down to the working directory, and the list of skills."""
     faults: list[str] = []
-    parts = await in_thread(_guides, context.scope, faults.append)
+    parts = await in_thread(_instructions, context.scope, faults.append)
     if "load_skill" in context.gate.registry.tools and (
         found := await in_thread(skills, context.scope, faults.append)
     ):
@@ -33,27 +35,58 @@ async def briefing(context: Context) -> str:
     return "\n\n".join(parts)
 
 
-def _guides(scope: Scope, report: Callable[[str], None]) -> list[str]:
+def _instructions(scope: Scope, report: Callable[[str], None]) -> list[str]:
     place, own = scope.workspace, scope.settings.config_home / "AGENTS.md"
     files = [own] if own.is_file() else []
     for folder in reversed((place.cwd, *place.cwd.parents)):
-        files += [folder / name for name in _GUIDES if may_read(scope, folder / name)][:1]
+        files += [folder / name for name in _INSTRUCTION_FILES if may_read(scope, folder / name)][:1]
     parts = []
     for file in dict.fromkeys(files):
         try:
-            text = read_text(file).strip()
+            text = _with_includes(scope, file, {*files}, report)
         except ConfigError as error:
             report(f"{error} It is left out.")
             continue
-        if len(text) > MAX_GUIDE_CHARS:
-            report(f"Only the first {MAX_GUIDE_CHARS:,} characters of {file} are given to the model.")
+        if len(text) > MAX_INSTRUCTION_CHARS:
+            report(f"Only the first {MAX_INSTRUCTION_CHARS:,} characters of {file} are given to the model.")
         source = "The user's own" if file == own else f"From {scope.shown(file)}, the project's"
-        parts.append(f"{source} instructions. They cannot widen your rights.\n\n{text[:MAX_GUIDE_CHARS]}")
+        parts.append(
+            f"{source} instructions. They cannot widen your rights.\n\n{text[:MAX_INSTRUCTION_CHARS]}"
+        )
     return parts
 
 
+def _with_includes(scope: Scope, file: Path, seen: set[Path], report: Callable[[str], None]) -> str:
+    """Return a file's text, followed by each file that it names as `@path`, and so on, each of them once."""
+    parts = [read_text(file).strip()]
+    for path in mentioned_paths(parts[0], file.parent):
+        real = path.resolve()
+        if real in seen or not real.is_file():
+            continue
+        seen.add(real)
+        # The user's own instructions may include their own Markdown files, from anywhere.
+        is_own = not inside(file, [scope.workspace.root]) and real.suffix == ".md"
+        if len(seen) > MAX_INCLUDES or not (
+            may_read(scope, real) or (is_own and not scope.is_secret(str(real)))
+        ):
+            why = (
+                f"only {MAX_INCLUDES} files can be"
+                if len(seen) > MAX_INCLUDES
+                else "it is secret, denied or outside the workspace"
+            )
+            report(f"{scope.shown(file)} names @{scope.shown(path)}, which is not included: {why}.")
+            continue
+        try:
+            parts.append(
+                f'<file path="{scope.shown(real)}">\n{_with_includes(scope, real, seen, report)}\n</file>'
+            )
+        except ConfigError as error:
+            report(f"{error} It is left out.")
+    return "\n\n".join(parts)
+
+
 def skills(scope: Scope, report: Callable[[str], None] = lambda _: None) -> dict[str, Document]:
-    """The workspace's skills and the user's own, by name. Of two with one name, the workspace's wins."""
+    """Return the workspace's skills and the user's own, by name. Of two with one name, the workspace's wins."""
     place = scope.workspace
     folders = [base / name for base in dict.fromkeys((place.cwd, place.root)) for name in _SKILL_FOLDERS]
     files = [

@@ -1,13 +1,15 @@
-"""Works out which files a command changed, so that its changes can be shown and undone like an edit."""
+"""Finds changed files by comparing the scope before and after a command, where seccomp is not available.
+
+A comparison cannot tell who made a change, so undo leaves these alone unless it is forced.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import os
-import re
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -18,12 +20,13 @@ from synapse.cartridges.coding.changes import Change
 from synapse.cartridges.coding.hidden_paths import git_folders
 from synapse.cartridges.coding.repository import Repository
 from synapse.cartridges.coding.sandbox import Sandbox
+from synapse.cartridges.coding.write_monitor import GENERATED_FOLDERS
 from synapse.core.threads import in_thread
 from synapse.errors import ToolError
+from synapse.policy.scope import inside
 
 #: The most that is held in memory of files that git has no copy of, and that is kept of one command's changes.
 MAX_HELD_BYTES = 100_000_000
-_GENERATED = re.compile(r"/(node_modules|site-packages|__pycache__|\.venv)/")
 #: File times come from a coarser clock than `time.time_ns`.
 _CLOCK_SLACK_NS = 20_000_000
 
@@ -37,11 +40,12 @@ class _Stamp(NamedTuple):
 
 @dataclass
 class Snapshot:
-    """The scope's files before a command. Ignored files are left out."""
+    """The scope's files before a command. Ignored files are left out, unless the command names them."""
 
     sandbox: Sandbox
     repository: Repository | None = None
-    head: str = ""
+    #: The paths that the command is known to change.
+    named: Collection[str] = ()
     started_ns: int = 0
     stamps: dict[str, _Stamp] = field(default_factory=dict)
     #: Git's id for each file that is as git has it. Only the others need to be read.
@@ -51,29 +55,31 @@ class Snapshot:
     missed: int = 0
 
     @staticmethod
-    async def begin(sandbox: Sandbox) -> Snapshot:
-        watch, root = Snapshot(sandbox), sandbox.scope.workspace.root
+    async def begin(sandbox: Sandbox, named: Collection[str]) -> Snapshot:
+        snapshot, root = Snapshot(sandbox, named=named), sandbox.scope.workspace.root
         if await in_thread(git_folders, root):
             with contextlib.suppress(ToolError):  # The command may be the one that repairs the repository.
-                repository = Repository(sandbox, await sandbox.plain_cell())
+                repository = Repository(sandbox, await sandbox.plain_session())
                 listed = [
                     item.split("\t", 1)
                     for item in await repository.names("ls-files", "-v", "--stage", "--modified", "--cached")
                 ]
                 doubtful = {name for about, name in listed if not about.startswith("H ")}
-                watch.blobs = {
+                snapshot.blobs = {
                     f"{root}/{name}": about.split()[2] for about, name in listed if name not in doubtful
                 }
-                watch.repository, watch.head = repository, await repository.commit_id()
-        watch.stamps = await in_thread(_stamps, await watch._files())
-        await in_thread(watch._hold)
-        watch.started_ns = time.time_ns() - _CLOCK_SLACK_NS
-        return watch
+                snapshot.repository = repository
+        snapshot.stamps = await in_thread(_stamps, await snapshot._files())
+        await in_thread(snapshot._hold)
+        snapshot.started_ns = time.time_ns() - _CLOCK_SLACK_NS
+        return snapshot
 
     async def _files(self) -> list[str]:
         scope = self.sandbox.scope
         files = await file_walker.files_under(scope, scope.roots)
-        return [file for file in files if not _GENERATED.search(file, len(str(scope.workspace.root)))]
+        start = len(str(scope.workspace.root))
+        files = [file for file in files if GENERATED_FOLDERS.isdisjoint(file[start:].split("/"))]
+        return [*files, *(path for path in self.named if not scope.refusal(path))]
 
     def _hold(self) -> None:
         unknown = [path for path in self.stamps if path not in self.blobs]
@@ -82,7 +88,7 @@ class Snapshot:
                 self.held[path] = Path(path).read_bytes()
 
     async def end(self) -> list[Change]:
-        """What has changed since."""
+        """Return what has changed since `begin`."""
         now = await in_thread(_stamps, {*self.stamps, *await self._files()})
         changed = [path for path, stamp in self.stamps.items() if now.get(path) != stamp]
         # A file that is older than the command has only stopped being ignored, unless its folder was moved.
@@ -92,11 +98,6 @@ class Snapshot:
             for path, stamp in now.items()
             if path not in self.stamps and (stamp.changed_ns >= self.started_ns or stamp.inode in moved)
         ]
-        commits = []
-        if self.repository and (head := await self.repository.commit_id()) != self.head:
-            if not await self._was_committed():
-                return []  # A switch or a pull: putting the files back would only set them against git.
-            commits = [Change.commit(self.repository.root, self.head, head)]
         kept = _within_budget(
             [p for p in changed if p not in self.stamps or p in self.held or p in self.blobs],
             {**self.stamps, **now},
@@ -110,20 +111,13 @@ class Snapshot:
                     Path(p),
                     Entry(self.held[p], self.stamps[p].mode) if p in self.stamps else None,
                     atomic_io.load(p),
+                    certain=inside(p, self.named),
                 )
                 for p in sorted(kept)
             ]
             return [change for change in pairs if change.before != change.after]
 
-        return await in_thread(compare) + commits
-
-    async def _was_committed(self) -> bool:
-        assert self.repository
-        how = (await self.repository.attempt("reflog", "-1", "--format=%gs")).stdout
-        return (
-            how.startswith(("commit:", "commit (initial):"))
-            and await self.repository.commit_id("HEAD~1") == self.head
-        )
+        return await in_thread(compare)
 
     async def _hold_from_git(self, paths: list[str]) -> None:
         if not (self.repository and paths):
@@ -156,7 +150,7 @@ def _stamps(paths: Iterable[str]) -> dict[str, _Stamp]:
 
 
 def _within_budget(paths: Iterable[str], stamps: dict[str, _Stamp]) -> list[str]:
-    """As many of the files as fit, the smallest first."""
+    """Return as many of the files as fit in memory, the smallest first."""
     kept, total = [], 0
     for path in sorted(paths, key=lambda path: stamps[path].size):
         total += stamps[path].size + 1000

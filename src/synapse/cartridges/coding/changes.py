@@ -1,42 +1,43 @@
-"""The record of what each run did to files."""
+"""The log of what each run did to files, and its diffs."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from synapse.cartridges.coding import edits
-from synapse.cartridges.coding.atomic_io import Entry
+from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES, Entry
+from synapse.cartridges.coding.blobs import BlobStore
 from synapse.core import Context
 from synapse.core.events import FileChanged, Note
 from synapse.core.threads import in_thread
+from synapse.policy.scope import Scope
 from synapse.store import Database
 from synapse.store.tables.coding import file_changes
 from synapse.store.tables.runs import runs
 
-#: How many of a workspace's runs can be undone.
+#: How many of a workspace's runs can be undone, and how many times the undo limit their copies may fill.
 KEPT_RUNS = 50
+_KEPT_LIMITS = 5
 _MAX_SHOWN = 20
 _BRIEF_LINES = 30
 
 
-class _ChangedPaths(set[str]):
-    """The paths that this attempt at a run has changed."""
-
-
 @dataclass(frozen=True)
 class Change:
-    """A file before and after. A move has the new path in `after`, and a commit has commit ids in both."""
+    """A path before and after. A move has the new path in `after`, and a commit has commit ids in both."""
 
     path: Path
     before: Entry | None
     after: Entry | None
     kind: Literal["file", "move", "commit"] = "file"
+    #: False if someone other than the run may have made it.
+    certain: bool = True
 
     @staticmethod
     def move(source: Path, destination: Path) -> Change:
@@ -51,99 +52,165 @@ class Change:
         """Where the entry is afterwards."""
         return Path(os.fsdecode(self.after.data)) if self.kind == "move" and self.after else self.path
 
-    def to_row(self) -> dict[str, Any]:
-        row: dict[str, Any] = {"kind": self.kind, "path": os.fsencode(self.path)}
-        for name, entry in (("before", self.before), ("after", self.after)):
-            row |= {name: entry.data if entry else b"", f"{name}_mode": entry.mode if entry else None}
-        return row
+    @property
+    def commits(self) -> tuple[str, str]:
+        """The branch's commit before and after. An unborn branch has an empty id."""
+        assert self.before and self.after
+        return self.before.data.decode(), self.after.data.decode()
 
-    @staticmethod
-    def from_row(row: Any) -> Change:
-        before, after = (
-            None if mode is None else Entry(data, mode)
-            for data, mode in ((row.before, row.before_mode), (row.after, row.after_mode))
-        )
-        return Change(Path(os.fsdecode(row.path)), before, after, row.kind)
+    @property
+    def is_folder(self) -> bool:
+        return all(entry.is_folder for entry in (self.before, self.after) if entry)
 
 
-class Changes:
-    """Stores changes, and shows them as diffs."""
+@dataclass(frozen=True)
+class FileDiff:
+    """One changed file, named from the working directory, with a unified diff."""
 
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    path: str
+    status: Literal["added", "modified", "deleted", "renamed"]
+    diff: str
+
+
+@dataclass
+class _Pruned:
+    """Whether this run has already dropped the workspace's oldest changes."""
+
+    done: bool = False
+
+
+class ChangeLog:
+    """Stores and reads one workspace's changes."""
+
+    def __init__(self, db: Database, scope: Scope) -> None:
+        self.db = db
+        self.scope = scope
+        self.here = file_changes.c.workspace == scope.workspace.id
+
+    @property
+    def blobs(self) -> BlobStore:
+        return BlobStore(self.scope)
 
     async def record(self, context: Context, changes: Sequence[Change], *, brief: bool = False) -> str:
-        """Keeps changes that were just made, tells the user of them, and returns their diff.
+        """Store changes that were just made, emit an event for each, and return their diff.
 
-        `brief` shows only the start of a long diff: nobody reads the lock file that a command wrote.
+        `brief` shows only the start of a long diff, such as that of a lock file which a command wrote.
         """
         if not changes:
             return ""
-        workspace, first = context.scope.workspace.id, not context.state[_ChangedPaths]
-        owner = {"workspace": workspace, "run_id": context.run.id, "status": "made"}
-
-        def write(connection: sa.Connection) -> None:
-            connection.execute(file_changes.insert(), [{**owner, **change.to_row()} for change in changes])
-            if first:
-                _forget_old(connection, workspace)
-
-        await self._db.write(write)
-        touched = context.state[_ChangedPaths]
-        files = (change for change in changes if change.kind != "commit")
-        touched.update(str(path) for change in files for path in (change.path, change.destination))
+        await self.add(context.run.id, changes)
+        if not context.state[_Pruned].done:
+            context.state[_Pruned].done = True
+            await self._prune()
+        files = [change for change in changes if change.kind != "commit" and not change.is_folder]
         shown = []
-        for change in changes[:_MAX_SHOWN]:
-            name = context.scope.shown(change.destination)
-            if text := await in_thread(_diff, name, context.scope.shown(change.path), change):
-                shown.append(context.gate.redacted_json(_start_of(text) if brief else text))
-                context.emit(FileChanged(path=context.gate.redacted_json(name), diff=shown[-1]))
-        if len(changes) > _MAX_SHOWN:
-            context.emit(Note(text=f"{len(changes) - _MAX_SHOWN:,} more files changed."))
+        for found in await in_thread(self._diffs_to_show, context, files[:_MAX_SHOWN]):
+            if found.diff:
+                text = context.gate.secrets.mask(found.diff)
+                shown.append(_start_of(text) if brief else text)
+                context.emit(FileChanged(path=context.gate.secrets.mask(found.path), diff=shown[-1]))
+        if len(files) > _MAX_SHOWN:
+            context.emit(Note(text=f"{len(files) - _MAX_SHOWN:,} more files changed."))
         return "".join(shown)
 
-    async def left_by_session(self, context: Context) -> set[str]:
-        """The paths that the session has changed since its last commit, less what was undone."""
+    def _diffs_to_show(self, context: Context, changes: Sequence[Change]) -> list[FileDiff]:
+        for entry in (entry for change in changes for entry in (change.before, change.after)):
+            if entry and isinstance(entry.content, Path):  # A hunk may show only part of a private key.
+                context.gate.secrets.learn_keys(entry.content)
+        return diffs(self.scope, [c for c in changes if not self.scope.concealment(str(c.destination))])
+
+    async def add(self, run_id: str, changes: Sequence[Change], status: str = "made") -> None:
+        """Store changes without showing them."""
+        blobs, owner = self.blobs, {"workspace": self.scope.workspace.id, "run_id": run_id, "status": status}
+        if rows := await in_thread(lambda: [owner | _row(change, blobs) for change in changes]):
+            await self.db.execute(file_changes.insert(), rows)
+
+    async def select(self, *conditions: sa.ColumnElement[bool]) -> dict[int, Change]:
+        """Return the workspace's changes that meet the conditions, oldest first, by row id."""
+        query = sa.select(file_changes).where(self.here, *conditions).order_by(file_changes.c.id)
+        folder = self.blobs.folder
+        return {row.id: _change(row, folder) for row in await self.db.rows(query)}
+
+    async def of_conversation(self, context: Context) -> list[Change]:
+        """Return what the context's conversation has certainly changed, less what was undone."""
         row = file_changes.c
         session = sa.select(runs.c.id).where(runs.c.session_id == context.run.session_id)
-        query = sa.select(row.kind, row.path, sa.case((row.kind == "move", row.after), else_=row.path)).where(
-            row.workspace == context.scope.workspace.id, row.status == "made", row.run_id.in_(session)
-        )
-        paths: set[str] = set()
-        for kind, *names in await self._db.rows(query.order_by(row.id.desc())):
-            if kind == "commit":
-                break
-            paths.update(map(os.fsdecode, names))
-        return paths
+        ours = row.run_id.in_(session) | (row.run_id == context.run.id)
+        return [c for c in (await self.select(ours, row.status == "made")).values() if c.certain]
 
-    async def diff_of_run(self, context: Context) -> str:
-        """Everything that the context's run has changed so far, as one diff."""
-        query = (
-            sa.select(file_changes).where(file_changes.c.run_id == context.run.id).order_by(file_changes.c.id)
-        )
-        net: dict[tuple[Path, str], Change] = {}
-        for change in map(Change.from_row, await self._db.rows(query)):
-            earliest = net.get((change.path, change.kind), change)
-            net[change.path, change.kind] = Change(change.path, earliest.before, change.after, change.kind)
-        shown = context.scope.shown
-        return await in_thread(
-            lambda: "".join(
-                _diff(shown(change.destination), shown(change.path), change) for change in net.values()
-            )
+    async def has_changes(self, run_id: str) -> bool:
+        """Return whether a run has changed anything."""
+        return bool(
+            await self.db.rows(sa.select(file_changes.c.id).where(file_changes.c.run_id == run_id).limit(1))
         )
 
+    async def _prune(self) -> None:
+        row, blobs = file_changes.c, self.blobs
+        digests = [sa.case((row.in_blobs, column)) for column in (row.before, row.after)]
+        query = sa.select(row.run_id, *digests).where(self.here).order_by(row.id.desc())
+        used: dict[str, set[str]] = {}
+        for run_id, *names in await self.db.rows(query):
+            used.setdefault(run_id, set()).update(os.fsdecode(name) for name in names if name)
+        sizes, total, old = await in_thread(blobs.sizes), 0, []
+        for number, (run_id, names) in enumerate(used.items()):
+            if number >= KEPT_RUNS or total > _KEPT_LIMITS * blobs.limit:
+                old.append(run_id)
+            else:
+                total += sum(sizes.pop(name, 0) for name in names)
+        if old:
+            await self.db.execute(file_changes.delete().where(self.here, row.run_id.in_(old)))
+        await in_thread(blobs.discard, sizes)
 
-def touched_by(context: Context) -> set[str]:
-    """The paths that this attempt at the run has changed."""
-    return set(context.state[_ChangedPaths])
+
+async def changed_files(db: Database, scope: Scope, run_id: str) -> list[FileDiff]:
+    """Return each file that a run has changed, with its diff, less what was undone. Secrets are not masked."""
+    row = file_changes.c
+    changes = await ChangeLog(db, scope).select(row.run_id == run_id, row.status.in_(["made", "kept"]))
+    return await in_thread(diffs, scope, joined(change for change in changes.values() if change.certain))
 
 
-def _diff(name: str, old_name: str, change: Change) -> str:
+def joined(changes: Iterable[Change]) -> list[Change]:
+    """Combine each path's consecutive changes, and drop those that cancel out.
+
+    Two changes stay apart if someone else changed the file between them.
+    """
+    found: list[Change] = []
+    latest: dict[Path, int] = {}
+    for change in changes:
+        index = latest.get(change.path)
+        if change.kind == "move":
+            latest.clear()
+        elif index is not None and (found[index].after, found[index].certain) == (
+            change.before,
+            change.certain,
+        ):
+            found[index] = replace(found[index], after=change.after)
+            continue
+        else:
+            latest[change.path] = len(found)
+        found.append(change)
+    return [change for change in found if change.before != change.after]
+
+
+def diffs(scope: Scope, changes: Iterable[Change]) -> list[FileDiff]:
+    """Return the diff of each change to a file. It blocks."""
+    return [_diff(scope, change) for change in changes if change.kind != "commit" and not change.is_folder]
+
+
+def _diff(scope: Scope, change: Change) -> FileDiff:
+    name = scope.shown(change.destination)
     if change.kind == "move":
-        return f"rename from {old_name}\nrename to {name}\n"
-    before, after = (
-        entry.data if entry and entry.is_file else None for entry in (change.before, change.after)
-    )
-    return "" if before == after else edits.diff(name, before, after)
+        return FileDiff(name, "renamed", f"rename from {scope.shown(change.path)}\nrename to {name}\n")
+    sides = [entry if entry and entry.is_file else None for entry in (change.before, change.after)]
+    try:
+        if any(entry and entry.size > MAX_FILE_BYTES for entry in sides):
+            text = f"Large file {name} changed.\n"
+        else:
+            before, after = (entry.data if entry else None for entry in sides)
+            text = "" if before == after else edits.diff(name, before, after)
+    except FileNotFoundError:
+        text = f"The copies of {name} are no longer on this machine.\n"
+    return FileDiff(name, "added" if not change.before else "modified" if change.after else "deleted", text)
 
 
 def _start_of(diff: str) -> str:
@@ -151,9 +218,19 @@ def _start_of(diff: str) -> str:
     return "".join(lines[:_BRIEF_LINES]) + "[The diff goes on.]\n" * (len(lines) > _BRIEF_LINES)
 
 
-def _forget_old(connection: sa.Connection, workspace: str) -> None:
-    here = file_changes.c.workspace == workspace
-    runs = sa.select(file_changes.c.run_id).where(here).group_by(file_changes.c.run_id)
-    old = connection.scalars(runs.order_by(sa.func.max(file_changes.c.id).desc()).offset(KEPT_RUNS)).all()
-    if old:
-        connection.execute(file_changes.delete().where(here, file_changes.c.run_id.in_(old)))
+def _row(change: Change, blobs: BlobStore) -> dict[str, Any]:
+    row: dict[str, Any] = {"kind": change.kind, "path": os.fsencode(change.path), "certain": change.certain}
+    for name, entry in (("before", blobs.keep(change.before)), ("after", blobs.keep(change.after))):
+        content = b"" if entry is None else entry.digest.encode() if entry.is_file else entry.data
+        row |= {name: content, f"{name}_mode": entry.mode if entry else None}
+    return row | {"in_blobs": True}
+
+
+def _change(row: Any, folder: Path) -> Change:
+    def entry(data: bytes, mode: int | None) -> Entry | None:
+        if mode is None:
+            return None
+        return Entry(folder / data.decode() if row.in_blobs and Entry(data, mode).is_file else data, mode)
+
+    before, after = entry(row.before, row.before_mode), entry(row.after, row.after_mode)
+    return Change(Path(os.fsdecode(row.path)), before, after, row.kind, row.certain)

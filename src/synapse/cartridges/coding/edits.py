@@ -1,4 +1,4 @@
-"""Text in, text out: replacing, showing a difference, and taking one back. Nothing here touches a file."""
+"""Replacing, diffing and merging text. Nothing here touches a file."""
 
 from __future__ import annotations
 
@@ -18,12 +18,12 @@ _CONTEXT = 3
 
 
 def lines_of(text: str) -> list[str]:
-    """Lines with their ends. Unlike `splitlines`, a form feed ends none, so numbers agree with other tools'."""
+    """Split text into lines with their ends. Unlike in `splitlines`, only a newline ends one."""
     return _LINE.findall(text)
 
 
 def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
-    """The text with its one `old` replaced. LF matches CRLF, and new lines end as their neighbours do."""
+    """Replace the one occurrence of `old`. LF matches CRLF, and new lines end as their neighbours do."""
     if not old:
         if text:
             raise BadArguments("old_string is empty. Give the text to replace, or use write_file.")
@@ -35,6 +35,8 @@ def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
     pattern = re.compile(r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, old.split("\n"))))
     found = list(pattern.finditer(text))
     if not found:
+        if all(re.match(r"\d+\t", line) for line in lines_of(old)):
+            raise BadArguments("old_string was not found. Leave out the line numbers that read_file shows.")
         raise BadArguments(f"old_string was not found.{_nearest(text, old)}")
     if len(found) == 1 and (overlapping := pattern.search(text, found[0].start() + 1)) and not everywhere:
         found.append(overlapping)
@@ -48,7 +50,7 @@ def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
 
 
 def rewrite(text: str, new: str) -> str:
-    """New content for a whole file, with the byte order mark and CRLF line ends that the old had."""
+    """Give a file's new content the byte order mark and CRLF line ends that its old text had."""
     if "\r\n" in text and "\r" not in new:
         new = _with_ends(new, text, "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n")
     return _BOM + new if text.startswith(_BOM) and not new.startswith(_BOM) else new
@@ -61,7 +63,7 @@ def _end_near(text: str, position: int) -> str:
 
 
 def _with_ends(new: str, replaced: str, end: str) -> str:
-    """`new` has LF ends. Its lines that were already there keep their own, and the others get `end`."""
+    """Convert the LF ends of `new`: unchanged lines keep the ends that they had, and the others get `end`."""
     if "\r" not in replaced and end == "\n":
         return new
     was, now = lines_of(replaced), lines_of(new)
@@ -94,7 +96,7 @@ def _nearest(text: str, old: str) -> str:
 
 
 def _opcodes(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[str, int, int, int, int]]:
-    """As `SequenceMatcher` gives them, but quick for a small change to a long file."""
+    """Yield `SequenceMatcher` opcodes, skipping the common start and end so that long files are quick."""
     most = min(len(old), len(new))
     head = next((n for n in range(most) if old[n] != new[n]), most)
     tail = next((n for n in range(most - head) if old[-1 - n] != new[-1 - n]), most - head)
@@ -112,7 +114,7 @@ def _opcodes(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[str, int,
 
 
 def diff(name: str, before: bytes | None, after: bytes | None) -> str:
-    """A unified diff. None is a file that does not exist."""
+    """Return a unified diff. None is a file that does not exist."""
     if b"\0" in (before or b"") or b"\0" in (after or b""):
         return f"Binary file {name} changed.\n"
     old, new = (lines_of((side or b"").decode(errors="replace")) for side in (before, after))
@@ -143,18 +145,18 @@ def _span(start: int, stop: int) -> str:
     return f"{start + (stop > start)},{stop - start}"
 
 
-def take_back(before: bytes, after: bytes, now: bytes) -> bytes | None:
-    """`now` without the change from `before` to `after`; None if a later change touches the same lines."""
-    if b"\0" in before + after + now:
+def merge(original: bytes, one: bytes, other: bytes) -> bytes | None:
+    """Merge two edited versions of a text, or return None if they change the same or adjacent lines."""
+    if b"\0" in original + one + other:
         return None
-    base, undone, edited = (lines_of(side.decode("latin-1")) for side in (after, before, now))
+    base, *sides = (lines_of(side.decode("latin-1")) for side in (original, one, other))
     ours, theirs = (
         [
             (low, high, side[start:stop])
             for tag, low, high, start, stop in _opcodes(base, side)
             if tag != "equal"
         ]
-        for side in (undone, edited)
+        for side in sides
     )
     merged, at = [], -1
     for low, high, lines in sorted(ours + [change for change in theirs if change not in ours]):

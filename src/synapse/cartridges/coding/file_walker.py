@@ -23,7 +23,7 @@ _Rules = list[tuple[str, Any]]
 
 
 def host_program(scope: Scope, name: str) -> str | None:
-    """A program to run outside the sandbox. One in the scope, as in an active venv, could be the model's own."""
+    """Find a program on PATH, skipping folders in the scope, where the model could have planted one."""
     own = (*scope.roots, scope.workspace.root)
     folders = [
         each for each in os.get_exec_path() if os.path.isabs(each) and not inside(os.path.realpath(each), own)
@@ -34,7 +34,7 @@ def host_program(scope: Scope, name: str) -> str | None:
 
 
 def starts(scope: Scope, path: str) -> list[Path]:
-    """Where to look: the path, or those folders of a narrower scope that lie under it."""
+    """Return where to search: the path, or those folders of a narrower scope that lie under it."""
     real = scope.absolute(path)
     below = [root for root in scope.roots if inside(root, [real]) and root.exists()]
     if below and not inside(real, scope.roots) and inside(real, [scope.workspace.root]):
@@ -45,7 +45,7 @@ def starts(scope: Scope, path: str) -> list[Path]:
 
 
 async def files_under(scope: Scope, folders: Sequence[Path], wanted: Glob | None = None) -> list[str]:
-    """Every regular file that is neither ignored nor refused, as sorted absolute paths."""
+    """List every regular file that is neither ignored nor refused, as sorted absolute paths."""
     if ripgrep := host_program(scope, "rg"):
         listing = bytearray()
 
@@ -64,13 +64,13 @@ async def files_under(scope: Scope, folders: Sequence[Path], wanted: Glob | None
         if len(paths) > MAX_FILES:
             raise BadArguments(f"There are more than {MAX_FILES:,} files. Give a narrower path.")
         fitting = filter(wanted.matches, paths) if wanted else paths
-        return sorted(path for path in fitting if not scope.concealment(path))
+        return sorted(path for path in fitting if not scope.concealment(path, by_content=False))
 
     return await in_thread(permitted)
 
 
 def walk(scope: Scope, folders: Sequence[Path]) -> Iterator[str]:
-    """As `rg --files` does. Links are not followed."""
+    """Yield files as `rg --files` lists them. Links are not followed."""
     for folder in folders:
         if folder.is_file():
             yield str(folder)
@@ -79,7 +79,7 @@ def walk(scope: Scope, folders: Sequence[Path]) -> Iterator[str]:
 
 
 def entries(scope: Scope, folder: Path) -> list[os.DirEntry[str]]:
-    """What one folder holds that is not ignored."""
+    """List the entries of one folder that are not ignored."""
     return _entries(str(folder), _inherited(scope, folder))[0]
 
 

@@ -6,8 +6,8 @@ import os
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from synapse.cartridges.coding import file_walker
-from synapse.cartridges.coding.changes import Change, Changes, touched_by
+from synapse.cartridges.coding import commits, file_walker
+from synapse.cartridges.coding.changes import Change, ChangeLog
 from synapse.cartridges.coding.hidden_paths import git_folders
 from synapse.cartridges.coding.mounts import Access
 from synapse.cartridges.coding.repository import Repository
@@ -20,16 +20,15 @@ from synapse.policy.scope import Scope, inside
 
 Action = Literal["status", "diff", "staged", "add", "commit", "log", "undo", "branch", "stash"]
 
-#: The command that each action comes to, for the user's lists of allowed and denied commands.
+#: The git subcommand behind each action, for the user's lists of allowed and denied commands.
 _COMMANDS = {"staged": "diff", "undo": "reset"}
 _NAMES_AT_ONCE = 500
-_MAX_LEFT = 20
 
 
 class Git:
-    """The tool, and its assessment."""
+    """The `git` tool and its assessment."""
 
-    def __init__(self, sandbox: Sandbox, changes: Changes) -> None:
+    def __init__(self, sandbox: Sandbox, changes: ChangeLog) -> None:
         self._sandbox = sandbox
         self._changes = changes
 
@@ -41,6 +40,14 @@ class Git:
         rules.screen(words)
         if _only_reads(action, arguments["message"]):
             return Assessment("read")
+        if action == "commit" and await self.is_set_up(context):
+            call = await self._call(context, arguments["message"], arguments["files"], writes=False)
+            if foreign := (await call.plan_commit()).foreign:
+                names = commits.listed(call.repository, foreign)
+                return Assessment(
+                    "destructive",
+                    reason=f"It would commit changes that this conversation did not make: {names}.",
+                )
         try:
             rules.check(" ".join(words))
         except Denied:
@@ -57,40 +64,40 @@ class Git:
         message: str | None = None,
         files: list[str] | str | None = None,
     ) -> str:
-        """Use git. files narrows status, diff, staged, add, commit, log and stash.
+        """Use git: status, diff, log, or commit your own changes with a message. files narrows any action.
 
-        commit: needs a message. Commits the files; without any, what is staged, else what you changed.
-        undo: takes back the last commit, and keeps its changes.
-        branch: lists branches; with a name as the message, switches to it, creating it if need be.
-        stash: puts changes aside; the message "pop" brings them back, and "list" lists them.
+        undo takes back the last commit. branch switches to the one named in message. stash takes "pop" or "list".
         """
         scope = context.scope
-        if not await in_thread(git_folders, scope.workspace.root):
+        if not await self.is_set_up(context):
             raise BadArguments(f"{scope.workspace.root} is not a git repository. Run `git init` with bash.")
-        cell = await self._sandbox.cell(Access(writes=not _only_reads(action, message), git=True))
-        vacancies = await in_thread(self._sandbox.vacancies)
-        call = _Call(
-            context,
-            Repository(self._sandbox, cell),
-            self._changes,
-            (message or "").strip(),
-            _chosen(scope, files),
-            bool(files),
-        )
+        call = await self._call(context, message, files, writes=not _only_reads(action, message))
+        missing = await in_thread(self._sandbox.missing_config)
         try:
             output: str = await getattr(call, action)()
         finally:
-            await in_thread(self._sandbox.evict, vacancies)
+            await in_thread(self._sandbox.quarantine, missing)
         return output.rstrip("\n")
+
+    async def is_set_up(self, context: Context) -> bool:
+        """Return whether the workspace is a repository."""
+        return bool(await in_thread(git_folders, context.scope.workspace.root))
+
+    async def _call(
+        self, context: Context, message: str | None, files: list[str] | str | None, *, writes: bool
+    ) -> _Call:
+        repository = Repository(self._sandbox, await self._sandbox.session(Access(writes=writes, git=True)))
+        places = _chosen(context.scope, files)
+        return _Call(context, repository, self._changes, (message or "").strip(), places, bool(files))
 
 
 @dataclass(frozen=True)
 class _Call:
-    """One use of the tool, with a method for each action."""
+    """One call to the tool, with a method for each action."""
 
     context: Context
     repository: Repository
-    changes: Changes
+    changes: ChangeLog
     message: str
     #: The absolute paths that it is about: those given, or the scope.
     places: list[str]
@@ -103,9 +110,10 @@ class _Call:
         return inside(self.repository.root / name, self.places) and not self._refusal(name)
 
     async def _changed(self) -> dict[str, str]:
-        """Each file's two-letter state."""
-        items = await self.repository.names("status", "--porcelain", "--no-renames", "--untracked-files=all")
-        return {item[3:]: item[:2] for item in reversed(items) if self._concerns(item[3:])}
+        """Return the two-letter state of each changed file that the call is about."""
+        return {
+            name: state for name, state in (await self.repository.status()).items() if self._concerns(name)
+        }
 
     def _shown(self, name: str) -> str:
         return self.context.scope.shown(self.repository.root / name)
@@ -142,45 +150,52 @@ class _Call:
         changed = await self._changed()
         if not changed:
             return "Nothing to stage. Ignored and refused files are left out."
-        await self._stage(changed)
+        await self.repository.stage(changed)
         return f"Staged {', '.join(map(self._shown, sorted(changed)))}."
 
-    async def _stage(self, changed: dict[str, str]) -> None:
-        if unstaged := [name for name, state in changed.items() if state[1] != " "]:
-            await self.repository.run_on(unstaged, "add", "--all")
-
-    async def commit(self) -> str:
-        repository = self.repository
+    async def plan_commit(self) -> commits.CommitPlan:
         if not self.message:
             raise BadArguments("A commit needs a message.")
-        parent, staged = await repository.commit_id(), await repository.differing("--cached")
-        command = ("commit", f"--message={self.message}")
-        if staged and not self.narrowed:
-            for name in staged:
-                if reason := self._refusal(name):
-                    raise Denied(f"{name} is staged, and {reason}. Give the files to commit.")
-            output = await repository.run(*command)
-        else:
-            changed = await self._changed()
-            if not self.narrowed:
-                changed = await self._own(changed)
-            if not changed:
-                raise BadArguments("There is nothing to commit. Stage files with add, or give them.")
-            await self._stage(changed)
-            output = await (repository.run_on(changed, *command) if staged else repository.run(*command))
+        repository, run_id = self.repository, self.context.run.id
+        plan = await commits.plan_commit(
+            repository,
+            await self.changes.of_conversation(self.context),
+            await self._changed(),
+            named=self.narrowed,
+            has_written=await self.changes.has_changes(run_id),
+        )
+        for name in await repository.differing("--cached") if plan.takes_staged else ():
+            if reason := self._refusal(name):
+                raise Denied(f"{name} is staged, and {reason}. Give the files to commit.")
+        return plan
+
+    async def commit(self) -> str:
+        repository, plan = self.repository, await self.plan_commit()
+        notes = []
+        if plan.entangled:
+            notes.append(
+                f"Left out, as your lines are mixed with the user's: {commits.listed(repository, plan.entangled)}. "
+                "Naming them in files asks the user."
+            )
+        if not (plan.whole or plan.partial or plan.takes_staged):
+            raise BadArguments(" ".join(["There are no changes of yours to commit.", *notes]))
+        parent = await repository.commit_id()
+        output = await commits.make_commit(repository, plan, self.message)
         await self.changes.record(
             self.context, [Change.commit(repository.root, parent, await repository.commit_id())]
         )
-        left = [] if self.narrowed else sorted(map(self._shown, await self._changed()))
-        more = f", and {len(left) - _MAX_LEFT:,} more" if len(left) > _MAX_LEFT else ""
-        return output + (f"Not committed: {', '.join(left[:_MAX_LEFT])}{more}" if left else "")
-
-    async def _own(self, changed: dict[str, str]) -> dict[str, str]:
-        """Leaves out the user's own unfinished work, unless that is all that a commit can mean."""
-        touched = touched_by(self.context)
-        ours = touched | await self.changes.left_by_session(self.context)
-        own = {name: state for name, state in changed.items() if inside(self.repository.root / name, ours)}
-        return own if own or touched else changed
+        if plan.partial:
+            notes.append(
+                f"The user's own lines stay uncommitted in: {commits.listed(repository, plan.partial)}"
+            )
+        if plan.foreign:
+            notes.append(
+                f"With approval, it holds others' changes to: {commits.listed(repository, plan.foreign)}"
+            )
+        left = set() if self.narrowed else {*await self._changed()} - {*plan.partial, *plan.entangled}
+        return output + "\n".join(
+            [*notes, *[f"Not committed: {commits.listed(repository, left)}"] * bool(left)]
+        )
 
     async def undo(self) -> str:
         repository = self.repository
@@ -236,7 +251,7 @@ def _only_reads(action: str, message: str | None) -> bool:
 
 
 def _chosen(scope: Scope, files: list[str] | str | None) -> list[str]:
-    """The checked, absolute paths of the given files; with none, the scope."""
+    """Return the checked, absolute paths of the given files; with none, the scope."""
     if isinstance(files, str):
         files = [files] if os.path.lexists(scope.absolute(files)) else files.replace(",", " ").split()
     places = []

@@ -1,4 +1,4 @@
-"""Finds what must be hidden from a command, and what it may see but not change. It blocks."""
+"""Finds the paths to hide from a command, and those to make read-only. Everything here blocks."""
 
 from __future__ import annotations
 
@@ -30,11 +30,15 @@ class Survey:
     hidden: list[str] = field(default_factory=list)
     #: Config of Synapse and of git, and repositories other than the workspace's own.
     fixed: list[str] = field(default_factory=list)
+    #: Source code outside the workspace that commands may read.
+    sources: Sequence[str] = ()
 
 
-def survey(scope: Scope) -> Survey:
-    """Walks the workspace and the scope, ignored files included."""
-    tops = sorted({str(each) for each in (scope.workspace.root, *scope.roots) if each.exists()})
+def survey(scope: Scope, sources: Sequence[str] = ()) -> Survey:
+    """Walk the workspace, the scope and any further `sources`, ignored files included."""
+    tops = sorted(
+        {str(each) for each in (scope.workspace.root, *scope.roots, *map(Path, sources)) if each.exists()}
+    )
     own_data = {str(path) for path in scope.hidden if path.exists()}
     found = Survey(fixed=[str(path) for path in (*scope.own_config, *scope.git_config()) if path.exists()])
     pending = [top for top in tops if not inside(os.path.dirname(top), tops) or top == "/"]
@@ -73,7 +77,7 @@ def survey(scope: Scope) -> Survey:
         raise Denied(
             f"Over {MAX_HIDDEN:,} files are secret or denied, too many to hide. Deny their folders instead."
         )
-    found.hidden = sorted(hidden | own_data)
+    found.hidden, found.sources = sorted(hidden | own_data), sources
     found.fixed = [path for path in found.fixed if inside(path, tops) and os.path.exists(path)]
     return found
 
@@ -89,7 +93,7 @@ def hidden_note(scope: Scope, hidden: Sequence[str], output: str) -> str:
 
 
 def git_folders(root: Path) -> list[Path]:
-    """Where a repository keeps its data. A worktree has its own folder, and last the one that it shares."""
+    """Return a repository's git folders: for a worktree, its own and then the shared one."""
     own = root / ".git"
     with contextlib.suppress(OSError, UnicodeError):
         if own.is_file():

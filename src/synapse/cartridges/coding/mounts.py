@@ -1,4 +1,4 @@
-"""Bubblewrap's arguments: an empty root, with only what a command needs put back."""
+"""Builds bubblewrap's arguments: an empty root, with only what a command needs mounted in it."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Access:
 def arguments(
     scope: Scope, access: Access, found: Survey, scratch: Path, shown: Collection[str] = ()
 ) -> list[str]:
-    """The mounts. `shown` are hidden paths that stay readable all the same. It blocks."""
+    """Return the mount arguments. `shown` are hidden paths that stay readable all the same. It blocks."""
     home, root = str(Path.home()), str(scope.workspace.root)
     roots = [str(each) for each in scope.roots]
     mounts: dict[str, tuple[str, ...]] = {}
@@ -47,7 +47,7 @@ def arguments(
             bind(path)
     bind("/tmp", writable=True, source=scratch / "tmp")
     bind(PREPARED, source=scratch / "prepared")
-    for path in toolchains.readable(scope):
+    for path in (*toolchains.readable(scope), *found.sources):
         bind(path)
     if not inside(home, [root, *roots]):
         for name in (".cache", ".npm"):
@@ -113,7 +113,7 @@ def arguments(
 
 
 def prepare(file: Path, text: str) -> None:
-    """Writes a scratch file unless it is already so: another command may be reading it."""
+    """Write a scratch file unless it already has this text: another command may be reading it."""
     data = os.fsencode(text)
     if not file.exists() or file.read_bytes() != data:
         file.write_bytes(data)

@@ -12,7 +12,7 @@ from synapse.core.events import Plan
 from synapse.errors import BadArguments
 
 if TYPE_CHECKING:
-    from synapse.agent.loop import Agent
+    from synapse.agent.agent import Agent
 
 MAX_ITEMS = 100
 #: How many levels of child agents there may be.

@@ -1,4 +1,4 @@
-"""Runs commands under bubblewrap, or as they are where it cannot run."""
+"""Runs commands under bubblewrap, or unconfined where bubblewrap cannot run."""
 
 from __future__ import annotations
 
@@ -15,16 +15,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from synapse.cartridges.coding import mounts
+from synapse.cartridges.coding import editable_installs, mounts, seccomp
 from synapse.cartridges.coding.file_walker import host_program
 from synapse.cartridges.coding.hidden_paths import Survey, git_folders, survey
 from synapse.cartridges.coding.mounts import Access
 from synapse.cartridges.coding.settings import CodingSettings
+from synapse.cartridges.coding.write_monitor import CONFIG_NAMES, WriteMonitor
 from synapse.core.threads import in_thread
+from synapse.errors import ToolError
 from synapse.policy.processes import ProcessResult, run_program
-from synapse.policy.scope import OWN_CONFIG, Scope, inside
+from synapse.policy.scope import Scope, inside
 
-#: Nobody is there to page, edit or type a password.
+_LAUNCHER = Path(__file__).with_name("launcher.py")
+#: Commands run unattended, so none may start a pager or an editor, or ask for a password.
 _UNATTENDED = {
     "NO_COLOR": "1",
     "TERM": "dumb",
@@ -35,12 +38,13 @@ _UNATTENDED = {
     "GIT_OPTIONAL_LOCKS": "0",
     # An edit within the same second, of the same size, would otherwise be hidden by stale bytecode.
     "PYTHONDONTWRITEBYTECODE": "1",
+    "PYTHONUNBUFFERED": "1",
 }
 
 
 @dataclass(frozen=True)
-class Cell:
-    """The sandbox as it was laid out at one moment, for one kind of access."""
+class SandboxSession:
+    """The sandbox's mounts and environment at one moment, for one kind of access."""
 
     #: Bubblewrap and its arguments; empty where there is no sandbox.
     prefix: Sequence[str]
@@ -58,28 +62,50 @@ class Cell:
         cwd: Path | None = None,
         env: Mapping[str, str] | None = None,
         network: bool = False,
+        namespace: Sequence[int] = (),
+        monitor: WriteMonitor | None = None,
         **options: Any,
     ) -> ProcessResult:
-        """Runs a program. `options` are those of `run_program`."""
-        folder = cwd or self.cwd
+        """Run a program. `options` are those of `run_program`.
+
+        Without `network`, it joins the `namespace` from `Sandbox.new_network`, or gets a loopback of its own.
+        """
+        folder, namespace = cwd or self.cwd, () if network else namespace
         if self.prefix:
             # The command's variables are set inside, where they cannot act on bubblewrap itself.
             given = [word for item in (env or {}).items() for word in ("--setenv", *item)]
-            words = [*self.prefix, *["--share-net"] * network, *given, "--chdir", str(folder), "--", *words]
+            words = [
+                *self.prefix,
+                *["--share-net"] * bool(network or namespace),
+                *given,
+                "--chdir",
+                str(folder),
+                "--",
+                *words,
+            ]
             env = {}
+        if monitor or namespace:
+            channel = [monitor.channel.fileno()] if monitor else []
+            setup = [" ".join(map(str, namespace)), "".join(map(str, channel)), str(seccomp.SECCOMP_SYSCALL)]
+            words = [sys.executable, "-IS", str(_LAUNCHER), *setup, seccomp.filter_program().hex(), *words]
+            env, options["pass_fds"] = (
+                {**(env or {}), **(monitor.marker if monitor else {})},
+                [*namespace, *channel],
+            )
         return await run_program(words, cwd=folder, env={**self.env, **(env or {})}, **options)
 
 
 class Sandbox:
-    """Lays out cells. They share one temporary folder, which lasts until `close`."""
+    """Builds sandbox sessions. They share one temporary folder, which lasts until `close`."""
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self._obstacle: str | None = None
+        self._can_monitor: bool | None = None
         self._git_settings: dict[str, str] | None = None
 
     async def obstacle(self) -> str:
-        """Why there is no sandbox; empty if there is one."""
+        """Return why there is no sandbox, or nothing if there is one."""
         if self._obstacle is None:
             self._obstacle = await self._probe()
         return self._obstacle
@@ -94,6 +120,49 @@ class Sandbox:
         trial = [self._bwrap, *mounts.ISOLATION, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"]
         tried = await run_program([*trial, "/bin/sh", "-c", ":"], timeout=30)
         return f"bubblewrap cannot run here ({tried.stderr.strip()[:200]})" if tried.code else ""
+
+    async def can_monitor(self) -> bool:
+        """Return whether a `WriteMonitor` works here."""
+        if self._can_monitor is None and seccomp.SUPPORTED:
+            session, monitor = await self.plain_session(), WriteMonitor(self.scope)
+            try:
+                tried = await session.run(["/bin/sh", "-c", ": > /dev/null"], monitor=monitor, timeout=60)
+            finally:
+                await in_thread(monitor.stop)
+            self._can_monitor = monitor.has_seen_paths and not tried.code
+        return bool(self._can_monitor)
+
+    async def new_network(self) -> tuple[int, ...]:
+        """Create a loopback-only network, and return descriptors of its user and network namespaces."""
+        descriptors: list[int] = []
+
+        def keep(output: bytes) -> bool:
+            descriptors.extend(
+                os.open(f"/proc/{int(output)}/ns/{name}", os.O_RDONLY) for name in ("user", "net")
+            )
+            return True
+
+        holder = [
+            str(self._bwrap),
+            "--unshare-user",
+            "--unshare-net",
+            "--die-with-parent",
+            "--ro-bind",
+            "/",
+            "/",
+        ]
+        done = await run_program(
+            [*holder, "/bin/sh", "-c", "echo $$; exec sleep 60"], consume=keep, timeout=60
+        )
+        if not descriptors:
+            raise ToolError(
+                f"The sandbox could not make a network for background processes: {done.stderr[:200]}"
+            )
+        return tuple(descriptors)
+
+    @cached_property
+    def _editable(self) -> list[str]:
+        return editable_installs.trusted_sources(self.scope)
 
     @cached_property
     def _bwrap(self) -> str | None:
@@ -115,24 +184,24 @@ class Sandbox:
         if scratch := vars(self).pop("_scratch", None):
             await in_thread(shutil.rmtree, scratch, ignore_errors=True)
 
-    async def cell(self, access: Access) -> Cell:
-        """A cell for a command whose output a model will read."""
-        found = await in_thread(survey, self.scope)
+    async def session(self, access: Access) -> SandboxSession:
+        """Build a session that hides secret and denied files, for a command whose output a model will read."""
+        found = await in_thread(lambda: survey(self.scope, self._editable))
         root = self.scope.workspace.root
         secrets = [path for path in found.hidden if inside(path, [root])]
         if not (access.git and secrets and git_folders(root)):
-            return await self._cell(access, found)
+            return await self._session(access, found)
         # To git, a tracked file that is hidden looks emptied, and would be committed so. One that is as git
         # has it gives away nothing that the history does not, and so it stays in view, read-only.
         tracked, dirty = await self._compare_with_git(secrets)
         known = [path for path in secrets if any(inside(file, [path]) for file in tracked)]
         changed = [path for path in known if any(inside(file, [path]) for file in dirty)]
-        cell = await self._cell(access, found, [path for path in known if path not in changed])
-        return replace(cell, changed_secrets=changed)
+        session = await self._session(access, found, [path for path in known if path not in changed])
+        return replace(session, changed_secrets=changed)
 
     async def _compare_with_git(self, paths: Sequence[str]) -> tuple[list[str], list[str]]:
-        """The files at or under these paths that git tracks, and those that are new to it or differ from it."""
-        plain, root = await self.plain_cell(), self.scope.workspace.root
+        """Return the tracked files at or under these paths, and those that are untracked or modified."""
+        plain, root = await self.plain_session(), self.scope.workspace.root
 
         async def ask(*words: str, end: str = "\0") -> list[str]:
             command = [self.git, "--literal-pathspecs", *words]
@@ -148,11 +217,11 @@ class Sandbox:
         new = [str(root / name) for name in await ask("ls-files", "-z", "--others", "--", *paths)]
         return list(blobs), [*new, *(file for file in files if hashes.get(file) != blobs[file])]
 
-    async def plain_cell(self) -> Cell:
-        """A read-only cell that hides nothing of the workspace, for Synapse's own questions to git."""
-        return await self._cell(Access(), Survey())
+    async def plain_session(self) -> SandboxSession:
+        """Build a read-only session that hides nothing of the workspace, for Synapse's own git queries."""
+        return await self._session(Access(), Survey())
 
-    async def _cell(self, access: Access, found: Survey, shown: Sequence[str] = ()) -> Cell:
+    async def _session(self, access: Access, found: Survey, shown: Sequence[str] = ()) -> SandboxSession:
         confined = not await self.obstacle()
         scratch, root = self._scratch, self.scope.workspace.root
         # Hidden files are ignored, so that `git add -A` leaves them out.
@@ -175,10 +244,10 @@ class Sandbox:
             layout = mounts.arguments(self.scope, access, found, scratch, shown)
             return [str(self._bwrap), *mounts.ISOLATION, *layout, "--setenv", "TMPDIR", "/tmp"]
 
-        return Cell(await in_thread(prefix), env, self.scope.workspace.cwd, found.hidden)
+        return SandboxSession(await in_thread(prefix), env, self.scope.workspace.cwd, found.hidden)
 
     async def _user_git_settings(self) -> dict[str, str]:
-        """The user's name, address and ignored files, which may be set in files that a cell does not show."""
+        """Read the user's git name, address and ignored files, which may be set in files that the sandbox hides."""
         if self._git_settings is None:
             wanted = [self.git, "config", "-z", "--get-regexp", r"^(user\.(name|email)|core\.excludesfile)$"]
             listed = (
@@ -191,21 +260,19 @@ class Sandbox:
             self._git_settings = found
         return dict(self._git_settings)
 
-    def vacancies(self) -> list[Path]:
-        """Config files that do not exist. No mount can guard those, so see `evict`. It blocks."""
+    def missing_config(self) -> list[Path]:
+        """List the config files that do not exist yet, which no mount can protect. It blocks."""
         place = self.scope.workspace
-        wanted = [
-            folder / name for folder in {place.root, place.cwd} for name in (*OWN_CONFIG, ".env", ".git")
-        ]
+        wanted = [folder / name for folder in {place.root, place.cwd} for name in (*CONFIG_NAMES, ".git")]
         wanted += [
             folder / name for folder in git_folders(place.root) for name in ("commondir", "config.worktree")
         ]
         return [path for path in (*wanted, *self.scope.git_config()) if not os.path.lexists(path)]
 
-    def evict(self, vacancies: Sequence[Path]) -> list[str]:
-        """Renames config that a command has created, and says so. It blocks."""
+    def quarantine(self, missing_config: Sequence[Path]) -> list[str]:
+        """Rename those of the config files that a command has created, and return a note for each. It blocks."""
         notes = []
-        for path in vacancies:
+        for path in missing_config:
             # `git init` and `python -m venv .env` are ordinary work.
             ordinary = path.name in (".git", ".env") and path.is_dir() and not path.is_symlink()
             if os.path.lexists(path) and not (ordinary and not (path / "commondir").exists()):

@@ -6,7 +6,7 @@ import contextlib
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from synapse.core.threads import in_thread
 from synapse.errors import BadArguments
 from synapse.policy.processes import run_program
 from synapse.policy.scope import Scope
+from synapse.policy.secrets import Secrets
 
 MAX_MATCHES = 10_000
 MAX_QUERY_CHARS = 2000
@@ -51,20 +52,17 @@ async def search(
     ignore_case: bool = False,
     limit: int = 200,
 ) -> Matches:
-    """Find the lines that hold a text or match a regular expression. Ignored and binary files are skipped.
-
-    glob: only in files like this, such as *.py
-    """
+    """Find lines by text or regular expression, in files that fit glob (*.py). Skips ignored files."""
     if not 0 < len(query) <= MAX_QUERY_CHARS or "\n" in query or "\0" in query:
         raise BadArguments(f"The query must be one line of 1 to {MAX_QUERY_CHARS:,} characters.")
     scope = context.scope
     folders = file_walker.starts(scope, path)
-    found = _Found(scope, Glob(glob, scope.absolute(path)) if glob else None, min(max(limit, 1), MAX_MATCHES))
+    wanted = Glob(glob, scope.absolute(path)) if glob else None
+    found = _Found(scope, context.gate.secrets, wanted, min(max(limit, 1), MAX_MATCHES))
     ripgrep = file_walker.host_program(scope, "rg")
     if not (ripgrep and await _ripgrep(ripgrep, query, ignore_case, folders, found)):
         await in_thread(_scan, query, ignore_case, folders, found)
-    matches = sorted(found.matches, key=lambda match: (match["path"], match["line"]))
-    return {"matches": matches[: found.limit], "truncated": found.full}
+    return await in_thread(found.result)
 
 
 async def glob(context: Context, pattern: str, path: str = ".") -> list[str]:
@@ -81,7 +79,7 @@ async def glob(context: Context, pattern: str, path: str = ".") -> list[str]:
 
 
 async def list_files(context: Context, path: str = ".", pattern: str | None = None) -> list[str]:
-    """List a folder; its folders end in a slash. With a pattern such as *.py, list matching files at any depth."""
+    """List a folder, or the files at any depth that fit a pattern (*.py)."""
     if pattern:
         return await glob(context, pattern, path)
     scope = context.scope
@@ -91,15 +89,32 @@ async def list_files(context: Context, path: str = ".", pattern: str | None = No
         if folders != [scope.absolute(path)] or not folders[0].is_dir():
             return [scope.shown(each) + "/" * each.is_dir() for each in folders]
         found = file_walker.entries(scope, folders[0])
-        return [scope.shown(e.path) + "/" * e.is_dir() for e in found if not scope.concealment(e.path)]
+        return [
+            scope.shown(e.path) + "/" * e.is_dir()
+            for e in found
+            if not scope.concealment(e.path, by_content=False)
+        ]
 
     return await in_thread(listed)
 
 
-class _Found:
-    """Collects matches. Refused files are dropped before counting, so that not even a count tells of them."""
+def matches_as_text(found: Matches, arguments: Mapping[str, Any], limit: int) -> str:
+    """Render matches for a model, as grep prints them."""
+    lines = [f"{match['path']}:{match['line']}:{match['text']}" for match in found["matches"]]
+    more = ["[There are more matches. Narrow the search, or raise limit.]"] * found["truncated"]
+    return "\n".join(lines + more) or "No matches."
 
-    def __init__(self, scope: Scope, wanted: Glob | None, limit: int) -> None:
+
+def paths_as_text(paths: list[str], arguments: Mapping[str, Any], limit: int) -> str:
+    """Render a list of files for a model, one a line."""
+    return "\n".join(paths) or "No files."
+
+
+class _Found:
+    """Collects matches. Refused files are dropped before counting, so that the count reveals nothing."""
+
+    def __init__(self, scope: Scope, secrets: Secrets, wanted: Glob | None, limit: int) -> None:
+        self._secrets = secrets
         self.scope = scope
         self.limit = limit
         self.matches: list[Match] = []
@@ -117,13 +132,23 @@ class _Found:
         return self._verdicts[path]
 
     def add(self, path: str, line: int, text: str) -> None:
-        text = text.rstrip("\r").removeprefix("\ufeff")
-        text = text if len(text) <= _MAX_LINE_CHARS else f"{text[:_MAX_LINE_CHARS]}…"
-        self.matches.append({"path": self.scope.shown(path), "line": line, "text": text})
+        self.matches.append({"path": path, "line": line, "text": text.rstrip("\r").removeprefix("\ufeff")})
+
+    def result(self) -> Matches:
+        """Sort the matches, and mask each line before cutting it. It blocks."""
+        matches = sorted(self.matches, key=lambda match: (self.scope.shown(match["path"]), match["line"]))[
+            : self.limit
+        ]
+        for path in {match["path"] for match in matches}:
+            self._secrets.learn_keys(path)
+        for match in matches:
+            match["path"] = self.scope.shown(match["path"])
+            match["text"] = self._secrets.clip_lines([match["text"]], _MAX_LINE_CHARS)[0]
+        return {"matches": matches, "truncated": self.full}
 
 
 def _patterns(query: str) -> list[str]:
-    """`add(a, b)` is a valid expression that is meant as text, so both readings are looked for."""
+    """Return the query both as an expression and as text, because `add(a, b)` is valid as either."""
     literal = re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", query)
     try:
         re.compile(query)
@@ -135,7 +160,7 @@ def _patterns(query: str) -> list[str]:
 async def _ripgrep(
     program: str, query: str, ignore_case: bool, folders: Sequence[Path], found: _Found
 ) -> bool:
-    """False if ripgrep does not take the expression, as with a look-ahead."""
+    """Search with ripgrep. Return False if it does not accept the expression, as with a look-ahead."""
     pending = bytearray()
 
     def consume(chunk: bytes) -> bool:

@@ -15,6 +15,13 @@ class CodingSettings(Section):
         default="auto",
         doc="`auto` runs commands under bubblewrap where it works. Without it, those that can run code ask.",
     )
+    shell: bool = setting("SYNAPSE_SHELL", default=False, doc="Make `bash` a real shell, inside the sandbox.")
+    undo_limit_mb: float = setting(
+        "SYNAPSE_UNDO_LIMIT_MB",
+        default=1000,
+        minimum=0,
+        doc="Megabytes that are copied for undo before one command or deletion. Past that, files are left alone.",
+    )
     read_paths: tuple[str, ...] = setting(
         "SYNAPSE_SANDBOX_READ_PATHS",
         default=(),

@@ -1,243 +1,245 @@
-"""The `bash` tool: one command, checked by the gate and run in the sandbox."""
+"""The `bash` tool: a command that is checked by the gate and run in the sandbox."""
 
 from __future__ import annotations
 
 import asyncio
-import os
+import contextlib
 import re
-import shutil
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, NotRequired
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from typing_extensions import TypedDict
-
-from synapse.cartridges.coding import toolchains
-from synapse.cartridges.coding.change_detection import Snapshot
-from synapse.cartridges.coding.changes import Changes
-from synapse.cartridges.coding.file_walker import host_program
-from synapse.cartridges.coding.mounts import Access
+from synapse.cartridges.coding import invocation as invocations
+from synapse.cartridges.coding import permissions
+from synapse.cartridges.coding.background import BackgroundProcesses
+from synapse.cartridges.coding.execution import ChangeRecorder, Execution
+from synapse.cartridges.coding.hidden_paths import hidden_note
+from synapse.cartridges.coding.invocation import Invocation
+from synapse.cartridges.coding.output import (
+    MAX_OUTPUT_BYTES,
+    CommandResult,
+    LineFilter,
+    LiveOutput,
+    without_escapes,
+)
+from synapse.cartridges.coding.read_log import ReadLog, version_of
 from synapse.cartridges.coding.redaction import redact
-from synapse.cartridges.coding.sandbox import Cell, Sandbox
+from synapse.cartridges.coding.sandbox import Sandbox
 from synapse.cartridges.coding.settings import CodingSettings
-from synapse.core import Assessment, Context, ToolResult
+from synapse.core import Assessment, Context
 from synapse.core.events import Note
 from synapse.core.threads import in_thread
 from synapse.errors import BadArguments, Denied, ToolError
 from synapse.policy import command_effects
-from synapse.policy.audit import entry_for
-from synapse.policy.command_policy import Command, CommandRules
+from synapse.policy.command_policy import Unlisted
 from synapse.policy.processes import ProcessResult
-from synapse.policy.scope import Scope, inside
+from synapse.policy.shell_lexer import NeedsShell
 
 MAX_SECONDS = 3600
-MAX_OUTPUT_BYTES = 1_000_000
-
+_START_SECONDS = 15
 _OFFLINE = re.compile(
     r"EAI_AGAIN|ENOTFOUND|ENETUNREACH|Network is unreachable|Temporary failure in name resolution"
     r"|Could not resolve (host|proxy)|Name or service not known|dns error|no such host|UnknownHostException",
     re.IGNORECASE,
 )
-_COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_NO_NETWORK = "Commands have no network. The user can allow it with --allow-network."
 
 
 @dataclass
 class _ShellState:
-    """What the user has been told, and has allowed, in this run."""
+    """What a run has told the user, and the commands that it has checked and not yet run."""
 
     warned_of_no_sandbox: bool = False
-    network_allowed: bool = False
-
-
-class Ran(TypedDict):
-    exit_code: int
-    stdout: str
-    stderr: str
-    note: NotRequired[str]
+    checked: dict[str, Invocation] = field(default_factory=dict)
 
 
 class Shell:
-    """The tool, and its assessment."""
+    """The `bash` tool and its assessment."""
 
-    def __init__(self, sandbox: Sandbox, changes: Changes) -> None:
+    def __init__(
+        self, sandbox: Sandbox, recorder: ChangeRecorder, reads: ReadLog, background: BackgroundProcesses
+    ) -> None:
         self._sandbox = sandbox
-        self._changes = changes
-        # What a command changed is told by looking before and after, so those that write take turns.
-        self._turn = asyncio.Lock()
+        self._recorder = recorder
+        self._reads = reads
+        self._background = background
+        # Commands that write run one at a time, so that their changes are logged in the order they were made.
+        self._lock = asyncio.Lock()
+
+    async def is_on(self, context: Context) -> bool:
+        """Return whether `bash` is a real shell in this conversation."""
+        granted = await in_thread(permissions.allowed, context.scope, context.run.session_id)
+        wanted = context.scope.settings.section(CodingSettings).shell or permissions.SHELL in granted
+        return wanted and not await self._sandbox.obstacle()
 
     async def assess(self, context: Context, arguments: dict[str, Any]) -> Assessment:
-        obstacle = await self._sandbox.obstacle()
-        command, _ = await in_thread(
-            _checked, context.scope, arguments["command"], arguments["cwd"], not obstacle
-        )
-        if command.effect == "read":
+        invocation = await self._check(context, arguments["command"], arguments["cwd"])
+        context.state[_ShellState].checked[context.key] = invocation
+        effect = invocation.effect
+        if effect == "read":
             return Assessment("read")
-        if obstacle and (command.runs_code or command.program in ("cp", "mv")):
-            reason = f"There is no sandbox: {obstacle}. The command can do anything that you can."
-            if not context.state[_ShellState].warned_of_no_sandbox:
-                context.state[_ShellState].warned_of_no_sandbox = True
+        await self._reads.require_current(context, await in_thread(invocation.replaced_files))
+        if foreign := await self._recorder.foreign_files(context, invocation):
+            reason = (
+                f"It would commit changes that this conversation did not make: {', '.join(foreign[:20])}."
+            )
+            return Assessment("destructive", reason=f"{reason} The git tool's commit leaves them out.")
+        may_overwrite = invocation.runs_code or any(
+            c.program not in ("mkdir", "touch") for c in invocation.commands
+        )
+        if may_overwrite and (obstacle := await self._sandbox.obstacle()):
+            state = context.state[_ShellState]
+            if not state.warned_of_no_sandbox:
+                state.warned_of_no_sandbox = True
                 context.emit(
                     Note(text=f"There is no sandbox: {obstacle}. Commands that can run code ask first.")
                 )
-            return Assessment(command.effect, reason=reason)
-        return Assessment(command.effect, asks=False)
+            reason = f"There is no sandbox: {obstacle}. The command can do anything that you can."
+            return Assessment(effect, reason=reason)
+        if may_overwrite and not await self._sandbox.can_monitor():
+            return Assessment(effect, reason="Seccomp is not available, so undo may miss what it overwrites.")
+        return Assessment(effect, asks=False, reason=invocation.script.doubt)
 
-    async def bash(self, context: Context, command: str, timeout: float | None = None, cwd: str = ".") -> Ran:
-        """Run one command, such as tests or a build. There is no shell: no pipes, chains, redirection or $variables.
+    async def _check(self, context: Context, line: str, cwd: str) -> Invocation:
+        """Check a line. Where the user could lift its refusal, ask them."""
+        scope, obstacle = context.scope, await self._sandbox.obstacle()
+        granted = await in_thread(permissions.allowed, scope, context.run.session_id)
 
-        Quotes and wildcards work. timeout is in seconds. cwd is the folder to run in.
-        """
-        scope, sandbox = context.scope, self._sandbox
+        async def check(in_shell: bool) -> Invocation:
+            return await in_thread(
+                invocations.check,
+                scope,
+                line,
+                cwd,
+                confined=not obstacle,
+                in_shell=in_shell,
+                also_allowed=granted,
+            )
+
+        while True:
+            try:
+                return await check(await self.is_on(context))
+            except Unlisted as refusal:
+                if refusal.pattern in granted or not await permissions.offer_command(
+                    context, line, refusal.pattern
+                ):
+                    raise
+                granted.append(refusal.pattern)
+            except NeedsShell as refusal:
+                if obstacle:
+                    wanted = scope.settings.section(CodingSettings).shell
+                    raise Denied(
+                        refusal.reason + f" The shell needs the sandbox: {obstacle}." * wanted
+                    ) from None
+                # The user is not asked about a line that the shell would refuse as well.
+                with contextlib.suppress(Denied, BadArguments):
+                    invocation = await check(True)
+                    if await permissions.offer_shell(context, line):
+                        return invocation
+                raise Denied(f"{refusal.reason} The user can turn on a real shell with --shell.") from None
+
+    async def bash(
+        self,
+        context: Context,
+        command: str,
+        timeout: float | None = None,
+        cwd: str = ".",
+        tail: int | None = None,
+        match: str | None = None,
+        background: bool = False,
+    ) -> CommandResult:
+        """Run a command. tail: keep the last N lines. match: keep lines by regex. background: for servers."""
         if timeout is not None and not timeout > 0:
             raise BadArguments("timeout must be a number of seconds above 0.")
-        seconds = (
-            min(timeout, MAX_SECONDS) if timeout else scope.settings.section(CodingSettings).command_timeout
-        )
-        checked, folder = await in_thread(_checked, scope, command, cwd, not await sandbox.obstacle())
-        notes: list[str] = []
-        if checked.effect == "read":
-            done = await self._run(context, checked, folder, seconds, notes)
-        else:
-            async with self._turn:
-                watch, vacancies = await Snapshot.begin(sandbox), await in_thread(sandbox.vacancies)
-                try:
-                    done = await self._run(context, checked, folder, seconds, notes)
-                finally:
-                    notes += await in_thread(sandbox.evict, vacancies)
-                    await self._changes.record(context, await watch.end(), brief=True)
-                if watch.missed:
-                    notes.append(f"{watch.missed} changed files are too large to keep for undo.")
-        for note in notes:
-            context.emit(Note(text=context.gate.redacted_json(note)))
-        stdout, stderr = _COLOURS.sub("", done.stdout), _COLOURS.sub("", done.stderr)
-        if done.timed_out:
-            raise ToolError(
-                f"The command timed out after {seconds:g} s, and was killed with all that it had started. "
-                f"Its output so far:\n{stdout[-8000:]}{stderr[-4000:]}"
-            )
-        ran = Ran(exit_code=done.code, stdout=stdout, stderr=stderr)
-        return {**ran, "note": " ".join(notes)} if notes else ran
-
-    async def _run(
-        self, context: Context, command: Command, folder: Path, seconds: float, notes: list[str]
-    ) -> ProcessResult:
-        scope, is_git = context.scope, command.program == "git"
-        cell = await self._sandbox.cell(Access(command.effect != "read", is_git, command.runs_code or is_git))
-        if is_git:
-            _refuse_staging_secrets(scope, command, cell)
-        words, env = await in_thread(_located, scope, command, folder)
-
-        async def run(network: bool) -> ProcessResult:
-            return await cell.run(
-                words, cwd=folder, env=env, network=network, timeout=seconds, limit=MAX_OUTPUT_BYTES
-            )
-
-        online = scope.settings.scope.allow_network or not cell.prefix
-        expected = command_effects.needs_network(command.words)
+        scope, lines = context.scope, LineFilter(tail, match)
+        invocation = context.state[_ShellState].checked.pop(context.key)
+        session = await self._sandbox.session(invocation.access)
+        invocations.refuse_staging_secrets(scope, invocation, session.changed_secrets)
+        execution = Execution(context, session, invocation)
+        expected = any(command_effects.needs_network(each.words) for each in invocation.commands)
+        online = scope.settings.scope.allow_network or not session.prefix
         online = online or (
-            expected and await _offer_network(context, command, "needs the network. Allow it")
+            expected and await permissions.offer_network(context, command, "needs the network. Allow it")
         )
-        done = await run(online)
-        if not online and done.code and (expected or _OFFLINE.search(done.stdout + done.stderr)):
-            if not expected and await _offer_network(
-                context, command, "found no network. Run it again with it"
-            ):
-                done = await run(True)
-            else:
-                notes.append("Commands have no network. The user can allow it with --allow-network.")
-        if cell.prefix and done.code and done.stderr.startswith("bwrap: "):
-            fault = done.stderr.removeprefix("bwrap: ").strip()
-            hint = (
-                ". If it links to a toolchain elsewhere, the user can add that to SYNAPSE_SANDBOX_READ_PATHS."
-            )
-            raise ToolError(
-                f"The sandbox could not start the command: {fault}" + hint * ("No such file" in fault)
-            )
-        if is_git:
-            grep = command_effects.git_parts(command.words)[1] == "grep"
-            return replace(done, stdout=await in_thread(redact, scope, done.stdout, cell.hidden, grep=grep))
-        return done
+        default = _START_SECONDS if background else scope.settings.section(CodingSettings).command_timeout
+        seconds = min(timeout, MAX_SECONDS) if timeout else default
+        if background:
+            done = await self._start(execution, online, seconds)
+        else:
+            done = await self._run(execution, online, seconds)
+            if not (online or expected) and done.code and _OFFLINE.search(done.stdout + done.stderr):
+                expected = True
+                if online := await permissions.offer_network(
+                    context, command, "found no network. Run it again with it"
+                ):
+                    done = await self._run(execution, online, seconds)
+        execution.notes += [_NO_NETWORK] * bool(expected and not online and done.code)
+        execution.changed |= background or online or bool(self._background.namespace(context))
+        for note in execution.notes:
+            context.emit(Note(text=context.gate.secrets.mask(note)))
+        return await _result(execution, done, lines, seconds)
+
+    async def _run(self, execution: Execution, online: bool, seconds: float) -> ProcessResult:
+        context, invocation = execution.context, execution.invocation
+        # Git's output is shown only once refused files have been cut from it.
+        live = None if invocation.git_commands else LiveOutput(context)
+        printed = await in_thread(lambda: {path: version_of(path) for path in invocation.printed_files()})
+        for path in printed:
+            await in_thread(context.gate.secrets.learn_keys, path)
+        lock = contextlib.nullcontext() if invocation.effect == "read" else self._lock
+        async with lock, self._recorder.recording(execution):
+            await self._reads.note(context, printed)
+            try:
+                return await execution.run(
+                    network=online,
+                    namespace=self._background.namespace(context),
+                    timeout=seconds,
+                    limit=MAX_OUTPUT_BYTES,
+                    on_output=live.add if live else None,
+                )
+            finally:
+                if live:
+                    live.close()
+
+    async def _start(self, execution: Execution, online: bool, seconds: float) -> ProcessResult:
+        if execution.invocation.git_commands:
+            raise BadArguments("git cannot run in the background. Run it in a call of its own.")
+        process = await self._background.start(execution, network=online, seconds=seconds)
+        advice = "" if process.task.done() else " Read or stop it with the process tool."
+        execution.notes.append(await process.status() + advice)
+        return ProcessResult(process.exit_code or 0, process.take_output(), "")
 
 
-def _checked(scope: Scope, line: str, cwd: str, confined: bool) -> tuple[Command, Path]:
-    """The command and its folder, or `Denied`. It blocks."""
-    folder = scope.absolute(cwd)
-    folder = folder if folder == scope.workspace.cwd else scope.resolve(cwd)
-    if not folder.is_dir():
-        raise BadArguments(f"{cwd} is not a folder.")
-    command = CommandRules.of(scope.settings).check(line, folder)
-    name, mentions = command.program, command.mentions
-    written = mentions[-1:] if name == "cp" else mentions if name in ("mv", "touch", "mkdir") else []
-    for mention in mentions:
-        path = os.path.join(folder, mention)
-        if mention in written and not (confined and _is_scratch(scope, path)):
-            scope.resolve(path, write=True)
-        elif os.path.exists(path) and mention != os.devnull:
-            real = str(scope.absolute(path))
-            # Code may name a toolchain's files, or the tests beside a narrow scope; its cell decides.
-            free = command.runs_code and name != "git" and confined
-            if reason := scope.concealment(real) if free else scope.refusal(real):
-                raise Denied(f"{mention} {reason}.")
-    if not confined and _reads_whole_folders(command, folder):
-        raise Denied(f"With no sandbox to hide secret files, {name} may not read whole folders. Use search.")
-    return command, folder
+async def _result(
+    execution: Execution, done: ProcessResult, lines: LineFilter, seconds: float
+) -> CommandResult:
+    context, invocation, notes = execution.context, execution.invocation, list(execution.notes)
+    scope, hidden = context.scope, execution.session.hidden
+    if git := invocation.git_commands:
+        grep = any(command_effects.git_parts(each.words)[1] == "grep" for each in git)
+        out, err = [
+            await in_thread(redact, scope, text, hidden, grep=grep) for text in (done.stdout, done.stderr)
+        ]
+        done = replace(done, stdout=out, stderr=err)
 
+    def shown(text: str) -> tuple[str, int]:
+        return lines.apply(context.gate.secrets.mask(without_escapes(text)))
 
-def _is_scratch(scope: Scope, path: str) -> bool:
-    return os.path.dirname(os.path.normpath(path)) == "/tmp" and not os.path.lexists(path)
-
-
-def _reads_whole_folders(command: Command, folder: Path) -> bool:
-    if command.program in ("grep", "egrep", "fgrep"):
-        return any(re.fullmatch(r"-[^-]*[rRd].*|--(rec|der|di).*", word) for word in command.words)
-    compares = command.program == "diff" or "--no-index" in command.words
-    return command.program == "rg" or (
-        compares and any((folder / each).is_dir() for each in command.mentions)
-    )
-
-
-def _located(scope: Scope, command: Command, folder: Path) -> tuple[list[str], dict[str, str]]:
-    """The words with the program's full path, and their variables. It blocks."""
-    name, *arguments = command.words
-    env = toolchains.project_variables(scope, folder) if command.runs_code else {}
-    if "/" in name:
-        found = os.path.join(folder, name) if (folder / name).is_file() else None
-    elif command.runs_code and command.program != "git":
-        found = shutil.which(name, path=env["PATH"])
-    else:  # It is trusted for its name, so it must be the real one.
-        found = host_program(scope, name)
-    if found is None:
-        raise BadArguments(f"{name} is not installed, or not on PATH.")
-    return [found, *arguments], {**env, **command.variables}
-
-
-def _refuse_staging_secrets(scope: Scope, command: Command, cell: Cell) -> None:
-    _, action, arguments = command_effects.git_parts(command.words)
-    sweeps = (
-        any(re.fullmatch(r"-[^-]*[aAu].*|--(all|up).*|:.*", word) for word in arguments) or action == "stash"
-    )
-    named = [scope.absolute(mention) for mention in command.mentions]
-    for secret in cell.changed_secrets if command.effect != "read" else ():
-        if action in ("add", "stage", "commit", "stash") and (sweeps or inside(secret, named)):
-            raise Denied(f"That would take in {scope.shown(secret)}, which is refused. Use the git tool.")
-
-
-async def _offer_network(context: Context, command: Command, question: str) -> bool:
-    """Asks a person, and never `--yes`: an approval does not widen the sandbox."""
-    if context.ask_user is None:
-        return False
-    if not context.state[_ShellState].network_allowed:
-        options = ("Yes", "Yes, for the rest of this run", "No")
-        answer = await context.ask_user(f"`{context.gate.redacted_json(str(command))}` {question}?", options)
-        allowed = answer.lower() in ("y", "yes", options[1].lower())
-        context.state[_ShellState].network_allowed = answer == options[1]
-        asked = ToolResult(
-            "bash",
-            context.gate.redacted_json({"command": str(command), "network": True}),
-            "ok",
-            effect="write",
+    (stdout, dropped), (stderr, more) = await in_thread(lambda: (shown(done.stdout), shown(done.stderr)))
+    if done.timed_out:
+        raise ToolError(
+            f"The command timed out after {seconds:g} s, and was killed. Give a longer timeout, or start a server "
+            f"with background=true. Its output so far:\n{stdout[-8000:]}{stderr[-4000:]}"
         )
-        decision = "approved" if allowed else "declined"
-        context.gate.audit.add(entry_for(context.child("network"), "decision", asked, decision))
-        return allowed
-    return True
+    if dropped + more:
+        notes.append(f"tail or match left out {dropped + more:,} lines.")
+    if invocation.in_shell and re.search(r"[^&]&\s*\Z", invocation.line):
+        notes.append("What & starts ends with the command. Use background=true to keep it running.")
+    if done.code and invocation.runs_code and execution.session.prefix:
+        notes.append(hidden_note(scope, hidden, done.stdout + done.stderr))
+    return CommandResult(
+        exit_code=done.code,
+        stdout=stdout,
+        stderr=stderr,
+        note=" ".join(filter(None, notes)),
+        changed=execution.changed and invocation.effect != "read",
+    )

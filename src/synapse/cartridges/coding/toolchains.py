@@ -1,4 +1,4 @@
-"""What a sandboxed command sees of the machine, so that compilers and package managers still work.
+"""Lists what a sandboxed command must see of the machine for compilers and package managers to work.
 
 Nothing here is read from the workspace: a command could write there, and so choose what the next one sees.
 """
@@ -86,7 +86,7 @@ _CREDENTIAL_LINE = re.compile(r"(?im)^.*(_auth|token|password|extraheader|://[^/
 
 
 def readable(scope: Scope) -> list[str]:
-    """Folders beyond the system's that hold toolchains."""
+    """Return the folders beyond the system's that hold toolchains."""
     home = str(Path.home())
     own = (*scope.roots, scope.workspace.root)
     found = [os.path.join(home, name) for name in _IN_HOME] + [sys.base_prefix]
@@ -111,12 +111,12 @@ def readable(scope: Scope) -> list[str]:
 
 
 def caches() -> list[str]:
-    """The package caches that exist. Commands may write to them."""
+    """Return the package caches that exist. Commands may write to them."""
     return [str(path) for name in _CACHES if (path := Path.home() / name).is_dir()]
 
 
 def configs() -> dict[str, str]:
-    """The user's settings for git and package managers, by path, without the lines that hold credentials."""
+    """Return the user's git and package manager settings by path, without the lines that hold credentials."""
     found = {}
     for name in _CONFIGS:
         with contextlib.suppress(OSError):
@@ -126,7 +126,7 @@ def configs() -> dict[str, str]:
 
 
 def project_variables(scope: Scope, cwd: Path) -> dict[str, str]:
-    """Puts the project's own virtual environment and `node_modules/.bin` first on PATH."""
+    """Return variables that put the project's virtual environment and `node_modules/.bin` first on PATH."""
     folders = [folder for folder in (cwd, *cwd.parents) if inside(folder, [scope.workspace.root])]
     venvs = [f / name for f in folders for name in (".venv", "venv") if (f / name / "pyvenv.cfg").is_file()][
         :1

@@ -1,21 +1,27 @@
-"""Takes back what a run did to files, and leaves alone what anyone has done since."""
+"""Undo and redo of a run's file changes and commits.
+
+Both reverse a list of changes, and log what they did as new changes for the other to reverse. So whatever either
+one removes can be brought back.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import shutil
-import stat
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from synapse.cartridges.coding import atomic_io, edits
-from synapse.cartridges.coding.atomic_io import Entry
-from synapse.cartridges.coding.changes import Change
+from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES, Entry
+from synapse.cartridges.coding.blobs import BlobStore
+from synapse.cartridges.coding.changes import Change, ChangeLog, FileDiff, diffs, joined
 from synapse.cartridges.coding.hidden_paths import git_folders
+from synapse.cartridges.coding.interrupts import to_completion
 from synapse.cartridges.coding.mounts import Access
 from synapse.cartridges.coding.repository import Repository
 from synapse.cartridges.coding.sandbox import Sandbox
@@ -28,159 +34,286 @@ from synapse.store.tables.runs import runs
 
 
 @dataclass
-class Undone:
-    """What an undo did. Files are named from the working directory."""
+class UndoReport:
+    """What an undo or redo did, or would do. Files are named from the working directory."""
 
     run_id: str
     request: str
     restored: list[str] = field(default_factory=list)
-    #: Files that the run had created.
     removed: list[str] = field(default_factory=list)
-    #: Files and commits that were left as they are, each with the reason.
+    #: Files and commits that were left as they are, each with the reason. If there are any, it was partial.
     kept: dict[str, str] = field(default_factory=dict)
-    #: The commits that were taken back.
+    #: The commits that were taken back or brought back.
     commits: list[str] = field(default_factory=list)
+    #: Filled by a dry run. Secrets are not masked.
+    diffs: list[FileDiff] = field(default_factory=list)
 
 
-class _Kept(Exception):
-    """Why a change stays."""
+@dataclass(frozen=True)
+class _Direction:
+    verb: str
+    #: The statuses of the rows to reverse, of those that could not be, and of the rows that log the reversal.
+    open: str
+    stuck: str
+    logged: str
+
+
+_UNDO = _Direction("undo", "made", "kept", "reverted")
+_REDO = _Direction("redo", "reverted", "not redone", "made")
+
+
+class _Conflict(Exception):
+    """A change cannot be reversed. The message says why."""
 
 
 async def undo(
-    db: Database, scope: Scope, run_id: str | None = None, *, force: bool = False
-) -> Undone | None:
-    """Undoes a run, by default the workspace's last that changed anything. None if there is no such run.
+    db: Database, scope: Scope, run_id: str | None = None, *, force: bool = False, dry_run: bool = False
+) -> UndoReport | None:
+    """Undo a run, by default the workspace's last that changed anything. Return None if there is none.
 
-    `force` puts files back even over later edits.
+    `force` restores files even over later edits, which `redo` then brings back.
     """
-    here = file_changes.c.workspace == scope.workspace.id
-    open_ = file_changes.c.status.in_(["made", "kept"] if run_id or force else ["made"])
-    last = sa.select(file_changes.c.run_id).where(here, open_).order_by(file_changes.c.id.desc()).limit(1)
-    which = file_changes.c.run_id == (run_id or last.scalar_subquery())
-    rows = await db.rows(sa.select(file_changes).where(here, open_, which).order_by(file_changes.c.id))
-    if not rows:
-        if run_id:
-            raise NotFound(f"Run {run_id} has no changes to undo in this workspace.")
-        return None
-    requests = await db.rows(sa.select(runs.c.request).where(runs.c.id == rows[0].run_id))
-    undone = Undone(rows[0].run_id, requests[0].request if requests else "")
-    changes = {row.id: Change.from_row(row) for row in rows}
-    files = {number: change for number, change in changes.items() if change.kind != "commit"}
+    return await to_completion(_reverse(ChangeLog(db, scope), _UNDO, run_id, force, dry_run))
 
+
+async def redo(
+    db: Database, scope: Scope, run_id: str | None = None, *, force: bool = False, dry_run: bool = False
+) -> UndoReport | None:
+    """Bring back what `undo` removed, by default for the run undone last. Return None if there is none."""
+    return await to_completion(_reverse(ChangeLog(db, scope), _REDO, run_id, force, dry_run))
+
+
+async def _reverse(
+    log: ChangeLog, direction: _Direction, run_id: str | None, force: bool, dry_run: bool
+) -> UndoReport | None:
+    row, scope = file_changes.c, log.scope
+    is_open = row.status.in_([direction.open, *[direction.stuck] * bool(run_id or force)])
+    query = sa.select(row.run_id).where(log.here, is_open, row.run_id == run_id if run_id else sa.true())
+    if not (last := await log.db.rows(query.order_by(row.id.desc()).limit(1))):
+        if run_id:
+            raise NotFound(f"Run {run_id} has no changes to {direction.verb} in this workspace.")
+        return None
+    changes = await log.select(is_open, row.run_id == last[0].run_id)
+    requests = await log.db.rows(sa.select(runs.c.request).where(runs.c.id == last[0].run_id))
+    report = UndoReport(last[0].run_id, requests[0].request if requests else "")
+    files = _FileReversal(scope, report, force, dry_run, trusting=force or direction is _REDO)
     sandbox = Sandbox(scope)
+    commits: list[Change] = []
     try:
         repository, staged = None, []
         if await in_thread(git_folders, scope.workspace.root):
-            repository = Repository(sandbox, await sandbox.cell(Access(writes=True, git=True)))
-            commits = [change for change in changes.values() if change.kind == "commit"]
-            await _uncommit(repository, commits, undone)
+            repository = Repository(sandbox, await sandbox.session(Access(writes=not dry_run, git=True)))
+            made = [change for change in changes.values() if change.kind == "commit"]
+            commits = await _move_branch(repository, made, direction, report, dry_run)
             with contextlib.suppress(ToolError):
                 staged = list({*await repository.differing("--cached")} - {*await repository.differing()})
-        stuck = await in_thread(_restore_all, scope, files, undone, force)
+        await in_thread(files.reverse, [change for change in changes.values() if change.kind != "commit"])
+        if dry_run:
+            report.diffs = await in_thread(diffs, scope, files.done)
+            return report
+        await log.add(report.run_id, [*files.done, *commits], direction.logged)
+        stuck = {n for n, change in changes.items() if change.kind != "commit" and change.path in files.stuck}
+        statuses = [{"number": n, "status": direction.stuck if n in stuck else "undone"} for n in changes]
+        await log.db.execute(file_changes.update().where(row.id == sa.bindparam("number")), statuses)
         # What the run staged would otherwise be committed after all.
-        restored = [
-            p for n, change in files.items() if n not in stuck for p in (change.path, change.destination)
-        ]
-        if repository and (names := [name for name in staged if inside(repository.root / name, restored)]):
+        paths = [path for c in files.done if not c.is_folder for path in (c.path, c.destination)]
+        if repository and (names := [name for name in staged if inside(repository.root / name, paths)]):
             await repository.run_on(names, "reset", "--quiet")
     finally:
         await sandbox.close()
-    mark = file_changes.update().where(file_changes.c.id == sa.bindparam("number"))
-    await db.execute(mark, [{"number": n, "status": "kept" if n in stuck else "undone"} for n in changes])
-    return undone
+    return report
 
 
-async def _uncommit(repository: Repository, commits: Sequence[Change], undone: Undone) -> None:
-    for change in reversed(commits):
-        assert change.before and change.after
-        parent, commit = change.before.data.decode(), change.after.data.decode()
-        if await repository.commit_id() != commit:
-            if not (await repository.attempt("merge-base", "--is-ancestor", commit, "HEAD")).code:
-                undone.kept[f"commit {commit[:7]}"] = "there are newer commits"
-        elif await repository.is_pushed():
-            undone.kept[f"commit {commit[:7]}"] = "it has been pushed"
+async def _move_branch(
+    repository: Repository,
+    changes: Sequence[Change],
+    direction: _Direction,
+    report: UndoReport,
+    dry_run: bool,
+) -> list[Change]:
+    """Reverse the changes to the branch's commit, leaving the files alone, and return what was done."""
+    head, done = await repository.commit_id(), []
+    for change in reversed(changes):
+        target, expected = change.commits
+        commit = expected if direction is _UNDO else target
+        label = f"commit {commit[:7]}"
+        if head != expected:
+            if await repository.contains(head, commit) == (direction is _UNDO):
+                report.kept[label] = "there are newer commits"
+        elif direction is _UNDO and await repository.is_pushed(commit):
+            report.kept[label] = "it has been pushed"
+        elif target and not await repository.commit_id(target):
+            report.kept[label] = "git no longer has it"
         else:
-            held = await repository.names(
-                "diff-tree", "-r", "--root", "--name-only", "--no-commit-id", commit
-            )
-            restaged = set(await repository.differing("--cached"))
-            await repository.rewind(parent)
-            if names := [name for name in held if name not in restaged]:
-                await repository.run_on(names, "reset", "--quiet")
-            undone.commits.append(commit)
+            if not dry_run:
+                await repository.move_branch(target)
+            done.append(Change.commit(repository.root, head, target))
+            report.commits.append(commit)
+            head = target
+    return done
 
 
-def _restore_all(scope: Scope, changes: dict[int, Change], undone: Undone, force: bool) -> set[int]:
-    """Goes back through the changes, and returns the numbers of those that stay."""
-    stuck: set[int] = set()
-    for numbers, change in reversed(_joined(changes)):
-        name = scope.shown(change.path)
+class _FileReversal:
+    """Reverses changes to files. Every method blocks."""
+
+    def __init__(self, scope: Scope, report: UndoReport, force: bool, dry_run: bool, trusting: bool) -> None:
+        self._scope = scope
+        self._report = report
+        self._force = force
+        #: Whether to reverse changes that may not be the run's.
+        self._trusting = trusting
+        self._disk = (_SimulatedDisk if dry_run else _Disk)(BlobStore(scope))
+        self.done: list[Change] = []
+        self.stuck: set[Path] = set()
+
+    def reverse(self, changes: Sequence[Change]) -> None:
+        for kind, group in itertools.groupby(reversed(joined(changes)), lambda change: change.kind):
+            if kind == "move":
+                for change in group:
+                    self._attempt(change.path, [change])
+                continue
+            by_path: dict[Path, list[Change]] = {}
+            for change in group:
+                by_path.setdefault(change.path, []).append(change)
+            # A folder is emptied before it goes, and is there before it is filled.
+            going = {p for p, all_ in by_path.items() if not all_[-1].before or _ends_folder(all_)}
+            for path in (*sorted(going, reverse=True), *sorted(by_path.keys() - going)):
+                self._attempt(path, by_path[path])
+        named = {c.destination for c in self.done if c.kind == "move" or not c.is_folder} - self.stuck
+        for path in sorted(named):
+            names = self._report.restored if self._disk.exists(path) else self._report.removed
+            names.append(self._scope.shown(path))
+
+    def _attempt(self, path: Path, newest_first: Sequence[Change]) -> None:
+        if path in self.stuck:
+            return
+        change = newest_first[0]
         try:
-            if reason := undone.kept.get(name):
-                raise _Kept(reason)
-            _restore(change, force)
-        except (_Kept, OSError) as error:
-            stuck.update(numbers)
-            undone.kept[name] = (
-                error.strerror or "it cannot be written" if isinstance(error, OSError) else str(error)
-            )
-        else:
-            is_folder = any(entry and stat.S_ISDIR(entry.mode) for entry in (change.before, change.after))
-            undone.restored += [] if is_folder else [name]
-    names = sorted(set(undone.restored) - set(undone.kept))
-    undone.restored = [name for name in names if os.path.lexists(scope.workspace.cwd / name)]
-    undone.removed = sorted(set(names) - set(undone.restored))
-    return stuck
+            if any(self._disk.has_linked_parent(each) for each in (path, change.destination)):
+                raise _Conflict("its folder has become a link")
+            if change.kind == "move":
+                self._move_back(change)
+            else:
+                self._restore(path, newest_first)
+        except (_Conflict, OSError) as error:
+            self.stuck.add(path)
+            self._report.kept[self._scope.shown(path)] = getattr(error, "strerror", None) or str(error)
+
+    def _move_back(self, change: Change) -> None:
+        if self._disk.exists(change.path) or not self._disk.exists(change.destination):
+            raise _Conflict("it has been moved or replaced since")
+        self._disk.move(change.destination, change.path)
+        self.done.append(Change.move(change.destination, change.path))
+
+    def _restore(self, path: Path, newest_first: Sequence[Change]) -> None:
+        """Take a path back through all of its changes, or through none."""
+        now = target = self._disk.load(path)
+        certain = True
+        for change in newest_first:
+            if target == change.before:
+                continue
+            if not (change.certain or self._trusting):
+                raise _Conflict("it changed while a command ran, and the change may be yours")
+            if any(isinstance(e.content, Path) and not e.content.exists() for e in (change.before,) if e):
+                raise _Conflict("its copy is no longer on this machine")
+            certain &= change.certain
+            if target == change.after or (change.is_folder and (target is None or target.is_folder)):
+                target = change.before
+            elif merged := _merged(change, target):
+                target = merged
+            elif self._force:
+                target, certain = change.before, False
+            else:
+                raise _Conflict("it has been changed since" if target else "it has been deleted since")
+        if now and now.is_folder and target is None and not self._disk.is_empty(path):
+            return  # Someone has put files in it, or those in it are reported themselves.
+        if target != now:
+            self._disk.replace(path, now, target)
+            self.done.append(Change(path, now, target, certain=certain))
 
 
-def _joined(changes: dict[int, Change]) -> list[tuple[list[int], Change]]:
-    """Makes one change of a file's successive ones, so that it goes all the way back or not at all."""
-    joined: list[tuple[list[int], Change]] = []
-    latest: dict[Path, int] = {}
-    for number, change in changes.items():
-        index = latest.get(change.path)
-        if change.kind == "move":
-            latest.clear()
-        elif index is not None and joined[index][1].after == change.before:
-            joined[index] = ([*joined[index][0], number], replace(joined[index][1], after=change.after))
-            continue
-        else:
-            latest[change.path] = len(joined)
-        joined.append(([number], change))
-    return joined
+def _ends_folder(newest_first: Sequence[Change]) -> bool:
+    after, before = newest_first[0].after, newest_first[-1].before
+    return bool(after and after.is_folder and not (before and before.is_folder))
 
 
-def _restore(change: Change, force: bool) -> None:
-    path, before, after = change.path, change.before, change.after
-    if any(os.path.realpath(each.parent) != str(each.parent) for each in (path, change.destination)):
-        raise _Kept("its folder has become a link")
-    if change.kind == "move":
-        if os.path.lexists(path) or not os.path.lexists(change.destination):
-            raise _Kept("it has been moved or replaced since")
-        atomic_io.make_folders(path.parent)
-        shutil.move(change.destination, path)
-        return
-    now = atomic_io.load(path)
-    if now == before:
-        return
-    if before is None and now and stat.S_ISDIR(now.mode):
-        with contextlib.suppress(OSError):  # A folder that someone has put files in stays, and needs no word.
-            path.rmdir()
-        return
-    if now != after and not force:
-        before = _merged(before, after, now)
-    if before is None:
-        atomic_io.remove(path)
-    else:
-        if now and stat.S_ISDIR(now.mode) != stat.S_ISDIR(before.mode):
-            atomic_io.remove(path)
-        atomic_io.make_folders(path.parent)
-        atomic_io.store(path, before.data, before.mode)
-
-
-def _merged(before: Entry | None, after: Entry | None, now: Entry | None) -> Entry:
-    if before and after and now and before.is_file and after.is_file and now.is_file:
-        data = edits.take_back(before.data, after.data, now.data)
+def _merged(change: Change, now: Entry | None) -> Entry | None:
+    before, after = change.before, change.after
+    if before and after and now and all(e.is_file and e.size <= MAX_FILE_BYTES for e in (before, after, now)):
+        data = edits.merge(after.data, before.data, now.data)
         if data is not None:
             return Entry(data, before.mode if now.mode == after.mode else now.mode)
-    raise _Kept("it has been changed since" if now else "it has been deleted since")
+    return None
+
+
+class _Disk:
+    """The filesystem. Whatever is loaded is copied, so that it can be brought back."""
+
+    def __init__(self, blobs: BlobStore) -> None:
+        self._blobs = blobs
+
+    def load(self, path: Path) -> Entry | None:
+        return self._blobs.copy(path)
+
+    def exists(self, path: Path) -> bool:
+        return os.path.lexists(path)
+
+    def is_empty(self, folder: Path) -> bool:
+        return not any(folder.iterdir())
+
+    def has_linked_parent(self, path: Path) -> bool:
+        return os.path.realpath(path.parent) != str(path.parent)
+
+    def move(self, source: Path, destination: Path) -> None:
+        atomic_io.make_folders(destination.parent)
+        shutil.move(source, destination)
+
+    def replace(self, path: Path, now: Entry | None, target: Entry | None) -> None:
+        if now and (target is None or now.is_folder != target.is_folder):
+            atomic_io.remove(path)
+        if target:
+            atomic_io.make_folders(path.parent)
+            atomic_io.store(path, target.content, target.mode)
+
+
+class _SimulatedDisk(_Disk):
+    """The filesystem as it would be after the writes of a dry run."""
+
+    def __init__(self, blobs: BlobStore) -> None:
+        super().__init__(blobs)
+        self._written: dict[Path, Entry | None] = {}
+        self._moves: list[tuple[Path, Path]] = []
+
+    def _real(self, path: Path) -> Path | None:
+        for source, destination in reversed(self._moves):
+            if path.is_relative_to(source):
+                return None
+            path = source / path.relative_to(destination) if path.is_relative_to(destination) else path
+        return path
+
+    def load(self, path: Path) -> Entry | None:
+        if path in self._written:
+            return self._written[path]
+        return super().load(real) if (real := self._real(path)) else None
+
+    def exists(self, path: Path) -> bool:
+        return self.load(path) is not None
+
+    def is_empty(self, folder: Path) -> bool:
+        real = self._real(folder)
+        names = os.listdir(real) if real and real.is_dir() else []
+        return not any(self.exists(folder / name) for name in names)
+
+    def has_linked_parent(self, path: Path) -> bool:
+        return not self._written.keys() & set(path.parents) and super().has_linked_parent(path)
+
+    def move(self, source: Path, destination: Path) -> None:
+        self._moves.append((source, destination))
+        self._written = {
+            destination / path.relative_to(source) if path.is_relative_to(source) else path: entry
+            for path, entry in self._written.items()
+            if not path.is_relative_to(destination)
+        }
+
+    def replace(self, path: Path, now: Entry | None, target: Entry | None) -> None:
+        self._written[path] = target

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import re
 
 from typing_extensions import TypedDict
@@ -53,6 +54,13 @@ async def web_search(context: Context, query: str, limit: int = 8) -> list[Hit]:
     if server := context.scope.settings.section(CodingSettings).searxng_url:
         return (await _searxng(server, query))[:limit]
     return await in_thread(_ddgs, query, limit)
+
+
+async def can_search(context: Context) -> bool:
+    """Return whether `web_search` has a SearXNG server or the `ddgs` package to use."""
+    return bool(
+        context.scope.settings.section(CodingSettings).searxng_url or importlib.util.find_spec("ddgs")
+    )
 
 
 async def _searxng(server: str, query: str) -> list[Hit]:

@@ -22,6 +22,7 @@ COMMANDS = {
     "chat": "chat",
     "wrong": "functions",
     "undo": "undo",
+    "redo": "undo",
     "functions": "functions",
     "ingest": "knowledge",
     "search": "knowledge",

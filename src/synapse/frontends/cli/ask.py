@@ -6,7 +6,7 @@ import asyncio
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
@@ -15,7 +15,24 @@ from synapse.core import Result, RunRequest
 from synapse.core.approvals import show_call
 from synapse.errors import RequestError
 from synapse.frontends.cli.inputs import read_request
-from synapse.frontends.cli.options import Cartridges, Config, Trust, Verbose, Yes, open_synapse, print_json
+from synapse.frontends.cli.options import (
+    AllowCommands,
+    AllowNetwork,
+    Cartridges,
+    Config,
+    DenyCommands,
+    DenyPaths,
+    Mode,
+    NoRoute,
+    RealShell,
+    ScopePaths,
+    Trust,
+    Verbose,
+    Yes,
+    open_synapse,
+    print_json,
+    run_flags,
+)
 from synapse.frontends.cli.prompts import terminal_options
 from synapse.frontends.cli.renderer import exit_code, show_run
 from synapse.frontends.cli.terminal import note
@@ -31,36 +48,6 @@ ModelName = Annotated[str | None, Option("--model", "-m", help="The model to use
 Events = Annotated[bool, Option("--events", help="Print every event as JSON Lines.")]
 PromptFile = Annotated[Path | None, Option("--prompt-file", help="Read the request from a file.")]
 NoStdin = Annotated[bool, Option("--no-stdin", help="Leave standard input alone.")]
-Mode = Annotated[str | None, Option("--mode", metavar="auto|native|proxy", help="How tools are called.")]
-NoRoute = Annotated[bool, Option("--no-route", help="Use the default model for every task.")]
-ScopePaths = Annotated[str | None, Option("--scope", help="Folders that tools may touch, comma-separated.")]
-DenyPaths = Annotated[str | None, Option("--deny-paths", help="Path patterns to refuse.")]
-AllowCommands = Annotated[str | None, Option("--allow-commands", help="Command patterns to allow.")]
-DenyCommands = Annotated[str | None, Option("--deny-commands", help="Command patterns to refuse.")]
-AllowNetwork = Annotated[bool, Option("--allow-network", help="Let commands use the network.")]
-
-
-def run_flags(
-    mode: str | None,
-    no_route: bool,
-    scope: str | None,
-    deny_paths: str | None,
-    allow_commands: str | None,
-    deny_commands: str | None,
-    allow_network: bool,
-) -> dict[str, Any]:
-    """The settings that these options stand for."""
-    if mode is not None and mode.lower() not in ("auto", "native", "proxy"):
-        raise RequestError(f"--mode is {mode!r}. Use auto, native or proxy.")
-    return {
-        "SYNAPSE_MODE": mode,
-        "SYNAPSE_AUTO_ROUTE": False if no_route else None,
-        "SYNAPSE_SCOPE_PATHS": scope,
-        "SYNAPSE_DENY_PATHS": deny_paths,
-        "SYNAPSE_ALLOW_COMMANDS": allow_commands,
-        "SYNAPSE_DENY_COMMANDS": deny_commands,
-        "SYNAPSE_ALLOW_NETWORK": allow_network or None,
-    }
 
 
 def ask(
@@ -82,6 +69,7 @@ def ask(
     allow_commands: AllowCommands = None,
     deny_commands: DenyCommands = None,
     allow_network: AllowNetwork = False,
+    shell: RealShell = False,
     fresh: Annotated[bool, Option("--fresh", help="Skip reuse, and ask the model.")] = False,
     plan: Annotated[bool, Option("--plan", help="Plan first, show the plan, then run it.")] = False,
     done_exit_code: Annotated[
@@ -95,7 +83,7 @@ def ask(
     verbose: Verbose = False,
 ) -> int:
     """Answer a request. Standard input is the request, or its context if one is given."""
-    flags = run_flags(mode, no_route, scope, deny_paths, allow_commands, deny_commands, allow_network)
+    flags = run_flags(mode, no_route, scope, deny_paths, allow_commands, deny_commands, allow_network, shell)
     if resume and session:
         raise RequestError("Give --continue or --session, not both.")
     if not (request or prompt_file or as_json or as_events or no_stdin) and sys.stdin and sys.stdin.isatty():

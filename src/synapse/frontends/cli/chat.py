@@ -15,16 +15,25 @@ from synapse.core.run import new_id
 from synapse.core.threads import in_thread
 from synapse.errors import RequestError, SynapseError
 from synapse.frontends.cli.options import (
+    AllowCommands,
+    AllowNetwork,
     Cartridges,
     Config,
     Continue,
+    DenyCommands,
+    DenyPaths,
+    Mode,
     ModelName,
+    NoRoute,
+    RealShell,
+    ScopePaths,
     Session,
     Trust,
     Verbose,
     Yes,
     open_synapse,
     print_table,
+    run_flags,
     session_to_use,
 )
 from synapse.frontends.cli.prompts import terminal_options
@@ -39,6 +48,14 @@ def chat(
     resume: Continue = False,
     session: Session = None,
     model: ModelName = None,
+    mode: Mode = None,
+    no_route: NoRoute = False,
+    scope: ScopePaths = None,
+    deny_paths: DenyPaths = None,
+    allow_commands: AllowCommands = None,
+    deny_commands: DenyCommands = None,
+    allow_network: AllowNetwork = False,
+    shell: RealShell = False,
     yes: Yes = False,
     config: Config = None,
     cartridges: Cartridges = None,
@@ -46,7 +63,8 @@ def chat(
     verbose: Verbose = False,
 ) -> int:
     """Talk to Synapse. /help lists the commands."""
-    synapse = open_synapse(config, cartridges, trust, verbose, **terminal_options(yes))
+    flags = run_flags(mode, no_route, scope, deny_paths, allow_commands, deny_commands, allow_network, shell)
+    synapse = open_synapse(config, cartridges, trust, verbose, flags, **terminal_options(yes))
     return converse(synapse, resume=resume, session=session, model=model)
 
 
@@ -166,8 +184,14 @@ class Chat:
 
     async def do_new(self, _: str) -> None:
         """Start a new session."""
-        self._session = new_id()
+        await self._switch_to(new_id())
         note("New session.")
+
+    async def _switch_to(self, session: str) -> None:
+        for cartridge in self._synapse.registry.cartridges:
+            if cartridge.end_conversation and session != self._session:
+                await cartridge.end_conversation(self._session)
+        self._session = session
 
     async def do_sessions(self, session: str) -> None:
         """List your sessions, or switch to the one with this id."""
@@ -177,7 +201,7 @@ class Chat:
         elif all(summary.id != session for summary in known):
             raise RequestError(f"There is no recent session {session}.")
         else:
-            self._session = session
+            await self._switch_to(session)
 
     async def do_fresh(self, request: str) -> None:
         """Put a request, or the last one, to the model with no reuse."""

@@ -12,24 +12,33 @@ import typer
 from synapse.core import Result, RunRequest
 from synapse.errors import RequestError
 from synapse.frontends.cli.ask import (
-    AllowCommands,
-    AllowNetwork,
     Continue,
-    DenyCommands,
-    DenyPaths,
     Events,
-    Mode,
     ModelName,
-    NoRoute,
     NoStdin,
     PromptFile,
-    ScopePaths,
     Session,
-    run_flags,
     session_to_use,
 )
 from synapse.frontends.cli.inputs import read_request
-from synapse.frontends.cli.options import Cartridges, Config, Json, Trust, Verbose, Yes, open_synapse
+from synapse.frontends.cli.options import (
+    AllowCommands,
+    AllowNetwork,
+    Cartridges,
+    Config,
+    DenyCommands,
+    DenyPaths,
+    Json,
+    Mode,
+    NoRoute,
+    RealShell,
+    ScopePaths,
+    Trust,
+    Verbose,
+    Yes,
+    open_synapse,
+    run_flags,
+)
 from synapse.frontends.cli.prompts import terminal_options
 from synapse.frontends.cli.renderer import exit_code, show_run
 
@@ -52,6 +61,7 @@ def dev(
     allow_commands: AllowCommands = None,
     deny_commands: DenyCommands = None,
     allow_network: AllowNetwork = False,
+    shell: RealShell = False,
     yes: Yes = False,
     config: Config = None,
     cartridges: Cartridges = None,
@@ -61,7 +71,7 @@ def dev(
     """Have a team of specialists design, write, test and review a change."""
     from synapse.apps.dev import team
 
-    flags = run_flags(mode, no_route, scope, deny_paths, allow_commands, deny_commands, allow_network)
+    flags = run_flags(mode, no_route, scope, deny_paths, allow_commands, deny_commands, allow_network, shell)
     if resume and session:
         raise RequestError("Give --continue or --session, not both.")
     text, piped = read_request(request or [], prompt_file, not no_stdin)

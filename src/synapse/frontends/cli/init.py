@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import getpass
 import os
 import sys
@@ -13,7 +14,7 @@ from typer import Option
 
 from synapse.errors import ConfigError
 from synapse.frontends.cli.options import Json, print_json
-from synapse.frontends.cli.terminal import ask_line, note
+from synapse.frontends.cli.terminal import ask_line, can_ask, confirm, note
 from synapse.models.providers import PROVIDERS, Provider, provider_named
 from synapse.settings import Settings
 from synapse.settings.files import read_text
@@ -35,6 +36,8 @@ def init(
     before = read_text(file) if file.exists() else env_template()
     name = provider or _choose_provider()
     values = _answers(provider_named(name), settings, model, base_url) if name else {}
+    if not provider and _wants_shell(settings):
+        values["SYNAPSE_SHELL"] = "true"
     _write_private(file, with_values(before, values))
     note(f"Wrote {file}. Keep it out of version control.")
     if not everywhere:
@@ -56,6 +59,16 @@ def trust(
         print_json({"trusted": files})
     else:
         _say_trusted(files)
+
+
+def _wants_shell(settings: Settings) -> bool:
+    """Offer the real shell at a terminal, where the sandbox works."""
+    from synapse.cartridges.coding.sandbox import Sandbox
+    from synapse.policy.scope import Scope
+
+    if not can_ask() or settings.get("SYNAPSE_SHELL") or asyncio.run(Sandbox(Scope(settings)).obstacle()):
+        return False
+    return confirm("Let the model use a real shell (pipes, chains, variables) inside the sandbox?")
 
 
 def _warn_of_leftovers(chosen: dict[str, str]) -> None:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from synapse.errors import RequestError
 from synapse.frontends.cli.terminal import can_ask, confirm, note, printable
 from synapse.settings import Settings
 from synapse.settings.trust import trust_folder
@@ -35,6 +36,45 @@ Trust = Annotated[bool, typer.Option("--trust", help="Trust this folder's config
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show tool output and tracebacks.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve what would ask. Never what is denied.")]
+Mode = Annotated[
+    str | None, typer.Option("--mode", metavar="auto|native|proxy", help="How tools are called.")
+]
+NoRoute = Annotated[bool, typer.Option("--no-route", help="Use the default model for every task.")]
+ScopePaths = Annotated[
+    str | None, typer.Option("--scope", help="Folders that tools may touch, comma-separated.")
+]
+DenyPaths = Annotated[str | None, typer.Option("--deny-paths", help="Path patterns to refuse.")]
+AllowCommands = Annotated[
+    str | None, typer.Option("--allow-commands", help="Further command patterns to allow.")
+]
+DenyCommands = Annotated[str | None, typer.Option("--deny-commands", help="Command patterns to refuse.")]
+AllowNetwork = Annotated[bool, typer.Option("--allow-network", help="Let commands use the network.")]
+RealShell = Annotated[bool, typer.Option("--shell", help="Give the model a real bash, inside the sandbox.")]
+
+
+def run_flags(
+    mode: str | None,
+    no_route: bool,
+    scope: str | None,
+    deny_paths: str | None,
+    allow_commands: str | None,
+    deny_commands: str | None,
+    allow_network: bool,
+    shell: bool,
+) -> dict[str, Any]:
+    """Return the settings that these options stand for."""
+    if mode is not None and mode.lower() not in ("auto", "native", "proxy"):
+        raise RequestError(f"--mode is {mode!r}. Use auto, native or proxy.")
+    return {
+        "SYNAPSE_MODE": mode,
+        "SYNAPSE_AUTO_ROUTE": False if no_route else None,
+        "SYNAPSE_SCOPE_PATHS": scope,
+        "SYNAPSE_DENY_PATHS": deny_paths,
+        "SYNAPSE_ALLOW_COMMANDS": allow_commands,
+        "SYNAPSE_DENY_COMMANDS": deny_commands,
+        "SYNAPSE_ALLOW_NETWORK": allow_network or None,
+        "SYNAPSE_SHELL": shell or None,
+    }
 
 
 def load_settings(

@@ -1,58 +1,91 @@
-"""`synapse undo`."""
+"""`synapse undo` and `synapse redo`."""
 
 from __future__ import annotations
 
 import asyncio
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from synapse.cartridges.coding import undo as undoing
+from synapse.cartridges.coding import undo as history
 from synapse.frontends.cli.options import Config, Json, Trust, Verbose, load_settings, print_json
 from synapse.frontends.cli.terminal import note, printable
 from synapse.policy.scope import Scope
+from synapse.settings import Settings
 from synapse.store import Database
+
+Verb = Literal["undo", "redo"]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the diff, and change nothing.")]
+_MAX_LISTED = 50
 
 
 def undo(
     run: Annotated[
         str | None, typer.Argument(help="A run's id. Unset: the last run here that changed files.")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Put files back even over later edits.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Put files back even over later edits. Redo restores those.")
+    ] = False,
+    dry_run: DryRun = False,
     as_json: Json = False,
     config: Config = None,
     trust: Trust = False,
     verbose: Verbose = False,
 ) -> int:
-    """Take back the last run's file changes and commits. Your own edits stay."""
-    settings = load_settings(config, trust, verbose)
+    """Take back the last run's file changes and commits. Your own edits stay. Exits 2 if anything is left."""
+    return _run("undo", load_settings(config, trust, verbose), run, force, dry_run, as_json)
 
-    async def take_back() -> undoing.Undone | None:
-        db = Database(settings)
+
+def redo(
+    run: Annotated[str | None, typer.Argument(help="A run's id. Unset: the run undone last.")] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Put files back even over later edits. Undo restores those.")
+    ] = False,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+    config: Config = None,
+    trust: Trust = False,
+    verbose: Verbose = False,
+) -> int:
+    """Bring back what the last undo removed. Exits 2 if anything is left."""
+    return _run("redo", load_settings(config, trust, verbose), run, force, dry_run, as_json)
+
+
+def _run(verb: Verb, settings: Settings, run: str | None, force: bool, dry_run: bool, as_json: bool) -> int:
+    async def reverse() -> history.UndoReport | None:
+        db, action = Database(settings), history.undo if verb == "undo" else history.redo
         try:
             await db.open()
-            return await undoing.undo(db, Scope(settings), run, force=force)
+            return await action(db, Scope(settings), run, force=force, dry_run=dry_run)
         finally:
             await db.close()
 
-    undone = asyncio.run(take_back())
+    report = asyncio.run(reverse())
     if as_json:
-        print_json(undone or undoing.Undone("", ""))
-    elif undone is None:
-        print("Nothing to undo in this workspace.")
+        print_json(report or history.UndoReport("", ""))
+    elif report is None:
+        print(f"Nothing to {verb} in this workspace.")
     else:
-        print(printable("\n".join(describe(undone))))
-        if any(not name.startswith("commit ") for name in undone.kept):
-            note(f"To overwrite those files: synapse undo {undone.run_id} --force")
-    return 0
+        print(printable("\n".join(describe(report, verb, dry_run))))
+        if any(not name.startswith("commit ") for name in report.kept):
+            note(f"To overwrite those files: synapse {verb} {report.run_id} --force")
+        if verb == "undo" and not dry_run and (report.restored or report.removed or report.commits):
+            note("To bring it back: synapse redo")
+    return 2 if report and report.kept else 0
 
 
-def describe(undone: undoing.Undone) -> list[str]:
-    """An undo's report, line by line."""
-    return [
-        f"Undoing: {' '.join(undone.request.split())[:100]}",
-        *(f"  took back commit {commit[:7]}" for commit in undone.commits),
-        *(f"  restored {name}" for name in undone.restored),
-        *(f"  removed {name}" for name in undone.removed),
-        *(f"  left {name} alone: {reason}" for name, reason in undone.kept.items()),
-    ]
+def describe(report: history.UndoReport, verb: Verb = "undo", dry_run: bool = False) -> list[str]:
+    """Return the lines that tell the user what an undo or redo did, or would do."""
+    if dry_run:
+        title, restored, removed, left = f"Would {verb}", "restore", "remove", "leave"
+        moved = "take back" if verb == "undo" else "bring back"
+    else:
+        title, restored, removed, left = f"{verb.title()}ing", "restored", "removed", "left"
+        moved = "took back" if verb == "undo" else "brought back"
+    lines = [f"{title}: {' '.join(report.request.split())[:100]}"]
+    lines += [f"  {moved} commit {commit[:7]}" for commit in report.commits]
+    for action, names in ((restored, report.restored), (removed, report.removed)):
+        lines += [f"  {action} {name}" for name in names[:_MAX_LISTED]]
+        lines += [f"  {action} {len(names) - _MAX_LISTED:,} more files"] * (len(names) > _MAX_LISTED)
+    lines += [f"  {left} {name} alone: {reason}" for name, reason in report.kept.items()]
+    return lines + [each.diff.rstrip("\n") for each in report.diffs if each.diff]

@@ -1,0 +1,80 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from synapse.errors import ApprovalNeeded
+from tests.coding import need_sandbox, python, repository, site, tools_with, tree, write
+
+
+@pytest.fixture
+async def shell():
+    await need_sandbox()
+    async with tools_with(SYNAPSE_SHELL=True) as tools:
+        yield tools
+
+
+async def test_pipes_chains_variables_and_heredocs_work(shell):
+    script = "mkdir d && cd d && cat > a <<'EOF'\nb\na\nEOF\nX=$(sort a | head -1); echo $X; yes | head -1"
+    assert await shell.run(script) == ("a\ny\n", 0)
+
+
+async def test_what_a_script_removes_and_overwrites_is_undone(shell):
+    write({"build/deep/a": "a", "b": "b"})
+    os.symlink("b", "link")
+    start = tree()
+    assert await shell.run(
+        "rm -rf build link; echo x > b; mkdir link; find . -name b -exec cp {} link/c ';'"
+    ) == ("", 0)
+    await shell.undo()
+    assert tree() == start
+
+
+async def test_the_sandbox_holds_for_names_that_are_computed(shell):
+    repository({})
+    write({".env": "KEY=correct-horse", "../outside": "outside"})
+    config = Path(".git/config").read_text()
+    script = (
+        "git add -A; for f in .en?; do cat $f; done; cat $(echo ../outside); echo x >> $(echo .git/config)"
+    )
+    output, _ = await shell.run(script)
+    assert "correct-horse" not in output
+    assert "No such file" in output
+    assert Path(".git/config").read_text() == config
+
+
+async def test_a_narrow_scope_holds_in_a_script():
+    await need_sandbox()
+    write({"src/a": "a", "README.md": "outside"})
+    async with tools_with(SYNAPSE_SHELL=True, SYNAPSE_SCOPE_PATHS="src") as tools:
+        assert (await tools.bash(command="ls && echo x > README.md")).status == "denied"
+        assert "No such file" in (await tools.run("cat $(echo README.md)"))[0]
+
+
+async def test_a_script_has_no_network(shell):
+    with site({}) as server:
+        code = f"import socket; socket.create_connection({server.server_address!r})"
+        assert (await shell.run(f"true && {python(code)}"))[1] == 1
+
+
+async def test_a_destructive_command_inside_a_script_asks(shell):
+    with pytest.raises(ApprovalNeeded):
+        await shell.bash(command="ls && git reset --hard")
+
+
+async def test_without_a_sandbox_there_is_no_shell():
+    async with tools_with(lambda _: True, SYNAPSE_SHELL=True, SYNAPSE_SANDBOX="off") as tools:
+        assert "The shell needs the sandbox" in (await tools.bash(command="ls | wc")).error
+
+
+async def test_an_untrusted_file_cannot_turn_the_shell_on():
+    write({".synapserc": '{"scope": {"shell": true}}'})
+    async with tools_with() as tools:
+        assert (await tools.bash(command="ls | wc")).status == "denied"
+
+
+async def test_a_trusted_file_turns_the_shell_on():
+    await need_sandbox()
+    write({".synapserc": '{"scope": {"shell": true}}'})
+    async with tools_with(SYNAPSE_TRUST=True) as tools:
+        assert await tools.run("echo a | wc -l") == ("1\n", 0)
