@@ -114,16 +114,23 @@ async def test_ready_made_functions_answer(tools):
     assert "from 29 to 29, last 29" in await tools.answer("graph queue_length over the last 3 minutes")
 
 
-async def test_a_silence_waits_for_approval_and_can_be_ended(tools, servers):
+@pytest.fixture
+def noisy(servers):
+    """Two instances of an alert named Noisy."""
     alerts = json.dumps([{"labels": {"alertname": "Noisy", "instance": name}} for name in ("a", "b")])
     headers = {"Content-Type": "application/json"}
     urllib.request.urlopen(
         urllib.request.Request(f"{servers.alertmanager.url}/api/v2/alerts", alerts.encode(), headers)
     )
+
+
+async def test_a_silence_waits_for_approval(tools, noisy):
     await tools.error("declined", "alertmanager_silence", alert="Noisy")
     assert tools.asked[0].reason.endswith("would mute: 2.")
     assert await tools.answer("what is silenced?") == "Nothing is silenced."
 
+
+async def test_a_silence_mutes_only_its_labels_until_it_is_ended(tools, noisy):
     tools.approves = True
     made = await tools.value("alertmanager_silence", alert="Noisy", duration="90m", labels={"instance": "a"})
     left = datetime.datetime.fromisoformat(made["ends"]) - datetime.datetime.now(datetime.UTC)
@@ -132,8 +139,16 @@ async def test_a_silence_waits_for_approval_and_can_be_ended(tools, servers):
     assert {alert["labels"]["instance"]: alert["silenced"] for alert in held} == {"a": True, "b": False}
     await tools.value("alertmanager_end_silence", silence_id=made["id"])
     assert await tools.value("alertmanager_silences") == []
+
+
+async def test_a_silence_asked_for_in_words_says_what_it_mutes(tools, noisy):
+    tools.approves = True
     assert "mutes now: 2" in await tools.answer("silence Noisy for 30 minutes")
     assert "No alert of that name" in await tools.answer("silence Nosy for 1h")
+
+
+async def test_a_silence_over_30_days_is_refused(tools, noisy):
+    tools.approves = True
     assert "30 days" in await tools.error("invalid", "alertmanager_silence", alert="Noisy", duration="1y")
 
 

@@ -54,17 +54,43 @@ async def test_a_service_offers_the_tools_that_run_in_process(radarr, sonarr, me
         assert [name for name, tool in tools.items() if not tool.annotations.read_only_hint] == [
             "radarr_add_movie"
         ]
+
+
+def in_process(toolset):
+    return Client(build_server(toolset))
+
+
+@pytest.fixture
+def radarr_tools(radarr, sonarr, media):  # noqa: F811
+    return ServiceToolset(media, "radarr", Caller("mcp", "admin"), writes=True)
+
+
+async def test_a_list_is_wrapped_in_an_object(radarr_tools, media):  # noqa: F811
+    async with in_process(radarr_tools) as session:
         found = await session.call_tool("radarr_lookup", {"title": "Amelie"})
         assert found.structured_content == {"result": await media.value("radarr_lookup", title="Amelie")}
+
+
+async def test_a_write_is_made_without_asking(radarr_tools, radarr):  # noqa: F811
+    async with in_process(radarr_tools) as session:
         added = await session.call_tool("radarr_add_movie", {"title": "Arrival"})
         assert json.loads(added.content[0].text) == {"status": "added", "title": "Arrival (2016)"}
+    assert len(radarr.writes) == 1
+
+
+async def test_wrong_arguments_and_other_services_tools_are_refused(radarr_tools):
+    async with in_process(radarr_tools) as session:
         assert (await session.call_tool("radarr_queue", {"limit": "many"})).is_error
         with pytest.raises(MCPError, match="no tool named sonarr_queue"):
             await session.call_tool("sonarr_queue", {})
-        radarr.stop()
+
+
+async def test_a_service_that_is_down_is_an_error_result(radarr_tools, radarr):  # noqa: F811
+    radarr.stop()
+    async with in_process(radarr_tools) as session:
         down = await session.call_tool("radarr_queue")
-        assert down.is_error and "RADARR_BASE_URL" in down.content[0].text
-    assert len(radarr.writes) == 1
+    assert down.is_error
+    assert "RADARR_BASE_URL" in down.content[0].text
 
 
 @pytest.mark.parametrize(
@@ -141,25 +167,47 @@ def test_a_service_that_is_not_set_up_names_its_settings(cli):
     assert (ran.returncode, ran.stdout) == (1, "") and "SONARR_BASE_URL and SONARR_API_KEY" in ran.stderr
 
 
-async def test_learned_functions_are_tools_and_those_that_write_need_yes(workspace):
+@pytest.fixture
+async def learned(workspace):
     Path("list.txt").write_text("milk\neggs\n")
     async with Synapse() as synapse:
         await synapse.functions.import_files({f"{name}.py": code for name, code in FUNCTIONS.items()})
-        async with client("functions") as session:
-            [tool] = (await listed(session)).values()
-            assert (tool.name, tool.description) == ("line_of", "One line of a file.")
-            assert tool.input_schema["properties"]["which"]["enum"] == ["first", "last"]
-            last = await session.call_tool("line_of", {"path": "list.txt", "which": "last"})
-            assert last.structured_content == {"line": "eggs"}
-            outside = await session.call_tool("line_of", {"path": str(workspace.parent / "other.txt")})
-            assert outside.is_error and "SCOPE_DENIED" in outside.content[0].text
-            assert "needs path" in (await session.call_tool("line_of", {})).content[0].text
-            with pytest.raises(MCPError, match="--yes"):
-                await session.call_tool("note", {"text": "hello"})
-            assert (await synapse.functions.get("line_of")).versions[0].successes == 1
-            await synapse.functions.forget("line_of")
-            with pytest.raises(MCPError, match="No function named line_of"):
-                await session.call_tool("line_of", {"path": "list.txt"})
+        yield synapse
+
+
+def reading(synapse):
+    return in_process(FunctionToolset(synapse, Caller("mcp", "admin"), writes=False, ready_made=False))
+
+
+async def test_a_function_that_only_reads_is_a_tool(learned):
+    async with client("functions") as session:
+        [tool] = (await listed(session)).values()
+        last = await session.call_tool("line_of", {"path": "list.txt", "which": "last"})
+    assert (tool.name, tool.description) == ("line_of", "One line of a file.")
+    assert tool.input_schema["properties"]["which"]["enum"] == ["first", "last"]
+    assert last.structured_content == {"line": "eggs"}
+    assert (await learned.functions.get("line_of")).versions[0].successes == 1
+
+
+async def test_a_denied_or_incomplete_call_is_an_error_result(learned, workspace):
+    async with reading(learned) as session:
+        outside = await session.call_tool("line_of", {"path": str(workspace.parent / "other.txt")})
+        assert outside.is_error
+        assert "SCOPE_DENIED" in outside.content[0].text
+        assert "needs path" in (await session.call_tool("line_of", {})).content[0].text
+
+
+async def test_a_forgotten_function_is_withdrawn_at_once(learned):
+    async with reading(learned) as session:
+        await learned.functions.forget("line_of")
+        with pytest.raises(MCPError, match="No function named line_of"):
+            await session.call_tool("line_of", {"path": "list.txt"})
+
+
+async def test_a_function_that_writes_needs_yes(learned):
+    async with reading(learned) as session:
+        with pytest.raises(MCPError, match="--yes"):
+            await session.call_tool("note", {"text": "hello"})
     async with client("functions", "--yes", "--ready-made") as session:
         assert len(await listed(session)) > 5
         assert (await session.call_tool("note", {"text": "hello"})).content[0].text == "Saved."
