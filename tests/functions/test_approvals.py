@@ -5,7 +5,8 @@ import pytest
 from synapse import Cartridge, Synapse
 from synapse.errors import Denied
 from tests.fakes.model import define
-from tests.functions.teaching import MOD, function
+from tests.functions.teaching import MOD, function, refusal, reused, teach
+from tests.needs import need_program
 from tests.shop import RESTOCK
 
 
@@ -40,6 +41,35 @@ async def test_an_allowed_function_still_asks_to_destroy(app, shop):
 async def test_only_its_owner_allows_a_function(restocking):
     with pytest.raises(Denied):
         await restocking.functions.allow("restock", MOD)
+
+
+async def test_a_command_that_changes_nothing_is_replayed_with_nobody_to_ask(synapse, model):
+    need_program("bwrap")
+    code = function("return bash(command='python3 -c \"print(6 * 7)\"')['stdout']", "product()")
+    await teach(synapse, model, "work out the product", code)
+    assert await reused(synapse, model, "work out the product") == "42\n"
+
+
+async def test_an_imported_function_that_runs_tests_is_replayed_with_nobody_to_ask(synapse, workspace):
+    need_program("bwrap")
+    (workspace / "test_it.py").write_text("import unittest\n")
+    code = function("return bash(command='python3 -m unittest')['stderr']")
+    await synapse.functions.import_files({"f.py": f"# example: try the suite\n{code}"})
+    for _ in range(2):
+        assert "Ran 0 tests" in (await synapse.ask("try the suite")).answer
+
+
+async def test_a_function_whose_command_changed_a_file_asks_from_then_on(synapse):
+    need_program("bwrap")
+    code = function("bash(command='touch made.txt')\n    return 'made'")
+    await synapse.functions.import_files({"f.py": f"# example: make it\n{code}"})
+    assert [(await synapse.ask("make it")).status for _ in range(2)] == ["done", "incomplete"]
+
+
+async def test_a_model_can_repair_a_function_whose_command_failed_and_changed_nothing(synapse, model):
+    need_program("bwrap")
+    code = function("ran = bash(command='python3 -c \"exit(1)\"')\n    return ran['note'] + ran['missing']")
+    assert "KeyError: missing" in await refusal(synapse, model, code)
 
 
 async def test_the_model_calls_of_a_replayed_function_are_counted(model):

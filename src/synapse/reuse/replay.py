@@ -58,11 +58,13 @@ async def _authorized(context: Context, version: Version, shown: dict[str, Any])
         # It stands in for the caller's own approval, so what needs a higher role's still asks.
         return context.child("reuse", grants=(Grant(min(version.allowed_by, context.caller.role, key=rank)),))
     tools = list(filter(None, map(context.gate.registry.tools.get, version.tools)))
-    if version.effect == "read":
+    writers = [tool for tool in tools if tool.effect != "read"]
+    has_run = version.successes or version.failures
+    untried_commands = not has_run and writers and all(tool.signature.reports_changes for tool in writers)
+    if version.effect == "read" or untried_commands:
         # Whether a command changes anything is known only afterwards, so it asks only where a model's would.
         confirm = context.run.confirm_writes or not any(tool.signature.reports_changes for tool in tools)
         return context.child("reuse", run=replace(context.run, confirm_writes=confirm))
-    writers = [tool for tool in tools if tool.effect != "read"]
     role: Role = max((tool.role for tool in writers), key=rank, default=context.caller.role)
     reason = (
         f"{version.description.splitlines()[0]} It can call {', '.join(t.name for t in writers) or 'tools'}. "
