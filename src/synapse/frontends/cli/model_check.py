@@ -15,7 +15,7 @@ from synapse.settings import Settings
 
 _REQUEST = "how many bolts are in stock?"
 _FOLLOW_UP = "what was that number again?"
-_MAX_CALLS = 5
+_MAX_CALLS = 6
 
 
 async def check_model(settings: Settings) -> list[Check]:
@@ -69,6 +69,8 @@ def _isolated(settings: Settings, folder: str) -> Settings:
 
 
 def _said(result: Result) -> str:
+    if result.status == "incomplete" and result.model_calls >= _MAX_CALLS:
+        return f"It gave no answer in {result.model_calls} model calls."
     return result.error or f'It answered "{" ".join(result.answer.split())[:100]}".'
 
 
