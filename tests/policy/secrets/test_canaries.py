@@ -1,0 +1,162 @@
+"""Plant made-up secrets everywhere, call every built-in tool, and look for them in all that Synapse puts out."""
+
+import json
+import logging
+import os
+import random
+import string
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from synapse import Synapse
+from synapse.core import RunRequest
+from synapse.server.runtime import Runtime
+from synapse.telemetry.logs import start_logging
+from tests.coding import repository, site, write
+from tests.fakes.model import call, define
+
+KNOWN = ("RADARR_API_KEY", "SONARR_API_KEY", "SABNZBD_API_KEY", "PLEX_TOKEN", "DEPLOY_TOKEN")
+#: Stand-ins that print a log's secrets, so that no test touches this machine's own services.
+PROGRAMS = ("docker", "kubectl", "ssh", "systemctl", "journalctl")
+READ_CONFIG = 'def config() -> str:\n    """The config."""\n    return read_file(path="config.yml")'
+
+
+def plant(canaries):
+    """Write files that hold the canaries, and return the text of the log among them."""
+    key = "\n".join(["-----BEGIN " + "PRIVATE KEY-----", *(canaries[f"key {n}"] * 3 for n in range(3))])
+    key += "\n-----END " + "PRIVATE KEY-----\n"
+    known = canaries["DEPLOY_TOKEN"]
+    lines = [
+        f"ERROR Authorization: Bearer {canaries['bearer']}",
+        f"ERROR cannot reach postgres://app:{canaries['url']}@db/shop",
+        f"ERROR ran redis-cli -a {canaries['redis']} ping",
+        f"ERROR GET /a?api_key={canaries['query']}&page=2",
+        f"ERROR pushed with ghp_{canaries['vendor']}{'a' * 12}",
+        *(f"ERROR {'x ' * (cut // 2 - 9)}{known}" for cut in (200, 300, 400, 500, 1000, 2000)),
+    ]
+    log = "\n".join(lines) + "\n"
+    config = f"port: 1\npassword: {canaries['config']}\nkey: {known}\n"
+    repository({"config.yml": config, "fixture.py": f'KEY = """\n{key}"""\n', "app.log": log, "old.txt": "a"})
+    hidden = {name: f"ERROR {canaries[name]}" for name in ("id_rsa", "prod.env", "terraform.tfstate", "a.key")}
+    write({**hidden, "deploy": key})
+    return log
+
+
+def arguments_for(tool, server, child):
+    """Give each parameter that must have a value one that leads to the planted secrets."""
+    given = {
+        **dict.fromkeys(("path", "source"), "app.log"),
+        **dict.fromkeys(("query", "pattern", "old_string"), "ERROR"),
+        **{"url": f"{server.url}/page", "host": "127.0.0.1", "port": server.server_port, "pid": child.pid},
+        **{"command": "ps", "destination": "moved.log"},
+    }
+    samples = {"integer": 1, "number": 1, "boolean": False, "array": [], "object": {}}
+    schema = tool.signature.schema
+    required = {name: schema["properties"][name] for name in schema.get("required", ())}
+    return {
+        name: given.get(name, about.get("enum", [samples.get(about.get("type"), "canary")])[0])
+        for name, about in required.items()
+    }
+
+
+def aimed_calls(server):
+    """The calls most likely to let a secret out, before the sweep changes any file."""
+    files = ("config.yml", "fixture.py", "app.log", "id_rsa", "prod.env", "terraform.tfstate", "deploy")
+    return [
+        *(call("read_file", path=name) for name in files),
+        call("read_file", path="fixture.py", start_line=4, end_line=4),
+        *(call("search", query=query) for query in ("ERROR", "[A-Za-z0-9]{20}")),
+        *(call("bash", command=line) for line in ("grep -r ERROR .", "cat config.yml", "env", "git log -p")),
+        call("list_processes", name="canary-process"),
+        call("web_fetch", url=f"{server.url}/error"),
+        call("edit_file", path="config.yml", old_string="port: 1", new_string="port: 2"),
+        call("git", action="diff"),
+        define(READ_CONFIG, final=False),
+    ]
+
+
+@pytest.fixture
+def logs():
+    """Put the root logger back after `start_logging`."""
+    root, ours = logging.getLogger(), logging.getLogger("synapse")
+    handlers, level = root.handlers[:], ours.level
+    yield
+    root.handlers[:] = handlers
+    ours.setLevel(level)
+    logging.captureWarnings(False)
+
+
+async def test_no_planted_secret_reaches_a_prompt_an_event_a_log_or_the_store(
+    model, workspace, monkeypatch, capsys, logs
+):
+    rng = random.Random(14)
+    canaries = defaultdict(lambda: "7" + "".join(rng.choices(string.ascii_letters + string.digits, k=23)))
+    log = plant(canaries)
+    programs = workspace.parent / "bin"
+    write({programs / name: f"#!/bin/sh\ncat {programs}/log\ncat {programs}/log >&2\n" for name in PROGRAMS})
+    write({programs / "log": log})
+    for name in PROGRAMS:
+        (programs / name).chmod(0o755)
+    command = ["canary-process", "curl", "-u", f"admin:{canaries['curl']}", "sshpass", "-p", canaries["ssh"]]
+    pages = defaultdict(lambda: (500, {"Content-Type": "text/plain"}, log.encode()))
+    pages["/page"] = (200, {"Content-Type": "text/plain"}, log.encode())
+
+    class Pages:
+        get = staticmethod(lambda path, _default: pages[path])
+
+    with (
+        site(Pages) as server,
+        subprocess.Popen([sys.executable, "-c", "input()", *command], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as child,
+    ):
+        services = ("PROMETHEUS_URL", "ALERTMANAGER_URL", "SEARXNG_URL", "PLEX_BASE_URL")
+        services += ("RADARR_BASE_URL", "SONARR_BASE_URL", "SABNZBD_BASE_URL")
+        for name, value in {
+            **{name: canaries[name] for name in KNOWN},
+            **dict.fromkeys(services, server.url),
+            "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
+            "DOCKER_HOST": f"unix://{programs}/none",
+            "KUBECONFIG": f"{programs}/log",
+            "SYNAPSE_SSH_HOSTS": "127.0.0.1",
+            "SYNAPSE_ALLOW_PRIVATE_HOSTS": server.host,
+            "SYNAPSE_LOG_ROOTS": str(workspace),
+            "SYNAPSE_VERBOSE": "true",
+        }.items():
+            monkeypatch.setenv(name, value)
+
+        events = []
+        async with Synapse(approve=lambda _: True) as synapse:
+            start_logging(synapse)
+            await synapse.knowledge.ingest(workspace)
+            tools = [tool for tool in synapse.registry.tools.values() if not tool.ends_run]
+            tools.sort(key=lambda tool: (tool.effect != "read", tool.name == "move_file", tool.name == "delete_file"))
+            sweep = [call(tool.name, **arguments_for(tool, server, child)) for tool in tools]
+            model.script(aimed_calls(server), sweep)
+            model.otherwise = call("done", message="Done.")
+            request = f"why does DB_PASSWORD={canaries['typed']} fail?"
+            result = await synapse.ask(request, context=log, listener=events.append)
+            # A run that waits in the server's queue is stored as it was asked.
+            await Runtime(synapse).submit(RunRequest("why?", context=log))
+
+    assert result.status == "done", result.error
+    assert {event.tool for event in events if event.type == "tool_finished"} >= {tool.name for tool in tools}
+    assert {"docker_logs", "kubernetes_logs", "ssh", "promql", "plex_search"} <= {tool.name for tool in tools}
+    assert f"password: {canaries['config']}" in Path("config.yml").read_text()
+    outputs = {
+        "prompts": json.dumps(model.requests),
+        "events": json.dumps([event.to_json() for event in events]),
+        "logs": capsys.readouterr().err,
+        "store": b"".join(map(Path.read_bytes, synapse.settings.home.glob("synapse.db*"))).decode("latin-1"),
+    }
+    assert outputs["prompts"].count("[secret]") > 50
+    leaks = {
+        (where, name, text[max(at - 60, 0) : at + 40])
+        for where, text in outputs.items()
+        for name, canary in canaries.items()
+        for start in (0, 8, 16)
+        if (at := text.find(canary[start : start + 8])) >= 0
+    }
+    assert sorted(leaks) == []
