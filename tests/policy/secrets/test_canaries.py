@@ -41,7 +41,9 @@ def plant(canaries):
     log = "\n".join(lines) + "\n"
     config = f"port: 1\npassword: {canaries['config']}\nkey: {known}\n"
     repository({"config.yml": config, "fixture.py": f'KEY = """\n{key}"""\n', "app.log": log, "old.txt": "a"})
-    hidden = {name: f"ERROR {canaries[name]}" for name in ("id_rsa", "prod.env", "terraform.tfstate", "a.key")}
+    hidden = {
+        name: f"ERROR {canaries[name]}" for name in ("id_rsa", "prod.env", "terraform.tfstate", "a.key")
+    }
     write({**hidden, "deploy": key})
     return log
 
@@ -51,8 +53,8 @@ def arguments_for(tool, server, child):
     given = {
         **dict.fromkeys(("path", "source"), "app.log"),
         **dict.fromkeys(("query", "pattern", "old_string"), "ERROR"),
-        **{"url": f"{server.url}/page", "host": "127.0.0.1", "port": server.server_port, "pid": child.pid},
-        **{"command": "ps", "destination": "moved.log"},
+        "url": f"{server.url}/page", "host": "127.0.0.1", "port": server.server_port, "pid": child.pid,
+        "command": "ps", "destination": "moved.log",
     }
     samples = {"integer": 1, "number": 1, "boolean": False, "array": [], "object": {}}
     schema = tool.signature.schema
@@ -110,7 +112,9 @@ async def test_no_planted_secret_reaches_a_prompt_an_event_a_log_or_the_store(
 
     with (
         site(Pages) as server,
-        subprocess.Popen([sys.executable, "-c", "input()", *command], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as child,
+        subprocess.Popen(
+            [sys.executable, "-c", "input()", *command], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as child,
     ):
         services = ("PROMETHEUS_URL", "ALERTMANAGER_URL", "SEARXNG_URL", "PLEX_BASE_URL")
         services += ("RADARR_BASE_URL", "SONARR_BASE_URL", "SABNZBD_BASE_URL")
@@ -132,7 +136,9 @@ async def test_no_planted_secret_reaches_a_prompt_an_event_a_log_or_the_store(
             start_logging(synapse)
             await synapse.knowledge.ingest(workspace)
             tools = [tool for tool in synapse.registry.tools.values() if not tool.ends_run]
-            tools.sort(key=lambda tool: (tool.effect != "read", tool.name == "move_file", tool.name == "delete_file"))
+            tools.sort(
+                key=lambda tool: (tool.effect != "read", tool.name == "move_file", tool.name == "delete_file")
+            )
             sweep = [call(tool.name, **arguments_for(tool, server, child)) for tool in tools]
             model.script(aimed_calls(server), sweep)
             model.otherwise = call("done", message="Done.")
@@ -143,7 +149,7 @@ async def test_no_planted_secret_reaches_a_prompt_an_event_a_log_or_the_store(
 
     assert result.status == "done", result.error
     assert {event.tool for event in events if event.type == "tool_finished"} >= {tool.name for tool in tools}
-    assert {"docker_logs", "kubernetes_logs", "ssh", "promql", "plex_search"} <= {tool.name for tool in tools}
+    assert {"docker_logs", "kubernetes_logs", "ssh", "prometheus_query", "plex_search"} <= {tool.name for tool in tools}
     assert f"password: {canaries['config']}" in Path("config.yml").read_text()
     outputs = {
         "prompts": json.dumps(model.requests),

@@ -1,3 +1,4 @@
+import base64
 import random
 import string
 
@@ -143,3 +144,18 @@ def test_masking_keeps_lines_and_restores_exactly():
         masked = secrets.mask(text)
         assert masked.count("\n") == text.count("\n")
         assert secrets.restore(masked, text) == text
+
+
+@pytest.mark.parametrize("user", ["a:", "ab:", "abc:"])
+def test_a_known_value_is_masked_inside_base64(user):
+    encoded = base64.b64encode(f"{user}{LONG}".encode()).decode()
+    assert len(Secrets([("A_KEY", LONG)]).mask(encoded)) < 20
+
+
+def test_a_known_value_is_masked_in_a_url():
+    assert Secrets([("A_KEY", "open/sesame+1")]).mask("/a/open%2Fsesame%2B1") == f"/a/{MASK}"
+
+
+def test_a_short_password_is_masked_but_not_an_ordinary_word():
+    secrets = Secrets([("DB_PASSWORD", "hunter2"), ("PG_PASSWORD", "postgres"), ("KEY_TYPE", "ed25519")])
+    assert secrets.mask("hunter2 postgres ed25519") == f"{MASK} postgres ed25519"

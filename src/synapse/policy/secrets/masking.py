@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import hashlib
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from synapse.errors import BadArguments
 from synapse.policy.secrets import values
@@ -16,6 +19,7 @@ from synapse.policy.secrets.values import MASK, Rule, Span
 
 #: Shorter values, such as "true" and "postgres", would mask ordinary words.
 _MIN_KNOWN_CHARS = 9
+_MIN_MIXED_CHARS = 6
 #: A text at least this long may have been cut to a limit, in the middle of a secret.
 _MIN_CUT_CHARS = 100
 _MIN_FRAGMENT_CHARS = 8
@@ -31,6 +35,13 @@ def child_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not values.is_secret(name, value)}
 
 
+class _Search(NamedTuple):
+    """What to look for. Narrowing it once for a whole result keeps each of its many strings cheap."""
+
+    rules: Sequence[Rule]
+    known: Sequence[str]
+
+
 class Secrets:
     """Masks the values that Synapse knows from its settings, and those that `values` recognises."""
 
@@ -43,15 +54,19 @@ class Secrets:
         self._salt = os.urandom(16).hex()
         for name, value in variables:
             if "@" in value and (match := values.compiled(values.URL_PASSWORD).search(value)):
-                self.add(match["value"])
+                self.add(match["value"], surely=True)
             elif values.is_secret(name, "") and not name.endswith(("_FILE", "_PATH", "_CREDENTIALS")):
-                self.add(value)
+                self.add(value, surely=values.is_secret_field(name, value))
 
-    def add(self, value: str) -> None:
-        """Mask one more value from now on. A value of several lines is masked line by line."""
+    def add(self, value: str, *, surely: bool = False) -> None:
+        """Mask one more value from now on, line by line, and its usual encodings.
+
+        A short value is masked only if it is `surely` a secret and mixes letters with digits.
+        """
         for line in map(str.strip, value.splitlines()):
-            if len(line) >= _MIN_KNOWN_CHARS and line not in self._known and not line.startswith("-----"):
-                self._known = (*self._known, line)
+            mixed = surely and len(line) >= _MIN_MIXED_CHARS and re.search(r"\d\D|\D\d", line)
+            if (mixed or len(line) >= _MIN_KNOWN_CHARS) and not line.startswith("-----"):
+                self._known = tuple(dict.fromkeys((*self._known, line, *_encodings(line))))
 
     def learn_keys(self, file: Path | str) -> None:
         """Mask any private key in a file from now on, even where a line of it is shown alone. This blocks."""
@@ -59,7 +74,8 @@ class Secrets:
             if b"PRIVATE KEY" in (data := stream.read(_MAX_KEY_SOURCE_BYTES)):
                 text = data.decode(errors="replace")
                 for start, end in values.find_secrets(text, [values.PRIVATE_KEYS]):
-                    self.add(text[start:end])
+                    if end - start >= _MIN_KNOWN_CHARS and text[start:end] not in self._known:
+                        self._known = (*self._known, text[start:end])
 
     def has_known(self, text: str) -> bool:
         """Return whether a text holds a secret from the settings."""
@@ -71,8 +87,12 @@ class Secrets:
         With a `source`, a secret field such as a login's `token` becomes a reference that `fill` can resolve.
         """
         if isinstance(data, str):
-            return self._mask_text(data, values.RULES)
-        return self._mask_data(data, values.rules_for("\n".join(_strings(data))), source)
+            return self._mask_text(data, _Search(values.RULES, self._known))
+        whole = "\n".join(_strings(data))
+        known = [
+            v for v in self._known if v[:_MIN_FRAGMENT_CHARS] in whole or v[-_MIN_FRAGMENT_CHARS:] in whole
+        ]
+        return self._mask_data(data, _Search(values.rules_for(whole), known), source)
 
     def clip_lines(self, lines: list[str], most: int) -> list[str]:
         """Mask lines and then cut each to `most` characters, so that no cut leaves part of a secret."""
@@ -97,10 +117,11 @@ class Secrets:
                 masked.append(self.mask(shown.replace(_JOINER, " ") if MASK in shown else word))
         return masked
 
-    def spans(self, text: str, rules: Sequence[Rule] = values.RULES) -> list[Span]:
+    def spans(self, text: str, search: _Search | None = None) -> list[Span]:
         """Return where the secrets in a text are, in order and without overlaps."""
+        rules, known = search or (values.RULES, self._known)
         found = values.find_secrets(text, rules) if rules else []
-        for value in self._known:
+        for value in known:
             found += _occurrences(text, value)
         merged: list[Span] = []
         for start, end in sorted(found):
@@ -110,8 +131,8 @@ class Secrets:
                 merged.append((start, end))
         return merged
 
-    def _mask_text(self, text: str, rules: Sequence[Rule]) -> str:
-        if not (spans := self.spans(text, rules)):
+    def _mask_text(self, text: str, search: _Search) -> str:
+        if not (spans := self.spans(text, search)):
             return text
         masked = _replaced(text, spans, [MASK] * len(spans))
         for before, after in zip(text.split("\n"), masked.split("\n"), strict=True):
@@ -119,32 +140,32 @@ class Secrets:
                 self._remember(after.strip())
         return masked
 
-    def _mask_data(self, data: Any, rules: Sequence[Rule], source: str) -> Any:
+    def _mask_data(self, data: Any, search: _Search, source: str) -> Any:
         if isinstance(data, str):
-            return self._mask_text(data, rules)
+            return self._mask_text(data, search)
         if isinstance(data, dict):
             # APIs also give settings as `{"name": "apiKey", "value": "…"}`.
             names = {"value": data.get("name") or data.get("key")}
             masked = {}
             for key, item in data.items():
-                if rules and isinstance(item, str) and isinstance(name := names.get(key, key), str):
-                    if (shown := self._mask_field(name, item, rules, source)) != item:
+                if search.rules and isinstance(item, str) and isinstance(name := names.get(key, key), str):
+                    if (shown := self._mask_field(name, item, search, source)) != item:
                         self._remember(f"{key}\0{shown}")
                 else:
-                    shown = self._mask_data(item, rules, source)
-                masked[self._mask_data(key, (), "")] = shown
+                    shown = self._mask_data(item, search, source)
+                masked[self._mask_data(key, _Search((), search.known), "")] = shown
             return masked
         if not isinstance(data, list | tuple):
             return data
         if data and all(isinstance(item, str) and "\n" not in item for item in data):
-            return self._mask_text("\n".join(data), rules).split("\n")  # A key may span the lines of a log.
-        return [self._mask_data(item, rules, source) for item in data]
+            return self._mask_text("\n".join(data), search).split("\n")  # A key may span the lines of a log.
+        return [self._mask_data(item, search, source) for item in data]
 
-    def _mask_field(self, name: str, value: str, rules: Sequence[Rule], source: str) -> str:
+    def _mask_field(self, name: str, value: str, search: _Search, source: str) -> str:
         if name.lower() in ("authorization", "proxy-authorization", "cookie", "set-cookie"):
-            return self._mask_text(f"{name}: {value}", rules).removeprefix(f"{name}: ")
+            return self._mask_text(f"{name}: {value}", search).removeprefix(f"{name}: ")
         if not values.is_secret_field(name, value):
-            return self._mask_text(value, rules)
+            return self._mask_text(value, search)
         if not source or self.has_known(value):
             return MASK
         reference = _reference(self._salt, value)
@@ -206,6 +227,15 @@ class Secrets:
         return re.sub(_REFERENCE, resolve, data)
 
 
+def _encodings(value: str) -> Iterator[str]:
+    """Yield a value as it appears in a URL, in JSON, and inside base64 at each of its three alignments."""
+    data = value.encode(errors="replace")
+    yield from (quote(data, safe=""), json.dumps(value)[1:-1])
+    for offset, skipped in enumerate((0, 2, 3)) if len(data) >= _MIN_KNOWN_CHARS else ():
+        # The first and last characters also depend on the bytes around the value.
+        yield base64.b64encode(bytes(offset) + data).decode()[skipped : (offset + len(data)) * 4 // 3]
+
+
 def _reference(salt: str, name: object) -> str:
     digest = hashlib.sha256(f"{salt}/{name}".encode(errors="replace")).hexdigest()
     return f"[secret:{digest[:6]}]"
@@ -228,9 +258,8 @@ def _occurrences(text: str, value: str) -> Iterator[Span]:
         end = position + len(head)
         while end < len(text) and text[end] == value[end - position : end - position + 1]:
             end += 1
-        at_cut = end >= _MIN_CUT_CHARS and (
-            end == len(text) or text.startswith(("…", "...", "\n[", " ["), end)
-        )
+        is_long = position - text.rfind("\n", max(position - _MIN_CUT_CHARS, 0), position) > _MIN_CUT_CHARS
+        at_cut = is_long and (end == len(text) or text.startswith(("…", "...", "\n", " ["), end))
         if end - position == len(value) or at_cut:
             yield position, end
         position = text.find(head, position + 1)
