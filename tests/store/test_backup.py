@@ -62,3 +62,15 @@ def test_a_backup_is_restored_over_a_damaged_store_which_is_kept(cli, workspace)
     assert cli("backup", "restore", "good.db", "--force").returncode == 0
     assert [file.read_bytes() for file in store.parent.glob("*.damaged-*[0-9]")] == [damaged]
     assert "ann" in cli("token", "list").stdout
+
+
+async def test_an_approval_decided_since_the_backup_cannot_be_given_again(ledger, tmp_path):  # noqa: F811
+    async with working() as runtime:
+        settings, db = runtime.synapse.settings, runtime.synapse.db
+        waiting = await runtime.ask(RunRequest("pay b"))
+        await back_up(settings, db, tmp_path / "one.db")
+        await runtime.approvals.decide((await runtime.approvals.pending())[0].id, True, LOCAL)
+        await runtime.wait(waiting.run_id)
+    async with client() as runtime:
+        await restore(settings, runtime.synapse.db, tmp_path / "one.db", force=True)
+        assert await runtime.approvals.pending() == []

@@ -91,6 +91,6 @@ def request_text(context: Context, notes: str) -> str:
     secrets = context.gate.secrets
     piped = f"<input>\n{shorten(context, secrets.mask(run.context))}\n</input>\n\n" if run.context else ""
     request = secrets.mask_request(run.request, run.id)
-    if request != run.request:
+    if "[secret:" in request:
         notes += "\nThe user's secrets are hidden. Pass a [secret:…] to a tool as it is, and it gets the real value."
     return f"<notes>\n{secrets.mask(notes)}\n</notes>\n\n{piped}{request}"

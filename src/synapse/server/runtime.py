@@ -106,11 +106,13 @@ class Runtime:
         home = host or about or here.host
         local = any(tool.place != "anywhere" for tool in synapse.registry.offered(run))
         local = bool(host) or (local and await self._is_served(home))
+        # A synth's context is its trigger's parameters, which its tools must get as they were given.
+        mask_context = synapse.secrets.mask_known if run.strategy == "synth" else synapse.gate.redacted_json
         job = Job(
             replace(
                 run,
-                request=synapse.gate.redacted_json(run.request),
-                context=synapse.gate.redacted_json(run.context),
+                request=synapse.secrets.mask_request(run.request, run.id),
+                context=mask_context(run.context),
             ),
             kind,
             data,

@@ -100,7 +100,11 @@ class Schedules:
         timezone: str | None = None,
     ) -> Schedule:
         synapse, now = self._runtime.synapse, time.time()
-        request = synapse.gate.redacted_json(RunRequest(request).request.strip())
+        request = RunRequest(request).request.strip()
+        if synapse.secrets.mask(request) != request:
+            raise RequestError(
+                "The request holds a secret, which a schedule would store and post. Put it in a cartridge's config."
+            )
         cron, timezone = " ".join(cron.split()), timezone or local_timezone()
         if webhook is not None:
             if not caller.has("admin"):

@@ -19,7 +19,7 @@ from synapse.settings import Settings
 from synapse.store.database import Database
 from synapse.store.tables import all_tables
 from synapse.store.tables.logins import logins
-from synapse.store.tables.server import jobs, workers
+from synapse.store.tables.server import approvals, jobs, workers
 
 _PAGE = 500
 #: Rows here mean that somebody has used the store. The ready-made functions are in every one.
@@ -133,9 +133,13 @@ def _replace(source: Database, target: sa.Connection, force: bool) -> dict[str, 
         target.scalar(sa.select(sa.exists().select_from(metadata.tables[n]))) for n in _IN_USE
     ):
         raise RequestError("The store already holds data, which a restore would replace. Add --force.")
+    decided = set(target.scalars(sa.select(approvals.c.id).where(approvals.c.status != "pending")))
     for table in reversed(metadata.sorted_tables):
         target.execute(table.delete())
     counts = _copy(source, target)
+    # Approving one of these again would repeat its write, or overrule its denial.
+    for stale in decided.intersection(target.scalars(sa.select(approvals.c.id).where(approvals.c.status == "pending"))):
+        target.execute(approvals.update().where(approvals.c.id == stale).values(expires_at=0))
     target.execute(logins.delete())  # Some may have been ended since.
     # A backup made under a running server may lack writes that these runs went on to make.
     if target.execute(workers.delete()).rowcount:

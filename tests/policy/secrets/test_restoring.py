@@ -50,6 +50,6 @@ def test_a_secret_that_the_user_typed_reaches_tools_of_that_run_only():
     secrets, request = Secrets(), "set DB_PASSWORD=third-0003"
     shown = secrets.mask_request(request, "run")
     assert "third" not in shown
-    assert secrets.fill({"text": [shown]}, request, "run") == {"text": [request]}
+    assert secrets.fill({"text": [shown]}, "run") == {"text": [request]}
     with pytest.raises(BadArguments, match="Ask for it again"):
-        secrets.fill(shown, "set DB_PASSWORD=other-0004", "later run")
+        secrets.fill(shown, "later run")

@@ -49,8 +49,8 @@ class Secrets:
         self._known: tuple[str, ...] = ()
         #: Hashes of the masked lines and fields that were handed out, to notice one that is written back.
         self._issued: set[int] = set()
-        #: By source and reference, the masked fields of tools' results, which may be passed back to that source.
-        self._fields: dict[tuple[str, str], str] = {}
+        #: By source and reference, the values that may be passed on: a result's to its cartridge, a request's in its run.
+        self._referred: dict[tuple[str, str], str] = {}
         self._salt = os.urandom(16).hex()
         for name, value in variables:
             if "@" in value and (match := values.compiled(values.URL_PASSWORD).search(value)):
@@ -168,11 +168,7 @@ class Secrets:
             return self._mask_text(value, search)
         if not source or self.has_known(value):
             return MASK
-        reference = _reference(self._salt, value)
-        if len(self._fields) >= _MAX_REMEMBERED:
-            del self._fields[next(iter(self._fields))]
-        # Two values that share a reference must not be mistaken for each other.
-        return reference if self._fields.setdefault((source, reference), value) == value else MASK
+        return self._refer(source, value)
 
     def _remember(self, masked: str) -> None:
         if len(self._issued) >= _MAX_REMEMBERED:
@@ -201,27 +197,40 @@ class Secrets:
                 )
 
     def mask_request(self, request: str, run_id: str) -> str:
-        """Replace each secret that a user typed with a reference, which `fill` resolves in tool calls."""
-        spans = self.spans(request)
-        return _replaced(request, spans, [_reference(run_id, number) for number in range(len(spans))])
+        """Replace each secret that a user typed with a reference, which `fill` resolves in this run's tool calls.
 
-    def fill(self, data: Any, request: str, run_id: str, source: str = "") -> Any:
+        The values are kept in this process's memory only.
+        """
+        spans = self.spans(request)
+        return _replaced(request, spans, [self._refer(run_id, request[start:end]) for start, end in spans])
+
+    def _refer(self, source: str, value: str) -> str:
+        digest = hashlib.sha256(f"{self._salt}/{value}".encode(errors="replace")).hexdigest()
+        reference = f"[secret:{digest[:6]}]"
+        if len(self._referred) >= _MAX_REMEMBERED:
+            del self._referred[next(iter(self._referred))]
+        # Two values that share a reference must not be mistaken for each other.
+        return reference if self._referred.setdefault((source, reference), value) == value else MASK
+
+    def mask_known(self, text: str) -> str:
+        """Mask only the secrets from the settings, in data that a program will use as it is."""
+        return self._mask_text(text, _Search((), self._known))
+
+    def fill(self, data: Any, run_id: str, source: str = "") -> Any:
         """Resolve the references to a request's secrets and to a source's fields, or raise `BadArguments`."""
         if isinstance(data, dict):
-            return {key: self.fill(item, request, run_id, source) for key, item in data.items()}
+            return {key: self.fill(item, run_id, source) for key, item in data.items()}
         if isinstance(data, list):
-            return [self.fill(item, request, run_id, source) for item in data]
+            return [self.fill(item, run_id, source) for item in data]
         if not isinstance(data, str) or "[secret:" not in data:
             return data
-        spans = enumerate(self.spans(request))
-        typed = {_reference(run_id, number): request[start:end] for number, (start, end) in spans}
 
         def resolve(match: re.Match[str]) -> str:
-            if value := typed.get(match[0]) or self._fields.get((source, match[0])):
+            if value := self._referred.get((run_id, match[0])) or self._referred.get((source, match[0])):
                 return value
             raise BadArguments(
-                f"{match[0]} stands for a secret from an earlier request or another service, and cannot be used "
-                "here. Ask for it again, or write <hidden> if you are only quoting it."
+                f"{match[0]} stands for a secret that is not known here: it is from another request, service or process. "
+                "Ask for it again, or write <hidden> if you are only quoting it."
             )
 
         return re.sub(_REFERENCE, resolve, data)
@@ -234,11 +243,6 @@ def _encodings(value: str) -> Iterator[str]:
     for offset, skipped in enumerate((0, 2, 3)) if len(data) >= _MIN_KNOWN_CHARS else ():
         # The first and last characters also depend on the bytes around the value.
         yield base64.b64encode(bytes(offset) + data).decode()[skipped : (offset + len(data)) * 4 // 3]
-
-
-def _reference(salt: str, name: object) -> str:
-    digest = hashlib.sha256(f"{salt}/{name}".encode(errors="replace")).hexdigest()
-    return f"[secret:{digest[:6]}]"
 
 
 def _replaced(text: str, spans: Sequence[Span], replacements: Sequence[str]) -> str:
