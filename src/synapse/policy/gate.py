@@ -84,9 +84,7 @@ class Gate:
                 return earlier
             await _verify_caller(context)
             if not tool.nested:
-                arguments = self.secrets.fill(
-                    arguments, context.run.request, context.run.id, _source(context, tool)
-                )
+                arguments = self.secrets.fill(arguments, context.run.id, _source(context, tool))
             check = tool.signature.check
             checked = await in_thread(check, arguments) if tool.signature.has_patterns else check(arguments)
             assessment = await self._assess(context, tool, checked)
@@ -228,7 +226,7 @@ class Gate:
     def revealed(self, context: Context, tool: str | Tool, outcome: ToolResult) -> Any:
         """Return a result with its secret fields, such as a login's token, for a synth to keep and pass on."""
         source = _source(context, self.registry.tools[tool] if isinstance(tool, str) else tool)
-        return self.secrets.fill(outcome.value, "", "", source)
+        return self.secrets.fill(outcome.value, "", source)
 
     def _failure(self, call: ToolResult, error: Exception) -> ToolResult:
         message = str(error)

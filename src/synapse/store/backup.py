@@ -138,7 +138,9 @@ def _replace(source: Database, target: sa.Connection, force: bool) -> dict[str, 
         target.execute(table.delete())
     counts = _copy(source, target)
     # Approving one of these again would repeat its write, or overrule its denial.
-    for stale in decided.intersection(target.scalars(sa.select(approvals.c.id).where(approvals.c.status == "pending"))):
+    for stale in decided.intersection(
+        target.scalars(sa.select(approvals.c.id).where(approvals.c.status == "pending"))
+    ):
         target.execute(approvals.update().where(approvals.c.id == stale).values(expires_at=0))
     target.execute(logins.delete())  # Some may have been ended since.
     # A backup made under a running server may lack writes that these runs went on to make.

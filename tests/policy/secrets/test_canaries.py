@@ -53,8 +53,12 @@ def arguments_for(tool, server, child):
     given = {
         **dict.fromkeys(("path", "source"), "app.log"),
         **dict.fromkeys(("query", "pattern", "old_string"), "ERROR"),
-        "url": f"{server.url}/page", "host": "127.0.0.1", "port": server.server_port, "pid": child.pid,
-        "command": "ps", "destination": "moved.log",
+        "url": f"{server.url}/page",
+        "host": "127.0.0.1",
+        "port": server.server_port,
+        "pid": child.pid,
+        "command": "ps",
+        "destination": "moved.log",
     }
     samples = {"integer": 1, "number": 1, "boolean": False, "array": [], "object": {}}
     schema = tool.signature.schema
@@ -149,7 +153,9 @@ async def test_no_planted_secret_reaches_a_prompt_an_event_a_log_or_the_store(
 
     assert result.status == "done", result.error
     assert {event.tool for event in events if event.type == "tool_finished"} >= {tool.name for tool in tools}
-    assert {"docker_logs", "kubernetes_logs", "ssh", "prometheus_query", "plex_search"} <= {tool.name for tool in tools}
+    assert {"docker_logs", "kubernetes_logs", "ssh", "prometheus_query", "plex_search"} <= {
+        tool.name for tool in tools
+    }
     assert f"password: {canaries['config']}" in Path("config.yml").read_text()
     outputs = {
         "prompts": json.dumps(model.requests),
@@ -162,7 +168,6 @@ async def test_no_planted_secret_reaches_a_prompt_an_event_a_log_or_the_store(
         (where, name, text[max(at - 60, 0) : at + 40])
         for where, text in outputs.items()
         for name, canary in canaries.items()
-        for start in (0, 8, 16)
-        if (at := text.find(canary[start : start + 8])) >= 0
+        if (at := max(text.find(canary[start : start + 8]) for start in (0, 8, 16))) >= 0
     }
-    assert sorted(leaks) == []
+    assert not leaks, "\n".join(map(str, sorted(leaks)))

@@ -49,7 +49,7 @@ class Secrets:
         self._known: tuple[str, ...] = ()
         #: Hashes of the masked lines and fields that were handed out, to notice one that is written back.
         self._issued: set[int] = set()
-        #: By source and reference, the values that may be passed on: a result's to its cartridge, a request's in its run.
+        #: The values behind references, by their source (a run, or a caller's cartridge) and the reference.
         self._referred: dict[tuple[str, str], str] = {}
         self._salt = os.urandom(16).hex()
         for name, value in variables:
@@ -229,7 +229,7 @@ class Secrets:
             if value := self._referred.get((run_id, match[0])) or self._referred.get((source, match[0])):
                 return value
             raise BadArguments(
-                f"{match[0]} stands for a secret that is not known here: it is from another request, service or process. "
+                f"{match[0]} stands for a secret from another request, service or process. "
                 "Ask for it again, or write <hidden> if you are only quoting it."
             )
 
