@@ -20,8 +20,13 @@ from tests.coding import repository, site, write
 from tests.fakes.model import call, define
 
 KNOWN = ("RADARR_API_KEY", "SONARR_API_KEY", "SABNZBD_API_KEY", "PLEX_TOKEN", "DEPLOY_TOKEN")
-#: Stand-ins that print a log's secrets, so that no test touches this machine's own services.
-PROGRAMS = ("docker", "kubectl", "ssh", "systemctl", "journalctl")
+_LOGS_OR_FAILS = 'case "$*" in *logs*) cat "$LOG";; *) cat "$LOG" >&2; exit 1;; esac'
+#: Stand-ins that put the planted log in their output or their errors, so that no real service is touched.
+PROGRAMS = {
+    **dict.fromkeys(("docker", "kubectl", "systemctl", "service"), _LOGS_OR_FAILS),
+    "ssh": 'cat "$LOG"',
+    "journalctl": """sed 's/.*/{"__REALTIME_TIMESTAMP": "1", "MESSAGE": "&"}/' "$LOG" """,
+}
 READ_CONFIG = 'def config() -> str:\n    """The config."""\n    return read_file(path="config.yml")'
 
 
@@ -103,7 +108,7 @@ async def test_no_planted_secret_reaches_a_prompt_an_event_a_log_or_the_store(
     canaries = defaultdict(lambda: "7" + "".join(rng.choices(string.ascii_letters + string.digits, k=23)))
     log = plant(canaries)
     programs = workspace.parent / "bin"
-    write({programs / name: f"#!/bin/sh\ncat {programs}/log\ncat {programs}/log >&2\n" for name in PROGRAMS})
+    write({programs / name: f"#!/bin/sh\nLOG={programs}/log\n{line}\n" for name, line in PROGRAMS.items()})
     write({programs / "log": log})
     for name in PROGRAMS:
         (programs / name).chmod(0o755)
