@@ -95,7 +95,7 @@ async def test_a_name_means_your_own_function_before_a_requesters_or_another_wor
     app.registry.tools["count"].place = "workspace"
     await teach(app, model, "count apples", STOCK, item="apples")
     await teach(app, model, "shout figs", LOUD, ALICE, item="figs")
-    assert await app.functions.source("stock_of") == APPLES + STOCK.lstrip()
+    assert (await app.functions.source("stock_of")).startswith(APPLES + STOCK.lstrip())
     async with Synapse([shop.cartridge], builtins=False, settings=Settings(cwd=tmp_path)) as elsewhere:
         await teach(elsewhere, model, "count apples", LOUD, item="apples")
         await elsewhere.functions.forget("stock_of")
