@@ -131,3 +131,25 @@ async def test_a_commit_that_swept_in_what_the_user_saved_meanwhile_is_taken_bac
     assert "taken back" in outcome.value["note"]
     assert git("log", "--format=%s") == "First\n"
     assert Path("mine").read_text() == "user"
+
+
+async def test_what_a_hook_overwrites_can_be_undone(sandboxed):
+    repository({".gitignore": "dev.db\n"})
+    write({"dev.db": "rows", ".git/hooks/pre-commit": "#!/bin/sh\necho > dev.db\n"})
+    Path(".git/hooks/pre-commit").chmod(0o755)
+    await sandboxed.write_file(path="a", content="a")
+    await sandboxed.git(action="commit", message="Work")
+    await sandboxed.undo()
+    assert Path("dev.db").read_text() == "rows"
+
+
+async def test_a_branch_switch_does_not_destroy_an_ignored_file(sandboxed):
+    repository({"dev.db": "seed"})
+    git("switch", "--create", "topic")
+    git("rm", "dev.db")
+    git("commit", "--message=Untrack")
+    write({"dev.db": "rows", ".git/info/exclude": "dev.db\n"})
+    assert not (await sandboxed.git(action="branch", message="main")).ok
+    await sandboxed.run("git switch main")
+    await sandboxed.undo()
+    assert Path("dev.db").read_text() == "rows"

@@ -13,6 +13,7 @@ from synapse.cartridges.coding.authorship import attribute
 from synapse.cartridges.coding.changes import Change
 from synapse.cartridges.coding.hidden_paths import git_folders
 from synapse.cartridges.coding.repository import Repository
+from synapse.cartridges.coding.write_monitor import WriteMonitor
 from synapse.core.threads import in_thread
 from synapse.policy import command_effects
 from synapse.policy.command_policy import Command
@@ -67,12 +68,17 @@ async def is_merging(repository: Repository) -> bool:
     return await in_thread(lambda: any(mark.exists() for mark in marks))
 
 
-async def make_commit(repository: Repository, plan: CommitPlan, message: str) -> str:
-    """Commit, leaving whatever else the user has staged as it is. Return git's output."""
+async def make_commit(
+    repository: Repository, plan: CommitPlan, message: str, monitor: WriteMonitor | None
+) -> str:
+    """Commit, leaving whatever else the user has staged as it is. Return git's output.
+
+    `monitor` records what the hooks change.
+    """
     command = ("commit", f"--message={message}")
     if plan.takes_staged:
         await repository.stage(plan.whole)
-        return await repository.run(*command)
+        return await replace(repository, monitor=monitor).run(*command)
     index = (await in_thread(git_folders, repository.root))[0] / f"index-{uuid.uuid4().hex[:12]}"
     draft = replace(repository, index=index)
     try:
@@ -82,7 +88,7 @@ async def make_commit(repository: Repository, plan: CommitPlan, message: str) ->
             blob = await draft.run("hash-object", "-w", "--stdin", f"--path={name}", stdin=content)
             mode = (await draft.names("ls-files", "--stage", "--", name))[0].split()[0]
             await draft.run("update-index", "--cacheinfo", mode, blob.strip(), name)
-        output = await draft.run(*command)
+        output = await replace(draft, monitor=monitor).run(*command)
     finally:
         await in_thread(index.unlink, missing_ok=True)
     await repository.run_on([*plan.whole, *plan.partial], "reset", "--quiet")

@@ -1,4 +1,4 @@
-"""What `synapse doctor` says of the coding cartridge."""
+"""Checks the sandbox, git and ripgrep for `synapse doctor`."""
 
 from __future__ import annotations
 
@@ -11,9 +11,16 @@ from synapse.settings import Settings
 
 async def check(settings: Settings) -> list[Check]:
     scope = Scope(settings)
-    obstacle = await Sandbox(scope).obstacle()
+    sandbox = Sandbox(scope)
+    try:
+        obstacle, can_monitor = await sandbox.obstacle(), await sandbox.can_monitor()
+    finally:
+        await sandbox.close()
     without = f"There is none: {obstacle}. Commands that can run code will ask first."
     checks = [Check("sandbox", "warn", without) if obstacle else Check("sandbox", "ok", "bubblewrap works.")]
+    if not can_monitor:
+        loss = "Seccomp is not available, so commands that write ask first, and undoing them needs --force."
+        checks.append(Check("undo", "warn", loss))
     for name, program, loss in (
         ("git", "git", "The git tool needs it."),
         ("ripgrep", "rg", "Search is slower without it."),

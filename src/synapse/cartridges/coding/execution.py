@@ -36,6 +36,8 @@ class Execution:
     monitor: WriteMonitor | None = None
     #: False only if it is known to have changed nothing but caches.
     changed: bool = False
+    #: It is still running when its result is returned.
+    in_background: bool = False
 
     async def run(self, **options: Any) -> ProcessResult:
         """Run it. `options` are those of `SandboxSession.run`."""
@@ -150,7 +152,9 @@ class ChangeRecorder:
                 *await repository.changed_between(start, now),
             }
             switched = {repository.root / name for name in names}
-            changes = [change for change in changes if change.path not in switched]
+            # Git overwrites an ignored file without a word, and has no copy of it.
+            tracked = {repository.root / name for name in await repository.changed_between(head, "")}
+            changes = [c for c in changes if c.path not in switched or (c.before and c.path not in tracked)]
         if start == now:
             return changes
         if execution.monitor and start == head:

@@ -12,6 +12,7 @@ from synapse.cartridges.coding.hidden_paths import git_folders
 from synapse.cartridges.coding.mounts import Access
 from synapse.cartridges.coding.repository import Repository
 from synapse.cartridges.coding.sandbox import Sandbox
+from synapse.cartridges.coding.write_monitor import WriteMonitor
 from synapse.core import Assessment, Context
 from synapse.core.threads import in_thread
 from synapse.errors import BadArguments, Denied
@@ -180,7 +181,15 @@ class _Call:
         if not (plan.whole or plan.partial or plan.takes_staged):
             raise BadArguments(" ".join(["There are no changes of yours to commit.", *notes]))
         parent = await repository.commit_id()
-        output = await commits.make_commit(repository, plan, self.message)
+        has_hooks = await in_thread(_has_hooks, self.context.scope)
+        monitor = (
+            WriteMonitor(self.context.scope) if has_hooks and await repository.sandbox.can_monitor() else None
+        )
+        try:
+            output = await commits.make_commit(repository, plan, self.message, monitor)
+        finally:
+            if monitor:
+                await self.changes.record(self.context, await in_thread(monitor.stop), brief=True)
         await self.changes.record(
             self.context, [Change.commit(repository.root, parent, await repository.commit_id())]
         )
@@ -220,7 +229,7 @@ class _Call:
             await repository.run("switch", "--no-track", "--create", name)
             return f"Created the branch {name}, and switched to it."
         self._require_writable(await repository.differing("HEAD", target))
-        await repository.run("switch", name)
+        await repository.run("switch", "--no-overwrite-ignore", name)
         return f"Switched to the branch {name}."
 
     async def stash(self) -> str:

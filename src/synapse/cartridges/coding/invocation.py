@@ -51,7 +51,8 @@ class Invocation:
     @property
     def access(self) -> Access:
         git = self.git_commands
-        return Access(self.effect != "read", bool(git), self.runs_code or bool(git))
+        only_reads = all(command.effect == "read" for command in git)
+        return Access(self.effect != "read", bool(git), self.runs_code or bool(git), only_reads)
 
     @property
     def named_paths(self) -> set[str]:

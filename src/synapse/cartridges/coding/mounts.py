@@ -23,10 +23,17 @@ class Access:
     """What one command may do."""
 
     writes: bool = False
-    #: It is git, which may write its own data, but for hooks and config.
+    #: It runs git, which sees tracked secret files that are unchanged.
     git: bool = False
     #: It sees the whole workspace, as a test runner or a compiler must, even if the scope is narrower.
     workspace: bool = True
+    #: Its git commands only read, so git's data stays read-only even though it writes elsewhere.
+    git_only_reads: bool = False
+
+    @property
+    def writes_git(self) -> bool:
+        """Whether it may write git's data, except for hooks and config."""
+        return self.git and self.writes and not self.git_only_reads
 
 
 def arguments(
@@ -69,8 +76,8 @@ def arguments(
     for path in guarded:
         bind(path)
     for folder in git_folders(scope.workspace.root) if access.workspace else ():
-        bind(folder, writable=access.git and access.writes)
-        if access.git and access.writes:
+        bind(folder, writable=access.writes_git)
+        if access.writes_git:
             with contextlib.suppress(OSError):
                 (folder / "hooks").mkdir(exist_ok=True)
             for name in ("config", "config.worktree", "commondir", "gitdir", "hooks", "modules", "worktrees"):

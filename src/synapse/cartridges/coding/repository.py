@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from synapse.cartridges.coding.sandbox import Sandbox, SandboxSession
+from synapse.cartridges.coding.write_monitor import WriteMonitor
 from synapse.errors import ToolError
 from synapse.policy.processes import ProcessResult
 
@@ -23,6 +24,8 @@ class Repository:
     session: SandboxSession
     #: An index file to use in place of the repository's own.
     index: Path | None = None
+    #: Records what git and its hooks write. A monitor serves one command.
+    monitor: WriteMonitor | None = None
 
     @property
     def root(self) -> Path:
@@ -41,6 +44,7 @@ class Repository:
             ],
             cwd=self.root,
             env={"GIT_INDEX_FILE": str(self.index)} if self.index else {},
+            monitor=self.monitor,
             stdin=stdin,
             errors="surrogateescape",
             limit=_MAX_OUTPUT_BYTES,

@@ -204,8 +204,8 @@ class Shell:
         if execution.invocation.git_commands:
             raise BadArguments("git cannot run in the background. Run it in a call of its own.")
         process = await self._background.start(execution, network=online, seconds=seconds)
-        advice = "" if process.task.done() else " Read or stop it with the process tool."
-        execution.notes.append(await process.status() + advice)
+        execution.notes.append(await process.status())
+        execution.in_background = not process.task.done()
         return ProcessResult(process.exit_code or 0, process.take_output(), "")
 
 
@@ -230,10 +230,14 @@ async def _result(
             f"The command timed out after {seconds:g} s, and was killed. Give a longer timeout, or start a server "
             f"with background=true. Its output so far:\n{stdout[-8000:]}{stderr[-4000:]}"
         )
+    if execution.in_background:
+        notes.append("Read or stop it with the process tool.")
     if dropped + more:
         notes.append(f"tail or match left out {dropped + more:,} lines.")
     if invocation.in_shell and re.search(r"[^&]&\s*\Z", invocation.line):
         notes.append("What & starts ends with the command. Use background=true to keep it running.")
+    if done.code and re.search(r"\.git/\S+ Read-only file system", done.stdout + done.stderr):
+        notes.append("A script cannot write in .git. Run the git command itself, or use the git tool.")
     if done.code and invocation.runs_code and execution.session.prefix:
         notes.append(hidden_note(scope, hidden, done.stdout + done.stderr))
     return CommandResult(
