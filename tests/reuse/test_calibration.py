@@ -41,9 +41,16 @@ def test_the_budget_is_used_and_kept_and_a_small_share_is_checked(budget):
     assert 0.5 * budget < sum(wrong for _, wrong, _ in runs) / 3 < 1.25 * budget
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_teacher_who_errs_more_than_the_budget_allows_ends_classifier_matches(seed):
-    assert stream(seed, lambda _: 0.04)[0] == 0
+@pytest.mark.parametrize("seed", range(2))
+def test_a_model_that_slips_now_and_then_does_not_switch_reuse_off(seed):
+    answered, disagreeing, _ = stream(seed, lambda _: 0.03)
+    assert answered > stream(seed)[0] / 2
+    assert disagreeing - 0.03 < 0.02
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_more_disagreement_than_slips_explain_ends_classifier_matches(seed):
+    assert stream(seed, lambda _: 0.12)[0] == 0
 
 
 def test_matches_end_when_the_teacher_starts_to_disagree():

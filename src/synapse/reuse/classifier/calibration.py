@@ -1,7 +1,7 @@
 """The error budget: how likely a match is to be wrong, and how much risk can be taken.
 
 Two logistic models, fitted to the checks, give each match a risk. They only have to put matches in
-order: `outlook` works out from the checks what error each threshold would really bring.
+order: `risk_curve` works out from the checks what error each threshold would really bring.
 """
 
 import json
@@ -9,25 +9,32 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from synapse.reuse.classifier.risk_curve import Doubles, Flags, Point, outlook, sigmoid
+from synapse.reuse.classifier.risk_curve import Doubles, Flags, Point, risk_curve, sigmoid
 from synapse.reuse.classifier.risk_features import RiskFeatures, Signs
+from synapse.reuse.matching.hint_checks import MODEL_NOISE
 
-Verdict = Literal["right", "function", "arguments"]
+#: What the model disagreed with, or "marked" if a user called the answer wrong.
+Verdict = Literal["right", "function", "arguments", "marked"]
 
 #: No single match is taken at a risk of more than this many budgets, however safe the others are.
-_RISKIEST = 8
+_RISKIEST = 12
 #: An estimate is raised by twice as much as its standard deviation is over this share of the budget.
-_SURE = 0.35
+_SURE = 0.6
 #: A threshold needs this many checks within it, times one over the budget.
 _PROOF = 0.5
 #: The least and the most of the matches within the budget that are checked all the same.
-_FEWEST_CHECKED, _MOST_CHECKED = 0.03, 0.12
+_FEWEST_CHECKED, _MOST_CHECKED = 0.03, 0.08
 #: The matches that stand for today's traffic.
 RECENT = 600
+#: The model's noise is measured on this share of the matches, of which `_OWN_ERROR` are taken to be really wrong.
+_SAFEST = 0.4
+_OWN_ERROR = 0.008
+#: Noise is believed from this many slips, at this level, and if it explains the checks this much better, in nats.
+_FEWEST_SLIPS, _LEAST_NOISE, _NOISE_EVIDENCE = 5, 0.008, 3.0
 _MOST_SIGNS = 200
 _PRIOR = {"bias": -1.5, "margin": -1.0, "score": -0.5, "strange words": 0.5}
 _PRIOR |= {"rival's phrasing": 0.5, "rival's sureness": 0.5, "centre lead": -0.5}
@@ -54,6 +61,8 @@ class Calibration:
     #: How many checks it rests on, and the id of the newest trial.
     checks: int = 0
     newest: int = 0
+    #: How often the model disagrees with itself. Such disagreements do not count against the budget.
+    noise: float = 0.0
 
     def dump(self) -> bytes:
         return json.dumps(vars(self)).encode()
@@ -88,28 +97,46 @@ def checked_share(threshold: Point, budget: float) -> float:
     return min(max(0.4 * doubt**2, _FEWEST_CHECKED), _MOST_CHECKED)
 
 
-def calibrate(trials: Sequence[Trial], newest: int = 0, repeats: float = 0.0) -> Calibration:
-    """Fit the risk models to recent trials, oldest first, and measure them.
+def calibrate(
+    trials: Sequence[Trial], newest: int = 0, repeats: float = 0.0, noise: float = 0.0
+) -> Calibration:
+    """Fit the risk models to recent trials, oldest first, and estimate the error at each threshold.
 
-    `repeats` is how many exact repeats have been answered for each other request.
+    `repeats` is the number of exact repeats for each other request. `noise` is the previous calibration's.
     """
-    checked = np.array([trial.verdict is not None for trial in trials])
+    verdicts = np.array([trial.verdict or "" for trial in trials])
+    checked = verdicts != ""
     if not checked.any():
         return Calibration()
-    verdicts = np.array([trial.verdict or "" for trial in trials])
+    wrong, excusable = checked & (verdicts != "right"), verdicts != "marked"
+    of_function = wrong & (verdicts != "arguments")
     tagged = np.array([bool(trial.evidence.arguments) for trial in trials])
-    function, function_risk = _fit(
-        [t.evidence.function for t in trials], checked, verdicts == "function", _PRIOR
+    function = _Regression([trial.evidence.function for trial in trials], checked, _PRIOR)
+    arguments = _Regression(
+        [trial.evidence.arguments for trial in trials], checked & tagged & ~of_function, _ARGUMENT_PRIOR
     )
-    arguments, argument_risk = _fit(
-        [trial.evidence.arguments for trial in trials],
-        checked & tagged & (verdicts != "function"),
-        verdicts == "arguments",
-        _ARGUMENT_PRIOR,
+
+    def fit(level: float, share: float) -> _Fit:
+        """Fit both models, given that the model picks another function in this `share` of its slips."""
+        function_weights, function_risk = function.fit(of_function, level * share * excusable)
+        argument_weights, argument_risk = arguments.fit(wrong & ~of_function, level * (1 - share) * excusable)
+        risks = 1 - (1 - function_risk) * (1 - argument_risk * tagged)
+        failing = (level * excusable + (1 - level * excusable) * risks)[checked]
+        likelihood = float(np.log(np.where(wrong[checked], failing, 1 - failing) + 1e-12).sum())
+        return _Fit(function_weights, argument_weights, risks, level, likelihood)
+
+    best = fit(0.0, 1.0)
+    # A model's slips fall on safe and risky matches alike, so they show best among the safest.
+    safest = checked & excusable & (best.risks <= np.quantile(best.risks[-RECENT:], _SAFEST))
+    slips = int(wrong[safest].sum())
+    level = min(slips / max(safest.sum(), 1) - _OWN_ERROR, MODEL_NOISE)
+    if slips >= _FEWEST_SLIPS and level >= _LEAST_NOISE:
+        noisy = fit(level, of_function[safest].sum() / slips)
+        best = noisy if noisy.likelihood > best.likelihood + (0 if noise else _NOISE_EVIDENCE) else best
+    curve = risk_curve(
+        best.risks[checked], wrong[checked], excusable[checked], best.risks[-RECENT:], repeats, best.noise
     )
-    risks = 1 - (1 - function_risk) * (1 - argument_risk * tagged)
-    curve = outlook(risks[checked], verdicts[checked] != "right", risks[-RECENT:], repeats)
-    return Calibration(function, arguments, curve, int(checked.sum()), newest)
+    return Calibration(best.function, best.arguments, curve, int(checked.sum()), newest, best.noise)
 
 
 def _chance(weights: Signs, signs: Signs) -> float:
@@ -119,28 +146,45 @@ def _chance(weights: Signs, signs: Signs) -> float:
     return 1 / (1 + math.exp(-max(total, -30)))
 
 
-def _fit(rows: Sequence[Signs], known: Flags, wrong: Flags, prior: Signs) -> tuple[Signs, Doubles]:
-    """Logistic regression around a prior, and each row's risk had it been left out of the fit."""
-    counts = Counter(name for row, use in zip(rows, known, strict=True) if use for name in row)
-    names = list(dict.fromkeys([*prior, *(name for name, _ in counts.most_common(_MOST_SIGNS))]))
-    columns = {name: column for column, name in enumerate(names)}
-    table = np.zeros((len(rows), len(names)))
-    for index, row in enumerate(rows):
-        for name, value in row.items():
-            if name in columns:
-                table[index, columns[name]] = value
-    centre = np.array([prior.get(name, 0.0) for name in names], float)
-    stiffness = np.array([0.3 if name == "bias" else 2.0 for name in names])
-    signs, outcomes, weights = table[known], wrong[known], centre.copy()
-    for _ in range(25):
-        chances = sigmoid(signs @ weights)
-        spread = np.linalg.inv((signs.T * (chances * (1 - chances))) @ signs + np.diag(stiffness))
-        step = spread @ (signs.T @ (chances - outcomes) + stiffness * (weights - centre))
-        weights -= step / max(1.0, float(np.abs(step).max()))
-        if np.abs(step).max() < 1e-2:
-            break
-    scores, leverage = table @ weights, ((signs @ spread) * signs).sum(axis=1)
-    scores[known] += (
-        leverage * (chances - outcomes) / np.maximum(1 - leverage * chances * (1 - chances), 0.05)
-    )
-    return dict(zip(names, weights.tolist(), strict=True)), sigmoid(scores)
+class _Fit(NamedTuple):
+    function: Signs
+    arguments: Signs
+    risks: Doubles
+    noise: float
+    likelihood: float
+
+
+class _Regression:
+    """Logistic regression around a prior, on the rows whose outcome is `known`."""
+
+    def __init__(self, rows: Sequence[Signs], known: Flags, prior: Signs) -> None:
+        counts = Counter(name for row, use in zip(rows, known, strict=True) if use for name in row)
+        self._names = list(dict.fromkeys([*prior, *(name for name, _ in counts.most_common(_MOST_SIGNS))]))
+        columns = {name: column for column, name in enumerate(self._names)}
+        self._table = np.zeros((len(rows), len(columns)))
+        for index, row in enumerate(rows):
+            for name, value in row.items():
+                if name in columns:
+                    self._table[index, columns[name]] = value
+        self._known = known
+        self._centre = np.array([prior.get(name, 0.0) for name in self._names], float)
+
+    def fit(self, wrong: Flags, noise: Doubles) -> tuple[Signs, Doubles]:
+        """Return the weights, and each row's risk had it been left out. `noise` is each row's chance of a slip."""
+        stiffness = np.array([0.3 if name == "bias" else 2.0 for name in self._names])
+        features, outcomes, noise = self._table[self._known], wrong[self._known], noise[self._known]
+        weights = self._centre.copy()
+        for _ in range(25):
+            chances = sigmoid(features @ weights)
+            failing = noise + (1 - noise) * chances
+            # The share of each row's chance of failing that is the classifier's own. It is 1 without noise.
+            own = chances / failing
+            residuals, curvature = (failing - outcomes) * own, own * (1 - noise) * chances * (1 - chances)
+            spread = np.linalg.inv((features.T * curvature) @ features + np.diag(stiffness))
+            step = spread @ (features.T @ residuals + stiffness * (weights - self._centre))
+            weights -= step / max(1.0, float(np.abs(step).max()))
+            if np.abs(step).max() < 1e-2:
+                break
+        scores, leverage = self._table @ weights, ((features @ spread) * features).sum(axis=1)
+        scores[self._known] += leverage * residuals / np.maximum(1 - leverage * curvature, 0.05)
+        return dict(zip(self._names, weights.tolist(), strict=True)), sigmoid(scores)

@@ -21,7 +21,9 @@ _LEAST_SHARE = 1 / 3
 _ODDS = np.linspace(-10, 0, 81)
 _PIVOT = -2.0
 #: Risks fitted under a penalty, to checks of younger learners, spread less than the true chances do.
-_STRETCH = 1.17
+_STRETCH = 1.05
+#: Noise this faint cannot be measured apart, so the part of a floor between these is put down to the model.
+FAINT_NOISE = (0.003, 0.012)
 
 
 class Point(NamedTuple):
@@ -42,28 +44,39 @@ def sigmoid(scores: Doubles) -> Doubles:
 
 
 @cache
-def _curves() -> tuple[Doubles, Doubles]:
-    """For each curve, its chance of an error at each of `_ODDS`, and its log prior."""
+def _curves() -> tuple[Doubles, Doubles, Doubles]:
+    """Return each curve's chance of a failed check and of an error at each of `_ODDS`, and its log prior."""
     axes = np.geomspace(1e-4, 0.4, 20), np.linspace(0.7, 1.4, 11), np.linspace(-1, 1, 9)
     floor, stretch, shift = (axis.reshape(-1, 1) for axis in np.meshgrid(*axes))
     chances = floor + (1 - floor) * sigmoid(_PIVOT + shift + stretch * (_ODDS - _PIVOT))
     surprise = (np.log(floor / 3e-4) / 2.5) ** 2 + ((stretch - _STRETCH) / 0.08) ** 2 + (shift / 0.3) ** 2
-    return chances, -surprise.ravel() / 2
+    return chances, chances - (floor.clip(*FAINT_NOISE) - FAINT_NOISE[0]), -surprise.ravel() / 2
 
 
-def outlook(tested: Doubles, wrong: Flags, recent: Doubles, repeats: float) -> list[Point]:
-    """A point for each threshold, by rising risk, from the risks of checked and of recent matches."""
+def risk_curve(
+    tested: Doubles, wrong: Flags, excusable: Flags, recent: Doubles, repeats: float, noise: float
+) -> list[Point]:
+    """Return a point for each threshold, by rising risk, from the risks of checked and of recent matches.
+
+    A check that is `excusable` also fails at the rate `noise`, which is not counted as an error.
+    """
     risks = sigmoid(_ODDS)
 
     def counts(found: Doubles) -> NDArray[np.intp]:
         return np.bincount(np.searchsorted(risks, found), minlength=len(risks) + 1)[:-1]
 
-    chances, prior = _curves()
-    belief = prior + np.log(chances) @ counts(tested[wrong]) + np.log1p(-chances) @ counts(tested[~wrong])
+    chances, own, prior = _curves()
+    failing = noise + (1 - noise) * chances
+    belief = (
+        prior
+        + np.log(failing) @ counts(tested[wrong & excusable])
+        + np.log1p(-failing) @ counts(tested[~wrong])
+    )
+    belief += np.log(own) @ counts(tested[wrong & ~excusable])
     weights = np.exp(belief - belief.max())
     weights /= weights.sum()
     matches = np.cumsum(counts(recent))
-    errors = np.cumsum(chances * counts(recent), axis=1) / np.maximum(matches, 1)
+    errors = np.cumsum(own * counts(recent), axis=1) / np.maximum(matches, 1)
     spreads = np.sqrt(weights @ (errors - weights @ errors) ** 2)
     # The geometric mean is near the median. The long tail of what is merely not ruled out is in the spread.
     typical = np.exp(weights @ np.log(errors + 1e-9))

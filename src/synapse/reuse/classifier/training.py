@@ -86,6 +86,6 @@ class Trainer:
             calls = Counter(connection.scalars(_RECENT_CALLS))
         repeats = calls["exact"] / (calls["classifier"] + calls["model"] + 1)
         found = [Trial(RiskFeatures(**row.evidence), row.verdict) for row in reversed(rows)]
-        self._stored.put(name, calibrate(found, rows[0].id, repeats).dump())
+        self._stored.put(name, calibrate(found, rows[0].id, repeats, last.noise).dump())
         with self._db.writing() as connection:
             connection.execute(trials.delete().where(ours, older, ~checked | (trials.c.id < rows[-1].id)))
