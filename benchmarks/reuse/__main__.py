@@ -1,6 +1,6 @@
 """python -m benchmarks.reuse DATA [PART ...]: measures reuse, with default settings unless told otherwise.
 
-DATA holds requests/{snips,clinc,toole}.jsonl and requests/toole-tools.json. Each line printed is JSON.
+DATA holds requests/{first-week,snips,clinc,toole}.jsonl and requests/toole-tools.json. Each line printed is JSON.
 """
 
 import argparse
@@ -11,11 +11,16 @@ from itertools import product
 from pathlib import Path
 
 from benchmarks.reuse import parts
+from benchmarks.reuse.first_week import SECOND_SET, first_week
 
-PARTS = ("snips", "clinc", "repeats", "ranking", "scale")
+PARTS = ("first-week", "first-week-2", "snips", "clinc", "repeats", "ranking", "scale")
 
 
 def measure(part, budget, options):
+    if part == "first-week":
+        return first_week(options.data / "requests" / "first-week.jsonl", options.seed)
+    if part == "first-week-2":
+        return first_week(SECOND_SET, options.seed)
     if part == "scale":
         from benchmarks.reuse.scale import scale
 

@@ -24,11 +24,14 @@ CUTOFFS = (0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
 
 
 async def stream(folder, name, budget=None, noise=0.0, seed=0):
-    """The second half of a set. `noise` gives that share of rows a wrong function, and `seed` shuffles them."""
+    """Score the second half of a set. The teacher is given a wrong label for the share `noise` of the rows."""
     rows, draws = read_rows(folder, name), random.Random(seed)
     if seed:
         draws.shuffle(rows)
-    rows = [{**draws.choice(rows), "request": r["request"]} if draws.random() < noise else r for r in rows]
+    rows = [
+        {**draws.choice(rows), "request": row["request"], "truth": row} if draws.random() < noise else row
+        for row in rows
+    ]
     outcomes = await replay(rows, **({} if budget is None else {"SYNAPSE_ERROR_BUDGET": str(budget)}))
     half = len(rows) // 2
     figures = {**score(outcomes[half:]), "first half": score(outcomes[:half])}

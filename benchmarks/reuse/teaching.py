@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 from synapse import Synapse
-from tests.fakes.model import ScriptedModel, call, define
+from tests.fakes.model import ScriptedModel, call, define, is_short_call
 
 
 def read_rows(folder, name):
@@ -37,8 +37,11 @@ class Teacher:
 
     def __call__(self, body):
         name, arguments = self.row["function"], self.row["arguments"]
-        if name is None or body["messages"][-1]["role"] == "tool":
+        # A call with no tools asks for hints, which these sets do not have.
+        if name is None or not body.get("tools") or body["messages"][-1]["role"] == "tool":
             return "I have no function for that."
+        if is_short_call(body) and not (name in self.defined and f"{name}(" in json.dumps(body["messages"])):
+            return "none"
         if name in self.defined:
             return call("run_function", name=name, arguments=arguments, final=True)
         self.defined.add(name)
@@ -83,7 +86,8 @@ async def ask_all(synapse, teacher, rows, **options):
             how = "model"
         else:
             how = next((event.how for event in events if event.type == "function_matched"), result.status)
-        outcomes.append((how, is_right(teacher.row, result.function, result.arguments), result.model_calls))
+        truth = teacher.row.get("truth", teacher.row)
+        outcomes.append((how, is_right(truth, result.function, result.arguments), result.model_calls))
     return outcomes
 
 
