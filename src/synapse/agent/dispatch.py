@@ -13,7 +13,7 @@ from synapse.core.run import HandlerResult
 from synapse.errors import FunctionError, ModelError, NeedsWorker, NoModel
 from synapse.functions.tokenizer import may_lean_on_history
 from synapse.reuse import Functions
-from synapse.reuse.matching.examples import Match
+from synapse.reuse.matching.examples import MARKED_WRONG, Match
 from synapse.reuse.tools import LearningContext, begin_lesson
 
 
@@ -55,6 +55,11 @@ async def reuse_or_solve(
                 return replayed
         if match is None or not isinstance(error, NoModel):
             raise
+        if match.trouble == MARKED_WRONG:
+            raise FunctionError(
+                f"The answer of {match.version.name} to this was marked wrong, and no model is set up to give "
+                "another. To take the mark back, type `/wrong undo` in a chat, or run `synapse wrong --undo`."
+            ) from None
         if distrusted:  # No model is set up to repair the function, so run it despite its past failures.
             replayed = await functions.replay(context, match)
             if isinstance(replayed, HandlerResult):

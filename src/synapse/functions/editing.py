@@ -93,7 +93,10 @@ async def store_files(
             for name in definition.calls:
                 if name not in known:
                     await registry.find(name)
-            version = known[definition.name] = link(definition, registry, known, caller, audience.workspace)
+            version = link(definition, registry, known, caller, audience.workspace)
+            version = known[definition.name] = replace(
+                version, hints=read_hints(files[file], version.parameters)
+            )
             if barred := [name for name in version.tools if not audience.offers(name)]:
                 raise FunctionError(f"A {caller.role} cannot call {barred[0]}.")
             code = parse(numbered(files[file])).code

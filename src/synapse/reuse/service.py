@@ -121,6 +121,14 @@ class Functions(Matcher):
             await self._with_engine(lambda engine: engine.calibrate())
         return undone
 
+    async def undo_wrong(self, run_id: str | None = None, caller: Caller = LOCAL) -> feedback.Unlearned:
+        """Take back the mark that `wrong` put on a run's request; by default, the caller's latest."""
+        await self._writer.flush()
+        restored = await self._db.write(lambda c: feedback.undo_wrong(c, run_id, caller, self._workspace))
+        if restored.how == "classifier":
+            await self._with_engine(lambda engine: engine.calibrate())
+        return restored
+
     async def edit(
         self, name: str, code: str, caller: Caller = LOCAL, *, version: int | None = None
     ) -> Version:

@@ -211,10 +211,14 @@ class Chat:
         """Plan a request, or the last one, then run the plan."""
         await self._ask(request or self._last_request, strategy="plan")
 
-    async def do_wrong(self, _: str) -> None:
-        """Unlearn the last answer."""
+    async def do_wrong(self, word: str) -> None:
+        """Unlearn the last answer. `/wrong undo` takes that back."""
+        if word.strip().lstrip("-") == "undo":
+            restored = await self._synapse.functions.undo_wrong()
+            note(f"{restored.function} answers {restored.request!r} again.")
+            return
         undone = await self._synapse.functions.wrong(self._results[-1].run_id if self._results else None)
-        note(f"Unlearned: {undone.function} will not answer that again.")
+        note(f"Unlearned: {undone.function} will not answer that again. `/wrong undo` takes that back.")
 
     async def do_functions(self, query: str) -> None:
         """List the functions, or those that fit some words."""

@@ -123,6 +123,7 @@ def edit(
 
         version, *others = _using(replace, config, cartridges, trust)
         note(f"{name} is at version {version.number}.")
+        _note_dropped_hints(version)
         if behind := [other.name for other in others if other.pins.get(name, version.id) != version.id]:
             note(f"Until they are edited too, these call an earlier version: {', '.join(behind)}.")
 
@@ -253,9 +254,12 @@ def import_(
 
     async def store(stored: Functions) -> list[dict[str, str]]:
         before = {version.name: version for version in await stored.list()}
+        imported = await stored.import_files(texts, keep=not check)
+        for new in imported:
+            _note_dropped_hints(new)
         return [
             {"name": new.name, "effect": new.effect, "change": _change(before.get(new.name), new)}
-            for new in await stored.import_files(texts, keep=not check)
+            for new in imported
         ]
 
     changes = _using(store, config, cartridges, trust)
@@ -265,6 +269,11 @@ def import_(
         print_table(("Function", "Effect", "Code"), [list(change.values()) for change in changes])
     if check:
         note("They are valid. Nothing was stored.")
+
+
+def _note_dropped_hints(version: Version) -> None:
+    for text in version.hints.notes:
+        note(f"{version.name}: {text}")
 
 
 def _change(old: Version | None, new: Version) -> str:
@@ -301,18 +310,23 @@ def train(
 
 def wrong(
     run_id: Annotated[str | None, typer.Argument(help="The run; by default, your last one here.")] = None,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Take the mark back, so that it answers again.")
+    ] = False,
     as_json: Json = False,
     config: Config = None,
     cartridges: Cartridges = None,
     trust: Trust = False,
 ) -> None:
     """Unlearn the last answer, so that its request goes to the model next time."""
-    undone = _using(lambda stored: stored.wrong(run_id), config, cartridges, trust)
+    marked = _using(
+        lambda stored: (stored.undo_wrong if undo else stored.wrong)(run_id), config, cartridges, trust
+    )
+    call = show_call(marked.function, marked.arguments)
     if as_json:
-        print_json(undone)
+        print_json(marked)
+    elif undo:
+        print(printable(f"{call} answers {marked.request!r} again."))
     else:
-        print(
-            printable(
-                f"{show_call(undone.function, undone.arguments)} will no longer answer {undone.request!r}."
-            )
-        )
+        print(printable(f"{call} will no longer answer {marked.request!r}."))
+        note("To take that back, run `synapse wrong --undo`.")

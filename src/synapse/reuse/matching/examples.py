@@ -20,6 +20,9 @@ from synapse.functions.templates import Template, possible_ends
 from synapse.functions.tokenizer import key, tokenize
 from synapse.functions.types import SHIPPED, Version, serves
 
+#: The `trouble` of a call that has been marked wrong.
+MARKED_WRONG = "The user said that its answer was wrong."
+
 
 @dataclass(frozen=True)
 class Match:
@@ -107,7 +110,7 @@ def settle_match(
     except BadArguments:
         return None
     if is_rejected(connection, phrase, version, checked, audience):
-        return Match(version, checked, how, example_id, False, "The user said that its answer was wrong.")
+        return Match(version, checked, how, example_id, False, MARKED_WRONG)
     return Match(
         version, checked, how, example_id, chosen is not None, "" if chosen else version.last_error or ""
     )

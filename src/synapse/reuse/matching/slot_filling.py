@@ -15,7 +15,7 @@ from synapse.functions.quantities import UNITS, measure, number
 from synapse.functions.shapes import INFLECTED, NAME, is_descriptive, shapes_of
 from synapse.functions.slot_transforms import CASES, read
 from synapse.functions.tokenizer import GRAMMAR_WORDS, PRONOUNS
-from synapse.reuse.matching.phrasings import END, START, Phrasing, choice_words, find_run, with_slot
+from synapse.reuse.matching.phrasings import END, START, Phrasing, choice_words, find_run, slot_of, with_slot
 from synapse.reuse.matching.profile import FunctionProfile, SlotProfile
 
 MOST_VALUE_WORDS = 6
@@ -227,6 +227,10 @@ def _is_placed(profile: FunctionProfile, phrasing: Phrasing, value: Value) -> bo
         return follows and precedes and not (before == START and " " in str(value.value))
     rivals = [other for other in profile.slots.values() if other is not slot and _are_alike(slot, other)]
     if not value.is_name and not rivals:
+        return True
+    # "Ann's logins" says what "the logins of Ann" does.
+    owns = any(slot_of(a) == value.parameter and b.text == "'s" for a, b in pairwise(phrasing.words))
+    if owns and before == START and not rivals and "of" in map(lexicon.PREPOSITIONS.get, befores):
         return True
     if (follows and before != START) or (precedes and after != END):
         return (

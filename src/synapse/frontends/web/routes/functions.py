@@ -210,7 +210,21 @@ async def forget_function(name: str, synapse: App, caller: CurrentCaller, versio
     await synapse.functions.forget(name, caller, version=version)
 
 
+@dataclass(frozen=True)
+class MarkedWrong(Unlearned):
+    """An answer that was marked wrong. `undo` is the request that takes the mark back."""
+
+    undo: str
+
+
 @router.post("/runs/{run_id}/wrong")
-async def mark_wrong(run_id: str, synapse: App, caller: CurrentCaller) -> Unlearned:
-    """Unlearns a run's answer, so that its request goes to the model next time."""
-    return await synapse.functions.wrong(run_id, caller)
+async def mark_wrong(run_id: str, synapse: App, caller: CurrentCaller) -> MarkedWrong:
+    """Unlearn a run's answer, so that its request goes to the model next time. DELETE takes that back."""
+    marked = await synapse.functions.wrong(run_id, caller)
+    return MarkedWrong(**vars(marked), undo=f"DELETE /api/runs/{marked.run_id}/wrong")
+
+
+@router.delete("/runs/{run_id}/wrong")
+async def undo_wrong(run_id: str, synapse: App, caller: CurrentCaller) -> Unlearned:
+    """Take back the mark on a run's request, so that the function answers it again."""
+    return await synapse.functions.undo_wrong(run_id, caller)

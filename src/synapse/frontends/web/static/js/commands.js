@@ -40,7 +40,11 @@ export const commands = () => [
     about: "Plan first, then run",
     run: (chat, rest) => chat.ask(rest, { plan: true }),
   },
-  { name: "wrong", about: "Unlearn the last answer", run: (chat) => chat.markWrong() },
+  {
+    name: "wrong",
+    about: "Unlearn the last answer; /wrong undo takes that back",
+    run: (chat, word) => (word === "undo" ? chat.undoWrong() : chat.markWrong()),
+  },
   { name: "cancel", about: "Cancel the run", run: (chat) => chat.cancel() },
   { name: "clone", takes: "URL", about: "Ingest a repository or page", run: (_, rest) => sendAddress(rest) },
   { name: "upload", about: "Ingest ZIPs or text files", run: chooseFiles },

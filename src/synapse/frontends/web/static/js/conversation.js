@@ -1,5 +1,5 @@
 // A session's turns: earlier ones from the store, and new ones as they are asked.
-import { events, get, path, post } from "./api.js";
+import { events, get, path, post, remove } from "./api.js";
 import { fill, h } from "./dom.js";
 import { cancel, cancelButton, follow, isOpen } from "./following.js";
 import { announce, toast } from "./notices.js";
@@ -118,8 +118,16 @@ export class Conversation {
   async markWrong(turn = this.#turns.at(-1)) {
     if (!turn?.id) throw new Error("There is no answer to mark.");
     const undone = await post(path`api/runs/${turn.id}/wrong`);
-    if (turn.verdict) fill(turn.verdict, h("span.warn", "Marked wrong"));
-    toast(`Unlearned: ${undone.function} will not answer that again.`);
+    if (turn.verdict) fill(turn.verdict, h("span.warn", "Marked wrong"), button("Undo", () => this.undoWrong(turn), "quiet"));
+    toast(`Unlearned: ${undone.function} will not answer that again. Type /wrong undo to take that back.`);
+  }
+
+  async undoWrong(turn = this.#turns.at(-1)) {
+    if (!turn?.id) throw new Error("There is no answer to take the mark from.");
+    const restored = await remove(path`api/runs/${turn.id}/wrong`);
+    const marked = this.#turns.find(({ id }) => id === restored.run_id);
+    if (marked?.verdict) fill(marked.verdict, button("Wrong", () => this.markWrong(marked), "quiet"));
+    toast(`${restored.function} answers that again.`);
   }
 
   /** Cancels the newest run that has one of these statuses. */
