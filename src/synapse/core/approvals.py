@@ -1,7 +1,8 @@
-"""A request for a person to approve a tool call."""
+"""A request for a person to approve a tool call, or to answer a question."""
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -13,37 +14,56 @@ from synapse.core.tools import Effect
 
 @dataclass(frozen=True)
 class Approval:
-    """A request to approve one call. Its id is a digest of the run, step, tool and arguments."""
+    """A request to approve one call, or a question. A question's `arguments` are `question` and `options`."""
 
     id: str
     run_id: str
     tool: str
     arguments: dict[str, Any]
     effect: Effect
-    #: The least role that may decide.
+    #: The least role that may decide. A question may also be answered by its own `caller`.
     role: Role
     caller: Caller
     host: str
     reason: str = ""
     #: The key of the step at which it was asked.
     key: str = ""
-    status: Literal["pending", "approved", "declined", "expired", "cancelled"] = "pending"
+    status: Literal["pending", "approved", "declined", "answered", "skipped", "expired", "cancelled"] = (
+        "pending"
+    )
     #: The times are set only on an approval that waits in the store.
     created_at: float | None = None
     expires_at: float | None = None
     decided_by: str | None = None
     decided_at: float | None = None
+    kind: Literal["approval", "question"] = "approval"
+    #: A unified diff of the files that the call will change, if that is known.
+    preview: str = ""
+    answer: str | None = None
+
+    def may_decide(self, caller: Caller) -> bool:
+        """Return whether a caller may decide this approval, or answer this question."""
+        return caller.has(self.role) or (self.kind == "question" and caller.id == self.caller.id)
 
     def to_json(self) -> dict[str, Any]:
         """Return the published form, in which `caller` is an id."""
         return {**vars(self), "caller": self.caller.id}
 
     def __str__(self) -> str:
+        if self.kind == "question":
+            return str(self.arguments["question"])
         return f"{show_call(self.tool, self.arguments)} on {self.host}"
 
 
 #: Decides an approval. A durable one stores it and raises `ApprovalPending` until someone has decided.
 Approve = Callable[[Approval], bool | Awaitable[bool]]
+
+
+def approval_id(run_id: str, key: str, tool: str, arguments: dict[str, Any]) -> str:
+    """Derive an approval's id from its call, so that a resumed run finds the same record."""
+    return hashlib.sha256(json.dumps([run_id, key, tool, arguments], sort_keys=True).encode()).hexdigest()[
+        :20
+    ]
 
 
 def show_call(name: str, arguments: dict[str, Any]) -> str:

@@ -11,7 +11,7 @@ from synapse.core.checkpoints import Checkpointer, NoCheckpointer
 from synapse.core.state import RunState
 
 if TYPE_CHECKING:
-    from synapse.core.approvals import Approve
+    from synapse.core.approvals import Approval, Approve
     from synapse.core.callers import Caller
     from synapse.core.events import Event
     from synapse.core.grants import Grant
@@ -54,8 +54,10 @@ class Context:
     prompt_model: PromptModel
     steps: Checkpointer = field(default_factory=NoCheckpointer)
     approve: Approve | None = None
-    #: None when nobody is there to answer.
+    #: Asks someone who is there now, while the call waits in this process. None on the server.
     ask_user: AskUser | None = None
+    #: Stores a question and raises `ApprovalPending` until it is answered. Use `policy.questions.ask`.
+    store_question: Callable[[Approval], Awaitable[str | None]] | None = None
     #: Approvals that were given in advance.
     grants: tuple[Grant, ...] = ()
     #: Returns the caller with the role that they have now, or None if their token is no longer valid.

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+if TYPE_CHECKING:
+    from synapse.core.approvals import Approval
 
 #: "running" is seen only when a run is looked up before it has ended.
 Status = Literal["done", "incomplete", "waiting", "error", "running"]
@@ -93,6 +96,8 @@ class ToolFinished(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class ApprovalAsked(Event):
+    """A person is asked to approve a call or, if `kind` is "question", to answer `arguments["question"]`."""
+
     type = "approval"
     id: str
     tool: str
@@ -100,6 +105,14 @@ class ApprovalAsked(Event):
     effect: str
     host: str
     reason: str
+    kind: str = "approval"
+    preview: str = ""
+
+    @staticmethod
+    def of(approval: Approval) -> ApprovalAsked:
+        """Return the event that announces an approval."""
+        names = ("id", "tool", "arguments", "effect", "host", "reason", "kind", "preview")
+        return ApprovalAsked(**{name: getattr(approval, name) for name in names})
 
 
 @dataclass(frozen=True, kw_only=True)

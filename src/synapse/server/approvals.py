@@ -1,4 +1,4 @@
-"""Approvals that wait in the store. A waiting run is only rows: it holds no worker, and nothing polls for it."""
+"""Stores approvals and questions. A run that waits for one holds no worker, and nothing polls for it."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from synapse.app import Synapse
 from synapse.core import Approval, Caller
 from synapse.core.callers import ROLES
-from synapse.errors import ApprovalPending, Denied, NotFound, RunStopped
+from synapse.errors import ApprovalPending, Denied, NotFound, RequestError, RunStopped
 from synapse.server.auth import Tokens
 from synapse.server.jobs import Conflict, Job, Jobs
 from synapse.server.queue import WorkQueue
@@ -19,6 +19,7 @@ from synapse.server.settings import ServerSettings
 from synapse.store.tables.runs import audit, runs
 from synapse.store.tables.server import approvals
 
+MAX_ANSWER_CHARS = 20_000
 #: The caller of what Synapse does on its own.
 SYSTEM = Caller("synapse", "admin")
 
@@ -29,11 +30,12 @@ _IS_PENDING = approvals.c.status == "pending"
 
 
 class Approvals:
-    """Stores, lists and decides approvals."""
+    """Stores, lists and decides approvals and questions."""
 
     def __init__(self, synapse: Synapse, jobs: Jobs, queue: WorkQueue, tokens: Tokens) -> None:
         self._db = synapse.db
         self._writer = synapse.writer
+        self._secrets = synapse.secrets
         self._jobs = jobs
         self._queue = queue
         self._tokens = tokens
@@ -42,6 +44,23 @@ class Approvals:
 
     async def ask(self, job: Job, approval: Approval) -> bool:
         """Return the decision on a call. Until there is one, store the approval and raise `ApprovalPending`."""
+        stored = await self._store(job, approval)
+        if stored.status == "pending":
+            raise ApprovalPending(f"{stored} waits for approval {stored.id}.")
+        if stored.status in ("expired", "cancelled"):
+            raise RunStopped(f"{stored} was not run: its approval has {stored.status}. Ask again.")
+        return stored.status == "approved"
+
+    async def ask_question(self, job: Job, question: Approval) -> str | None:
+        """Return the answer, or None if it was skipped. Until then, store it and raise `ApprovalPending`."""
+        stored = await self._store(job, question)
+        if stored.status == "pending":
+            raise ApprovalPending(f"The run waits for the answer to question {stored.id}: {stored}")
+        if stored.status in ("expired", "cancelled"):
+            raise RunStopped(f'The question "{stored}" has {stored.status} with no answer. Ask again.')
+        return stored.answer
+
+    async def _store(self, job: Job, approval: Approval) -> Approval:
         now = time.time()
         row = {**vars(approval), "caller": approval.caller.id, "host": job.host}
 
@@ -49,12 +68,7 @@ class Approvals:
             connection.execute(self._insert, {**row, "created_at": now, "expires_at": now + self._lifetime})
             return _get(connection, approval.id)
 
-        stored = await self._writer.commit(store, sync=True)
-        if stored.status == "pending":
-            raise ApprovalPending(f"{stored} waits for approval {stored.id}.")
-        if stored.status in ("expired", "cancelled"):
-            raise RunStopped(f"{stored} was not run: its approval has {stored.status}. Ask again.")
-        return stored.status == "approved"
+        return await self._writer.commit(store, sync=True)
 
     async def get(self, approval_id: str) -> Approval:
         """Return an approval in any state, or raise `NotFound`."""
@@ -77,21 +91,42 @@ class Approvals:
         return [approval for approval in found if approval.caller.id not in revoked]
 
     async def decide(self, approval_id: str, approve: bool, caller: Caller) -> Approval:
-        """Decide an approval and resume its run. Every later decision raises `Conflict`."""
+        """Decide an approval and resume its run. On a question, either decision skips it.
+
+        Every later decision raises `Conflict`.
+        """
         approval = await self.get(approval_id)
-        if not caller.has(approval.role):
+        status = "skipped" if approval.kind == "question" else "approved" if approve else "declined"
+        return await self._settle(approval, status, caller)
+
+    async def answer(self, approval_id: str, text: str, caller: Caller) -> Approval:
+        """Answer a question and resume its run. Secrets in the answer are masked, as they are in a request."""
+        question = await self.get(approval_id)
+        if question.kind != "question":
+            raise RequestError(f"{approval_id} is an approval, not a question. Approve or decline it.")
+        if not text.strip() or len(text) > MAX_ANSWER_CHARS:
+            raise RequestError(f"An answer needs from 1 to {MAX_ANSWER_CHARS:,} characters.")
+        masked = self._secrets.mask_request(text.strip(), question.run_id)
+        return await self._settle(question, "answered", caller, masked)
+
+    async def _settle(
+        self, approval: Approval, status: str, caller: Caller, answer: str | None = None
+    ) -> Approval:
+        if not approval.may_decide(caller):
             raise Denied(
-                f"Deciding on {approval.tool} needs the {approval.role} role, and you are a {caller.role}."
+                "Only the person who was asked, or an admin, may answer this question."
+                if approval.kind == "question"
+                else f"Deciding on {approval.tool} needs the {approval.role} role, and you are a {caller.role}."
             )
         if await self._revoked([approval.caller.id]):
             await self.cancel_revoked()
         elif (approval.expires_at or 0) <= time.time():
             await self._close(approval, "expired", SYSTEM)
-        elif await self._close(approval, "approved" if approve else "declined", caller):
-            return await self.get(approval_id)
-        approval = await self.get(approval_id)
-        by = f" by {approval.decided_by}" if approval.status in ("approved", "declined") else ""
-        raise Conflict(f"Approval {approval.id} is already {approval.status}{by}.")
+        elif await self._close(approval, status, caller, answer):
+            return await self.get(approval.id)
+        approval = await self.get(approval.id)
+        by = "" if approval.status in ("expired", "cancelled") else f" by {approval.decided_by}"
+        raise Conflict(f"{approval.kind.capitalize()} {approval.id} is already {approval.status}{by}.")
 
     async def expire(self) -> None:
         """End the runs whose approvals nobody decided in time."""
@@ -119,16 +154,18 @@ class Approvals:
     async def _revoked(self, caller_ids: Iterable[str]) -> list[str]:
         return [each for each in caller_ids if await self._tokens.present(Caller(each)) is None]
 
-    async def _close(self, approval: Approval, status: str, decider: Caller) -> bool:
+    async def _close(
+        self, approval: Approval, status: str, decider: Caller, answer: str | None = None
+    ) -> bool:
         def close(connection: sa.Connection) -> bool:
             job = self._jobs.lock(connection, approval.run_id)
             now = time.time()
             update = approvals.update().where(approvals.c.id == approval.id, _IS_PENDING)
             if not connection.execute(
-                update.values(status=status, decided_by=decider.id, decided_at=now)
+                update.values(status=status, decided_by=decider.id, decided_at=now, answer=answer)
             ).rowcount:
                 return False
-            # Under the gate's own key, so that the log holds one decision, and it names who made it.
+            # The gate audits under the same key, so the log keeps only this entry, which names the decider.
             names = ("run_id", "key", "host", "tool", "arguments", "effect")
             entry = {name: getattr(approval, name) for name in names}
             entry |= {"at": now, "phase": "decision", "caller": decider.id, "role": decider.role}
@@ -146,7 +183,7 @@ class Approvals:
 def _get(connection: sa.Connection, approval_id: str) -> Approval:
     row = connection.execute(_APPROVALS.where(approvals.c.id == approval_id)).first()
     if row is None:
-        raise NotFound(f"There is no approval {approval_id}. See `synapse approvals`.")
+        raise NotFound(f"There is no approval {approval_id}.")
     return _from_row(row)
 
 

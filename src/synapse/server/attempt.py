@@ -143,10 +143,17 @@ class Attempt:
 
         if self._reason:
             return None
-        approve = functools.partial(self._runtime.approvals.ask, job)
+        approvals, kind = self._runtime.approvals, self._runtime.kinds.get(job.kind)
+        asks_questions = kind and kind.asks_questions
         self._task = asyncio.create_task(
             self._synapse.runner.run(
-                run, handle, listener=self._publish, steps=self, approve=approve, verify_caller=verify
+                run,
+                handle,
+                listener=self._publish,
+                steps=self,
+                approve=functools.partial(approvals.ask, job),
+                store_question=functools.partial(approvals.ask_question, job) if asks_questions else None,
+                verify_caller=verify,
             )
         )
         try:

@@ -77,7 +77,10 @@ class JobKind:
     #: Unset, the run's request is answered.
     work: Callable[[Context, Job], Awaitable[HandlerResult]] | None = None
     on_result: Callable[[Job, Result], Awaitable[object]] | None = None
+    #: Called for each pending approval or question when the run begins to wait.
     on_approval: Callable[[Job, Approval], Awaitable[object]] | None = None
+    #: Whether someone follows such runs, so that they may wait for the answer to a question.
+    asks_questions: bool = False
 
 
 class Jobs:

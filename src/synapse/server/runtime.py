@@ -46,7 +46,7 @@ class Runtime:
         self.synapse = synapse
         self.own_queue = queue
         self.options = synapse.settings.section(ServerSettings)
-        self.kinds = {ASK: JobKind()}
+        self.kinds = {ASK: JobKind(asks_questions=True)}
         #: Called with every event of the runs in this process. None may block.
         self.listeners: list[Callable[[Event], None]] = [_log_result]
         self.queue = WorkQueue(synapse.db)

@@ -10,6 +10,7 @@ from synapse.agent.subagents import delegate
 from synapse.core import Context
 from synapse.core.events import Plan
 from synapse.errors import BadArguments
+from synapse.policy import questions
 
 if TYPE_CHECKING:
     from synapse.agent.agent import Agent
@@ -81,14 +82,14 @@ def _find(items: list[Item], name: str) -> Item:
 
 async def can_ask(context: Context) -> bool:
     """Return whether anyone is there to answer `ask_user`."""
-    return context.ask_user is not None
+    return questions.can_ask(context)
 
 
 async def ask_user(context: Context, question: str, options: list[str] | None = None) -> str:
     """Ask the user something that only they can know. options are suggested answers."""
-    if context.ask_user is None:
+    if not questions.can_ask(context):
         return "Nobody is here to answer. Go on with the safest reasonable choice, and say what you assumed."
-    return await context.ask_user(question, options or ()) or "The user gave no answer."
+    return await questions.ask(context, question, options or ()) or "The user gave no answer."
 
 
 class Spawner:

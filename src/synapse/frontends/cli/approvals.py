@@ -1,13 +1,14 @@
-"""`synapse approvals`."""
+"""`synapse approvals`: lists and decides approvals, and answers questions."""
 
 from __future__ import annotations
 
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from synapse.core import LOCAL
+from synapse.core import LOCAL, Approval
 from synapse.frontends.cli.options import Config, Json, Trust, print_json, print_table
 from synapse.frontends.cli.runs import when, with_runtime
 from synapse.frontends.cli.terminal import note, printable
@@ -15,7 +16,9 @@ from synapse.frontends.cli.terminal import note, printable
 if TYPE_CHECKING:
     from synapse.server.runtime import Runtime
 
-approvals = typer.Typer(help="List and decide the calls that wait for approval.", rich_markup_mode=None)
+approvals = typer.Typer(
+    help="List and decide the calls and questions that wait for someone.", rich_markup_mode=None
+)
 
 ApprovalId = Annotated[str, typer.Argument(metavar="ID", help="The approval's id.")]
 
@@ -30,16 +33,26 @@ def default(
 
 @approvals.command("list")
 def list_approvals(as_json: Json = False, config: Config = None, trust: Trust = False) -> None:
-    """The pending approvals, oldest first."""
+    """List the pending approvals and questions, oldest first."""
     pending = with_runtime(config, trust, lambda runtime: runtime.approvals.pending())
     if as_json:
         print_json([approval.to_json() for approval in pending])
         return
     print_table(
         ("Approval", "Asked by", "Effect", "Expires", "Call"),
-        [(a.id, a.caller.id, a.effect, when(a.expires_at), f"{a}\n{a.reason}".strip()) for a in pending],
+        [_row(approval) for approval in pending],
         "Nothing waits for approval.",
     )
+
+
+def _row(approval: Approval) -> tuple[str, ...]:
+    is_question = approval.kind == "question"
+    details = (
+        [f"- {option}" for option in approval.arguments["options"]] if is_question else [approval.reason]
+    )
+    text = "\n".join(filter(None, [str(approval), *details, approval.preview.rstrip()]))
+    effect = "question" if is_question else approval.effect
+    return approval.id, approval.caller.id, effect, when(approval.expires_at), text
 
 
 @approvals.command()
@@ -47,18 +60,34 @@ def approve(
     approval_id: ApprovalId, as_json: Json = False, config: Config = None, trust: Trust = False
 ) -> None:
     """Let the call go ahead."""
-    _decide(approval_id, True, as_json, config, trust)
+    _settle(lambda runtime: runtime.approvals.decide(approval_id, True, LOCAL), as_json, config, trust)
 
 
 @approvals.command()
 def deny(approval_id: ApprovalId, as_json: Json = False, config: Config = None, trust: Trust = False) -> None:
-    """Refuse the call."""
-    _decide(approval_id, False, as_json, config, trust)
+    """Refuse the call, or skip the question."""
+    _settle(lambda runtime: runtime.approvals.decide(approval_id, False, LOCAL), as_json, config, trust)
 
 
-def _decide(approval_id: str, yes: bool, as_json: bool, config: Path | None, trust: bool) -> None:
+@approvals.command()
+def answer(
+    approval_id: Annotated[str, typer.Argument(metavar="ID", help="The question's id.")],
+    text: Annotated[list[str], typer.Argument(metavar="ANSWER", help="An option, or your own words.")],
+    as_json: Json = False,
+    config: Config = None,
+    trust: Trust = False,
+) -> None:
+    """Answer a question."""
+    _settle(
+        lambda runtime: runtime.approvals.answer(approval_id, " ".join(text), LOCAL), as_json, config, trust
+    )
+
+
+def _settle(
+    action: Callable[[Runtime], Awaitable[Approval]], as_json: bool, config: Path | None, trust: bool
+) -> None:
     async def decide(runtime: Runtime) -> None:
-        decided = await runtime.approvals.decide(approval_id, yes, LOCAL)
+        decided = await action(runtime)
         if as_json:
             print_json(decided.to_json())
         else:

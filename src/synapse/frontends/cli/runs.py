@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -144,7 +145,6 @@ async def show_remote_run(
     synapse: Synapse, run: RunRequest, host: str, *, as_json: bool, as_events: bool
 ) -> Result:
     """Has another machine's worker answer, and shows the run as it goes. Its approvals are asked here."""
-    import inspect
 
     from synapse.server.runtime import Runtime
 
@@ -158,16 +158,31 @@ async def show_remote_run(
                 after = event.seq
                 if not isinstance(event, Result):
                     show_event(event)
-                elif event.status != "waiting" or synapse.approve is None:
+                elif event.status != "waiting" or not await _ask_here(runtime, run):
                     show_event(event)
                     return event
-            for approval in await runtime.approvals.pending(run_id=run.id) if synapse.approve else ():
-                decision = synapse.approve(approval)  # type: ignore[misc]
-                approved = await decision if inspect.isawaitable(decision) else decision
-                await runtime.approvals.decide(approval.id, bool(approved), run.caller)
     except asyncio.CancelledError:
         await runtime.cancel(run.id, run.caller)
         raise
+
+
+async def _ask_here(runtime: Runtime, run: RunRequest) -> bool:
+    """Put a waiting run's approvals and questions to this terminal. Return False if nobody here can approve."""
+    approvals, synapse = runtime.approvals, runtime.synapse
+    for approval in await approvals.pending(run_id=run.id):
+        if approval.kind == "question":
+            options = approval.arguments["options"]
+            if synapse.ask_user and (answer := (await synapse.ask_user(str(approval), options)).strip()):
+                await approvals.answer(approval.id, answer, run.caller)
+            else:
+                await approvals.decide(approval.id, False, run.caller)
+        elif synapse.approve is None:
+            return False
+        else:
+            decision = synapse.approve(approval)
+            approved = await decision if inspect.isawaitable(decision) else decision
+            await approvals.decide(approval.id, bool(approved), run.caller)
+    return True
 
 
 def _printer(*, verbose: bool, as_json: bool, as_events: bool) -> Callable[[Event], None]:

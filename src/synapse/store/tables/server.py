@@ -49,6 +49,9 @@ approvals = sa.Table(
     sa.Column("expires_at", sa.Double, nullable=False),
     sa.Column("decided_by", SafeText),
     sa.Column("decided_at", sa.Double),
+    sa.Column("kind", sa.Text, nullable=False, server_default="approval"),
+    sa.Column("preview", SafeText, nullable=False, server_default=""),
+    sa.Column("answer", SafeText),
     sa.Index(None, "status", "expires_at"),
 )
 

@@ -1,12 +1,12 @@
-"""Approvals."""
+"""Routes that list and decide approvals, and answer questions."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Self
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, ConfigDict, StrictBool
+from pydantic import BaseModel, ConfigDict, StrictBool, model_validator
 
 from synapse.core import Approval
 from synapse.errors import NotFound
@@ -17,17 +17,24 @@ router = APIRouter(prefix="/approvals", tags=["approvals"])
 
 @dataclass(frozen=True)
 class ApprovalBody(Approval):
-    """A call that was put to a person. `role` is the least that may decide, and `caller` is who asked."""
+    """An approval or a question. `role` is the least that may decide, and `caller` is who asked."""
 
     caller: str  # type: ignore[assignment]
 
 
 class Decision(BaseModel):
-    """Yes or no, to exactly the call that was shown."""
+    """`approve` decides exactly the call that was shown, or skips a question. `answer` answers a question."""
 
     model_config = ConfigDict(extra="forbid")
 
-    approve: StrictBool
+    approve: StrictBool | None = None
+    answer: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if (self.approve is None) == (self.answer is None):
+            raise ValueError("give either approve or answer")
+        return self
 
 
 @router.get("")
@@ -37,13 +44,13 @@ async def list_approvals(
     run_id: str | None = None,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 10_000,
 ) -> list[ApprovalBody]:
-    """The pending approvals that the caller asked for or may decide, oldest first."""
+    """List the pending approvals and questions that the caller asked for or may decide, oldest first."""
     return [ApprovalBody(**each.to_json()) for each in await runtime.approvals.pending(caller, run_id, limit)]
 
 
 @router.get("/{approval_id}")
 async def get_approval(approval_id: str, runtime: RuntimeDep, caller: CurrentCaller) -> ApprovalBody:
-    """One approval, decided or not."""
+    """Get one approval or question, decided or not."""
     approval = await runtime.approvals.get(approval_id)
     if approval.caller.id != caller.id and not caller.has(approval.role):
         raise NotFound(f"There is no approval {approval_id} that you may see.")
@@ -54,5 +61,9 @@ async def get_approval(approval_id: str, runtime: RuntimeDep, caller: CurrentCal
 async def decide(
     approval_id: str, decision: Decision, runtime: RuntimeDep, caller: CurrentCaller
 ) -> ApprovalBody:
-    """Decides, and resumes the run. The first decision stands, and any other gets 409."""
-    return ApprovalBody(**(await runtime.approvals.decide(approval_id, decision.approve, caller)).to_json())
+    """Decide or answer, and resume the run. The first decision stands, and any other gets 409."""
+    if decision.answer is None:
+        decided = await runtime.approvals.decide(approval_id, bool(decision.approve), caller)
+    else:
+        decided = await runtime.approvals.answer(approval_id, decision.answer, caller)
+    return ApprovalBody(**decided.to_json())

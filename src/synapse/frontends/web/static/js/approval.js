@@ -1,18 +1,18 @@
-// A card that shows exactly what will run, and takes the decision.
+// The card for an approval or a question. It shows exactly what will run, and takes the decision or answer.
 import { get, path, post } from "./api.js";
-import { fill, h } from "./dom.js";
+import { fill, fold, h } from "./dom.js";
 import { json, visible } from "./format.js";
 import { codePanel } from "./markup.js";
-import { badge, button, when } from "./parts.js";
+import { badge, button, field, inlineForm, when } from "./parts.js";
 import { beat } from "./pulse.js";
-import { has } from "./viewer.js";
+import { has, own, recall, remember, viewer } from "./viewer.js";
 
 const LANGUAGES = new Map([
   ["command", "bash"],
   ["code", "python"],
 ]);
 
-/** Every argument in full: short ones as JSON, and commands and longer texts as they are. */
+/** Shows every argument in full: short ones as JSON, and commands and longer texts as they are. */
 export function argumentViews(values) {
   const isLong = ([name, value]) => typeof value === "string" && (LANGUAGES.has(name) || value.includes("\n"));
   const entries = Object.entries(values);
@@ -25,47 +25,89 @@ export function argumentViews(values) {
   ];
 }
 
-/** `asked` is a run's approval event or a filed approval. `refresh()` looks up how it stands. */
-export function approvalCard(asked, ...more) {
-  const address = path`api/approvals/${asked.id}`;
-  const title = h("b", "Approval needed");
-  const footer = h("div.actions", { tabindex: -1 });
-  const element = h(
-    "div.approval",
-    { role: "group", "aria-label": `Approval of ${asked.tool}` },
-    h("p.title", title, badge(asked.effect)),
+function callViews(asked, more) {
+  const preview = asked.preview && codePanel(visible(asked.preview), "diff", "what will change");
+  return [
     h("p", h("strong", asked.tool), " on ", h("strong", asked.host), more),
     asked.reason && h("p.dim", visible(asked.reason)),
-    argumentViews(asked.arguments),
+    preview ? [preview, fold("Its arguments", () => argumentViews(asked.arguments))] : argumentViews(asked.arguments),
+  ];
+}
+
+/** Returns a question's options as buttons, and a field for any other answer. */
+function answerControls({ id, arguments: { options } }, send) {
+  const draft = own(`answer.${id}`);
+  const input = h("input", { name: "answer", required: true, autocomplete: "off", value: recall(draft, "") });
+  input.addEventListener("input", () => remember(draft, input.value));
+  const answer = (text) => send({ answer: text }).then(() => remember(draft, null));
+  const choices = options.map((option) => button(visible(option), () => answer(option)));
+  const label = options.length ? "Or answer in your own words" : "Your answer";
+  return [
+    h("div.actions.options", choices),
+    inlineForm(field(label, input), "Answer", (values) => answer(values.answer)),
+  ];
+}
+
+/**
+ * Returns the card for a run's approval event or a stored approval. `more` follows the host's name.
+ * The card's `refresh()` looks up its status, and `focus()` moves to its first control.
+ */
+export function approvalCard(asked, ...more) {
+  const isQuestion = asked.kind === "question";
+  const address = path`api/approvals/${asked.id}`;
+  const title = h("b", isQuestion ? "Question" : "Approval needed");
+  const footer = h("div.footer", { tabindex: -1 });
+  const element = h(
+    "div.approval",
+    { role: "group", "aria-label": isQuestion ? "Question" : `Approval of ${asked.tool}` },
+    h("p.title", title, !isQuestion && badge(asked.effect)),
+    isQuestion
+      ? [h("p.question", visible(asked.arguments.question)), more.length > 0 && h("p.dim", `On ${asked.host}`, more)]
+      : callViews(asked, more),
     footer,
   );
 
-  async function decide(approve) {
+  async function send(decision) {
     try {
-      show(await post(address, { approve }));
+      show(await post(address, decision));
     } finally {
       await refresh();
-      footer.focus({ preventScroll: true });
       dispatchEvent(new CustomEvent("decided", { detail: asked.run_id }));
       beat();
     }
   }
 
-  function show({ status, role, decided_by, expires_at }) {
-    if (element.dataset.status === status) return;
-    element.dataset.status = status;
-    if (status !== "pending") {
-      fill(title, "Approval");
-      return fill(footer, badge(status), decided_by && h("span.dim", `by ${decided_by}`));
+  function pendingViews({ role, caller, expires_at }) {
+    const expiry = h("span.dim", "Expires ", when(expires_at));
+    const decide = (label, approve, kind) => button(label, () => send({ approve }), kind);
+    if (!has(role) && !(isQuestion && caller === viewer.caller.id)) {
+      return h("div.actions", `Waiting for the ${role} role.`, expiry);
     }
-    const choice = [button("Approve", () => decide(true), "primary"), button("Decline", () => decide(false))];
-    fill(footer, has(role) ? choice : `Waiting for the ${role} role.`, h("span.dim", "Expires ", when(expires_at)));
+    if (isQuestion) return [answerControls(asked, send), h("div.actions", decide("Skip", false, "quiet"), expiry)];
+    return h("div.actions", decide("Approve", true, "primary"), decide("Decline", false), expiry);
+  }
+
+  function show(stored) {
+    const { status, decided_by, answer } = stored;
+    if (element.dataset.status === status || (element.dataset.status ?? "pending") !== "pending") return;
+    element.dataset.status = status;
+    if (status === "pending") return fill(footer, pendingViews(stored));
+    const hadFocus = footer.contains(document.activeElement);
+    fill(title, isQuestion ? "Question" : "Approval");
+    const outcome = h("div.actions", badge(status), decided_by && h("span.dim", `by ${decided_by}`));
+    fill(footer, answer && h("p.passage", answer), outcome);
+    if (hadFocus) footer.focus({ preventScroll: true });
   }
 
   async function refresh() {
     if ((element.dataset.status ?? "pending") === "pending") await get(address).then(show, () => {});
   }
 
+  function focus() {
+    element.scrollIntoView({ block: "nearest" });
+    footer.focus({ preventScroll: true });
+  }
+
   if (asked.status) show(asked);
-  return { element, refresh, tool: asked.tool };
+  return { element, refresh, focus, isQuestion, tool: asked.tool, answer: (text) => send({ answer: text }) };
 }

@@ -17,7 +17,8 @@ export function recall(key, otherwise) {
 
 export function remember(key, value) {
   try {
-    localStorage.setItem(`synapse.${key}`, JSON.stringify(value));
+    if (value == null) localStorage.removeItem(`synapse.${key}`);
+    else localStorage.setItem(`synapse.${key}`, JSON.stringify(value));
   } catch {}
 }
 
