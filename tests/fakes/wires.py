@@ -162,8 +162,8 @@ def gemini(*parts, finish="STOP"):
     return _data(*({"candidates": [candidate], **head} for candidate in candidates))
 
 
-def responses(*items):
-    """OpenAI's Responses API. An item is text or a dict."""
+def responses(*items, status="completed", reason=None):
+    """OpenAI's Responses API. An item is text or a dict. With no `status`, the stream just ends."""
     head = {"id": "resp_1", "object": "response", "created_at": 1, "model": "gpt-6.1-terra", "output": []}
     events = [{"type": "response.created", "response": {**head, "status": "in_progress"}}]
     for index, item in enumerate(items):
@@ -185,5 +185,6 @@ def responses(*items):
         events += [added, *deltas, done]
     usage = {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
     usage |= {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 5}}
-    events.append({"type": "response.completed", "response": {**head, "status": "completed", "usage": usage}})
+    ending = {"status": status, "usage": usage, "incomplete_details": reason and {"reason": reason}}
+    events += [{"type": f"response.{status}", "response": {**head, **ending}}] if status else []
     return _named(*({**event, "sequence_number": number} for number, event in enumerate(events)))

@@ -173,3 +173,9 @@ async def test_ollama_gets_its_modelfiles_sampling_values(connect, wire):
     wire.script(chat("ok"))
     await (await connect("ollama")).complete(PLAIN)
     assert (wire.sent["temperature"], wire.sent["top_p"]) == (0.6, 0.95)
+
+
+async def test_mistrals_thinking_chunks_are_no_part_of_the_answer(connect, wire):
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}
+    wire.script(chat({"content": [thinking]}, {"content": [{"type": "text", "text": "An "}]}, "answer."))
+    assert (await (await connect("mistral")).complete(PLAIN)).message.text == "An answer."

@@ -26,8 +26,6 @@ from synapse.synth.tasks import OutputContext
 
 RETRIES = 3
 
-#: Their structured output refuses a schema whose root is not an object.
-_OBJECTS_ONLY = ("openai", "groq", "openrouter")
 _FORMS = {
     "json": "Reply with JSON only, matching this JSON Schema:",
     "xml": "Reply with XML only, with an element for each property of this JSON Schema:",
@@ -47,7 +45,7 @@ async def prompt(task: OutputContext) -> Any:
         host, context = await task.open()
         context.budget.reserve()
         provider = host.models.targets.resolve(config.llm_name, config.executor).provider
-        request = await _request(task, output.schema, objects_only=provider.name in _OBJECTS_ONLY)
+        request = await _request(task, output.schema, objects_only=provider.needs_object_schema)
         request = replace(
             request,
             messages=[replace(message, text=host.secrets.mask(message.text)) for message in request.messages],

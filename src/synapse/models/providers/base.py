@@ -36,6 +36,8 @@ class Provider:
     more_context = "Set LLM_MODEL to a model with a larger context"
     #: Whether its API has a field that marks a tool's result as an error.
     marks_failed_results = False
+    #: Whether its structured output refuses a schema whose root is not an object.
+    needs_object_schema = False
     #: Whether it cuts a prompt that is too long instead of refusing it.
     truncates_prompts = False
 

@@ -13,6 +13,7 @@ class Groq(Provider):
     default_model = "openai/gpt-oss-120b"
     default_url = "https://api.groq.com/openai/v1"
     key_variables = ("GROQ_API_KEY",)
+    needs_object_schema = True
 
     def is_malformed_call(self, error: dict[str, Any]) -> bool:
         return error.get("code") == "tool_use_failed"

@@ -22,7 +22,7 @@ class OpenAI(Provider):
     default_embedding_model = "text-embedding-3-small"
     default_url = "https://api.openai.com/v1"
     key_variables = ("OPENAI_API_KEY",)
-    single_vendor = True
+    single_vendor = needs_object_schema = True
 
     def sdk_model(self, target: ModelConfig, http: httpx2.AsyncClient) -> SdkModel:
         from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings

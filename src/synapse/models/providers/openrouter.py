@@ -19,6 +19,7 @@ class OpenRouter(Provider):
     default_model = "anthropic/claude-sonnet-5.5"
     default_url = "https://openrouter.ai/api/v1"
     key_variables = ("OPENROUTER_API_KEY",)
+    needs_object_schema = True
 
     def key_test(self, key: str) -> tuple[str, dict[str, str]]:
         # Its list of models needs no key.
