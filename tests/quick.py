@@ -12,7 +12,7 @@ SLOW_NAMES = {
     *("need_program", "need_data", "unavailable"),  # Other programs and public data: see needs.py.
     *("executable", "Popen"),  # Another Python, or a server.
     *("Runtime", "create_runtime", "Bot"),  # DBOS.
-    "ScriptedModel",  # The model's server, and the SDK that talks to it.
+    "serve_forever",  # A stand-in on loopback, the scripted model included.
 }
 
 
