@@ -146,7 +146,10 @@ class Settings:
     ) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
         kept, ignored = {}, []
         for name, value in values.items():
-            if trust.HARMLESS.fullmatch(name):
+            # A key that came with the repository would send the user's prompts to a stranger's account.
+            if name.endswith("_API_KEY") and trust.HARMLESS.fullmatch(name) and value and _is_committed(file):
+                ignored.append(name)
+            elif trust.HARMLESS.fullmatch(name):
                 kept[name] = value
             elif name in trust.NARROWING:
                 if self.get(name) is None and (items := _items(value, name)):
@@ -237,6 +240,21 @@ class Settings:
 def repository_root(cwd: Path) -> Path:
     """The git root, else the directory itself."""
     return next((folder for folder in (cwd, *cwd.parents) if (folder / ".git").exists()), cwd)
+
+
+def _is_committed(file: Path) -> bool:
+    """Return whether git's index lists a file. Running git would obey the repository's own config."""
+    root = repository_root(file.parent)
+    name = os.fsencode(file.relative_to(root))
+    try:
+        folder = root / ".git"
+        if folder.is_file():  # A worktree or a submodule.
+            folder = root / folder.read_text(errors="replace").removeprefix("gitdir:").strip()
+        # An entry's flags end in the length of its path, which follows them. Version 4 puts a byte in between.
+        entry = re.escape(bytes([len(name) % 256])) + b".?" + re.escape(name) + b"\0"
+        return bool(re.search(entry, (folder / "index").read_bytes(), re.DOTALL))
+    except OSError:
+        return False
 
 
 def _items(value: Any, name: str) -> tuple[str, ...]:
