@@ -33,6 +33,8 @@ from synapse.policy.secrets import Secrets
 log = logging.getLogger(__name__)
 
 _MAX_EVENT_CHARS = 20_000
+#: A larger result is masked off the event loop.
+_MAX_INLINE_MASK_BYTES = 50_000
 _MAX_FILE_EVENT_CHARS = 500
 #: These end the run, so they are never turned into a tool's failure.
 _FATAL = (errors.RunStopped, errors.StoreError, errors.ModelError)
@@ -203,7 +205,9 @@ class Gate:
                     value = await tool.function(**arguments)
                 elif inspect.isawaitable(value := await in_thread(tool.function, **arguments)):
                     value = await value
-            call = _with_value(call, tool, arguments, self.redacted_json(value, _source(context, tool)))
+            call = _with_value(
+                call, tool, arguments, await self._redacted_result(value, _source(context, tool))
+            )
         except _FATAL:
             raise
         except Exception as error:
@@ -215,13 +219,15 @@ class Gate:
                 )
         return replace(call, elapsed_ms=round((time.perf_counter() - started) * 1000, 2))
 
-    def redacted_json(self, value: Any, source: str = "") -> Any:
-        """Any value as JSON data, with secrets masked."""
-        try:
-            text: str | bytes = to_json(value, fallback=str, inf_nan_mode="null", bytes_mode="base64")
-        except ValueError:  # File names and logs bring lone surrogates, which are not UTF-8.
-            text = json.dumps(value, default=str, ensure_ascii=False).encode(errors="replace")
-        return self.secrets.mask(json.loads(text), source)
+    def redacted_json(self, value: Any) -> Any:
+        """Return any value as JSON data, with secrets masked."""
+        return self.secrets.mask(json.loads(_as_json(value)))
+
+    async def _redacted_result(self, value: Any, source: str) -> Any:
+        data = json.loads(text := _as_json(value))
+        if len(text) > _MAX_INLINE_MASK_BYTES:
+            return await in_thread(self.secrets.mask, data, source)
+        return self.secrets.mask(data, source)
 
     def revealed(self, context: Context, tool: str | Tool, outcome: ToolResult) -> Any:
         """Return a result with its secret fields, such as a login's token, for a synth to keep and pass on."""
@@ -234,6 +240,13 @@ class Gate:
             log.debug("Tool %s raised", call.tool, exc_info=error)
             message = f"{type(error).__name__}: {error}"
         return replace(call, status=_status(error), error=self.redacted_json(message))
+
+
+def _as_json(value: Any) -> bytes:
+    try:
+        return to_json(value, fallback=str, inf_nan_mode="null", bytes_mode="base64")
+    except ValueError:  # File names and logs bring lone surrogates, which are not UTF-8.
+        return json.dumps(value, default=str, ensure_ascii=False).encode(errors="replace")
 
 
 def _with_value(call: ToolResult, tool: Tool, arguments: Mapping[str, Any], value: Any) -> ToolResult:

@@ -79,6 +79,9 @@ def test_a_token_is_masked_by_its_format(token):
         "password_file: /run/secrets/db1",
         "secretName: tls-cert-2026",
         "max_tokens: 128000",
+        "public_key: a1B2c3D4e5F6g7H8i9J0",
+        "project_key: SHOP-2026",
+        "${DB_PASSWORD:?set it}",
         "nextPageToken=CAoQAA1234",
         "proxy_pass http://127.0.0.1:8000;",
         "Failed password for root from 10.0.0.5 port 22",
@@ -92,6 +95,14 @@ def test_a_token_is_masked_by_its_format(token):
 )
 def test_ordinary_text_is_left_alone(line):
     assert Secrets().mask(line) == line
+
+
+@pytest.mark.parametrize(
+    ("line", "value"),
+    [("STRIPE_KEY={}", LONG), ("  password: {}", "correct_horse"), ("api_key: {}", "abcdefghijkl")],
+)
+def test_a_value_is_masked_by_its_name_and_its_look(line, value):
+    assert Secrets().mask(line.format(value)) == line.format(MASK)
 
 
 def test_a_private_key_is_masked_line_by_line():

@@ -29,6 +29,13 @@ _KEY_NAME = (
     r".*(secret|token|api_?key|(secret|access|private|signing|encryption|master|license|auth|app|client|account"
     r"|subscription|preshared)_?key(_base|_data)?)"
 )
+#: A name such as `STRIPE_KEY`, whose value is a secret if it looks random.
+_OTHER_KEY_NAME = (
+    r"(?!.*(pub|cache|primary|foreign|sort|partition|row|object|s3|idempotency|host|gpg|rating|group|dedup|site))"
+    r".+_key"
+)
+#: How much of a long value is looked at to decide whether it is a secret.
+_JUDGED_CHARS = 200
 #: Cursors and parsers' tokens, which a model has to read and pass on.
 _NOT_A_KEY_NAME = (
     r"(.*_)?(page|next|continuation|pagination|sync|cursor|resume|cancel|cancellation|idempotency|client_request"
@@ -52,13 +59,15 @@ def is_secret(name: str, value: str) -> bool:
 
 def is_secret_field(name: str, value: str) -> bool:
     """Return whether a field of structured data, such as `{"apiKey": "…"}`, holds a secret."""
-    kind = _kind_of(name)
+    kind, value = _kind_of(name), value[:_JUDGED_CHARS]
     if (
         not kind
         or is_placeholder(value)
         or compiled(r"(~|\.{0,2})/[a-z.][\w.-]*(/[\w.-]+)+|\w+://.*").fullmatch(value)
     ):
         return False
+    if kind == "other key":
+        return bool(compiled(r"(?=.*[A-Za-z0-9]{16})(?=.*\d)(?=.*[A-Za-z])[\w+/=-]+").fullmatch(value))
     has_digit = any(map(str.isdigit, value))
     # The name of a variable, or a label such as "Enter your password".
     if not has_digit and compiled(
@@ -79,7 +88,7 @@ def is_placeholder(value: str) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def _kind_of(name: str) -> str:
-    """Classify a name by its last words as "password", "key" or "". `password_file` names neither."""
+    """Classify a name by its last words as "password", "key" or "other key". `password_file` is none."""
     if not any(word in name[-16:].lower() for word in _NAME_KEYWORDS):
         return ""
     words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[-. ]", "_", name[-100:]).lower().strip("_")
@@ -91,7 +100,7 @@ def _kind_of(name: str) -> str:
         )
     if compiled(_KEY_NAME).fullmatch(words):
         return "" if compiled(_NOT_A_KEY_NAME).fullmatch(words) else "key"
-    return ""
+    return "other key" if compiled(_OTHER_KEY_NAME).fullmatch(words) else ""
 
 
 class Rule(NamedTuple):
@@ -154,7 +163,10 @@ def _assignments(text: str, start: int, end: int) -> Iterator[Span]:
     sign = compiled(
         rf"""(?i:{"|".join(_NAME_KEYWORDS)})\w{{0,6}}(?P<sign>\\?["']?\]?[ \t]*(?::=|=>|=(?!=)|:(?!:))[ \t]*)"""
     )
+    masked_to = start
     for found in sign.finditer(text, start, end):
+        if found.start() < masked_to:
+            continue
         before = text[max(start, found.start("sign") - 100) : found.start("sign")]
         name = _leading(r"[\w.-]*", before[::-1])[::-1]
         if not (kind := _kind_of(name)) or not (
@@ -169,7 +181,7 @@ def _assignments(text: str, start: int, end: int) -> Iterator[Span]:
             # In `input("Password: ") + "x"` the quote closes a string.
             closes = text.count(match["quote"], max(start, found.end() - 500), found.end()) % 2
             if not (closes and match["quoted"][0] in " ,)];") and is_secret_field(name, match["quoted"]):
-                yield low, high
+                yield low, (masked_to := high)
             continue
         value = text[low:high]
         if lead.endswith(("?", "&", ";")):  # A query or a connection string.
@@ -182,15 +194,23 @@ def _assignments(text: str, start: int, end: int) -> Iterator[Span]:
         if not is_secret_field(name, bare) or (text[low - 1] in "\"'" and bare[0] in ",)];"):
             continue
         alone = not lead.strip(" \t-+#>0123456789:|") and not text[high : min(end, high + 2)].strip(" \t\r#")
-        if is_setting or _is_literal(bare, kind, alone=alone and bare == value, spaced=found["sign"] != "="):
-            yield low, low + len(value if alone and not is_setting else bare)
+        if is_setting or _is_literal(
+            bare[:_JUDGED_CHARS], kind, found["sign"], alone=alone and bare == value
+        ):
+            yield low, (masked_to := low + len(value if alone and not is_setting else bare))
 
 
-def _is_literal(value: str, kind: str, *, alone: bool, spaced: bool) -> bool:
+def _is_literal(value: str, kind: str, sign: str, *, alone: bool) -> bool:
     """Tell an unquoted value in a config file or a log from an expression in code or a word in a sentence.
 
-    `alone` says that the assignment is all of its line, and `spaced` that it is not a plain `name=value`.
+    `alone` says that the assignment is all of its line, as in YAML and INI files.
     """
+    if (
+        alone
+        and ":" in sign
+        and compiled(r"(?!.*(pass|secret|token|key))[a-z]+(_[a-z]+)*\d*").fullmatch(value)
+    ):
+        return len(value) >= 6
     if compiled(
         r"[!&*@-]?[\w.:?]*[(\[<{].*|[A-Za-z_]\w*(\??\.[A-Za-z_]\w*)+!?|[a-z]+(_[a-z]+)+\d?|[|>][-+]?"
     ).fullmatch(value):
@@ -199,7 +219,7 @@ def _is_literal(value: str, kind: str, *, alone: bool, spaced: bool) -> bool:
         return not (value.isdigit() and len(value) < 6) and not value.startswith(("_", "!Ref", "!vault"))
     if compiled(r"(?i).*(password|secret|token|key|str)").fullmatch(value):
         return False
-    return len(value) >= 20 or (kind == "password" and len(value) >= 6 and (alone or not spaced))
+    return len(value) >= 20 or (kind == "password" and len(value) >= 6 and (alone or sign == "="))
 
 
 def _private_keys(text: str, start: int, end: int) -> Iterator[Span]:
@@ -245,7 +265,7 @@ RULES = (
     ),
     _pattern(
         "authorization",
-        r"""(?i)authorization\\?["']?\]?[ \t]*[:=][ \t]*\[?\\?["']?(?:(?:bearer|basic|token|bot|apikey|api-key|digest|negotiate) +|(?=[\w+/=.~-]{0,40}\d))(?P<value>[\w+/=.~:-]{4,})""",  # noqa: E501
+        r"""(?i)authorization\\?["']?\]?[ \t]*[:=][ \t]*\[?\\?["']?(?:(?:bearer|basic|token|bot|apikey|api-key|digest|negotiate) +|(?=[\w+/=.~-]{0,40}\d))(?P<value>[\w+/=.~:-]{4,}+)(?!\()""",  # noqa: E501
         unless=_PROSE,
     ),
     _pattern("bearer", r"(?i)\bbearer +(?=[\w+/=.~-]{0,40}\d|[\w+/=.~-]{20})(?P<value>[\w+/=.~-]{6,})"),
@@ -275,7 +295,7 @@ RULES = (
     _option("mosquitto_ ipmitool sqlcmd zip", r"-P[ \t]+"),
     _pattern(
         "curl",
-        r"""\bcurl\b[^\n|]{0,2000}? (?:-[a-zA-Z]{0,5}[uU]|--(?:proxy-)?user)[ =]*"""
+        r"""\bcurl\b(?:(?!curl )[^\n|]){0,2000}? (?:-[a-zA-Z]{0,5}[uU]|--(?:proxy-)?user)[ =]*"""
         r"""["']?[^\s:"']{0,200}:(?P<value>[^\s"'`]+)""",
     ),
     _pattern("smbclient", r"""\bsmbclient\b[^\n|]{0,500}? -U *["']?[^\s%]{1,200}%(?P<value>[^\s"'`]+)"""),
