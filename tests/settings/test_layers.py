@@ -23,7 +23,7 @@ def test_each_source_beats_the_next(workspace, monkeypatch):
     def limit(**flags):
         return Settings(flags, trust=True).agent.max_iterations
 
-    assert limit() == 20
+    assert limit() == 100
     (home / ".env").write_text("SYNAPSE_MAX_ITERATIONS=1")
     assert limit() == 1
     write_rc(workspace, {"// note": "x", "defaults": {"// note": "y", "max_iterations": 2}})
