@@ -23,8 +23,11 @@ let leaving = new AbortController();
 export const screenNames = () => Object.keys(SCREENS).filter((name) => has(SCREENS[name]));
 export const titleOf = (name) => name[0].toUpperCase() + name.slice(1);
 
+/** The parts of the address before any `?`: the screen's name, and its arguments. */
+const route = () => location.hash.split("?")[0].split("/").slice(1);
+
 export function currentScreen() {
-  const name = location.hash.split("/")[1];
+  const name = route()[0];
   return Object.hasOwn(SCREENS, name) ? name : "chat";
 }
 
@@ -41,7 +44,7 @@ export async function refresh() {
   let content;
   try {
     const { show } = await import(`./screens/${name}.js`);
-    const parts = location.hash.startsWith(`#/${name}/`) ? location.hash.split("/").slice(2) : [];
+    const parts = route()[0] === name ? route().slice(1) : [];
     content = await show(signal, ...parts.map(decodeURIComponent));
   } catch (error) {
     content = [heading(titleOf(name)), h("p.fault", { role: "alert" }, error.message)];

@@ -1,61 +1,68 @@
 // Tables. `columns` maps each title to a function of a row. On a phone each row is a card, led by its first column.
 import { fill, h } from "./dom.js";
+import { LiveList } from "./live-list.js";
 import { button, empty } from "./parts.js";
 
 const PAGE = 50;
+const MAX_RELOADED = 1000;
+
+const tableRow = (row, columns) =>
+  h(
+    "tr",
+    Object.entries(columns).map(([title, cell]) => h("td", { "data-title": title }, cell(row))),
+  );
+
+function tableAround(body, columns) {
+  const titles = Object.keys(columns).map((title) => h("th", { scope: "col" }, title));
+  return h("table.list", h("thead", h("tr", titles)), body);
+}
 
 export function table(rows, columns, nothing) {
   if (!rows.length) return empty(nothing);
-  const cells = (row) => Object.entries(columns).map(([title, cell]) => h("td", { "data-title": title }, cell(row)));
-  return h(
-    "table.list",
-    h(
-      "thead",
-      h(
-        "tr",
-        Object.keys(columns).map((title) => h("th", { scope: "col" }, title)),
-      ),
-    ),
-    h(
-      "tbody",
-      rows.map((row) => h("tr", cells(row))),
-    ),
-  );
+  const lines = rows.map((row) => tableRow(row, columns));
+  return tableAround(h("tbody", lines), columns);
 }
 
 /**
- * A table that keeps up with the server while nobody is using it. `load(filter, limit, lastRow)` gives the
- * newest rows, or with `paged`, those after `lastRow`. `apply(filter)` loads it again.
+ * A table that keeps up with the server. `load(filter, limit, lastRow)` gives the newest rows, or with `paged`,
+ * those after `lastRow`. `apply(filter)` loads it again. `nothing` is the text for no rows, or a function of the
+ * filter that gives it.
  */
-export async function liveTable(load, columns, nothing, signal, { paged = false } = {}) {
+export async function liveTable(load, columns, nothing, signal, { paged = false, filter = {} } = {}) {
+  const body = new LiveList(h("tbody"), (row) => tableRow(row, columns));
+  const [whole, none, more] = [tableAround(body.element, columns), empty(), button("Older", older)];
   const element = h("div");
-  let [filter, rows] = [{}, []];
+  let rows = [];
 
-  function draw(page) {
-    fill(element, table(rows, columns, nothing), paged && page.length === PAGE && button("Older", older));
+  function draw(loaded, mayHaveMore) {
+    body.show((rows = loaded));
+    fill(none, typeof nothing === "function" ? nothing(filter) : nothing);
+    const wanted = rows.length ? whole : none;
+    if (element.firstChild !== wanted) fill(element, wanted, more);
+    more.hidden = !(paged && mayHaveMore);
   }
 
   async function older() {
+    const asked = filter;
     const page = await load(filter, PAGE, rows.at(-1));
-    rows = [...rows, ...page];
-    draw(page);
+    if (filter === asked) draw([...rows, ...page], page.length === PAGE);
   }
 
   async function apply(wanted = filter) {
     filter = wanted;
     const page = await load(wanted, PAGE);
-    if (filter === wanted) draw((rows = page));
+    if (filter === wanted) draw(page, page.length === PAGE);
   }
 
   async function keepUp() {
-    const before = rows;
-    const page = await load(filter, PAGE);
-    const inUse = element.contains(document.activeElement) || element.querySelector("details[open]");
-    if (rows === before && !inUse && JSON.stringify(page) !== JSON.stringify(rows)) draw((rows = page));
+    const [before, asked, limit] = [rows, filter, Math.ceil(Math.max(rows.length, 1) / PAGE) * PAGE];
+    if (limit > MAX_RELOADED) return;
+    const page = await load(filter, limit);
+    if (rows === before && filter === asked) draw(page, page.length === limit);
   }
 
   await apply();
   // A failure shows as NO SIGNAL in the header.
-  addEventListener("pulse", () => (paged && rows.length > PAGE) || keepUp().catch(() => {}), { signal });
+  addEventListener("pulse", () => keepUp().catch(() => {}), { signal });
   return { element, apply };
 }
