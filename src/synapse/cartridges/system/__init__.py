@@ -8,6 +8,7 @@ from pathlib import Path
 
 from synapse.cartridges.deps import CartridgeDeps
 from synapse.cartridges.system import disks, endpoints, filesystem, journal, logs, processes, resources, units
+from synapse.cartridges.system.settings import SystemSettings
 from synapse.core import Cartridge, Context
 
 _HERE = Path(__file__).parent
@@ -47,4 +48,7 @@ def load(services: CartridgeDeps) -> list[Cartridge]:
     system.tool(effect="destructive", assess=processes.assess_stop)(processes.stop_process)
     for tool in filesystem.tools():
         system.add(tool)
+    for tool in system.tools:
+        if tool.effect == "read":
+            tool.role = services.settings.section(SystemSettings).read_role
     return [system]

@@ -1,6 +1,7 @@
 """Where the system cartridge finds logs."""
 
 from pathlib import Path
+from typing import Literal
 
 from synapse.settings import Section, setting
 
@@ -16,4 +17,9 @@ class SystemSettings(Section):
     journal_directory: Path | None = setting(
         "SYNAPSE_JOURNAL_DIRECTORY",
         doc="A folder of journal files to read, such as the host's in a container. Unset: this machine's.",
+    )
+    read_role: Literal["admin", "moderator"] = setting(
+        "SYNAPSE_SYSTEM_READ_ROLE",
+        default="admin",
+        doc="The least role that may use the system tools that only read: disks, processes, services and logs.",
     )
