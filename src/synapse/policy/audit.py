@@ -1,17 +1,20 @@
-"""The audit log: every call's outcome, each write's intent before it, refusals and decisions."""
+"""The audit log: every call's outcome, each write's intent before it, refusals, decisions and changes."""
 
 from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
+from synapse.core.callers import Caller
+from synapse.core.run import new_id
 from synapse.core.tool_result import ToolResult
 from synapse.store.batch_writer import BatchWriter
+from synapse.store.search import contains, has_words
 from synapse.store.tables.runs import audit
 
 if TYPE_CHECKING:
@@ -22,7 +25,7 @@ _MAX_KEPT_CHARS = 20_000
 
 @dataclass(frozen=True)
 class AuditEntry:
-    """One entry of the audit log. `phase` is intent, outcome, refusal or decision."""
+    """One entry of the audit log. `phase` is intent, outcome, refusal, decision or change."""
 
     at: float
     run_id: str
@@ -66,6 +69,12 @@ class AuditLog:
             detail["value"] = outcome.value if small else outcome.text[:_MAX_KEPT_CHARS]
         self.add(entry_for(context, phase, outcome, outcome.status, detail or None))
 
+    async def record_change(self, caller: Caller, host: str, action: str, **details: Any) -> None:
+        """Commit an entry for a change that a caller made outside a run, such as `schedule.remove`."""
+        who = (caller.id, caller.role, host)
+        self.add(AuditEntry(time.time(), "", new_id(), "change", *who, action, details, "write", "ok"))
+        await self.flush()
+
     async def claim(self, context: Context, intended: ToolResult) -> bool:
         """Commit the intent to write. Return False if this step has already claimed it."""
         entry = entry_for(context, "intent", intended, "started")
@@ -96,12 +105,20 @@ class AuditLog:
         before: int | None = None,
         writes_only: bool = False,
         caller_prefix: str = "",
+        text: str = "",
+        containing: Mapping[str, str | None] | None = None,
         **equal: str | None,
     ) -> list[AuditEntry]:
-        """Return the newest entries first. Further keywords filter by column: `caller=`, `run_id=`, `phase=`."""
+        """Return the newest entries first. Further keywords filter by column: `caller=`, `run_id=`, `phase=`.
+
+        `containing` filters columns by a part of their value, and `text` searches the call and its caller.
+        """
         await self._writer.flush()
         query = sa.select(audit).order_by(audit.c.id.desc()).limit(limit)
         query = query.where(*(audit.c[name] == value for name, value in equal.items() if value is not None))
+        query = query.where(*(contains(audit.c[k], part) for k, part in (containing or {}).items() if part))
+        searched = (audit.c.tool, audit.c.caller, audit.c.host, audit.c.status, audit.c.run_id)
+        query = query.where(has_words(text, *searched, audit.c.arguments, audit.c.detail))
         if before is not None:
             query = query.where(audit.c.id < before)
         if caller_prefix:
