@@ -11,6 +11,7 @@ from synapse.agent.guided import steps as guided
 from synapse.agent.loop import Loop
 from synapse.agent.model_call import ask_model
 from synapse.agent.preamble import Preamble
+from synapse.agent.short_call import ShortCall
 from synapse.agent.truncation import read_output
 from synapse.core import Cartridge, Context
 from synapse.core.events import Note
@@ -36,6 +37,7 @@ class Agent:
         self.settings = settings
         self.models = models
         self.functions = functions
+        self._short_call = ShortCall(functions, db)
 
     def add_tools(self, core: Cartridge) -> None:
         """Add the tools that belong to the loop itself."""
@@ -87,7 +89,7 @@ class Agent:
         prepared, tried = await context.step("prepare", prepare), ""
         if "near" in prepared:
             near += map(Version.from_json, prepared["near"])
-            ending: HandlerResult | str = ""
+            ending = await self._short_call.ask(context, model, near)
             if not ending and prepared["guided"]:
                 ending = await guided.solve(context, model, self.functions, near) or ""
             if isinstance(ending, HandlerResult):
@@ -106,6 +108,6 @@ class Agent:
         if not learning.stands_alone or not all(may_call(context.run, tools[name]) for name in (DEFINE, RUN)):
             return {}
         # A function that fits but was passed over needs repair, and `--fresh` asks for a new look.
-        near: list[Version] = []
+        near = [] if learning.match or context.run.fresh else await self.functions.near(context)
         is_guided = model.is_small and guided.is_lookup(context.run.request)
         return {"near": [each.to_json() for each in near], "guided": is_guided} if near or is_guided else {}
