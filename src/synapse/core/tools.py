@@ -33,6 +33,8 @@ class Assessment:
     reason: str = ""
     #: The least role that may approve. Unset: the tool's own role.
     approver: Role | None = None
+    #: Shown with the approval: a unified diff of the files that the call will change.
+    preview: str = ""
 
 
 Assess = Callable[["Context", dict[str, Any]], Assessment | Awaitable[Assessment]]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import difflib
-import hashlib
 import inspect
 import json
 import logging
@@ -17,7 +16,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from synapse import errors
-from synapse.core.approvals import Approval
+from synapse.core.approvals import Approval, approval_id
 from synapse.core.callers import Role
 from synapse.core.checkpoints import NoCheckpointer
 from synapse.core.context import Context
@@ -105,7 +104,7 @@ class Gate:
         role = assessment.approver or tool.role
         asks = _asks(context, assessment) and not any(grant.covers(call, role) for grant in context.grants)
         if asks and not await self.confirm(
-            context, tool.name, call.arguments, call.effect, role, assessment.reason
+            context, tool.name, call.arguments, call.effect, role, assessment.reason, assessment.preview
         ):
             refusal = f"{tool.name} was not approved. Do not try it again, or another way."
             return replace(call, status="declined", error=refusal)
@@ -154,29 +153,23 @@ class Gate:
         effect: Effect,
         role: Role,
         reason: str = "",
+        preview: str = "",
     ) -> bool:
         """Asks for one approval under the context's key, and audits the decision."""
-        identity = json.dumps([context.run.id, context.key, name, arguments], sort_keys=True)
-        host = context.scope.workspace.host
-        reason = self.secrets.mask(reason)
-        approval_id = hashlib.sha256(identity.encode()).hexdigest()[:20]
         approval = Approval(
-            approval_id,
+            approval_id(context.run.id, context.key, name, arguments),
             context.run.id,
             name,
             arguments,
             effect,
             role,
             context.caller,
-            host,
-            reason,
+            context.scope.workspace.host,
+            self.secrets.mask(reason),
             context.key,
+            preview=self.secrets.mask(preview),
         )
-        context.emit(
-            ApprovalAsked(
-                id=approval_id, tool=name, arguments=arguments, effect=effect, host=host, reason=reason
-            )
-        )
+        context.emit(ApprovalAsked.of(approval))
         call = ToolResult(name, arguments, "ok", effect=effect)
         if context.approve is None:
             self.audit.add(entry_for(context, "decision", call, "unanswered"))
