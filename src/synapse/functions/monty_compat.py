@@ -20,13 +20,8 @@ _NATIVE_MODULES = {
 #: Names that mean one thing only, so that a forgotten import does no harm.
 _IMPLIED_MODULES = {
     *_NATIVE_MODULES,
-    "glob",
-    "shutil",
-    "platform",
-    "socket",
-    "psutil",
-    "subprocess",
-    "requests",
+    *("glob", "shutil", "platform", "socket", "psutil", "subprocess", "requests", "configparser", "gzip"),
+    *("heapq", "ipaddress", "operator", "textwrap", "urllib", "zoneinfo"),
 }
 _IMPLIED_NAMES = {
     "Path": "pathlib.Path",
