@@ -24,7 +24,7 @@ _NUMBER_NAMES = ("number", "other_number")
 
 def free_name(name: str, taken: Collection[str]) -> str:
     """Return a valid function name that is no tool's."""
-    name = name if re.fullmatch(r"[a-z]+(_[a-z]+)+", name) else "look_up"
+    name = name if re.fullmatch(r"[a-z]+(_[a-z0-9]+)+", name) else "look_up"
     return f"{name}_answer" if name in taken else name
 
 
@@ -81,9 +81,11 @@ def generalised(
         ):
             arguments[name], worded[name] = int(figure) if figure is not None and is_count else word, word
             function.args.args.append(ast.arg(name, ast.Name("int" if is_count else "str")))
-    lifted = {part.lower() for name, word in worded.items() for part in re.findall(r"[A-Za-z]+", word)
+    lifted = {part.lower() for name, word in worded.items() for part in re.findall(r"[A-Za-z0-9]+", word)
               if name not in source.arguments}  # fmt: skip
-    parts = [part for part in function.name.split("_") if part not in lifted]
+    parts = [
+        part for part in function.name.split("_") if part.rstrip("s") not in lifted and part not in lifted
+    ]
     if len(parts) < function.name.count("_") + 1:
         function.name = free_name(
             "_".join([*parts, "by", "name"][: max(len(parts), 3 * (len(parts) < 2))]), taken

@@ -48,6 +48,8 @@ class Source:
     is_tool: bool = False
     #: The data holds a word of the request, so a function that finds nothing has probably misread it.
     has_match: bool = False
+    #: The first line of a file that holds such a word.
+    matching_line: str = ""
 
 
 def values_in(request: str) -> list[str]:
@@ -111,7 +113,14 @@ async def _describe(context: Context, path: str, is_folder: bool) -> Source:
         later = [line for line in matching if line not in lines[:_FIRST_LINES]][:_MATCHING_LINES]
         shown = [*lines[:_FIRST_LINES], *(["..."] if later else []), *later]
         sample = "starts:\n" + "\n".join(line[:_LINE_CHARS] for line in shown)
-    return Source(f"File {path} {sample}", {"path": path}, first_line, has_match=bool(matching))
+    shown_match = matching[0][:_LINE_CHARS] if matching and not first_line else ""
+    return Source(
+        f"File {path} {sample}",
+        {"path": path},
+        first_line,
+        has_match=bool(matching),
+        matching_line=shown_match,
+    )
 
 
 def _reader(path: str, header: str) -> str:

@@ -43,7 +43,7 @@ _BODY_TOKENS = 220
 #: Warm enough that a body which the model is unsure of comes out differently.
 _RETRY_TEMPERATURE = 0.7
 _WRITE = "Write it."
-_NAME = {"type": "string", "pattern": "^[a-z]{2,12}(_[a-z]{1,12}){1,3}$"}
+_NAME = {"type": "string", "pattern": "^[a-z]{2,12}(_[a-z0-9]{1,12}){1,3}$"}
 
 #: One worked example, which shows the form of each step.
 _EXAMPLE = (
@@ -165,8 +165,12 @@ async def _agreed(
         except FunctionError as error:
             trouble = str(error).rstrip(".")
             log.debug("It failed: %s", trouble)
-            fix = Message("user", f"That failed: {trouble[:200]}. Write it again.")
-            feedback = [Message("assistant", f"{written}\n```"), fix]
+            line = f" A line is {source.matching_line!r}." if source.matching_line else ""
+            fix = Message(
+                "user", context.gate.secrets.mask(f"That failed: {trouble[:200]}.{line} Write it again.")
+            )
+            # A model that is shown its mistake twice tends to copy it, so the second time it starts afresh.
+            feedback = [] if feedback else [Message("assistant", f"{written}\n```"), fix]
             continue
         same = [each for each in candidates if _comparable(each.value) == _comparable(value)]
         # Mistakes tend to find nothing, so that they agree by chance: such an answer takes three.
