@@ -8,4 +8,9 @@ while [ -L "$script" ]; do
 done
 root=$(CDPATH='' cd -- "$(dirname "$script")" && pwd)
 "$root/scripts/setup" run
-exec "$root/.venv/bin/synapse" "$@"
+# Nothing was compiled at install, so bytecode is cached even where PYTHONDONTWRITEBYTECODE is set.
+exec "$root/.venv/bin/python" -P -c '
+import sys
+sys.dont_write_bytecode = False
+from synapse.frontends.cli import main
+main()' "$@"
