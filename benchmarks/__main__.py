@@ -11,6 +11,7 @@ from pathlib import Path
 #: Each benchmark's arguments. `{}` is the folder of public data.
 BENCHMARKS = {
     "repeat": [],
+    "first_answer": [],
     "reuse": ["{}"],
     "model_calls": [],
     "agent_steps": [],
