@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from synapse.app import Synapse
-    from synapse.core import Approval, Assessment, Caller, Cartridge, Context, Event, Result, Tool
+    from synapse.core import Approval, Assessment, Caller, Cartridge, Context, Event, Result, Steering, Tool
     from synapse.errors import BadArguments, Denied, SynapseError, ToolError, Unavailable
     from synapse.settings import Settings
 
@@ -22,6 +22,7 @@ __all__ = [
     "Event",
     "Result",
     "Settings",
+    "Steering",
     "Synapse",
     "SynapseError",
     "Tool",

@@ -15,10 +15,11 @@ from synapse.agent import dispatch
 from synapse.agent.agent import Agent
 from synapse.cartridges.deps import CartridgeDeps
 from synapse.cartridges.loading import load_cartridges
-from synapse.core import LOCAL, Approve, Caller, Cartridge, Context, Event, Result, RunRequest
+from synapse.core import LOCAL, Approve, Caller, Cartridge, Context, Event, Result, RunRequest, Steering
 from synapse.core.context import AskUser
 from synapse.core.registry import CORE, ToolRegistry
 from synapse.core.run import HandlerResult, new_id
+from synapse.core.state import RunState
 from synapse.models import ModelRegistry
 from synapse.policy.audit import AuditLog
 from synapse.policy.gate import Gate
@@ -150,6 +151,7 @@ class Synapse:
         plan: bool = False,
         model: str | None = None,
         listener: Listener | None = None,
+        steering: Steering | None = None,
     ) -> Result:
         """Answer a request, in a new session unless one is given. A failure is a result, not an exception."""
         strategy = "plan" if plan else "loop"
@@ -160,7 +162,7 @@ class Synapse:
             if listener:
                 listener(refused)
             return refused
-        return await self.execute(run, listener=listener, new_session=not session)
+        return await self.execute(run, listener=listener, new_session=not session, steering=steering)
 
     async def stream(self, request: str, **options: Any) -> AsyncIterator[Event]:
         """`ask`, as events; the last is the result. Leaving early cancels the run."""
@@ -182,11 +184,15 @@ class Synapse:
         *,
         listener: Listener | None = None,
         new_session: bool = False,
+        steering: Steering | None = None,
     ) -> Result:
         """Run a request that is already built, with `answer` unless another handler is given."""
         if self._opened is None:
             raise errors.SynapseError("Synapse is not open. Use `async with Synapse() as synapse`.")
-        return await self.runner.run(run, handler or self.answer, listener=listener, new_session=new_session)
+        state = RunState(steering or Steering())
+        return await self.runner.run(
+            run, handler or self.answer, listener=listener, new_session=new_session, state=state
+        )
 
     async def answer(self, context: Context) -> HandlerResult:
         """Return the default handler: fire a synth's trigger, or answer the request by reuse or with a model."""

@@ -56,9 +56,7 @@ class Conversation:
 
     async def prompt(self, context: Context, model: Model, system: str, tools: Sequence[ToolSpec]) -> Prompt:
         """Return the next prompt, after compacting if that is due."""
-        limit = context.scope.settings.section(CompactionSettings).tokens
-        limit = min(limit, model.context_window * 3 // 4) if model.context_window else limit
-        budget = context.budget
+        limit, budget = _token_limit(context, model), context.budget
         # A token is at least a character, so most turns need no count. The last call is for the answer.
         may_be_due = self._chars > max(limit // 4, self._retry_at) and budget.max_calls - budget.started > 1
         if may_be_due and context_window.size(Prompt(self._messages, system, tools)) > limit:
@@ -88,12 +86,36 @@ class Conversation:
             self.add(message)
 
 
-async def _summarise(context: Context, model: Model, messages: Sequence[Message], limit: int) -> str:
+async def summary_of(
+    context: Context, model: Model, history: Sequence[Message], focus: str = ""
+) -> Message | None:
+    """Return a message that stands for a whole conversation, or None if the model gave no usable summary."""
+    limit = _token_limit(context, model)
+    if not (summary := await _summarise(context, model, history, limit, focus)):
+        return None
+    request = Message("user", "<notes>\nThe user had the conversation summarised.\n</notes>")
+    text = (
+        f"{_OPENING}{summary}\n</summary>\n\n{_earlier_requests(history, request, limit // 8)}{request.text}"
+    )
+    return Message(
+        "user", text, shown_tools=next((m.shown_tools for m in reversed(history) if m.shown_tools), None)
+    )
+
+
+def _token_limit(context: Context, model: Model) -> int:
+    limit = context.scope.settings.section(CompactionSettings).tokens
+    return min(limit, model.context_window * 3 // 4) if model.context_window else limit
+
+
+async def _summarise(
+    context: Context, model: Model, messages: Sequence[Message], limit: int, focus: str = ""
+) -> str:
     """Ask for a summary. Return an empty string unless the reply ended normally."""
     window = model.context_window or _SMALL_CONTEXT
     asked = Prompt(
         [Message("user", _transcript(messages, limit * 3 // 4))],
-        f"{prompts.prompt('summary')}\n\nUse at most {min(_MAX_SUMMARY_WORDS, limit // 12)} words.",
+        f"{prompts.prompt('summary')}\n\nUse at most {min(_MAX_SUMMARY_WORDS, limit // 12)} words."
+        + f" The user adds: {focus}" * bool(focus),
         max_tokens=window // 4 if window < _SMALL_CONTEXT else None,
     )
     try:

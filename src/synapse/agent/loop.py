@@ -14,7 +14,8 @@ from synapse.agent.loop_detection import LoopDetector
 from synapse.agent.model_call import ask_model
 from synapse.agent.preamble import Preamble
 from synapse.agent.truncation import MAX_SHOWN_CHARS, shorten
-from synapse.core import Context, ToolResult
+from synapse.core import Context, Steering, ToolResult
+from synapse.core.events import Note
 from synapse.core.registry import CORE
 from synapse.core.run import HandlerResult
 from synapse.errors import ApprovalNeeded, LimitReached, ModelError, RunStopped
@@ -44,6 +45,8 @@ class Loop:
         request = Message("user", prompts.request_text(context, preamble.notes), shown_tools=preamble.tools)
         self._conversation = Conversation(history, request, record)
         self._repeats = LoopDetector()
+        #: The user's messages go to the conversation's own loop, and not to a child agent's.
+        self._takes_steering = record is not None
         #: What the model was told, and what tools returned: the sources that its figures may have.
         self._given = [
             preamble.system,
@@ -73,7 +76,9 @@ class Loop:
         return answer
 
     async def _turn(self) -> HandlerResult | None:
-        context, preamble, add = self._context, self._preamble, self._conversation.add
+        context, preamble = self._context, self._preamble
+        if self._takes_steering and (text := context.state[Steering].take()):
+            await self._steer(text)
         prompt = await self._conversation.prompt(
             context, self._model, preamble.system, preamble.specs(context)
         )
@@ -81,9 +86,25 @@ class Loop:
         guessing = not self._results and not context.run.context and asks_about_state(context.run.request)
         reply = await ask_model(context, self._model, prompt, stream=not guessing)
         if reply.message.calls:
-            add(reply.message)
+            self._conversation.add(reply.message)
             return await self._act([tool_selection.unwrapped(call) for call in reply.message.calls], reply)
-        text = _text_of(reply)
+        return await self._conclude(reply)
+
+    async def _steer(self, text: str) -> None:
+        """Add a message that the user sent during the run, with the files that it mentions."""
+        context = replace(self._context, run=replace(self._context.run, request=text, context=""))
+        lesson_of(context).stands_alone = False  # The answer is no longer to the request alone.
+        offered = prompts.cartridges_of(context, context.gate.registry.offered(context.run))
+        attached = [await each.attachments(context) for each in offered if each.attachments]
+        notes = "\n".join(filter(None, ["The user sent this while you were working.", *attached]))
+        message = Message("user", prompts.request_text(context, notes))
+        self._given.append(message.text)
+        self._conversation.add(message)
+        context.emit(Note(text=f"Told the model: {context.gate.secrets.mask(text)}"))
+
+    async def _conclude(self, reply: Reply) -> HandlerResult | None:
+        """Take a reply in text as the answer, or send it back."""
+        context, text, add = self._context, _text_of(reply), self._conversation.add
         if complaint := self._complaint(text):
             add(replace(reply.message, failed=True))
             self._send_back(complaint)
@@ -149,7 +170,7 @@ class Loop:
             return ToolResult(call.name, {}, "invalid", error=f"Not run: {call.error}")
         tool = self._context.gate.registry.tools.get(call.name)
         try:
-            result = await self._context.call(call.name, call.arguments)
+            result = await self._call(call)
         except ApprovalNeeded as needed:
             if tool is None or tool.nested:  # It stopped halfway, perhaps after other changes.
                 raise
@@ -161,6 +182,9 @@ class Loop:
         if result.status == "invalid" and tool and tool.name not in self._preamble.tools:
             return replace(result, error=f"{result.error}\n{tool_selection.describe(tool)}")
         return result
+
+    async def _call(self, call: ToolCall) -> ToolResult:
+        return await self._context.call(call.name, call.arguments)
 
     def _instructions_for(self, call: ToolCall, result: ToolResult) -> str:
         """Return the instructions of a cartridge that the model has just reached for, if it has not read them."""

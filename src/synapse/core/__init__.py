@@ -7,6 +7,7 @@ from synapse.core.context import Context
 from synapse.core.events import Event, Result
 from synapse.core.grants import Grant
 from synapse.core.run import RunRequest
+from synapse.core.steering import Steering
 from synapse.core.tool_result import ToolResult
 from synapse.core.tools import Assessment, Effect, Tool
 
@@ -24,6 +25,7 @@ __all__ = [
     "Result",
     "Role",
     "RunRequest",
+    "Steering",
     "Tool",
     "ToolResult",
 ]

@@ -11,6 +11,9 @@ from typing import Any, Literal
 from synapse.core.callers import Caller, Role
 from synapse.core.tools import Effect
 
+#: The `tool` of a plan's approval. Its arguments are `plan`, as text, and the `code` of a plan that is a function.
+PLAN = "plan"
+
 
 @dataclass(frozen=True)
 class Approval:

@@ -58,6 +58,8 @@ class Context:
     ask_user: AskUser | None = None
     #: Stores a question and raises `ApprovalPending` until it is answered. Use `policy.questions.ask`.
     store_question: Callable[[Approval], Awaitable[str | None]] | None = None
+    #: Awaited by the gate before each call that is not a read. It raises to refuse the call.
+    before_write: Callable[[Context], Awaitable[None]] | None = None
     #: Approvals that were given in advance.
     grants: tuple[Grant, ...] = ()
     #: Returns the caller with the role that they have now, or None if their token is no longer valid.

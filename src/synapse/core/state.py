@@ -13,8 +13,8 @@ class RunState:
     A run shares it with its children. It is not stored, so it is empty again when a run resumes.
     """
 
-    def __init__(self) -> None:
-        self._instances: dict[type, Any] = {}
+    def __init__(self, *given: object) -> None:
+        self._instances: dict[type, Any] = {type(instance): instance for instance in given}
 
     def __getitem__(self, kind: type[T]) -> T:
         if kind not in self._instances:

@@ -134,6 +134,8 @@ class FunctionTools:
             execution = await self._execute(context, version, checked)
             if obstacle := _caught_obstacle(execution):
                 return _unlearned(execution, final, obstacle)
+            if _is_planned_edit(context, execution):
+                return _reply(execution, final)
             _refuse_invented(lesson.request, execution)
             _refuse_hardcoded_name(context, lesson, definition, execution)
             version = with_observed_effect(version, context.gate.registry, execution.calls)
@@ -409,6 +411,15 @@ def _refuse_invented(request: str, execution: Execution) -> None:
     if written := [figure for figure in figures if figure in execution.version.code]:
         name = execution.version.name
         raise FunctionError(f"{name} calls no tool, so {written[0]} is made up. It must look its data up.")
+
+
+def _is_planned_edit(context: Context, execution: Execution) -> bool:
+    """Return whether a plan changed the workspace's files. Such a change is made once, so it is not stored."""
+    tools = context.gate.registry.tools
+    return context.run.strategy == "plan" and any(
+        call.wrote and call.tool in tools and tools[call.tool].place == "workspace"
+        for call in execution.calls
+    )
 
 
 def _caught_obstacle(execution: Execution) -> str:
