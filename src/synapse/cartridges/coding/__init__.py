@@ -53,11 +53,11 @@ class CodingCartridge(Cartridge):
         add("read", search.search, assess=search.assess, render=search.matches_as_text, pinned=True)
         add("read", search.glob, assess=search.assess, render=search.paths_as_text)
         add("read", search.list_files, assess=search.assess, render=search.paths_as_text, pinned=True)
-        edits: dict[str, Any] = {"paths": {"path": "write"}, "assess": files.assess_edit}
-        add("write", writer.write_file, writer.edit_file, pinned=True, **edits)
-        add("write", writer.multi_edit, writer.mkdir, **edits)
-        add("write", writer.move_file, assess=files.assess_move)
-        add("destructive", writer.delete_file, assess=files.assess_deletion, timeout=math.inf)
+        for edit in (writer.write_file, writer.edit_file, writer.multi_edit, writer.mkdir):
+            assess, pinned = partial(files.assess, edit.__name__), edit.__name__.endswith("_file")
+            add("write", edit, paths={"path": "write"}, assess=assess, pinned=pinned)
+        add("write", writer.move_file, assess=partial(files.assess, "move_file"))
+        add("destructive", writer.delete_file, assess=partial(files.assess, "delete_file"), timeout=math.inf)
         add(
             "destructive",
             shell.bash,

@@ -134,8 +134,7 @@ class ChangeLog:
     async def of_conversation(self, context: Context) -> list[Change]:
         """Return what the context's conversation has certainly changed, less what was undone."""
         row = file_changes.c
-        session = sa.select(runs.c.id).where(runs.c.session_id == context.run.session_id)
-        ours = row.run_id.in_(session) | (row.run_id == context.run.id)
+        ours = in_session(context.run.session_id) | (row.run_id == context.run.id)
         return [c for c in (await self.select(ours, row.status == "made")).values() if c.certain]
 
     async def has_changes(self, run_id: str) -> bool:
@@ -167,6 +166,24 @@ async def changed_files(db: Database, scope: Scope, run_id: str) -> list[FileDif
     row = file_changes.c
     changes = await ChangeLog(db, scope).select(row.run_id == run_id, row.status.in_(["made", "kept"]))
     return await in_thread(diffs, scope, joined(change for change in changes.values() if change.certain))
+
+
+async def is_undone(db: Database, scope: Scope, run_id: str) -> bool:
+    """Return whether a run has been undone, so that `redo` has something to bring back."""
+    row = file_changes.c
+    return bool(await ChangeLog(db, scope).select(row.run_id == run_id, row.status == "reverted"))
+
+
+async def conversation_diffs(db: Database, scope: Scope, session_id: str) -> list[FileDiff]:
+    """Return the same as `changed_files`, for all the runs of a conversation."""
+    row = file_changes.c
+    changes = await ChangeLog(db, scope).select(in_session(session_id), row.status.in_(["made", "kept"]))
+    return await in_thread(diffs, scope, joined(change for change in changes.values() if change.certain))
+
+
+def in_session(session_id: str) -> sa.ColumnElement[bool]:
+    """Return the condition that a change was made by a run of this conversation."""
+    return file_changes.c.run_id.in_(sa.select(runs.c.id).where(runs.c.session_id == session_id))
 
 
 def joined(changes: Iterable[Change]) -> list[Change]:

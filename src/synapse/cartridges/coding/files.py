@@ -36,22 +36,15 @@ class Edit(TypedDict):
     replace_all: NotRequired[bool]
 
 
-def assess_edit(context: Context, arguments: dict[str, Any]) -> Assessment:
-    """Let an edit run without asking: the gate has checked its paths, and it can be undone."""
-    return Assessment("write", asks=False)
-
-
-async def assess_deletion(context: Context, arguments: dict[str, Any]) -> Assessment:
-    """Ask only if what would be deleted is too large to keep."""
-    if not (await in_thread(_doomed, context.scope, arguments["path"]))[1]:
+async def assess(tool: str, context: Context, arguments: dict[str, Any]) -> Assessment:
+    """Let a file tool run without asking if it can be undone. A run that confirms every write gets the diff."""
+    scope = context.scope
+    if tool == "delete_file" and not (await in_thread(_doomed, scope, arguments["path"]))[1]:
         return Assessment("destructive", reason="It is too large to keep for undo (SYNAPSE_UNDO_LIMIT_MB).")
-    return assess_edit(context, arguments)
-
-
-def assess_move(context: Context, arguments: dict[str, Any]) -> Assessment:
-    for path in arguments.values():
-        _entry_path(context.scope, path)
-    return assess_edit(context, arguments)
+    for path in arguments.values() if tool == "move_file" else ():
+        _entry_path(scope, path)
+    found = await preview(scope, context.gate.secrets, tool, arguments) if context.run.confirm_writes else []
+    return Assessment("write", asks=False, preview="".join(each.diff for each in found))
 
 
 class FileWriter:

@@ -19,7 +19,7 @@ import sqlalchemy as sa
 from synapse.cartridges.coding import atomic_io, edits
 from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES, Entry
 from synapse.cartridges.coding.blobs import BlobStore
-from synapse.cartridges.coding.changes import Change, ChangeLog, FileDiff, diffs, joined
+from synapse.cartridges.coding.changes import Change, ChangeLog, FileDiff, diffs, in_session, joined
 from synapse.cartridges.coding.hidden_paths import git_folders
 from synapse.cartridges.coding.interrupts import to_completion
 from synapse.cartridges.coding.mounts import Access
@@ -67,28 +67,44 @@ class _Conflict(Exception):
 
 
 async def undo(
-    db: Database, scope: Scope, run_id: str | None = None, *, force: bool = False, dry_run: bool = False
+    db: Database,
+    scope: Scope,
+    run_id: str | None = None,
+    *,
+    force: bool = False,
+    dry_run: bool = False,
+    session_id: str = "",
 ) -> UndoReport | None:
     """Undo a run, by default the workspace's last that changed anything. Return None if there is none.
 
-    `force` restores files even over later edits, which `redo` then brings back.
+    `force` restores files even over later edits, which `redo` then brings back. If the conversation `session_id`
+    has changed anything, only its runs are considered.
     """
-    return await to_completion(_reverse(ChangeLog(db, scope), _UNDO, run_id, force, dry_run))
+    return await to_completion(_reverse(ChangeLog(db, scope), _UNDO, run_id, force, dry_run, session_id))
 
 
 async def redo(
-    db: Database, scope: Scope, run_id: str | None = None, *, force: bool = False, dry_run: bool = False
+    db: Database,
+    scope: Scope,
+    run_id: str | None = None,
+    *,
+    force: bool = False,
+    dry_run: bool = False,
+    session_id: str = "",
 ) -> UndoReport | None:
     """Bring back what `undo` removed, by default for the run undone last. Return None if there is none."""
-    return await to_completion(_reverse(ChangeLog(db, scope), _REDO, run_id, force, dry_run))
+    return await to_completion(_reverse(ChangeLog(db, scope), _REDO, run_id, force, dry_run, session_id))
 
 
 async def _reverse(
-    log: ChangeLog, direction: _Direction, run_id: str | None, force: bool, dry_run: bool
+    log: ChangeLog, direction: _Direction, run_id: str | None, force: bool, dry_run: bool, session_id: str
 ) -> UndoReport | None:
     row, scope = file_changes.c, log.scope
     is_open = row.status.in_([direction.open, *[direction.stuck] * bool(run_id or force)])
     query = sa.select(row.run_id).where(log.here, is_open, row.run_id == run_id if run_id else sa.true())
+    ours = in_session(session_id)
+    if session_id and not run_id and await log.db.rows(sa.select(row.id).where(log.here, ours).limit(1)):
+        query = query.where(ours)
     if not (last := await log.db.rows(query.order_by(row.id.desc()).limit(1))):
         if run_id:
             raise NotFound(f"Run {run_id} has no changes to {direction.verb} in this workspace.")
