@@ -139,14 +139,18 @@ class Sessions:
         rows = await self._db.rows(query.order_by(runs.c.created_at.desc()).limit(1))
         return rows[0].session_id if rows else None
 
-    async def list_sessions(self, caller: Caller = LOCAL, limit: int = 50) -> list[SessionSummary]:
-        """Return the caller's own sessions, the most recently used first."""
+    async def list_sessions(
+        self, caller: Caller = LOCAL, limit: int = 50, *, here: bool = False
+    ) -> list[SessionSummary]:
+        """Return the caller's own sessions, the most recently used first. `here` keeps this workspace's."""
         used = sa.func.max(runs.c.created_at)
         columns = (sessions.c.id, sessions.c.title, sessions.c.created_at)
         query = sa.select(*columns, used, sa.func.count()).join(runs, runs.c.session_id == sessions.c.id)
         query = (
             query.where(sessions.c.caller == caller.id).group_by(*columns).order_by(used.desc()).limit(limit)
         )
+        if here:
+            query = query.where(runs.c.workspace == self._workspace.id)
         return [SessionSummary(*row) for row in await self._db.rows(query)]
 
     async def list_runs(

@@ -19,7 +19,7 @@ from synapse.frontends.cli.terminal import printable
 #: Each command's module in this package, which holds a function or a `typer.Typer` of the command's name.
 COMMANDS = {
     "ask": "ask",
-    "chat": "chat",
+    "chat": "ask",
     "wrong": "functions",
     "undo": "undo",
     "redo": "undo",
@@ -29,6 +29,7 @@ COMMANDS = {
     "knowledge": "knowledge",
     "synth": "synth",
     "dev": "dev",
+    "acp": "acp",
     "serve": "serve",
     "worker": "serve",
     "runs": "runs",

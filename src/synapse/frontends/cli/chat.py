@@ -1,136 +1,79 @@
-"""`synapse chat`: a conversation in the terminal."""
+"""`Chat`: a conversation in the terminal."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
+import datetime
 import signal
 import sys
-from collections.abc import Awaitable, Callable
+from collections import deque
+from collections.abc import Awaitable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from synapse.cartridges.mcp.cartridge import McpCartridge
-from synapse.core import Result, RunRequest
+from synapse.core import Result, Steering
 from synapse.core.run import new_id
 from synapse.core.threads import in_thread
 from synapse.errors import RequestError, SynapseError
-from synapse.frontends.cli.options import (
-    AllowCommands,
-    AllowNetwork,
-    Cartridges,
-    Config,
-    Continue,
-    DenyCommands,
-    DenyPaths,
-    Mode,
-    ModelName,
-    NoRoute,
-    RealShell,
-    ScopePaths,
-    Session,
-    Trust,
-    Verbose,
-    Yes,
-    open_synapse,
-    print_table,
-    run_flags,
-    session_to_use,
-)
-from synapse.frontends.cli.prompts import terminal_options
-from synapse.frontends.cli.renderer import show_run
-from synapse.frontends.cli.terminal import note
+from synapse.frontends import conversation_commands
+from synapse.frontends.cli.options import print_table
+from synapse.frontends.cli.submission import DONE_EXIT_CODE, RunOptions
+from synapse.frontends.cli.terminal import note, print_code, printable
 
 if TYPE_CHECKING:
     from synapse.app import Synapse
+    from synapse.frontends.cli.line_editor import LineEditor
 
-
-def chat(
-    resume: Continue = False,
-    session: Session = None,
-    model: ModelName = None,
-    mode: Mode = None,
-    no_route: NoRoute = False,
-    scope: ScopePaths = None,
-    deny_paths: DenyPaths = None,
-    allow_commands: AllowCommands = None,
-    deny_commands: DenyCommands = None,
-    allow_network: AllowNetwork = False,
-    shell: RealShell = False,
-    yes: Yes = False,
-    config: Config = None,
-    cartridges: Cartridges = None,
-    trust: Trust = False,
-    verbose: Verbose = False,
-) -> int:
-    """Talk to Synapse. /help lists the commands."""
-    flags = run_flags(mode, no_route, scope, deny_paths, allow_commands, deny_commands, allow_network, shell)
-    synapse = open_synapse(config, cartridges, trust, verbose, flags, **terminal_options(yes))
-    return converse(synapse, resume=resume, session=session, model=model)
-
-
-def converse(synapse: Synapse, *, resume: bool, session: str | None, model: str | None) -> int:
-    """Open Synapse and chat until the end of input."""
-
-    async def run() -> None:
-        async with synapse:
-            await Chat(synapse, await session_to_use(synapse, resume, session) or new_id(), model).loop()
-
-    asyncio.run(run())
-    return 0
+_KEYS = (
+    "@file includes a file, and Tab completes it. Alt-Enter starts a new line. Type during a run to steer it."
+)
 
 
 class Chat:
-    """Each `do_NAME` method is the command /NAME, and its docstring the help."""
+    """Reads lines and answers them. Each `do_NAME` method is the command /NAME, and its docstring is its help."""
 
-    def __init__(self, synapse: Synapse, session: str, model: str | None) -> None:
+    def __init__(self, synapse: Synapse, session: str, options: RunOptions) -> None:
         self._synapse = synapse
         self._session = session
-        self._model = model
+        self._options = options
         self._results: list[Result] = []
+        self._compactions: list[Result] = []
         self._last_request = ""
+        #: Lines that were typed during a run, and are handled after it.
+        self._queued: deque[str] = deque()
+        self._editor: LineEditor | None = None
         self._commands = {f"/{name[3:]}": getattr(self, name) for name in dir(self) if name.startswith("do_")}
         self._completions: dict[str, str] = {
             name: command.__doc__ for name, command in self._commands.items()
         }
 
-    async def loop(self) -> None:
-        read = self._reader()
-        note(f"Synapse on {self._synapse.settings.host}. /help lists the commands; Ctrl-D leaves.")
-        while True:
+    async def loop(self, first: str = "", *, reads_input: bool = True) -> int:
+        """Handle `first`, then each line until the end of input. Return the exit code."""
+        synapse = self._synapse
+        if reads_input and sys.stdin.isatty():
+            from synapse.frontends.cli.line_editor import LineEditor
+
+            self._editor = LineEditor(synapse.scope, self._completions, synapse.secrets.mask)
+        note(f"Synapse on {synapse.settings.host}. /help lists the commands; Ctrl-D leaves.")
+        self._queued.append(first)
+        while self._queued or reads_input:
             try:
-                if line := (await read()).strip():
+                if line := (self._queued.popleft() if self._queued else await self._read()).strip():
                     await self._interruptible(self._handle(line))
             except KeyboardInterrupt:
                 continue
             except EOFError:
-                return
+                break
             except SynapseError as error:
                 note(str(error))
+            if self._options.done_exit_code and self._results and self._results[-1].called_done:
+                return DONE_EXIT_CODE
+        return 0
 
-    def _reader(self) -> Callable[[], Awaitable[str]]:
-        if not sys.stdin.isatty():
-            return lambda: in_thread(input)
-        from prompt_toolkit import PromptSession
-        from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
-        from prompt_toolkit.completion import WordCompleter
-        from prompt_toolkit.history import FileHistory
-
-        mask = self._synapse.secrets.mask
-
-        class History(FileHistory):
-            def store_string(self, string: str) -> None:
-                super().store_string(mask(string))
-
-        file = self._synapse.settings.home / "chat_history"
-        file.touch(mode=0o600)
-        session: PromptSession[str] = PromptSession(
-            history=History(file),
-            auto_suggest=AutoSuggestFromHistory(),
-            completer=WordCompleter(
-                lambda: list(self._completions), meta_dict=self._completions, sentence=True
-            ),
-        )
-        return lambda: session.prompt_async([("bold ansigreen", "› ")])
+    async def _read(self) -> str:
+        return await (self._editor.read() if self._editor else in_thread(input))
 
     async def _interruptible(self, work: Awaitable[None]) -> None:
         """Run `work`, and let Ctrl-C cancel it without ending the chat."""
@@ -145,9 +88,9 @@ class Chat:
             task.result()
 
     async def _handle(self, line: str) -> None:
-        name, _, rest = (f"/{line}" if line.lower() in ("exit", "quit", "help") else line).partition(" ")
+        name, rest = _split(line)
         if name.lower() in self._commands:
-            await self._commands[name.lower()](rest.strip())
+            await self._commands[name.lower()](rest)
         elif server := self._servers().get(
             name[1:].partition(":")[0] if name[0] == "/" and ":" in name else ""
         ):
@@ -173,14 +116,44 @@ class Chat:
                 return str(self._synapse.secrets.mask(text))
         raise RequestError(f"There is no prompt {command}. /prompts lists them.")
 
-    async def _ask(self, request: str, *, fresh: bool = False, strategy: str = "loop") -> None:
-        run = RunRequest(request, session_id=self._session, fresh=fresh, model=self._model, strategy=strategy)
+    async def _ask(self, request: str, *, fresh: bool = False, plan: bool = False) -> None:
+        options = replace(self._options, fresh=fresh or self._options.fresh, plan=plan or self._options.plan)
+        run, steering, editor = options.request(request, self._session), Steering(), self._editor
         self._last_request = request
-        self._results.append(await show_run(self._synapse, run))
+        task = asyncio.current_task()
+        assert task
+
+        def on_line(line: str) -> None:
+            if not (line := line.strip()):
+                return
+            note(f"» {line}")
+            if _split(line)[0].lower() in self._commands:
+                self._queued.append(line)
+                return
+            try:
+                steering.add(line)
+            except RequestError as error:
+                note(str(error))
+
+        # A run on another machine cannot be steered, and prints without clearing the input line.
+        editor = None if options.host or options.dry_run else editor
+        result = None
+        try:
+            async with editor.during_run(on_line, task.cancel) if editor else contextlib.nullcontext():
+                result = await options.submit(self._synapse, run, steering, editor)
+        finally:
+            unread = steering.take()
+            if result:
+                self._results.append(result)
+                self._queued.appendleft(unread)
+            elif editor:  # After Ctrl-C nothing starts by itself.
+                editor.draft = " ".join(filter(None, [unread, editor.draft]))
+                self._queued.clear()
 
     async def do_help(self, _: str) -> None:
         """List these commands."""
         print_table(("Command", ""), [(name, command.__doc__) for name, command in self._commands.items()])
+        note(_KEYS)
 
     async def do_new(self, _: str) -> None:
         """Start a new session."""
@@ -191,25 +164,63 @@ class Chat:
         for cartridge in self._synapse.registry.cartridges:
             if cartridge.end_conversation and session != self._session:
                 await cartridge.end_conversation(self._session)
-        self._session = session
+        self._session, self._last_request = session, ""
 
-    async def do_sessions(self, session: str) -> None:
-        """List your sessions, or switch to the one with this id."""
-        known = await self._synapse.sessions.list_sessions()
-        if not session:
-            print_table(("Session", "Runs", "Began with"), [(s.id, s.runs, s.title[:70]) for s in known])
-        elif all(summary.id != session for summary in known):
-            raise RequestError(f"There is no recent session {session}.")
+    async def do_sessions(self, wanted: str) -> None:
+        """List this workspace's sessions, or switch to one by its id or the start of it."""
+        known = await self._synapse.sessions.list_sessions(limit=1000 if wanted else 50, here=True)
+        if not wanted:
+            rows = [
+                (
+                    each.id + " *" * (each.id == self._session),
+                    f"{datetime.datetime.fromtimestamp(each.updated_at):%Y-%m-%d %H:%M}",
+                    each.runs,
+                    " ".join(each.title.split())[:60],
+                )
+                for each in known
+            ]
+            print_table(("Session", "Last used", "Runs", "Began with"), rows, "No sessions here yet.")
+            return
+        found = [each for each in known if each.id == wanted] or [s for s in known if s.id.startswith(wanted)]
+        if len(found) != 1:
+            raise RequestError(
+                f"{len(found) or 'No'} sessions here start with {wanted}. /sessions lists them."
+            )
+        await self._switch_to(found[0].id)
+        note(f"Continuing: {' '.join(found[0].title.split())[:100]}")
+
+    async def do_undo(self, flags: str) -> None:
+        """Take back the last request's changes. Takes --dry-run and --force."""
+        print(printable(await conversation_commands.reverse(self._synapse, "undo", self._session, flags)))
+
+    async def do_redo(self, flags: str) -> None:
+        """Bring back what /undo removed."""
+        print(printable(await conversation_commands.reverse(self._synapse, "redo", self._session, flags)))
+
+    async def do_diff(self, _: str) -> None:
+        """Show what this conversation has changed."""
+        diff = await conversation_commands.diff(self._synapse, self._session)
+        if not diff:
+            note("This conversation has changed no files.")
+        elif sys.stdout.isatty():
+            print_code(diff, "diff")
         else:
-            await self._switch_to(session)
+            print(printable(diff), end="")
+
+    async def do_compact(self, focus: str) -> None:
+        """Summarise the conversation to make room. Any words after it say what to keep."""
+        note("Summarising…")
+        result = await conversation_commands.compact(self._synapse, self._session, focus, self._options.model)
+        self._compactions.append(result)
+        note(result.error or result.answer)
 
     async def do_fresh(self, request: str) -> None:
         """Put a request, or the last one, to the model with no reuse."""
         await self._ask(request or self._last_request, fresh=True)
 
     async def do_plan(self, request: str) -> None:
-        """Plan a request, or the last one, then run the plan."""
-        await self._ask(request or self._last_request, strategy="plan")
+        """Explore read-only for a request, or the last one, show a plan, and wait."""
+        await self._ask(request or self._last_request, plan=True)
 
     async def do_wrong(self, word: str) -> None:
         """Unlearn the last answer. `/wrong undo` takes that back."""
@@ -255,14 +266,15 @@ class Chat:
 
     async def do_model(self, name: str) -> None:
         """Show the model, or switch to another."""
-        self._model = name or self._model
-        route = self._synapse.models.route("", self._model)
+        self._options = replace(self._options, model=name or self._options.model)
+        route = self._synapse.models.route("", self._options.model)
         note(f"Model: {route.model or 'none'} ({route.provider or 'no provider'}).")
 
     async def do_cost(self, _: str) -> None:
         """Show what this chat has cost."""
         reused = sum(result.source == "function" for result in self._results)
-        calls, cost = sum(r.model_calls for r in self._results), sum(r.cost_usd for r in self._results)
+        paid = [*self._results, *self._compactions]
+        calls, cost = sum(r.model_calls for r in paid), sum(r.cost_usd for r in paid)
         note(f"Requests: {len(self._results)}, {reused} with no model. Model calls: {calls}, ${cost:.4f}.")
 
     async def do_exit(self, _: str) -> None:
@@ -270,3 +282,9 @@ class Chat:
         raise EOFError
 
     do_quit = do_exit
+
+
+def _split(line: str) -> tuple[str, str]:
+    """Return a line's first word and the rest. A bare "exit", "quit" or "help" gets its slash."""
+    name, *rest = (f"/{line}" if line.lower() in ("exit", "quit", "help") else line).split(maxsplit=1)
+    return name, "".join(rest)

@@ -11,33 +11,31 @@ import typer
 
 from synapse.core import Result, RunRequest
 from synapse.errors import RequestError
-from synapse.frontends.cli.ask import (
-    Continue,
-    Events,
-    ModelName,
-    NoStdin,
-    PromptFile,
-    Session,
-    session_to_use,
-)
 from synapse.frontends.cli.inputs import read_request
 from synapse.frontends.cli.options import (
     AllowCommands,
     AllowNetwork,
     Cartridges,
     Config,
+    Continue,
     DenyCommands,
     DenyPaths,
+    Events,
     Json,
     Mode,
+    ModelName,
     NoRoute,
+    NoStdin,
+    PromptFile,
     RealShell,
     ScopePaths,
+    Session,
     Trust,
     Verbose,
     Yes,
     open_synapse,
     run_flags,
+    session_to_use,
 )
 from synapse.frontends.cli.prompts import terminal_options
 from synapse.frontends.cli.renderer import exit_code, show_run

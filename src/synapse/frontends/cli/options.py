@@ -1,4 +1,4 @@
-"""What commands share: the common flags, opening Synapse, and printing."""
+"""The flags that commands share, and helpers to open Synapse and print results."""
 
 from __future__ import annotations
 
@@ -32,6 +32,9 @@ Continue = Annotated[
 ]
 Session = Annotated[str | None, typer.Option("--session", metavar="ID", help="Use this session, new or old.")]
 ModelName = Annotated[str | None, typer.Option("--model", "-m", help="The model to use. Turns routing off.")]
+Events = Annotated[bool, typer.Option("--events", help="Print every event as JSON Lines.")]
+PromptFile = Annotated[Path | None, typer.Option("--prompt-file", help="Read the request from a file.")]
+NoStdin = Annotated[bool, typer.Option("--no-stdin", help="Leave standard input alone.")]
 Trust = Annotated[bool, typer.Option("--trust", help="Trust this folder's config files, this once.")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show tool output and tracebacks.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -83,7 +86,7 @@ def load_settings(
     verbose: bool = False,
     overrides: Mapping[str, Any] | None = None,
 ) -> Settings:
-    """The settings, after asking a terminal whether to trust this folder. Prints their warnings."""
+    """Load the settings and print their warnings. At a terminal, first ask whether to trust this folder."""
     flags = {"SYNAPSE_VERBOSE": verbose or None, **(overrides or {})}
     settings = Settings(flags, config=config, trust=trust)
     if settings.ignored and can_ask():
@@ -107,7 +110,7 @@ def open_synapse(
     overrides: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Synapse:
-    """Synapse as the flags describe it, for `async with`. `options` go to its constructor."""
+    """Build Synapse from the flags, for `async with`. `options` go to its constructor."""
     from synapse.app import Synapse
 
     synapse = Synapse(cartridges or (), settings=load_settings(config, trust, verbose, overrides), **options)
@@ -117,7 +120,7 @@ def open_synapse(
 
 
 def missed_switches(synapse: Synapse) -> Iterator[str]:
-    """A warning for each cartridge that the config switches off under a name that is not quite its own."""
+    """Yield a warning for each cartridge that the config switches off under a misspelt name."""
     from synapse.cartridges.loading import BUILTINS
 
     table = synapse.settings.table("cartridges")
@@ -139,7 +142,7 @@ async def session_to_use(synapse: Synapse, resume: bool, session: str | None) ->
 
 
 def print_json(data: Any) -> None:
-    """Prints data, dataclasses included, as one line of JSON."""
+    """Print data, dataclasses included, as one line of JSON."""
 
     def plain(value: Any) -> Any:
         is_record = dataclasses.is_dataclass(value) and not isinstance(value, type)
@@ -149,7 +152,7 @@ def print_json(data: Any) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str = "None.") -> None:
-    """Prints rows in columns. Cells are text, never markup."""
+    """Print rows in columns. Cells are text, never markup."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text

@@ -1,4 +1,4 @@
-"""Approvals and other questions, put to the person at the terminal."""
+"""Asks the person at the terminal for approvals and answers."""
 
 from __future__ import annotations
 
@@ -9,20 +9,48 @@ import os
 import sys
 import termios
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from contextlib import AbstractAsyncContextManager
+from contextvars import ContextVar
+from typing import Any, TypeVar
 
-from synapse.core import Approval
+from synapse.core import Approval, Steering
+from synapse.core.approvals import PLAN
 from synapse.frontends.cli.terminal import printable
 
-#: Each takes something animated off the screen, to make room for a question.
+T = TypeVar("T")
+Pause = Callable[[], AbstractAsyncContextManager[object]]
+
+#: Called before a question, to clear whatever is being redrawn.
 on_question: list[Callable[[], None]] = []
 
 _one_at_a_time = asyncio.Lock()
+_pause: ContextVar[Pause] = ContextVar("pause", default=contextlib.nullcontext)
+_steering: ContextVar[Steering | None] = ContextVar("steering", default=None)
+_YES, _NO = ("y", "yes"), ("", "n", "no")
+
+
+def input_paused_by(pause: Pause) -> contextlib.AbstractContextManager[None]:
+    """Enter `pause` around each question, so that another reader of the keyboard lets go of it."""
+    return _holding(_pause, pause)
+
+
+def steering_to(steering: Steering | None) -> contextlib.AbstractContextManager[None]:
+    """Send an answer to an approval that is neither yes nor no to this run's model."""
+    return _holding(_steering, steering)
+
+
+@contextlib.contextmanager
+def _holding(variable: ContextVar[T], value: T) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
 
 
 @contextlib.contextmanager
 def _keyboard() -> Iterator[int | None]:
-    """The terminal, which is still there when standard input is a pipe."""
+    """Open the terminal, even if standard input is a pipe. Yield None if there is none."""
     if not sys.stderr.isatty():
         yield None
         return
@@ -38,17 +66,16 @@ def _keyboard() -> Iterator[int | None]:
 
 
 async def ask(question: str) -> str:
-    """One line of the user's answer. Ctrl-C cancels the wait and leaves no reader behind."""
-    async with _one_at_a_time:
+    """Read one line of an answer. The wait can be cancelled."""
+    async with _one_at_a_time, _pause.get()():
         for clear in on_question:
             clear()
         loop = asyncio.get_running_loop()
         with _keyboard() as keyboard:
             if keyboard is None:
                 return ""
-            termios.tcflush(
-                keyboard, termios.TCIFLUSH
-            )  # What was typed before the question does not answer it.
+            # What was typed before the question does not answer it.
+            termios.tcflush(keyboard, termios.TCIFLUSH)
             print(printable(question), end=" ", file=sys.stderr, flush=True)
             typed = asyncio.Event()
             loop.add_reader(keyboard, typed.set)
@@ -60,16 +87,25 @@ async def ask(question: str) -> str:
 
 
 async def agree(question: str) -> bool:
-    """A yes-or-no question whose default is no."""
-    return (await ask(f"{question} [y/N]")).lower() in ("y", "yes")
+    """Ask a yes-or-no question whose default is no."""
+    return (await ask(f"{question} [y/N]")).lower() in _YES
 
 
 async def _approve(approval: Approval) -> bool:
+    steering = _steering.get()
+    question = "\nCarry out this plan?" if approval.tool == PLAN else f"{_described(approval)}\nRun it?"
+    answer = await ask(f"{question}{' Or say what to do instead.' * bool(steering)} [y/N]")
+    if steering and answer.lower() not in (*_YES, *_NO):
+        steering.add(answer)
+    return answer.lower() in _YES
+
+
+def _described(approval: Approval) -> str:
     lines = [f"\n{approval.tool} on {approval.host} ({approval.effect})"]
     for name, value in approval.arguments.items():
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         lines.append(f"  {name}: " + text.replace("\n", "\n    | "))
-    return await agree("\n".join([*lines, *filter(None, [approval.reason]), "Run it?"]))
+    return "\n".join([*lines, *filter(None, [approval.reason])])
 
 
 async def _ask_user(question: str, options: Sequence[str]) -> str:
@@ -80,12 +116,13 @@ async def _ask_user(question: str, options: Sequence[str]) -> str:
 
 
 def someone_is_there() -> bool:
+    """Return whether there is a terminal to ask at."""
     with _keyboard() as keyboard:
         return keyboard is not None
 
 
 def terminal_options(yes: bool) -> dict[str, Any]:
-    """`approve` and `ask_user` for `Synapse`, as `--yes` and the presence of a terminal decide them."""
+    """Return `approve` and `ask_user` for `Synapse`, given `--yes` and whether there is a terminal."""
     there = someone_is_there()
     approve = (lambda _: True) if yes else _approve if there else None
     return {"approve": approve, "ask_user": _ask_user if there else None}

@@ -1,4 +1,4 @@
-"""A run's events on the terminal: the answer on standard output, everything else on standard error."""
+"""Shows a run's events on the terminal: the answer on standard output, everything else on standard error."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ import re
 import sys
 from typing import TYPE_CHECKING, Any
 
-from synapse.core import Event, Result, RunRequest, events
+from synapse.core import Event, Result, RunRequest, Steering, events
 from synapse.core.approvals import show_call
 from synapse.frontends.cli import prompts
+from synapse.frontends.cli.command_output import CommandView
+from synapse.frontends.cli.live_area import LiveArea, RichArea
 from synapse.frontends.cli.options import print_json
-from synapse.frontends.cli.terminal import note, printable
+from synapse.frontends.cli.terminal import note, print_code, printable
 
 if TYPE_CHECKING:
     from synapse.app import Synapse
@@ -24,6 +26,7 @@ _MAX_FILES_SHOWN = 5
 
 
 def exit_code(result: Result) -> int:
+    """Return the command's exit code for a result."""
     return _EXIT_CODES[result.status]
 
 
@@ -34,27 +37,32 @@ async def show_run(
     *,
     as_json: bool = False,
     as_events: bool = False,
+    steering: Steering | None = None,
+    area: LiveArea | None = None,
+    chat: bool = False,
 ) -> Result:
-    """Carries out a run, and shows it as it goes."""
+    """Carry out a run, and show it as it goes."""
     if prompts.someone_is_there():
         synapse.models.confirm_download = prompts.agree
-    view = Renderer(verbose=synapse.settings.agent.verbose, quiet=as_json or as_events)
+    view = Renderer(verbose=synapse.settings.agent.verbose, quiet=as_json or as_events, area=area, chat=chat)
 
     def show(event: Event) -> None:
         if as_events or (as_json and isinstance(event, Result)):
+            view.clear()
             print_json(event.to_json())
         view.show(event)
 
     prompts.on_question.append(view.clear)
     try:
-        return await synapse.execute(run, handler, listener=show)
+        with prompts.steering_to(steering):
+            return await synapse.execute(run, handler, listener=show, steering=steering)
     finally:
         view.clear()
         prompts.on_question.remove(view.clear)
 
 
 def markdown(text: str) -> Any:
-    """Text as Rich renders Markdown, with each link's address in sight."""
+    """Return Markdown as a Rich renderable that shows each link's address."""
     from markdown_it import MarkdownIt
     from rich.markdown import Markdown
 
@@ -67,13 +75,20 @@ def markdown(text: str) -> Any:
 
 
 class Renderer:
-    """`quiet` leaves standard output to someone else, and prints only notes and errors."""
+    """Prints events. With `quiet` it prints only notes and errors, and nothing on standard output.
 
-    def __init__(self, *, verbose: bool = False, quiet: bool = False) -> None:
+    Commands' output is shown at a terminal and in a `chat`.
+    """
+
+    def __init__(
+        self, *, verbose: bool = False, quiet: bool = False, area: LiveArea | None = None, chat: bool = False
+    ) -> None:
         self._verbose = verbose
         self._quiet = quiet
         self._styled = sys.stdout.isatty() and not quiet
-        self._live: Any = None
+        self._area = area or (RichArea() if self._styled else None)
+        shows_commands = (chat or sys.stderr.isatty()) and not quiet
+        self._command = CommandView(self._area, whole=verbose) if shows_commands else None
         self._streamed = ""
         self._said = ""
         self._reused = False
@@ -83,7 +98,13 @@ class Renderer:
         if isinstance(event, events.Text):
             self._stream(event.text)
             return
+        if isinstance(event, events.CommandOutput):
+            if self._command and (self._verbose or not self._reused):
+                self._command.add(event.text)
+            return
         self.clear()
+        if self._command:
+            self._command.finish()
         if isinstance(event, Result):
             self._result(event)
         elif isinstance(event, events.Note):
@@ -92,29 +113,15 @@ class Renderer:
             self._progress(event)
 
     def clear(self) -> None:
-        """Takes streaming text off the screen; what it said is printed once it is whole."""
-        if self._live:
-            self._live.stop()
-        self._live, self._streamed = None, ""
+        """Take what is streaming off the screen. It is printed once it is whole."""
+        if self._area:
+            self._area.clear()
+        self._streamed = ""
 
     def _stream(self, text: str) -> None:
-        if not self._styled:
-            return
-        self._streamed += text
-        if self._live is None:
-            from rich.live import Live
-
-            self._live = Live(get_renderable=self._tail, transient=True, refresh_per_second=12)
-            self._live.start()
-
-    def _tail(self) -> Any:
-        """The last screenful of the streaming reply."""
-        import rich
-        from rich.segment import SegmentLines
-
-        console = rich.get_console()
-        lines = console.render_lines(markdown(self._streamed), pad=False)
-        return SegmentLines(lines[-max(console.height - 2, 1) :], new_lines=True)
+        if self._styled and self._area:
+            self._streamed += text
+            self._area.show(lambda: markdown(self._streamed))
 
     def _progress(self, event: Event) -> None:
         if isinstance(event, events.ModelReplied):
@@ -138,14 +145,21 @@ class Renderer:
             elif event.tool == "bash" and not self._reused and (code := _exit_code_of(event.output)):
                 note(f"  exit code {code}")
         elif isinstance(event, events.FileChanged):
-            _print_code(event.diff, "diff")
+            print_code(event.diff, "diff")
         elif isinstance(event, events.Plan):
-            for step in event.steps:
-                note(f"[{_MARKS.get(step['status'], ' ')}] {step['text']}")
-            _print_code(event.code, "python")
+            self._plan(event)
         elif isinstance(event, events.FunctionLearned):
             kept = "repeats need no model" if event.example else "stored"
             note(f"Learned {event.function} (version {event.version}): {kept}.")
+
+    def _plan(self, plan: events.Plan) -> None:
+        if plan.steps and all(step["text"] in self._said for step in plan.steps):
+            _print_prose(self._said)  # The reply is the plan, and has its details.
+            self._said = ""
+        else:
+            for step in plan.steps:
+                note(f"[{_MARKS.get(step['status'], ' ')}] {step['text']}")
+        print_code(plan.code, "python")
 
     def _result(self, result: Result) -> None:
         if result.answer and self._styled:
@@ -171,7 +185,7 @@ class Renderer:
 
 
 def _exit_code_of(output: Any) -> int:
-    """A command's exit code. A long result comes as the start of its JSON."""
+    """Return a command's exit code. A long result is given as the start of its JSON."""
     if isinstance(output, dict):
         return int(output.get("exit_code") or 0)
     start = re.match(r'{"exit_code": (-?\d+)', str(output))
@@ -183,12 +197,10 @@ def _clip(text: str, most: int = _MAX_LINE) -> str:
     return line if len(line) <= most else line[: most - 1] + "…"
 
 
-def _print_code(code: str, language: str) -> None:
-    if code and sys.stderr.isatty():
+def _print_prose(text: str) -> None:
+    if sys.stderr.isatty():
         from rich.console import Console
-        from rich.syntax import Syntax
 
-        shown = Syntax(printable(code.rstrip()), language, theme="ansi_dark", word_wrap=True)
-        Console(stderr=True).print(shown)
-    elif code:
-        note(code.rstrip())
+        Console(stderr=True).print(markdown(text))
+    else:
+        note(text)

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import asyncio
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from synapse.cartridges.coding import undo as history
 from synapse.frontends.cli.options import Config, Json, Trust, Verbose, load_settings, print_json
 from synapse.frontends.cli.terminal import note, printable
+from synapse.frontends.conversation_commands import Verb, describe_reversal
 from synapse.policy.scope import Scope
 from synapse.settings import Settings
 from synapse.store import Database
 
-Verb = Literal["undo", "redo"]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the diff, and change nothing.")]
-_MAX_LISTED = 50
 
 
 def undo(
@@ -66,26 +65,9 @@ def _run(verb: Verb, settings: Settings, run: str | None, force: bool, dry_run: 
     elif report is None:
         print(f"Nothing to {verb} in this workspace.")
     else:
-        print(printable("\n".join(describe(report, verb, dry_run))))
+        print(printable("\n".join(describe_reversal(report, verb, dry_run))))
         if any(not name.startswith("commit ") for name in report.kept):
             note(f"To overwrite those files: synapse {verb} {report.run_id} --force")
         if verb == "undo" and not dry_run and (report.restored or report.removed or report.commits):
             note("To bring it back: synapse redo")
     return 2 if report and report.kept else 0
-
-
-def describe(report: history.UndoReport, verb: Verb = "undo", dry_run: bool = False) -> list[str]:
-    """Return the lines that tell the user what an undo or redo did, or would do."""
-    if dry_run:
-        title, restored, removed, left = f"Would {verb}", "restore", "remove", "leave"
-        moved = "take back" if verb == "undo" else "bring back"
-    else:
-        title, restored, removed, left = f"{verb.title()}ing", "restored", "removed", "left"
-        moved = "took back" if verb == "undo" else "brought back"
-    lines = [f"{title}: {' '.join(report.request.split())[:100]}"]
-    lines += [f"  {moved} commit {commit[:7]}" for commit in report.commits]
-    for action, names in ((restored, report.restored), (removed, report.removed)):
-        lines += [f"  {action} {name}" for name in names[:_MAX_LISTED]]
-        lines += [f"  {action} {len(names) - _MAX_LISTED:,} more files"] * (len(names) > _MAX_LISTED)
-    lines += [f"  {left} {name} alone: {reason}" for name, reason in report.kept.items()]
-    return lines + [each.diff.rstrip("\n") for each in report.diffs if each.diff]

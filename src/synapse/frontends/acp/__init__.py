@@ -1,0 +1,1 @@
+"""The Agent Client Protocol frontend, through which editors use Synapse."""
