@@ -11,9 +11,8 @@ from typing import Any
 from prompt_toolkit import ANSI, PromptSession
 from prompt_toolkit.application import in_terminal
 from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
-from prompt_toolkit.buffer import Buffer
-from prompt_toolkit.completion import ThreadedCompleter
-from prompt_toolkit.filters import has_completions
+from prompt_toolkit.buffer import Buffer, CompletionState
+from prompt_toolkit.completion import CompleteEvent, ThreadedCompleter
 from prompt_toolkit.formatted_text import AnyFormattedText, merge_formatted_text
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
@@ -25,7 +24,7 @@ from synapse.frontends.cli.completion import ChatCompleter
 from synapse.frontends.cli.live_area import last_lines
 from synapse.policy.scope import Scope
 
-_HINT = [("ansibrightblack", "Type to steer the run. Ctrl-C stops it.")]
+_HINT: AnyFormattedText = [("ansibrightblack", "Type to steer the run. Ctrl-C stops it.")]
 _REDRAW_SECONDS = 0.05
 #: Rows that the live area leaves for the input line.
 _INPUT_ROWS = 4
@@ -135,13 +134,20 @@ def _key_bindings() -> KeyBindings:
     def new_line(event: KeyPressEvent) -> None:
         event.current_buffer.insert_text("\n")
 
-    @keys.add("tab", filter=has_completions)
+    @keys.add("tab")
     def complete(event: KeyPressEvent) -> None:
-        # An only match is accepted, so that the next Tab goes on into a folder.
+        # The default binding drops a Tab that is pressed while completions are still being looked up.
         buffer = event.current_buffer
-        if (state := buffer.complete_state) and len(state.completions) == 1:
-            buffer.apply_completion(state.completions[0])
-        else:
+        if buffer.complete_state and buffer.complete_state.current_completion:
+            buffer.complete_next()
+            return
+        found = list(
+            buffer.completer.get_completions(buffer.document, CompleteEvent(completion_requested=True))
+        )
+        if len(found) == 1:
+            buffer.apply_completion(found[0])
+        elif found:
+            buffer.complete_state = CompletionState(buffer.document, found)
             buffer.complete_next()
 
     return keys
