@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import pytest
 
-from synapse import Cartridge, Synapse
+from synapse import Cartridge, Steering, Synapse
+from tests.coding import write
 from tests.fakes.model import call, define
 
 PLAN = '''def check_cpu() -> str:
@@ -47,11 +50,6 @@ async def test_a_plan_is_shown_then_run_and_kept_as_a_function(machine, model):
     events = await planned(machine)
 
     assert events[-1].answer == "Advice on cpu at 95"
-    assert model.offered == ["define_function"]
-    assert (
-        "- manuals(query: string, limit?: integer): Search the manuals."
-        in model.requests[0]["messages"][0]["content"]
-    )
     order = [getattr(e, "tool", "plan") for e in events if e.type in ("plan", "tool_started")]
     assert order == ["define_function", "plan", "cpu", "manuals", "plan"]
     shown = next(event for event in events if event.type == "plan")
@@ -95,3 +93,74 @@ async def test_a_plan_that_fails_after_a_write_is_not_tried_again(machine, model
     result = (await planned(machine, "restart the machine"))[-1]
     assert (result.status, machine.state["restarts"]) == ("incomplete", 1)
     assert "restart()" in result.error
+
+
+STEPS = "It subtracts.\n\n**Plan:**\n1. Change `-` to `+` in calc.py\n2. Run the tests"
+FIX = call("edit_file", path="calc.py", old_string="-", new_string="+")
+FIXING = '''def fix() -> str:
+    """Fix it."""
+    # 1. Edit
+    return edit_file(path="calc.py", old_string="-", new_string="+")
+'''
+
+
+@pytest.fixture
+def calc():
+    write({"calc.py": "a - b\n"})
+    return Path("calc.py").read_text
+
+
+async def test_the_model_reads_first_and_edits_only_once_the_plan_is_approved(synapse, model, calc):
+    seen = []
+    synapse.approve = lambda approval: not seen.append((approval.arguments["plan"], calc()))
+    model.script(call("read_file", path="calc.py"), FIX, STEPS, FIX, "Fixed.")
+    events = await planned(synapse, "fix calc.py")
+    assert "a - b" in model.requests[1]["messages"][-1]["content"]
+    assert "no plan is approved" in model.requests[2]["messages"][-1]["content"]
+    assert seen == [(STEPS, "a - b\n")]
+    assert [step["text"] for e in events if e.type == "plan" for step in e.steps][1] == "Run the tests"
+    assert (events[-1].answer, calc()) == ("Fixed.", "a + b\n")
+
+
+@pytest.mark.parametrize("plan", [STEPS, define(FIXING)])
+@pytest.mark.parametrize("approve", [None, lambda _: False])
+async def test_a_plan_that_is_not_approved_changes_nothing(synapse, model, calc, plan, approve):
+    synapse.approve = approve
+    model.script(plan)
+    result = (await planned(synapse, "fix calc.py"))[-1]
+    assert (result.status, calc()) == ("incomplete", "a - b\n")
+    assert ("1. " in result.answer) == (approve is None)
+
+
+async def test_a_plan_is_revised_when_the_user_says_what_to_change(synapse, model, calc):
+    steering, answers = Steering(), iter(["leave the tests", ""])
+
+    def approve(_):
+        steering.add(next(answers))
+        return not steering.pending
+
+    synapse.approve = approve
+    model.script(STEPS, "Plan:\n1. Edit", FIX, "Fixed.")
+    await synapse.ask("fix calc.py", plan=True, steering=steering)
+    assert model.requests[1]["messages"][-1]["content"].endswith("leave the tests")
+    assert calc() == "a + b\n"
+
+
+async def test_a_child_agent_cannot_write_during_planning(synapse, model, calc):
+    model.script(call("spawn_agent", task="fix calc.py"), FIX, "Refused.", "Nothing to do.")
+    await planned(synapse, "fix calc.py")
+    assert calc() == "a - b\n"
+
+
+async def test_a_planned_edit_is_not_learned(synapse, model, calc):
+    synapse.approve = lambda _: True
+    model.script(define(FIXING))
+    events = await planned(synapse, "fix calc.py")
+    assert (events[-1].status, calc()) == ("done", "a + b\n")
+    assert "function_learned" not in [event.type for event in events]
+    assert "fix" not in [function.name for function in await synapse.functions.list()]
+
+
+async def test_a_numbered_answer_is_not_taken_for_a_plan(synapse, model):
+    model.script("There are two ways:\n1. Add\n2. Subtract")
+    assert (await planned(synapse, "how could it work?"))[-1].status == "done"

@@ -99,7 +99,7 @@ def test_trust_ends_when_the_file_changes(workspace):
     trust_folder(Settings().config_home, workspace)
     assert Settings().agent.max_iterations == 3
     (workspace / ".env").write_text("SYNAPSE_MAX_ITERATIONS=4")
-    assert Settings().agent.max_iterations == 20
+    assert Settings().agent.max_iterations == 100
 
 
 def test_the_template_uncommented_sets_every_default(workspace):

@@ -1,118 +1,172 @@
-"""`--plan`: the model writes the whole job as one function, which is checked, shown and then run."""
+"""`--plan`: the model explores read-only, and changes nothing until the user approves its plan.
+
+A plan is either numbered steps in a reply, which the model then carries out, or one function.
+"""
 
 from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from synapse.agent import preamble, prompts, tool_selection
+from synapse.agent import preamble, prompts
 from synapse.agent.agent import Agent
-from synapse.agent.compaction import Conversation
-from synapse.agent.model_call import ask_model
-from synapse.agent.truncation import shorten
+from synapse.agent.loop import Loop
+from synapse.agent.preamble import Preamble
 from synapse.core import Context, Event, ToolResult
-from synapse.core.approvals import show_call
+from synapse.core.approvals import PLAN, show_call
 from synapse.core.events import Note, Plan, ToolFinished, ToolStarted
-from synapse.core.run import HandlerResult
-from synapse.errors import LimitReached, ModelError
+from synapse.core.run import HandlerResult, new_id
+from synapse.core.steering import Steering
+from synapse.errors import ApprovalNeeded, BadArguments, LimitReached, RunStopped
 from synapse.functions.parser import parse
-from synapse.models.messages import Message, Model, ToolCall
+from synapse.models.messages import Message, Model, Reply, ToolCall
 from synapse.reuse.tools import DEFINE, RUN
 
 MAX_FAILED_PLANS = 3
 
 _CODE = re.compile(r"```(?:python|py)?\n((?:(?!```).)*?^def .*?)```", re.DOTALL | re.MULTILINE)
-_STEP = re.compile(r"^\s*#\s*(?:step\s*)?\d+[.):]\s*(.+)$", re.MULTILINE | re.IGNORECASE)
+_COMMENT_STEP = re.compile(r"^\s*#\s*(?:step\s*)?\d+[.):]\s*(.+)$", re.MULTILINE | re.IGNORECASE)
+_HEADING = re.compile(r"^[#* _]*(\w+ )?plan\b|\bplan[*_]*:[*_ ]*$", re.MULTILINE | re.IGNORECASE)
+_TEXT_STEP = re.compile(r"^[#*]{0,4} {0,2}(?:step )?\d+[.):][*]* +(.+)$", re.MULTILINE | re.IGNORECASE)
+_READ_ONLY = (
+    "Not run: it could change something, and no plan is approved. Reply with `Plan:` and numbered steps."
+)
+_NOT_APPROVED = "The plan was not approved, so nothing of it was done."
 
 
 async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> HandlerResult:
-    """Plans, and plans again after a failure. One that fails after a write ends the run, as any function does."""
+    """Answer the context's request, with a plan before any change."""
     model = await agent.model_for(context)
     await context.gate.registry.discover()
-    opening = await context.step("prepare", lambda: _prepare(agent, context, model))
-    conversation = Conversation(history, Message("user", prompts.request_text(context, opening["notes"])))
-    specs = [tool_selection.spec(context.gate.registry.tools[DEFINE])]
-    failures, has_run = 0, False
-    while True:
-        prompt = await conversation.prompt(context, model, opening["system"], specs)
-        reply = await ask_model(context, model, prompt)
-        message = reply.message
-        if not message.calls and not has_run and (written := _CODE.search(message.text)):
-            # Small models write the plan out, instead of calling the tool with it.
-            call = ToolCall(f"plan{failures:05}", DEFINE, {"code": written[1], "final": True})
-            message = Message("assistant", calls=(call,))
-        if not message.calls:
-            if not message.text.strip():
-                raise ModelError("The model's reply was empty. Ask again, or try another model.")
-            return HandlerResult(message.text.strip())
-        conversation.add(message)
-        first, *others = message.calls
-        outcome = await _run(context, first)
-        if outcome.ok and outcome.value["final"]:
-            return HandlerResult(
-                outcome.value["answer"], outcome.value["function"], outcome.value["arguments"]
-            )
-        result = shorten(context, outcome.text)
-        conversation.add(Message("tool", result, call_id=first.id, tool=first.name, failed=not outcome.ok))
-        for call in others:
-            conversation.add(
-                Message("tool", "Not run: one plan at a time.", call_id=call.id, tool=call.name, failed=True)
-            )
-        has_run, failures = has_run or outcome.ok, failures + (not outcome.ok)
-        if failures >= MAX_FAILED_PLANS:
-            raise LimitReached(f"Stopped after {failures} plans failed. The last: {outcome.error}")
-        if not outcome.ok:
-            await context.announce(Note(text="The plan did not work. Planning again."))
+
+    async def prepare() -> dict[str, Any]:
+        built = await preamble.build(context, model, agent.functions, history, opening=None, learn=True)
+        names = ["plan", *["plan_function"] * (DEFINE in built.tools)]
+        return vars(replace(built, notes=f"{built.notes}\n{' '.join(map(prompts.prompt, names))}"))
+
+    opening, transcript = Preamble(**await context.step("plan_preamble", prepare)), context.transcript
+    record = (lambda message: transcript.add_message(message.to_json())) if transcript else None
+    return await PlanningLoop(context, model, opening, history, record).run()
 
 
-async def _prepare(agent: Agent, context: Context, model: Model) -> dict[str, str]:
-    registry = context.gate.registry
-    usable = [
-        tool for tool in await tool_selection.available(context) if tool.replayable and not tool.ends_run
-    ]
-    shown = preamble.choose_tools(context, model, usable)
-    others = [tool for tool in usable if tool not in shown]
-    system = await prompts.system_prompt(context, [registry.tools[DEFINE], *shown], others, "")
-    listed = [*(f"- {tool_selection.describe(tool)}" for tool in shown), tool_selection.index(others)]
-    return {
-        "system": "\n".join([system, "", prompts.prompt("plan"), *listed]),
-        "notes": await prompts.request_notes(context, agent.functions, None),
-    }
+class PlanningLoop(Loop):
+    """The agent loop, in which the gate refuses every change until a plan is approved."""
+
+    def __init__(
+        self,
+        context: Context,
+        model: Model,
+        preamble: Preamble,
+        history: Sequence[Message],
+        record: Callable[[Message], None] | None,
+    ) -> None:
+        super().__init__(replace(context, before_write=_refuse), model, preamble, history, record)
+        self._approved = self._ran_function = False
+        self._failures = 0
+
+    async def _conclude(self, reply: Reply) -> HandlerResult | None:
+        context, text = self._context, reply.message.text.strip()
+        if self._approved or self._ran_function:
+            return await super()._conclude(reply)
+        if (heading := _HEADING.search(text)) and (steps := _TEXT_STEP.findall(text, heading.end())):
+            self._conversation.add(reply.message)
+            await context.announce(Plan(steps=_with_status(context.gate.redacted_json(steps), "pending")))
+            if await _confirm(context.child(PLAN), {"plan": context.gate.redacted_json(text)}):
+                self._approved, self._context = True, replace(context, before_write=None)
+                self._conversation.add(Message("user", "The plan is approved. Carry it out."))
+            else:
+                self._conversation.add(Message("user", "The plan is not approved. Revise it."))
+            return None
+        if (written := _CODE.search(text)) and (self._model.is_small or _COMMENT_STEP.search(written[1])):
+            # Small models write the function out instead of calling the tool with it.
+            call = ToolCall(new_id()[:9], DEFINE, {"code": written[1], "final": True})
+            reply = replace(reply, message=Message("assistant", calls=(call,)))
+            self._conversation.add(reply.message)
+            return await self._act([call], reply)
+        return await super()._conclude(reply)
+
+    async def _act(self, calls: Sequence[ToolCall], reply: Reply) -> HandlerResult | None:
+        start = len(self._context.calls)
+        answer = await super()._act(calls, reply)
+        results = [result for _, result in self._context.calls[start:]]
+        failed = [r for r in results if not r.ok and (r.tool in (DEFINE, RUN) or r.error == _READ_ONLY)]
+        self._failures = self._failures + 1 if failed and not self._approved else 0
+        if self._failures >= MAX_FAILED_PLANS:
+            raise LimitReached(f"Stopped after {self._failures} plans failed. The last: {failed[-1].error}")
+        return answer
+
+    async def _call(self, call: ToolCall) -> ToolResult:
+        if self._approved or call.name not in (DEFINE, RUN):
+            return await super()._call(call)
+        result = await _FunctionPlan(self._context, call).run()
+        self._ran_function |= result.ok and result.value["final"] is False and call.name == DEFINE
+        return result
 
 
-async def _run(context: Context, call: ToolCall) -> ToolResult:
-    """Checks a plan, shows it and runs it."""
-    if call.error or call.name not in (DEFINE, RUN):
-        fault = call.error or f"call {call.name} from inside a plan, which you give to {DEFINE}."
-        return ToolResult(call.name, {}, "invalid", error=f"Not run: {fault}")
-    shown: list[Plan] = []
+class _FunctionPlan:
+    """Runs a function as a plan. It is shown before its first call, and waits before its first change."""
 
-    def emit(event: Event) -> None:
-        # The plan has passed its checks when its first step begins, or when it ends well with no step at all.
-        begins = isinstance(event, ToolStarted) and event.tool != call.name
-        if not shown and (begins or (isinstance(event, ToolFinished) and event.status == "ok")):
-            shown.append(_plan(context.gate.redacted_json(call.arguments), call.name, "pending"))
-            context.emit(shown[0])
-        context.emit(event)
+    def __init__(self, context: Context, call: ToolCall) -> None:
+        self._context, self._call = context, call
+        self._key = context.child(PLAN).key
+        self._shown = False
+        self._approved: bool | None = None
 
-    outcome = await replace(context, emit=emit).call(call.name, call.arguments)
-    if outcome.ok:
-        await context.announce(replace(_plan(outcome.arguments, call.name, "done"), code=""))
-    return outcome
+    async def run(self) -> ToolResult:
+        context = replace(self._context, emit=self._emit, before_write=self._before_write)
+        result = await context.call(self._call.name, self._call.arguments)
+        if result.ok and self._approved is not False:
+            await self._context.announce(Plan(steps=_with_status(self._describe()[0], "done")))
+        elif self._approved is None:
+            await self._context.announce(Note(text="The plan did not work. Planning again."))
+        return result
+
+    def _emit(self, event: Event) -> None:
+        # The function has passed its checks when its first call begins, or when it ends well without one.
+        begins = isinstance(event, ToolStarted) and event.tool != self._call.name
+        if not self._shown and (begins or (isinstance(event, ToolFinished) and event.status == "ok")):
+            self._shown, (steps, code) = True, self._describe()
+            self._context.emit(Plan(steps=_with_status(steps, "pending"), code=code))
+        self._context.emit(event)
+
+    async def _before_write(self, context: Context) -> None:
+        if self._approved is None:
+            steps, code = self._describe()
+            plan = "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
+            # The key is the plan's own, so that a resumed run finds the decision at whichever write is next.
+            self._approved = await _confirm(replace(context, key=self._key), {"plan": plan, "code": code})
+        if not self._approved:
+            raise BadArguments("The plan is not approved. Revise it.")
+
+    def _describe(self) -> tuple[list[str], str]:
+        """Return the steps and the code. The steps are its numbered comments, else its statements' first lines."""
+        arguments = self._context.gate.redacted_json(self._call.arguments)
+        if self._call.name == RUN:
+            return [show_call(arguments["name"], arguments.get("arguments") or {})], ""
+        parsed = parse(arguments["code"])
+        main = next(n for n in parsed.tree.body if isinstance(n, ast.FunctionDef) and n.name == parsed.name)
+        statements = [ast.unparse(node).partition("\n")[0] for node in main.body[1:]]
+        return _COMMENT_STEP.findall(parsed.code) or statements, parsed.code
 
 
-def _plan(arguments: dict[str, Any], tool: str, status: str) -> Plan:
-    """The plan's numbered comments; where it has none, the first line of each statement."""
-    if tool == RUN:
-        return Plan(
-            steps=[{"text": show_call(arguments["name"], arguments.get("arguments") or {}), "status": status}]
-        )
-    definition = parse(arguments["code"])
-    main = next(
-        n for n in definition.tree.body if isinstance(n, ast.FunctionDef) and n.name == definition.name
-    )
-    steps = _STEP.findall(definition.code) or [ast.unparse(node).partition("\n")[0] for node in main.body[1:]]
-    return Plan(steps=[{"text": step.strip(), "status": status} for step in steps], code=definition.code)
+async def _refuse(_: Context) -> None:
+    raise BadArguments(_READ_ONLY)
+
+
+async def _confirm(context: Context, plan: dict[str, str]) -> bool:
+    """Ask for approval of a plan. Return False if the user asked for changes; a plain no ends the run."""
+    try:
+        approved = await context.gate.confirm(context, PLAN, plan, "write", context.caller.role)
+    except ApprovalNeeded:
+        advice = "The plan needs approval, and nobody is here to give it. Use a terminal, or --yes."
+        raise RunStopped(advice, plan["plan"]) from None
+    if not approved and not context.state[Steering].pending:
+        raise RunStopped(_NOT_APPROVED)
+    return approved
+
+
+def _with_status(steps: Sequence[str], status: str) -> list[dict[str, str]]:
+    return [{"text": step.strip(), "status": status} for step in steps]

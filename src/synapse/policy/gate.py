@@ -93,6 +93,8 @@ class Gate:
             # The coding cartridge's file tools put the real values back themselves.
             if call.effect != "read" and not tool.nested and not (tool.cartridge == "coding" and tool.paths):
                 self.secrets.refuse_masks(dict(arguments))
+            if call.effect != "read" and context.before_write:
+                await context.before_write(context)
         except _FATAL:
             raise
         except Exception as error:

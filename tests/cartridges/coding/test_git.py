@@ -117,7 +117,8 @@ async def test_secret_files_are_never_shown_or_committed(sandbox):
         await tools.git(action="commit", message="Change")
         assert git("show", "--name-only", "--format=") == "a.txt\n"
         git("add", "new.key")
-        assert (await tools.git(action="commit", message="Leak")).status == "denied"
+        assert not (await tools.git(action="commit", message="Leak")).ok
+        assert "new.key" not in git("ls-tree", "--name-only", "HEAD")
 
 
 async def test_adding_everything_in_the_shell_neither_empties_nor_adds_hidden_files(sandboxed):

@@ -143,6 +143,14 @@ async def test_ask_mode_requests_permission_with_the_diff(editor, model, choice,
     assert Path("calc.py").read_text() == text
 
 
+async def test_a_plan_is_shown_and_waits(editor, model):
+    editor.choice = "reject_once"
+    model.script("Plan:\n1. Edit calc.py")
+    await editor.say("/plan fix calc.py")
+    assert [entry.content for entry in editor.of("plan")[0].entries] == ["Edit calc.py"]
+    assert "not approved" in editor.text
+
+
 async def test_the_shell_is_offered_as_a_permission(editor, model):
     await need_sandbox()
     model.script(call("bash", command="echo hi | tr h H"), "Done.")

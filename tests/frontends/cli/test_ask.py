@@ -81,7 +81,7 @@ def test_with_no_key_a_ready_made_function_answers_and_anything_else_says_how_to
 
 
 def test_a_write_needs_yes_when_nobody_can_be_asked(cli, model, workspace, packages):
-    model.script(call("install", name="jq"), call("install", name="jq"), "Installed.")
+    model.script(call("install", name="jq"), "It needs approval.", call("install", name="jq"), "Installed.")
     refused = cli("install jq", *packages)
     assert (refused.returncode, "jq" in (workspace / "dpkg.log").read_text()) == (2, False)
     assert cli("install jq", "--yes", *packages).stdout == "Installed.\n"

@@ -200,3 +200,23 @@ def test_ctrl_c_during_a_run_gives_unread_text_back(chat):
     chat.type("not that\r\x03")
     chat.cursor_after("› not that")
     reply.release.set()
+
+
+def test_a_plan_waits_and_can_be_revised(chat):
+    chat.model.script(
+        "Plan:\n1. Write two files",
+        "Plan:\n1. Write one file",
+        call("write_file", path="a", content="a"),
+        "Written.",
+    )
+    chat.type("/plan add files\r")
+    chat.cursor_after("[y/N]")
+    assert chat.text.count("Write two files") == 1
+    chat.type("one is enough\r")
+    chat.see("Write one file")
+    chat.cursor_after("[y/N]")
+    assert chat.model.last_message.endswith("one is enough")
+    assert not (chat.folder / "a").exists()
+    chat.type("y\r")
+    chat.idle_after("model calls")
+    assert (chat.folder / "a").exists()

@@ -37,7 +37,7 @@ def test_a_folder_is_warned_of_until_it_is_trusted(cli, workspace):
     cli("trust")
     assert Settings().agent.max_iterations == 3
     cli("trust", "--revoke")
-    assert Settings().agent.max_iterations == 20
+    assert Settings().agent.max_iterations == 100
 
 
 def test_a_switch_that_misses_its_cartridge_is_warned_of(workspace, capsys):

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from synapse.cartridges.coding.execution import ChangeRecorder, Execution
+from synapse.cartridges.coding.execution import ChangeRecorder, CommandRun
 from synapse.cartridges.coding.interrupts import to_completion
 from synapse.cartridges.coding.output import MAX_OUTPUT_BYTES, without_escapes
 from synapse.cartridges.coding.sandbox import Sandbox
@@ -86,7 +86,7 @@ class BackgroundProcesses:
         conversation.last_used = time.monotonic()
         return conversation.namespace
 
-    async def start(self, execution: Execution, *, network: bool, seconds: float) -> BackgroundProcess:
+    async def start(self, execution: CommandRun, *, network: bool, seconds: float) -> BackgroundProcess:
         """Start a command, and wait until it listens on a port, goes quiet or ends, for at most `seconds`."""
         await self._forget_idle()
         conversation = self._conversations.setdefault(execution.context.run.session_id, _Conversation())
@@ -109,7 +109,7 @@ class BackgroundProcesses:
         return process
 
     async def _run(
-        self, execution: Execution, process: BackgroundProcess, conversation: _Conversation, network: bool
+        self, execution: CommandRun, process: BackgroundProcess, conversation: _Conversation, network: bool
     ) -> None:
         async with self._recorder.recording(execution, quiet=True):
             running = asyncio.create_task(

@@ -25,7 +25,7 @@ from synapse.policy.processes import ProcessResult
 
 
 @dataclass
-class Execution:
+class CommandRun:
     """One run of one command line."""
 
     context: Context
@@ -76,7 +76,7 @@ class ChangeRecorder:
         return await commits.foreign_files(repository, changes, invocation.script.commands)
 
     @contextlib.asynccontextmanager
-    async def recording(self, execution: Execution, *, quiet: bool = False) -> AsyncIterator[None]:
+    async def recording(self, execution: CommandRun, *, quiet: bool = False) -> AsyncIterator[None]:
         """Record what the execution changes inside this block. With `quiet`, no diffs are shown."""
         context, invocation, sandbox = execution.context, execution.invocation, self._sandbox
         if invocation.effect == "read":
@@ -125,7 +125,7 @@ class ChangeRecorder:
             )
             await self._reads.follow(context, changes)
 
-    async def _stop_monitor(self, execution: Execution) -> list[Change]:
+    async def _stop_monitor(self, execution: CommandRun) -> list[Change]:
         assert execution.monitor
         changes, shown = await in_thread(execution.monitor.stop), execution.context.scope.shown
         for path, reason in list(execution.monitor.blocked.items())[:3]:
@@ -137,7 +137,7 @@ class ChangeRecorder:
 
     async def _with_commits(
         self,
-        execution: Execution,
+        execution: CommandRun,
         repository: Repository,
         changes: list[Change],
         head: str,

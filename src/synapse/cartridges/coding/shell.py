@@ -11,7 +11,7 @@ from typing import Any
 from synapse.cartridges.coding import invocation as invocations
 from synapse.cartridges.coding import permissions
 from synapse.cartridges.coding.background import BackgroundProcesses
-from synapse.cartridges.coding.execution import ChangeRecorder, Execution
+from synapse.cartridges.coding.execution import ChangeRecorder, CommandRun
 from synapse.cartridges.coding.hidden_paths import hidden_note
 from synapse.cartridges.coding.invocation import Invocation
 from synapse.cartridges.coding.output import (
@@ -154,7 +154,7 @@ class Shell:
         invocation = context.state[_ShellState].checked.pop(context.key)
         session = await self._sandbox.session(invocation.access)
         invocations.refuse_staging_secrets(scope, invocation, session.changed_secrets)
-        execution = Execution(context, session, invocation)
+        execution = CommandRun(context, session, invocation)
         expected = any(command_effects.needs_network(each.words) for each in invocation.commands)
         online = scope.settings.scope.allow_network or not session.prefix
         online = online or (
@@ -178,7 +178,7 @@ class Shell:
             context.emit(Note(text=context.gate.secrets.mask(note)))
         return await _result(execution, done, lines, seconds)
 
-    async def _run(self, execution: Execution, online: bool, seconds: float) -> ProcessResult:
+    async def _run(self, execution: CommandRun, online: bool, seconds: float) -> ProcessResult:
         context, invocation = execution.context, execution.invocation
         # Git's output is shown only once refused files have been cut from it.
         live = None if invocation.git_commands else LiveOutput(context)
@@ -200,7 +200,7 @@ class Shell:
                 if live:
                     live.close()
 
-    async def _start(self, execution: Execution, online: bool, seconds: float) -> ProcessResult:
+    async def _start(self, execution: CommandRun, online: bool, seconds: float) -> ProcessResult:
         if execution.invocation.git_commands:
             raise BadArguments("git cannot run in the background. Run it in a call of its own.")
         process = await self._background.start(execution, network=online, seconds=seconds)
@@ -210,7 +210,7 @@ class Shell:
 
 
 async def _result(
-    execution: Execution, done: ProcessResult, lines: LineFilter, seconds: float
+    execution: CommandRun, done: ProcessResult, lines: LineFilter, seconds: float
 ) -> CommandResult:
     context, invocation, notes = execution.context, execution.invocation, list(execution.notes)
     scope, hidden = context.scope, execution.session.hidden
