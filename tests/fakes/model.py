@@ -15,6 +15,20 @@ class Call:
     arguments: dict
 
 
+class Paused(str):
+    """A reply in text that stops streaming at its "|" until `release` is called."""
+
+    def __init__(self, text):
+        self._released = threading.Event()
+        self.release = self._released.set
+
+    def pieces(self):
+        before, after = self.split("|")
+        yield before
+        self._released.wait(120)
+        yield after
+
+
 def call(tool, /, **arguments):
     """A reply that calls a tool. A list of them is one reply with several calls."""
     return Call(tool, arguments)
@@ -109,6 +123,8 @@ class _Handler(BaseHTTPRequestHandler):
             reply = model.replies.pop(0) if model.replies else model.otherwise
         if fault := _unanswered(body["messages"]) or (reply is None and "The script has no more replies."):
             return self._send(400, "application/json", json.dumps({"error": {"message": fault}}))
+        if isinstance(reply, Paused):
+            return self._stream(reply.pieces(), body["model"])
         message = _message(reply(body) if callable(reply) else reply, native="tools" in body)
         time.sleep(model.delay)
         finish = "tool_calls" if "tool_calls" in message else "stop"
@@ -124,6 +140,22 @@ class _Handler(BaseHTTPRequestHandler):
         chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": finish}], "usage": usage})
         lines = [json.dumps({**head, "object": "chat.completion.chunk", **chunk}) for chunk in chunks]
         return self._send(200, "text/event-stream", "".join(f"data: {x}\n\n" for x in [*lines, "[DONE]"]))
+
+    def _stream(self, pieces, name):
+        def write(**choice):
+            chunk = {"id": "reply", "created": 1, "model": name, "object": "chat.completion.chunk"}
+            self.wfile.write(
+                f"data: {json.dumps({**chunk, 'choices': [{'index': 0, **choice}]})}\n\n".encode()
+            )
+
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Connection", "close")
+        self.end_headers()
+        for piece in pieces:
+            write(delta={"role": "assistant", "content": piece})
+        write(delta={}, finish_reason="stop")
+        self.wfile.write(b"data: [DONE]\n\n")
 
     def _send(self, status, kind, text):
         self.send_response(status)

@@ -147,10 +147,10 @@ async def test_a_reused_answer_is_credited_with_what_the_model_took(either_datab
     await app.functions.wrong(caller=BOB)
 
     stats = await app.functions.stats(days=3)
-    assert (stats.requests, stats.reused, stats.reuse_rate, stats.marked_wrong) == (3, 2, 0.6667, 1)
-    assert (stats.model_calls, stats.model_calls_saved) == (2, 4)
-    assert stats.cost_saved_usd == pytest.approx(2 * first.cost_usd) and first.cost_usd > 0
-    assert 700 < stats.seconds_saved < 1000
-    assert stats.by_match == {"exact": 1, "template": 1, "hints": 0, "classifier": 0}
-    assert [(day.requests, day.reused) for day in stats.days] == [(0, 0), (1, 0), (2, 2)]
+    assert (stats.requests, stats.reused, stats.reuse_rate, stats.marked_wrong) == (3, 1, 0.3333, 1)
+    assert (stats.model_calls, stats.model_calls_saved) == (2, 2)
+    assert stats.cost_saved_usd == pytest.approx(first.cost_usd) and first.cost_usd > 0
+    assert 350 < stats.seconds_saved < 500
+    assert stats.by_match == {"exact": 1, "template": 0, "hints": 0, "classifier": 0}
+    assert [(day.requests, day.reused) for day in stats.days] == [(0, 0), (1, 0), (2, 1)]
     assert (await app.functions.stats(caller=BOB)).requests == 1

@@ -12,7 +12,7 @@ from synapse.core import Context
 from synapse.core.run import HandlerResult
 from synapse.errors import FunctionError, ModelError, NeedsWorker, NoModel
 from synapse.functions.tokenizer import may_lean_on_history
-from synapse.reuse import Functions
+from synapse.reuse import Functions, direct_calls
 from synapse.reuse.matching.examples import MARKED_WRONG, Match
 from synapse.reuse.tools import LearningContext, begin_lesson
 
@@ -72,6 +72,8 @@ async def reuse_or_solve(
 
 async def answer(agent: Agent, context: Context) -> HandlerResult:
     """Answer the context's request, matching functions by its words."""
+    if context.run.strategy == direct_calls.STRATEGY:
+        return await direct_calls.answer(agent.functions, context)
     alone = await stands_alone(context)
     matcher = partial(find_match, agent, context, alone)
     return await reuse_or_solve(agent.functions, context, matcher, partial(_solve, agent, context, alone))

@@ -33,7 +33,7 @@ class RunRequest:
     fresh: bool = False
     #: A model's name; it turns routing off.
     model: str | None = None
-    #: How the default handler works: "loop", "plan" or "synth".
+    #: How the default handler works: "loop", "plan", "function" or "synth".
     strategy: str = "loop"
     #: Joins the system prompt.
     instructions: str = ""

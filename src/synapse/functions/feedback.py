@@ -44,6 +44,7 @@ def unlearn(connection: sa.Connection, run_id: str | None, caller: Caller, works
     if execution is None or version is None:
         raise NotFound(f"No function answered {run.request[:80]!r}, so there is nothing to unlearn.")
 
+    connection.execute(runs.update().where(runs.c.id == run.id).values(marked_wrong=True))
     phrase = phrase_key(run.request)
     marked = Unlearned(run.id, run.request, version.name, run.arguments or {}, execution.how)
     if any(
@@ -90,6 +91,11 @@ def undo_wrong(connection: sa.Connection, run_id: str | None, caller: Caller, wo
     same = (rejections.c[name] == mark._mapping[name] for name in ("phrase", "version_id", "owner"))
     connection.execute(rejections.delete().where(*same))
     connection.execute(misses.delete().where(misses.c.phrase == mark.phrase, misses.c.owner == mark.owner))
+    given = sa.select(executions.c.run_id).where(executions.c.version_id == version.id)
+    marked_runs = connection.execute(sa.select(runs).where(runs.c.id.in_(given), runs.c.marked_wrong)).all()
+    unmarked = [row.id for row in marked_runs if phrase_key(row.request) == mark.phrase]
+    theirs = sa.true() if caller.has("admin") else runs.c.caller == caller.id
+    connection.execute(runs.update().where(runs.c.id.in_(unmarked), theirs).values(marked_wrong=False))
     answers = _answers().join(runs, runs.c.id == executions.c.run_id)
     execution = connection.execute(
         answers.where(versions.c.id == version.id, runs.c.request == mark.request, executions.c.at <= mark.at)

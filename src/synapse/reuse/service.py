@@ -12,10 +12,12 @@ import sqlalchemy as sa
 from synapse.core import LOCAL, Caller, Cartridge, RunRequest
 from synapse.core.registry import ToolRegistry
 from synapse.core.threads import in_thread
-from synapse.errors import Denied, NotFound, RequestError
+from synapse.errors import Denied, FunctionError, NotFound, RequestError
 from synapse.functions import builtin, feedback, queries
+from synapse.functions.callers import CallingFunction, callers_of
 from synapse.functions.linker import Visibility
 from synapse.functions.types import Function, Ranked, Training, Version, may_change
+from synapse.reuse import suggestions
 from synapse.reuse.matcher import Matcher
 from synapse.reuse.stats import Stats, tally
 from synapse.reuse.tools import FunctionTools
@@ -88,6 +90,31 @@ class Functions(Matcher):
         return await self._browse(
             lambda c, audience: queries.source_of(c, queries.named(c, name, audience)[0], caller), caller
         )
+
+    async def suggest(self, text: str, caller: Caller = LOCAL, limit: int = 4) -> builtins.list[Version]:
+        """Return the functions that would run for the caller and fit a request that is still being typed."""
+        usable = builtins.list(filter(self._audience(caller).may_use, await self.list(caller)))
+        return await in_thread(suggestions.suggest, usable, text, limit)
+
+    async def callers(self, name: str, caller: Caller = LOCAL) -> builtins.list[CallingFunction]:
+        """List the functions that call one directly."""
+        return await self._browse(lambda c, visibility: callers_of(c, name, visibility), caller)
+
+    async def update_callers(self, name: str, caller: Caller = LOCAL) -> dict[str, str]:
+        """Link a function's callers, and theirs, to the versions now in use.
+
+        Return each outdated one's name with the reason why it was left as it is, or with "" if it was updated.
+        """
+        outcomes: dict[str, str] = {}
+        for each in await self.callers(name, caller):
+            if each.outdated and each.name not in outcomes:
+                try:
+                    await self.edit(each.name, await self.source(each.name, caller), caller)
+                except (FunctionError, Denied) as error:
+                    outcomes[each.name] = str(error)
+                else:
+                    outcomes |= {each.name: "", **await self.update_callers(each.name, caller)}
+        return outcomes
 
     async def _own(self, name: str, caller: Caller) -> builtins.list[Version]:
         found = await self._browse(lambda c, audience: queries.named(c, name, audience), caller)

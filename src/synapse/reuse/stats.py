@@ -1,4 +1,4 @@
-"""What reuse has saved. A reused answer is credited with what its function's requests cost the model."""
+"""Counts what reuse has saved. Each figure is a sum over stored runs, so it can be checked against them."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ from synapse.store.tables.runs import runs, sessions
 
 MAX_DAYS = 3660
 MATCHES = ("exact", "template", "hints", "classifier")
-_COSTS = (runs.c.model_calls, runs.c.cost_usd, runs.c.elapsed_ms)
+
+#: A direct call to a tool or a function has no session, and is no request.
+_ANSWERED = (runs.c.status == "done") & sa.exists().where(sessions.c.id == runs.c.session_id)
+_REUSED = (runs.c.source == "function") & ~runs.c.marked_wrong
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,25 @@ class Day:
     reused: int
     model_calls: int
     cost_usd: float
-    model_calls_saved: float
+    model_calls_saved: int
     cost_saved_usd: float
     seconds_saved: float
 
 
 _AMOUNTS = list(Day.__annotations__)[1:]
-#: A counter of those amounts for each day.
-_Sums = dict[datetime.date, Any]
+
+
+@dataclass(frozen=True)
+class FunctionSavings:
+    """What one function's reused answers saved. Each is credited with the calls and cost of the run `taught_by`."""
+
+    function: str
+    taught_by: str | None
+    calls_each: int
+    cost_each_usd: float
+    reused: int
+    model_calls_saved: int
+    cost_saved_usd: float
 
 
 @dataclass(frozen=True)
@@ -51,6 +65,9 @@ class Stats:
     cost_usd: float
     cost_saved_usd: float
     seconds_saved: float
+    #: The part of `model_calls` and `cost_usd` that went on writing functions outside any run.
+    background_calls: int
+    background_cost_usd: float
     marked_wrong: int
     estimated_error: float | None
     error_budget: float
@@ -59,84 +76,109 @@ class Stats:
     examples: int
     ranker: str
     days: list[Day]
+    by_function: list[FunctionSavings]
+
+
+@dataclass(frozen=True)
+class _Price:
+    run_id: str | None
+    calls: int
+    cost_usd: float
+    ms: float
 
 
 def tally(connection: sa.Connection, days: int, caller: Caller) -> dict[str, Any]:
-    """The fields of `Stats` that the record of runs gives. Only an admin counts other callers' runs."""
+    """Compute the fields of `Stats` that come from the stored runs. Only an admin counts other callers' runs."""
     if not 1 <= days <= MAX_DAYS:
         raise RequestError(f"Give a number of days from 1 to {MAX_DAYS}.")
     first = datetime.date.today() - datetime.timedelta(days - 1)
     start = datetime.datetime.combine(first, datetime.time()).timestamp()
-    everyone = caller.has("admin")
-    theirs = sa.true() if everyone else runs.c.caller == caller.id
-    # A direct call to a tool or a function has no session, and is no request.
-    answered = sa.and_(theirs, runs.c.status == "done", sa.exists().where(sessions.c.id == runs.c.session_id))
-    asides = sa.select(distillations).where(
-        distillations.c.at >= start, sa.true() if everyone else distillations.c.owner == caller.id
-    )
-    sums = _sums(connection, theirs, answered, start)
-    for aside in connection.execute(asides):
-        spent = sums[datetime.date.fromtimestamp(aside.at)]
-        spent.update(model_calls=1, cost_usd=aside.cost_usd)
-    series = [_day(first + datetime.timedelta(offset), sums) for offset in range(days)]
+
+    def theirs(owner: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+        return sa.true() if caller.has("admin") else owner == caller.id
+
+    sums, by_function = _sum_runs(connection, theirs(runs.c.caller), start)
+    background = connection.execute(
+        sa.select(distillations).where(distillations.c.at >= start, theirs(distillations.c.owner))
+    ).all()
+    for call in background:
+        sums[datetime.date.fromtimestamp(call.at)].update(model_calls=1, cost_usd=call.cost_usd)
+    dates = [first + datetime.timedelta(offset) for offset in range(days)]
+    series = [Day(str(date), *(round(sums[date][name], 8) for name in _AMOUNTS)) for date in dates]
+    total = {name: round(sum(getattr(day, name) for day in series), 8) for name in _AMOUNTS}
     matches = (
         sa.select(executions.c.how, sa.func.count(sa.distinct(runs.c.id)))
         .join(runs, runs.c.id == executions.c.run_id)
-        .where(
-            answered, runs.c.created_at >= start, runs.c.source == "function", executions.c.how.in_(MATCHES)
-        )
+        .where(_ANSWERED, _REUSED, theirs(runs.c.caller), runs.c.created_at >= start)
+        .where(executions.c.how.in_(MATCHES))
     )
     counts = {row[0]: row[1] for row in connection.execute(matches.group_by(executions.c.how))}
-    wrong = sa.select(sa.func.count()).where(
-        rejections.c.at >= start, sa.true() if everyone else rejections.c.owner == caller.id
-    )
-    total = {name: sum(getattr(day, name) for day in series) for name in _AMOUNTS}
+    wrong = sa.select(sa.func.count()).where(rejections.c.at >= start, theirs(rejections.c.owner))
     return {
-        **{name: round(value, 6) for name, value in total.items()},
-        "model_calls_saved": round(total["model_calls_saved"]),
+        **total,
         "reuse_rate": round(total["reused"] / max(total["requests"], 1), 4),
         "by_match": {how: counts.get(how, 0) for how in MATCHES},
+        "background_calls": len(background),
+        "background_cost_usd": round(sum(call.cost_usd for call in background), 8),
         "marked_wrong": connection.scalar(wrong),
         "examples": connection.scalar(sa.select(sa.func.count()).select_from(examples)),
         "days": series,
+        "by_function": by_function,
     }
 
 
-def _sums(
-    connection: sa.Connection, theirs: sa.ColumnElement[bool], answered: sa.ColumnElement[bool], start: float
-) -> _Sums:
-    by_model = sa.select(*map(sa.func.avg, _COSTS)).where(answered, runs.c.source == "model")
-    usual = [float(cost or 0) for cost in connection.execute(by_model).one()]
-    own = connection.execute(by_model.add_columns(runs.c.function).group_by(runs.c.function))
-    prices = {row.function: [float(cost or 0) for cost in row[:3]] for row in own}
+def _sum_runs(
+    connection: sa.Connection, theirs: sa.ColumnElement[bool], start: float
+) -> tuple[dict[datetime.date, Any], list[FunctionSavings]]:
+    """Return each day's amounts, and each function's savings."""
     # Quarter hours, since a local day may begin at any of them and need not last 24 hours.
-    quarter = sa.func.floor((runs.c.created_at - start) / 900).label("quarter")
-    groups = sa.select(
-        quarter, runs.c.source, runs.c.function, sa.func.count(), sa.func.sum(runs.c.elapsed_ms)
+    quarter = sa.cast(sa.func.floor((runs.c.created_at - start) / 900), sa.BigInteger).label("quarter")
+    name = sa.case((_REUSED, sa.func.coalesce(runs.c.function, ""))).label("name")
+    spent = (
+        sa.func.coalesce(sa.func.sum(runs.c[each]), 0) for each in ("model_calls", "cost_usd", "elapsed_ms")
     )
-    groups = groups.where(answered, runs.c.created_at >= start).group_by(
-        "quarter", runs.c.source, runs.c.function
-    )
-    sums: _Sums = defaultdict(Counter)
-    for at, source, function, count, ms in connection.execute(groups):
-        day = sums[datetime.date.fromtimestamp(start + 900 * float(at))]
-        day.update(requests=count)
-        if source == "function":
-            price = prices.get(function, usual)
-            day.update(
-                reused=count,
-                model_calls_saved=max(price[0], 1) * count,
-                cost_saved_usd=price[1] * count,
-                seconds_saved=max(price[2] * count - (ms or 0), 0) / 1000,
-            )
-    spending = sa.select(quarter, sa.func.sum(runs.c.model_calls), sa.func.sum(runs.c.cost_usd))
-    for at, calls, cost in connection.execute(
-        spending.where(theirs, runs.c.created_at >= start).group_by("quarter")
-    ):
-        day = sums[datetime.date.fromtimestamp(start + 900 * float(at))]
-        day.update(model_calls=int(calls or 0), cost_usd=cost or 0)  # Whatever became of the run.
-    return sums
+    groups = connection.execute(
+        sa.select(quarter, _ANSWERED.label("answered"), name, sa.func.count(), *spent)
+        .where(theirs, runs.c.created_at >= start)
+        .group_by("quarter", "answered", "name")
+    ).all()
+    prices = _prices(connection, theirs)
+    by_model = [row for row in groups if row.name is None]
+    made = sum(int(row[4]) for row in by_model) or 1
+    one_call = _Price(None, 1, *(round(sum(row[n] for row in by_model) / made, 8) for n in (5, 6)))
+    sums: dict[datetime.date, Any] = defaultdict(Counter)
+    saved: dict[str, Any] = defaultdict(Counter)
+    for at, answered, function, count, calls, cost, ms in groups:
+        day = sums[datetime.date.fromtimestamp(start + 900 * at)]
+        day.update(model_calls=int(calls), cost_usd=cost, requests=count if answered else 0)
+        if answered and function is not None:
+            price = prices.get(function, one_call)
+            credit = {
+                "reused": count,
+                "model_calls_saved": max(price.calls * count - int(calls), 0),
+                "cost_saved_usd": max(price.cost_usd * count - cost, 0),
+            }
+            day.update(credit, seconds_saved=max(price.ms * count - ms, 0) / 1000)
+            saved[function].update(credit)
+    return sums, [
+        FunctionSavings(function, price.run_id, price.calls, price.cost_usd, **_rounded(saved[function]))
+        for function in sorted(filter(None, saved), key=lambda each: -saved[each]["model_calls_saved"])
+        for price in [prices.get(function, one_call)]
+    ]
 
 
-def _day(date: datetime.date, sums: _Sums) -> Day:
-    return Day(str(date), *(round(sums[date][name], 6) for name in _AMOUNTS))
+def _prices(connection: sa.Connection, theirs: sa.ColumnElement[bool]) -> dict[str, _Price]:
+    """Return, for each function, the cost of the first run in which a model answered with it."""
+    taught = (theirs, runs.c.status == "done", runs.c.source == "model", runs.c.model_calls > 0)
+    firsts = sa.select(sa.func.min(runs.c.created_at)).where(*taught, runs.c.function.is_not(None))
+    query = sa.select(*runs.c["function", "id", "model_calls", "cost_usd", "elapsed_ms"]).where(
+        *taught, runs.c.created_at.in_(firsts.group_by(runs.c.function).correlate(None))
+    )
+    rows = connection.execute(query.order_by(runs.c.created_at.desc()))
+    return {
+        row.function: _Price(row.id, row.model_calls, row.cost_usd or 0, row.elapsed_ms or 0) for row in rows
+    }
+
+
+def _rounded(amounts: dict[str, Any]) -> dict[str, Any]:
+    return {name: round(value, 8) for name, value in amounts.items()}

@@ -1,7 +1,8 @@
-"""Sessions and their runs, as they are stored."""
+"""Stores sessions and their runs, and reads them back."""
 
 from __future__ import annotations
 
+import json
 import time
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -13,6 +14,8 @@ from synapse.core.events import Event, Result, Status
 from synapse.core.run import RunRequest
 from synapse.core.workspace import Workspace
 from synapse.errors import NotFound
+from synapse.models.messages import Message
+from synapse.runs.conversations import MAX_TITLE_CHARS, Conversations, SessionSummary
 from synapse.store.batch_writer import BatchWriter
 from synapse.store.cache import Cache
 from synapse.store.history import cached_messages
@@ -39,17 +42,6 @@ _LAST_MESSAGES = (
 
 
 @dataclass(frozen=True)
-class SessionSummary:
-    """A conversation, titled by its first request."""
-
-    id: str
-    title: str
-    created_at: float
-    updated_at: float
-    runs: int
-
-
-@dataclass(frozen=True)
 class RunSummary:
     """A run's request and its current state. `status` is a result's, or "running"."""
 
@@ -72,6 +64,9 @@ class RunSummary:
     elapsed_ms: float | None
     error: str | None
     created_at: float
+    #: The further fields of `POST /api/ask` that would ask the same again, such as `plan`.
+    options: dict[str, Any] | None
+    marked_wrong: bool
 
 
 class Sessions:
@@ -82,7 +77,13 @@ class Sessions:
         self.writer = writer
         self._db = writer.db
         self._insert_run = self._db.insert(runs).on_conflict_do_nothing().returning(runs.c.id)
-        self._insert_session = self._db.insert(sessions).on_conflict_do_nothing()
+        opening = self._db.insert(sessions)
+        # A session that was set up before its first run has no title yet.
+        title = sa.case((sessions.c.title == "", opening.excluded.title), else_=sessions.c.title)
+        self._use_session = opening.on_conflict_do_update(
+            index_elements=["id"], set_={"updated_at": opening.excluded.updated_at, "title": title}
+        )
+        self.conversations = Conversations(writer, workspace.id)
         self._workspace = workspace
 
     async def check_owner(self, run: RunRequest) -> None:
@@ -95,14 +96,14 @@ class Sessions:
         """Queue the rows of a new run. `request` has its secrets masked. Only a `turn` opens a session."""
         session_row, run_row = _new_rows(run, request, self._workspace.host, self._workspace.id)
         if turn:
-            self.writer.add(sessions, session_row)
+            self.writer.insert(self._use_session, session_row)
         self.writer.add(runs, run_row)
 
     def insert(self, connection: sa.Connection, run: RunRequest, host: str, workspace: str) -> bool:
         """Store a run that a worker will start, in the caller's transaction. Return False if its id is taken."""
         session_row, run_row = _new_rows(run, run.request, host, workspace)
         if added := bool(connection.scalar(self._insert_run, run_row)):
-            connection.execute(self._insert_session, session_row)
+            connection.execute(self._use_session, session_row)
         return added
 
     async def resume(self, run: RunRequest) -> list[Event]:
@@ -143,15 +144,7 @@ class Sessions:
         self, caller: Caller = LOCAL, limit: int = 50, *, here: bool = False
     ) -> list[SessionSummary]:
         """Return the caller's own sessions, the most recently used first. `here` keeps this workspace's."""
-        used = sa.func.max(runs.c.created_at)
-        columns = (sessions.c.id, sessions.c.title, sessions.c.created_at)
-        query = sa.select(*columns, used, sa.func.count()).join(runs, runs.c.session_id == sessions.c.id)
-        query = (
-            query.where(sessions.c.caller == caller.id).group_by(*columns).order_by(used.desc()).limit(limit)
-        )
-        if here:
-            query = query.where(runs.c.workspace == self._workspace.id)
-        return [SessionSummary(*row) for row in await self._db.rows(query)]
+        return await self.conversations.search(caller, limit, here=here)
 
     async def list_runs(
         self, limit: int = 50, before: float | None = None, **equal: str | None
@@ -189,16 +182,23 @@ def mark_resumed(connection: sa.Connection, run_id: str) -> None:
     connection.execute(waiting.values(status="running", answer=None))
 
 
-def end_run(connection: sa.Connection, run_id: str, status: Status, error: str) -> None:
-    """End a run that no process is running. Its error names any write that was cut off."""
+def end_run(connection: sa.Connection, run_id: str, status: Status, error: str, partial: str = "") -> None:
+    """End a run that no process is running. Its error names any write that was cut off.
+
+    `partial` is the reply so far. It becomes the run's answer, and the session's next message.
+    """
     entries = connection.execute(sa.select(audit).where(audit.c.run_id == run_id)).all()
     finished = {entry.key for entry in entries if entry.phase == "outcome"}
     if cut_off := [entry.tool for entry in entries if entry.phase == "intent" and entry.key not in finished]:
         error += f" The outcome of {', '.join(cut_off)} is unknown: it was under way."
-    ending = {"run": run_id, "status": status, "answer": "", "error": error}
-    append_event(
-        connection, run_id, _result_of(connection.execute(_UPDATE_RUN.returning(runs), ending).one())
-    )
+    ending = {"run": run_id, "status": status, "answer": partial, "error": error}
+    run = connection.execute(_UPDATE_RUN.returning(runs), ending).one()
+    append_event(connection, run_id, _result_of(run))
+    last = connection.scalar(sa.select(sa.func.max(messages.c.position)).where(messages.c.run_id == run_id))
+    if partial and last:
+        body = Message("assistant", f"{partial}\n[The user cancelled the reply here.]").to_json()
+        where = {"session_id": run.session_id, "run_id": run_id, "position": last + 1}
+        connection.execute(messages.insert(), {**where, "body": body})
 
 
 def append_event(connection: sa.Connection, run_id: str, event: Event) -> None:
@@ -214,11 +214,14 @@ def _new_rows(
     """Return the session's row and the run's row."""
     owner = {"caller": run.caller.id, "workspace": workspace, "created_at": time.time()}
     row = {"id": run.id, "session_id": run.session_id, "role": run.caller.role, "host": host, **owner}
-    return {"id": run.session_id, "title": request[:200], **owner}, {
-        **row,
-        "request": request,
-        "status": "running",
-    }
+    session = {"id": run.session_id, "title": request[:MAX_TITLE_CHARS], "updated_at": owner["created_at"]}
+    return {**session, **owner}, {**row, "request": request, "status": "running", "options": _options(run)}
+
+
+def _options(run: RunRequest) -> dict[str, Any] | None:
+    if run.strategy == "function":
+        return dict(json.loads(run.context))
+    return {name: True for name, on in (("fresh", run.fresh), ("plan", run.strategy == "plan")) if on} or None
 
 
 def _result_of(row: Any) -> Result:

@@ -22,6 +22,7 @@ from synapse.errors import ConfigError, NotFound, RunStopped, StoreError
 from synapse.runs.sessions import append_event, has_ended
 from synapse.server.jobs import Job
 from synapse.server.queue import host_queue, workspace_queue
+from synapse.server.subscriptions import StreamedReply
 from synapse.store.tables.server import steps
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ class Attempt:
         self.run_id = run_id
         self.holder = new_id()
         self.holding = False
+        self.reply = StreamedReply()
         self._runtime = runtime
         self._synapse = runtime.synapse
         self._jobs = runtime.jobs
@@ -117,13 +119,14 @@ class Attempt:
             result = await self._with_retry(self._run_job)
             if result or self._reason != "cancelled":
                 return result
-        await self._commit(self._end_if_cancelled)
+        partial = self._synapse.gate.redacted_json(self.reply.text.strip())
+        await self._commit(functools.partial(self._end_if_cancelled, partial=partial))
         self._runtime.streams.publish(self.run_id, None)
         return await self._with_retry(lambda: self._synapse.sessions.result(self.run_id))
 
-    def _end_if_cancelled(self, connection: sa.Connection) -> None:
+    def _end_if_cancelled(self, connection: sa.Connection, partial: str) -> None:
         if (job := self._jobs.lock(connection, self.run_id)) and job.cancelled_by:
-            self._jobs.end(connection, job, "incomplete", f"Cancelled by {job.cancelled_by}.")
+            self._jobs.end(connection, job, "incomplete", f"Cancelled by {job.cancelled_by}.", partial)
 
     async def _run_job(self) -> Result | None:
         job, run, verify = self._job, self._job.run, self._runtime.tokens.present
@@ -169,6 +172,7 @@ class Attempt:
             return None
 
     def _publish(self, event: Event) -> None:
+        self.reply.add(event)
         self._runtime.streams.publish(self.run_id, event)
         self._runtime.observe(event)
 

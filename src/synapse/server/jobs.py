@@ -175,10 +175,10 @@ class Jobs:
             connection.execute(_DELETE_STEPS, {"the_run": job.run.id})
             connection.execute(_CLOSE_APPROVALS, {"the_run": job.run.id})
 
-    def end(self, connection: sa.Connection, job: Job, status: Status, error: str) -> None:
-        """End a run that no process is running, unless it has ended."""
+    def end(self, connection: sa.Connection, job: Job, status: Status, error: str, partial: str = "") -> None:
+        """End a run that no process is running, unless it has ended. `partial` is a reply that was cut short."""
         if self.lock(connection, job.run.id) and not has_ended(connection, job.run.id):
-            end_run(connection, job.run.id, status, error)
+            end_run(connection, job.run.id, status, error, partial)
             connection.execute(_CLOSE_APPROVALS, {"the_run": job.run.id})
 
 

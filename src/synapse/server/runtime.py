@@ -150,7 +150,8 @@ class Runtime:
     ) -> list[Event]:
         """Answer a read-only repeat in this process and return its events. Submit anything else."""
         synapse = self.synapse
-        if self.kinds[kind].work is None and run.strategy == "loop" and host in (None, synapse.settings.host):
+        may_be_repeat = self.kinds[kind].work is None and run.strategy in ("loop", "function")
+        if may_be_repeat and host in (None, synapse.settings.host):
             events: list[Event] = []
             with contextlib.suppress(NeedsWorker):
                 await synapse.runner.run(

@@ -1,16 +1,17 @@
-"""Follows runs: live if this process runs them, and through the store if another does."""
+"""Streams a run's events: directly if this process runs it, and by polling the store if another does."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncGenerator, Container
+from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 import sqlalchemy as sa
 
 from synapse.app import Synapse
 from synapse.core import Event, Result
-from synapse.core.events import CommandOutput, Text
+from synapse.core.events import CommandOutput, ModelReplied, Note, Text
 from synapse.errors import NotFound, StoreError
 from synapse.runs.sessions import ENDED
 from synapse.store.tables.runs import events, runs
@@ -29,6 +30,40 @@ _EVENTS = (
 _LAST = sa.select(events.c.run_id, sa.func.max(events.c.seq)).group_by(events.c.run_id)
 
 
+class StreamedReply:
+    """The text of the model's reply in progress, which is not stored until the reply ends."""
+
+    def __init__(self) -> None:
+        self._pieces: list[str] = []
+        self._last = Text(text="")
+        self._interrupted = ""
+
+    @property
+    def text(self) -> str:
+        """The text so far, or that of a reply which has just been interrupted."""
+        return "".join(self._pieces) or self._interrupted
+
+    def add(self, event: Event) -> None:
+        """Take a run's next event. A note during a reply says that the model is asked again."""
+        # An interrupted call is charged for by a `ModelReplied` with no text.
+        self._interrupted = (
+            "".join(self._pieces) if isinstance(event, ModelReplied) and not event.text else ""
+        )
+        if isinstance(event, Text):
+            self._pieces.append(event.text)
+            self._last = event
+        elif isinstance(event, ModelReplied | Note | Result):
+            self._pieces.clear()
+
+    def so_far(self) -> Text | None:
+        """Return all of the text as one event."""
+        return replace(self._last, text=self.text) if self._pieces else None
+
+
+class _LocalRun(Protocol):
+    reply: StreamedReply
+
+
 @dataclass(eq=False)
 class _Follower:
     run_id: str
@@ -38,9 +73,9 @@ class _Follower:
 
 
 class EventStream:
-    """Hands each run's events to its followers."""
+    """Delivers each run's events to those who follow it."""
 
-    def __init__(self, synapse: Synapse, local: Container[str]) -> None:
+    def __init__(self, synapse: Synapse, local: Mapping[str, _LocalRun]) -> None:
         self._synapse = synapse
         self._local = local
         self._followers: dict[str, set[_Follower]] = {}
@@ -48,6 +83,7 @@ class EventStream:
         self._closed = False
 
     def publish(self, run_id: str, news: Event | StoreError | None) -> None:
+        """Pass an event or an outage to a run's followers. None tells them to read the store."""
         for follower in self._followers.get(run_id, ()):
             follower.inbox.put_nowait(news)
 
@@ -68,8 +104,13 @@ class EventStream:
         return result
 
     async def follow(self, run_id: str, after: int = 0) -> AsyncGenerator[Event]:
-        """Yield a run's events numbered above `after`, until it ends or waits. Skip past `waiting` results."""
+        """Yield a run's events numbered above `after`, until it ends or waits. Skip past `waiting` results.
+
+        If this process is streaming a reply, its text so far comes first, as one event.
+        """
         follower = _Follower(run_id, after)
+        if run_id in self._local and (so_far := self._local[run_id].reply.so_far()):
+            follower.inbox.put_nowait(so_far)
         self._followers.setdefault(run_id, set()).add(follower)
         self._poller = self._poller or asyncio.create_task(self._poll())
         try:

@@ -1,30 +1,14 @@
 import asyncio
-import contextlib
 import json
 
-import httpx2
 import pytest
 
-from synapse.frontends.web.api import create_app
-from tests.fakes.runtimes import working
+from tests.fakes import ledger as ledgers
+from tests.frontends.web.clients import serving
 
 
-@contextlib.asynccontextmanager
-async def api():
-    """Gives a function that makes a client with a new token of a role."""
-    async with working() as runtime, contextlib.AsyncExitStack() as stack:
-        transport = httpx2.ASGITransport(create_app(runtime))
-
-        async def holder(role, name=None):
-            headers = (
-                {"Authorization": f"Bearer {await runtime.tokens.create(name or role, role)}"} if role else {}
-            )
-            client = httpx2.AsyncClient(
-                transport=transport, base_url="http://localhost:8000", headers=headers
-            )
-            return await stack.enter_async_context(client)
-
-        yield holder
+def api():
+    return serving(ledgers.cartridge)
 
 
 def events(reply):
@@ -105,7 +89,7 @@ async def test_the_cookie_works_only_from_our_own_page_and_name(ledger, monkeypa
     monkeypatch.setenv("SYNAPSE_ALLOWED_HOSTS", "synapse.test")
     async with api() as holder:
         browser = await holder(None)
-        assert (await browser.get("/login?token=wrong")).status_code == 401
+        assert (await browser.get("/login?token=wrong")).headers["location"] == "./?login=refused"
         login = await browser.get("/login?token=a-token-of-the-admin")
         assert login.status_code == 303 and "HttpOnly" in login.headers["set-cookie"]
         for headers, status in [
@@ -136,7 +120,7 @@ async def test_bad_bodies_get_a_clear_refusal(either_database, ledger):
             (b'{"request": "\\ud800"}', 400, "surrogate"),
             (b"[" * 100_000, 400, "nested"),
             (b'{"request": " "}', 400, "empty"),
-            (b'{"requets": "a"}', 422, "request"),
+            (b'{"requets": "a"}', 422, "body.requets: Extra inputs"),
             (json.dumps({"request": "a" * 100_001}).encode(), 422, "100000"),
             (endless(), 413, "8 MB"),
         ]:

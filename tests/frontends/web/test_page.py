@@ -74,6 +74,7 @@ async def test_files_are_public_and_the_rest_needs_a_login(model):
                 "caller": None,
                 "host": "",
                 "version": "",
+                "model": None,
             }
             assert (await http.get("/terminal/pulse")).status_code == 401
             assert (await http.post("/terminal/render", json=[])).status_code == 401

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import importlib
 import pkgutil
 import socket
@@ -19,7 +20,7 @@ from synapse.telemetry.metrics import ServerMetrics
 
 
 def create_app(runtime: Runtime, hosts: Iterable[str] = (), *, only_operations: bool = False) -> FastAPI:
-    """The API of a runtime. `hosts` are further names by which it is reached."""
+    """Build the API of a runtime. `hosts` are further names by which it is reached."""
     # FastAPI's own docs pages load scripts from another site.
     app = FastAPI(
         title="Synapse", version=version("synapse-agent"), docs_url=None, redoc_url=None, responses=RESPONSES
@@ -27,6 +28,7 @@ def create_app(runtime: Runtime, hosts: Iterable[str] = (), *, only_operations: 
     app.state.runtime = runtime
     app.state.metrics = metrics = ServerMetrics(runtime)
     app.state.rate_limit = RateLimit(runtime.options.rate_limit)
+    app.state.undo_lock = asyncio.Lock()
     names = [*runtime.options.allowed_hosts, *hosts]
     app.add_middleware(Guard, hosts=names, own_name=socket.gethostname(), count=metrics.count_request)
     explain_errors(app)

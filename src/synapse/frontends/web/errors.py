@@ -13,11 +13,12 @@ from starlette.exceptions import HTTPException
 
 from synapse import errors
 from synapse.functions.editing import EditConflict
+from synapse.runs.conversations import SessionBusy
 from synapse.server.jobs import Conflict
 
 _STATUSES: list[tuple[Any, int]] = [
     (errors.NotFound, 404),
-    ((Conflict, EditConflict), 409),
+    ((Conflict, EditConflict, SessionBusy), 409),
     (errors.Denied, 403),
     ((errors.StoreError, errors.Unavailable, errors.ConfigError, errors.ModelError), 503),
 ]

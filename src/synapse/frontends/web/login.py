@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Request, Response
+from fastapi import APIRouter, Body, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from synapse.core import Caller
@@ -25,17 +25,20 @@ async def _log_in(request: Request, response: Response, token: str) -> Caller:
 
 
 @router.get("/login", status_code=303, response_class=RedirectResponse)
-async def follow_login_link(request: Request, token: str) -> RedirectResponse:
-    """Start a login, and go on to the page."""
+async def follow_login_link(request: Request, token: str = "") -> RedirectResponse:
+    """Start a login, and go on to the page. If the token is refused, the page says so."""
     response = RedirectResponse("./", 303)
-    await _log_in(request, response, token)
+    try:
+        await _log_in(request, response, token.strip())
+    except HTTPException:
+        return RedirectResponse("./?login=refused" if token else "./", 303)
     return response
 
 
 @router.post("/login")
 async def log_in(request: Request, response: Response, token: Annotated[str, Body(embed=True)]) -> Caller:
     """Start a login, which lasts 30 days."""
-    return await _log_in(request, response, token)
+    return await _log_in(request, response, token.strip())
 
 
 @router.post("/logout", status_code=204)

@@ -13,8 +13,10 @@ from fastapi import APIRouter, Body, Depends, HTTPException, Request, Response
 from pydantic import BaseModel
 from starlette.staticfiles import StaticFiles
 
+from synapse.app import Synapse
 from synapse.core import Caller
 from synapse.core.threads import in_thread
+from synapse.errors import SynapseError
 from synapse.frontends.web import markup
 from synapse.frontends.web.dependencies import COOKIE, RateLimit, RuntimeDep, check_login
 
@@ -42,11 +44,13 @@ class Piece(BaseModel):
 
 @dataclass(frozen=True)
 class Greeting:
-    """Only someone who is logged in learns the rest."""
+    """Who is logged in. The other fields are empty for anyone who is not."""
 
     caller: Caller | None = None
     host: str = ""
     version: str = ""
+    #: The main model's name, or None if there is none.
+    model: str | None = None
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,10 @@ async def greeting(request: Request, response: Response, runtime: RuntimeDep) ->
     """Who is logged in. Nobody is an answer, not an error."""
     response.headers["Cache-Control"] = "no-store"
     caller = await runtime.tokens.logged_in(request.cookies.get(COOKIE))
-    return Greeting(caller, runtime.synapse.settings.host, request.app.version) if caller else Greeting()
+    if caller is None:
+        return Greeting()
+    synapse = runtime.synapse
+    return Greeting(caller, synapse.settings.host, request.app.version, await _model_name(synapse))
 
 
 @router.get("/terminal/pulse")
@@ -115,6 +122,13 @@ async def render(pieces: Annotated[list[Piece], Body(max_length=MAX_PIECES)], _:
     if sum(len(piece.text) for piece in pieces) > MAX_RENDERED_CHARS:
         raise HTTPException(413, f"The limit is {MAX_RENDERED_CHARS:,} characters at a time.")
     return await in_thread(lambda: list(map(_html, pieces)))
+
+
+async def _model_name(synapse: Synapse) -> str | None:
+    try:
+        return (await synapse.models.get()).name
+    except SynapseError:
+        return None
 
 
 def _html(piece: Piece) -> str:

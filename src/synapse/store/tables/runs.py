@@ -12,6 +12,9 @@ sessions = sa.Table(
     sa.Column("workspace", SafeText, nullable=False),
     sa.Column("title", SafeText, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("updated_at", sa.Double, nullable=False, server_default="0"),
+    sa.Column("confirm_writes", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Index("ix_sessions_caller_updated_at", "caller", "updated_at"),
 )
 
 runs = sa.Table(
@@ -36,6 +39,8 @@ runs = sa.Table(
     sa.Column("elapsed_ms", sa.Double),
     sa.Column("error", SafeText),
     sa.Column("created_at", sa.Double, nullable=False, index=True),
+    sa.Column("options", sa.JSON(none_as_null=True)),
+    sa.Column("marked_wrong", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 messages = sa.Table(

@@ -1,6 +1,7 @@
-"""One server and one Chromium for each file of tests, and a new visitor for each test."""
+"""One server and one of each browser for each file of tests, and a new visitor for each test."""
 
 import contextlib
+import functools
 import json
 import os
 import shutil
@@ -15,20 +16,33 @@ from tests.fakes.model import ScriptedModel
 from tests.fakes.monitoring import Prometheus
 from tests.fakes.servers import TOKEN, Server
 from tests.fakes.sites import Site
+from tests.frontends.web.browser.relay import Relay
 from tests.frontends.web.browser.visitor import PATIENCE_MS, Visitor
 from tests.needs import ROOT, need_program
 
 QUIET = ("--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update")
+FIREFOX = {"network.dns.disabled": True, "ui.prefersReducedMotion": 1, "fission.autostart": False}
 
 expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
-def browser():
-    # The same engine without the browser's own interface, which takes longer to open than the page.
-    program = shutil.which("chromium-headless-shell") or need_program("chromium")
+def browsers():
+    """A function that returns a browser by its engine's name, and starts it on first use."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+        @functools.cache
+        def launch(engine):
+            if engine == "firefox":  # The stock browser, driven over WebDriver BiDi.
+                program = shutil.which("firefox") or need_program("firefox-esr")
+                return playwright.firefox.launch(
+                    channel="moz-firefox", executable_path=program, firefox_user_prefs=FIREFOX
+                )
+            # The headless shell starts faster, since it has none of the browser's own interface.
+            program = shutil.which("chromium-headless-shell") or need_program("chromium")
+            return playwright.chromium.launch(executable_path=program, args=QUIET)
+
+        yield launch
 
 
 @pytest.fixture(scope="module")
@@ -51,26 +65,31 @@ def world(tmp_path_factory):
             "SYNAPSE_HOME": str(folder / "home"),
             "SYNAPSE_HOST_NAME": "bunker",
             "SYNAPSE_EMBEDDER": "none",
+            "SYNAPSE_GENERATE_HINTS": "false",  # The call would take a reply from a script.
             "SYNAPSE_ALLOW_PRIVATE_HOSTS": site.host,
             "PROMETHEUS_URL": stack.enter_context(Prometheus({})).url,
         }
         server = stack.enter_context(Server(*ledger.arguments, "--trust", env=env, cwd=work))
-        yield SimpleNamespace(server=server, model=model, ledger=ledger, site=site, work=work, env=env)
+        relay = stack.enter_context(Relay(server.port))
+        yield SimpleNamespace(
+            server=server, relay=relay, model=model, ledger=ledger, site=site, work=work, env=env
+        )
 
 
 @pytest.fixture
-def visit(browser, world):
-    """Opens the page in a new browser profile. The test fails if the page logs an error or asks another host."""
+def visit(browsers, world):
+    """Open the page in a new browser profile. The test fails if the page logs an error or asks another host."""
     visitors = []
     world.model.replies.clear()
 
-    def opened(**options):
-        visitors.append(Visitor(browser, world.server.url, **options))
+    def opened(engine="chromium", **options):
+        relay = world.relay if options.get("keyboard") else None
+        visitors.append(Visitor(browsers(engine), (relay or world.server).url, relay=relay, **options))
         return visitors[-1]
 
     yield opened
     for visitor in visitors:
-        visitor.page.context.close()
+        visitor.context.close()
     assert [fault for visitor in visitors for fault in visitor.faults] == []
 
 

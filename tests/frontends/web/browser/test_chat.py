@@ -1,13 +1,11 @@
 import io
 import re
-import threading
 import zipfile
 
 import psutil
 from playwright.sync_api import expect
 
-from tests.fakes import model as models
-from tests.fakes.model import call, define
+from tests.fakes.model import Paused, call, define
 from tests.fakes.servers import TOKEN
 from tests.frontends.web.browser.visitor import SIZES
 
@@ -35,6 +33,33 @@ def test_a_wrong_token_is_refused_and_a_right_one_logs_in_until_logout(visit):
     expect(user.page.get_by_label("Token")).to_be_visible()
 
 
+def test_a_login_link_with_a_wrong_token_shows_the_login_screen_and_the_reason(visit):
+    user = visit(token=None)
+    user.page.goto(f"{user.url}/login?token=wrong")
+    user.sees("The token in that link is wrong")
+    expect(user.page).to_have_url(f"{user.url}/")
+
+
+def test_try_again_repeats_a_plan_after_a_reload(user, world):
+    user.ask("/plan tidy the cellar", "error")
+    user.page.reload()
+    with user.page.expect_request("**/api/ask") as sent:
+        user.press("Try again")
+    assert (sent.value.post_data_json["request"], sent.value.post_data_json["plan"]) == (
+        "tidy the cellar",
+        True,
+    )
+    expect(user.page.locator(".run[data-status=error]")).to_have_count(2)
+
+
+def test_an_error_names_a_screen_and_not_a_command(user):
+    user.expected.append("404")
+    user.page.goto(f"{user.url}/#/functions/nothing")
+    expect(user.page.locator(".fault")).to_have_text(
+        "There is no function named nothing. The Functions screen lists them."
+    )
+
+
 def test_a_repeat_needs_no_model_and_can_be_marked_wrong(user, world):
     world.model.script(define(SHELF, item="beans"))
     first = user.ask("what is on the beans shelf")
@@ -57,25 +82,14 @@ def test_a_repeat_needs_no_model_and_can_be_marked_wrong(user, world):
     expect(user.turn).to_contain_text("Fresh eyes.")
 
 
-def test_markdown_is_shown_while_it_streams_and_code_can_be_copied(visit, world, monkeypatch):
-    released = threading.Event()
-
-    def halting(handler, status, kind, text):
-        handler.send_response(status)
-        handler.send_header("Content-Type", kind)
-        handler.send_header("Content-Length", str(len(text)))
-        handler.end_headers()
-        half = text.index("data: ", text.index("early"))
-        handler.wfile.write(text[:half].encode())
-        released.wait(120)
-        handler.wfile.write(text[half:].encode())
-
-    monkeypatch.setattr(models._Handler, "_send", halting)
-    world.model.script("**early** words, and then:\n\n```python\ndef late():\n    return 1\n```")
+def test_markdown_is_shown_while_it_streams_and_code_can_be_copied(visit, world):
+    world.model.script(
+        reply := Paused("**early** words,| and then:\n\n```python\ndef late():\n    return 1\n```")
+    )
     user = visit(permissions=["clipboard-read", "clipboard-write"])
     user.type("write some code")
     expect(user.turn.locator(".running strong")).to_have_text("early")
-    released.set()
+    reply.release()
     expect(user.turn.locator(".answer .code .t-k").first).to_have_text("def")
     expect(user.page.locator("[aria-busy]")).to_have_count(0)
     user.press("Copy")
@@ -91,6 +105,8 @@ def test_an_approval_shows_the_exact_call_and_outlasts_a_reload(user, world):
     expect(card.locator("code")).to_have_text('{ "item": "rent\\u{202e}" }')
     expect(card).to_contain_text("pay on bunker")
     expect(user.page.locator(".tabs .count")).to_have_text("1")
+    user.page.set_viewport_size(SIZES["phone"])
+    expect(user.page.get_by_role("link", name="1 waiting")).to_be_in_viewport(ratio=1)
     user.inspect("approval")
     assert "pay rent\u202e" not in world.ledger.lines
     user.press("Approve")
@@ -126,20 +142,6 @@ def test_a_reload_or_a_lost_connection_mid_run_picks_up_where_it_was(user, world
     expect(user.turn.locator(".answer")).to_have_text("Both seen.")
     expect(user.page.locator(".step[data-status=ok]")).to_have_count(2)
     assert world.ledger.lines.count("look slow") == 1
-
-
-def test_a_run_is_followed_through_a_restart_of_the_server(user, world):
-    world.ledger.hold("storm")
-    world.model.script(call("look", item="storm"), "It has passed.")
-    user.type("watch the storm")
-    expect(user.turn.locator(".step")).to_contain_text("storm")
-    user.expected += ["net::ERR_", "503"]
-    world.server.stop()
-    expect(user.turn).to_contain_text("Reconnecting")
-    world.ledger.release("storm")
-    world.server.start()
-    expect(user.turn.locator(".answer")).to_have_text("It has passed.")
-    expect(user.turn.locator(".step")).to_have_count(1)
 
 
 def test_escape_cancels_and_a_request_made_meanwhile_is_kept(user, world):

@@ -5,6 +5,7 @@ No function's name begins with an underscore, so the routes that are about all o
 
 from __future__ import annotations
 
+import difflib
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -14,8 +15,9 @@ from synapse.core import Caller
 from synapse.core.callers import rank
 from synapse.core.run import MAX_REQUEST_CHARS
 from synapse.frontends.web.dependencies import Admin, App, CurrentCaller, Moderator
+from synapse.functions.callers import CallingFunction
 from synapse.functions.feedback import Unlearned
-from synapse.functions.types import Example, Ranked, Training, Use, Version, may_change
+from synapse.functions.types import Example, Parameter, Ranked, Training, Use, Version, may_change
 from synapse.reuse.service import MAX_RESULTS
 from synapse.reuse.stats import MAX_DAYS, Stats
 
@@ -32,6 +34,7 @@ class FunctionSummary:
     version: int
     signature: str
     description: str
+    parameters: tuple[Parameter, ...]
     effect: str
     tools: list[str]
     calls: list[str]
@@ -60,6 +63,21 @@ class FunctionVersion(FunctionSummary):
 
 
 @dataclass(frozen=True)
+class HistoryEntry(FunctionVersion):
+    """A version, with the diff from the code that is in use to its own."""
+
+    diff: str
+
+
+@dataclass(frozen=True)
+class CallersUpdate:
+    """The callers that were updated, and the reason for each that was not."""
+
+    updated: list[str]
+    failed: dict[str, str]
+
+
+@dataclass(frozen=True)
 class FunctionDetail(FunctionVersion):
     """`source` is the file to edit: the examples in comments, the code, and a `# revision:` line."""
 
@@ -67,6 +85,7 @@ class FunctionDetail(FunctionVersion):
     versions: list[FunctionVersion]
     examples: list[Example]
     executions: list[Use]
+    used_by: list[CallingFunction]
 
 
 def _summary(version: Version, caller: Caller) -> dict[str, Any]:
@@ -100,6 +119,16 @@ async def search_functions(
 ) -> list[Ranked]:
     """The functions that best fit a request, each with the contributions that add up to its score."""
     return await synapse.functions.search(query, limit, caller, ranker)
+
+
+@router.get("/functions/_suggest")
+async def suggest_functions(
+    synapse: App, caller: CurrentCaller, text: Annotated[str, Query(max_length=500)]
+) -> list[FunctionSummary]:
+    """List the few functions that fit a request which is still being typed."""
+    return [
+        FunctionSummary(**_summary(each, caller)) for each in await synapse.functions.suggest(text, caller)
+    ]
 
 
 @router.get("/functions/_stats")
@@ -136,6 +165,7 @@ async def get_function(name: str, synapse: App, caller: CurrentCaller) -> Functi
         versions=versions,
         examples=found.examples,
         executions=found.executions,
+        used_by=await synapse.functions.callers(name, caller),
     )
 
 
@@ -156,9 +186,24 @@ async def edit_function(
 
 
 @router.get("/functions/{name}/history")
-async def function_history(name: str, synapse: App, caller: CurrentCaller) -> list[FunctionVersion]:
+async def function_history(name: str, synapse: App, caller: CurrentCaller) -> list[HistoryEntry]:
     """Every version that the caller may change, newest first, also of a forgotten function."""
-    return _with_code(await synapse.functions.history(name, caller), caller)
+    versions = _with_code(await synapse.functions.history(name, caller), caller)
+    in_use = next((each for each in versions if not each.retired), None)
+    return [HistoryEntry(**vars(each), diff=_diff(in_use, each) if in_use else "") for each in versions]
+
+
+def _diff(old: FunctionVersion, new: FunctionVersion) -> str:
+    names = (f"version {old.version}", f"version {new.version}")
+    return "\n".join(difflib.unified_diff(old.code.splitlines(), new.code.splitlines(), *names, lineterm=""))
+
+
+@router.post("/functions/{name}/update-callers")
+async def update_callers(name: str, synapse: App, caller: CurrentCaller) -> CallersUpdate:
+    """Make the functions that call this one, and their own callers, use its current version."""
+    outcomes = await synapse.functions.update_callers(name, caller)
+    failed = {each: reason for each, reason in outcomes.items() if reason}
+    return CallersUpdate([each for each in outcomes if each not in failed], failed)
 
 
 @router.post("/functions/{name}/restore")

@@ -1,4 +1,4 @@
-"""Runs and sessions. A caller sees their own; an admin may also look into anyone's run."""
+"""Routes that list, follow and cancel runs. A caller sees their own; an admin may also look into anyone's run."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from fastapi.responses import JSONResponse, StreamingResponse
 
 from synapse.core import Result
 from synapse.core.events import Status
-from synapse.errors import Denied, NotFound
+from synapse.errors import Denied
 from synapse.frontends.web.dependencies import App, CurrentCaller, RuntimeDep
 from synapse.frontends.web.streams import MEDIA_TYPE, event_stream
-from synapse.runs.sessions import RunSummary, SessionSummary
+from synapse.runs.sessions import RunSummary
 
 router = APIRouter(tags=["runs"])
 
@@ -65,20 +65,3 @@ async def follow_run(
 async def cancel_run(run_id: str, runtime: RuntimeDep, caller: CurrentCaller) -> JSONResponse:
     """Ends a run that is under way or waiting, as `incomplete`."""
     return JSONResponse((await runtime.cancel(run_id, caller)).to_json())
-
-
-@router.get("/sessions")
-async def list_sessions(synapse: App, caller: CurrentCaller, limit: Limit = 50) -> list[SessionSummary]:
-    """The caller's sessions, the most recently used first."""
-    return await synapse.sessions.list_sessions(caller, limit)
-
-
-@router.get("/sessions/{session_id:path}")
-async def get_session(
-    session_id: str, synapse: App, caller: CurrentCaller, before: Before = None, limit: Limit = 200
-) -> list[RunSummary]:
-    """The last runs of one of the caller's sessions, oldest first."""
-    runs = await synapse.sessions.list_runs(limit, before, caller=caller.id, session_id=session_id)
-    if not runs and before is None:
-        raise NotFound(f"There is no session {session_id} of yours.")
-    return runs[::-1]

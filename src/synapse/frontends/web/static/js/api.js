@@ -1,9 +1,10 @@
 // Talks to the server. Addresses are relative, so the page also works under a proxy's prefix.
+import { forPage } from "./errors.js";
 
 /** `status` is 0 if no reply came. */
 export class ApiError extends Error {
   constructor(message, status) {
-    super(message);
+    super(forPage(message));
     this.status = status;
   }
 }

@@ -1,10 +1,11 @@
 // The card for an approval or a question. It shows exactly what will run, and takes the decision or answer.
 import { get, path, post } from "./api.js";
 import { fill, fold, h } from "./dom.js";
+import { forPage } from "./errors.js";
 import { json, visible } from "./format.js";
 import { codePanel } from "./markup.js";
 import { badge, button, field, inlineForm, when } from "./parts.js";
-import { beat } from "./pulse.js";
+import { notifyTabs } from "./tabs.js";
 import { has, own, recall, remember, viewer } from "./viewer.js";
 
 const LANGUAGES = new Map([
@@ -29,7 +30,7 @@ function callViews(asked, more) {
   const preview = asked.preview && codePanel(visible(asked.preview), "diff", "what will change");
   return [
     h("p", h("strong", asked.tool), " on ", h("strong", asked.host), more),
-    asked.reason && h("p.dim", visible(asked.reason)),
+    asked.reason && h("p.dim", visible(forPage(asked.reason))),
     preview ? [preview, fold("Its arguments", () => argumentViews(asked.arguments))] : argumentViews(asked.arguments),
   ];
 }
@@ -50,7 +51,7 @@ function answerControls({ id, arguments: { options } }, send) {
 
 /**
  * Returns the card for a run's approval event or a stored approval. `more` follows the host's name.
- * The card's `refresh()` looks up its status, and `focus()` moves to its first control.
+ * The card's `refresh()` looks up its status, `focus()` moves to it, and `draft(text)` fills in a question's field.
  */
 export function approvalCard(asked, ...more) {
   const isQuestion = asked.kind === "question";
@@ -73,7 +74,7 @@ export function approvalCard(asked, ...more) {
     } finally {
       await refresh();
       dispatchEvent(new CustomEvent("decided", { detail: asked.run_id }));
-      beat();
+      notifyTabs();
     }
   }
 
@@ -108,6 +109,15 @@ export function approvalCard(asked, ...more) {
     footer.focus({ preventScroll: true });
   }
 
+  function draft(text) {
+    const input = footer.querySelector("input");
+    if (!input) return false;
+    input.value = text.replaceAll("\n", " ");
+    input.dispatchEvent(new Event("input"));
+    input.focus();
+    return true;
+  }
+
   if (asked.status) show(asked);
-  return { element, refresh, focus, isQuestion, tool: asked.tool, answer: (text) => send({ answer: text }) };
+  return { element, refresh, focus, draft, tool: asked.tool };
 }

@@ -4,12 +4,13 @@ import { logOut } from "./login.js";
 import { toast } from "./notices.js";
 import { facts } from "./parts.js";
 import { go, screenNames } from "./router.js";
+import { setupCard } from "./setup.js";
 import { flip } from "./switches.js";
 import { chooseFiles, sendAddress } from "./uplink.js";
 
 const KEYS = {
   Enter: "Send. With Shift, a new line",
-  "↑ ↓": "Earlier requests",
+  "↑ ↓": "Earlier requests, or the commands and functions on offer",
   Tab: "Complete a command",
   Esc: "Cancel the run",
 };
@@ -27,12 +28,12 @@ const flipper = (name) => () =>
 export const commands = () => [
   { name: "help", about: "List commands and keys", run: help },
   { name: "new", about: "Start a new session", run: () => go("#/chat/new") },
-  { name: "sessions", about: "Pick an earlier session", run: (chat) => chat.showSessions() },
+  { name: "sessions", about: "Search the earlier sessions", run: (chat) => chat.showSessions() },
   {
     name: "fresh",
     takes: "[request]",
     about: "Ask the model, with no reuse",
-    run: (chat, rest) => chat.askAgain(rest),
+    run: (chat, rest) => chat.askFresh(rest),
   },
   {
     name: "plan",
@@ -43,11 +44,12 @@ export const commands = () => [
   {
     name: "wrong",
     about: "Unlearn the last answer; /wrong undo takes that back",
-    run: (chat, word) => (word === "undo" ? chat.undoWrong() : chat.markWrong()),
+    run: (chat, word) => (word === "undo" ? chat.lastTurn().undoWrong() : chat.lastTurn().markWrong()),
   },
   { name: "cancel", about: "Cancel the run", run: (chat) => chat.cancel() },
   { name: "clone", takes: "URL", about: "Ingest a repository or page", run: (_, rest) => sendAddress(rest) },
   { name: "upload", about: "Ingest ZIPs or text files", run: chooseFiles },
+  { name: "setup", about: "Show the model, or how to connect one", run: (chat) => chat.add(setupCard()) },
   { name: "effects", about: "Switch glow and scanlines", run: flipper("effects") },
   { name: "mute", about: "Switch the idle voice", run: flipper("voice") },
   ...screenNames()
@@ -57,11 +59,11 @@ export const commands = () => [
 ];
 
 /** Runs a command, or asks. "/var is full" is a request, since no command has that name. */
-export function obey(chat, line) {
+export function runLine(chat, line) {
   const [, name, rest] = line.match(/^\/([a-z]+)(?:\s+(.*))?$/is) ?? [];
   const command = commands().find((each) => each.name === name?.toLowerCase());
   if (!command && name && !rest) throw new Error(`There is no command /${name}. /help lists them.`);
-  if (!command) return chat.ask(line);
+  if (!command) return chat.send(line);
   if (!rest && /^\w/.test(command.takes ?? "")) throw new Error(`Write it as /${command.name} ${command.takes}.`);
   return command.run(chat, rest);
 }

@@ -1,6 +1,7 @@
-// The prompt: its history, its draft and the completion of commands.
+// The prompt: its history, its draft, and the commands and functions that fit what is typed.
+import { get } from "./api.js";
 import { commands } from "./commands.js";
-import { fill, h } from "./dom.js";
+import { debounced, fill, h } from "./dom.js";
 import { complain } from "./notices.js";
 import { button } from "./parts.js";
 import { chooseFiles } from "./uplink.js";
@@ -9,8 +10,10 @@ import { has, own, recall, remember } from "./viewer.js";
 const HISTORY = 100;
 const LONGEST_KEPT = 4000;
 
-/** If `submit(line)` fails, the line is put back. */
-export function composer({ submit, escape }) {
+const SUGGESTED_LENGTHS = [3, 200];
+
+/** Returns the prompt. If `submit(line)` fails, the line is put back. `pickFunction(name)` takes a suggestion. */
+export function composer({ submit, escape, pickFunction }) {
   const input = h("textarea", {
     id: "prompt",
     rows: 1,
@@ -26,11 +29,12 @@ export function composer({ submit, escape }) {
   const menu = h("ul.menu", {
     id: "completions",
     role: "listbox",
-    "aria-label": "Commands",
+    "aria-label": "Suggestions",
     hidden: true,
     tabindex: 0,
   });
   let matches = [];
+  /** The selected match. Functions are offered with none selected, so that Enter still sends the request. */
   let chosen = 0;
   /** How far back in the history the prompt is, and what it held before. */
   let back = 0;
@@ -38,21 +42,22 @@ export function composer({ submit, escape }) {
 
   function offer(found, index = 0) {
     [matches, chosen] = [found, index];
-    const option = (command, i) =>
+    const option = (match, i) =>
       h(
         "li",
         {
           id: `completion-${i}`,
           role: "option",
           "aria-selected": String(i === chosen),
-          onclick: () => accept(command, true),
+          onclick: () => accept(match, true),
         },
-        h("b", `/${command.name} ${command.takes ?? ""}`),
-        h("span", command.about),
+        h("b", match.run ? `/${match.name} ${match.takes ?? ""}` : match.name),
+        h("span", match.about ?? match.description.split("\n")[0]),
       );
     fill(menu, matches.map(option)).hidden = !matches.length;
     menu.children[chosen]?.scrollIntoView({ block: "nearest" });
-    if (matches.length) input.setAttribute("aria-activedescendant", `completion-${chosen}`);
+    menu.classList.toggle("functions", matches.length > 0 && !matches[0].run);
+    if (matches[chosen]) input.setAttribute("aria-activedescendant", `completion-${chosen}`);
     else input.removeAttribute("aria-activedescendant");
   }
 
@@ -68,7 +73,16 @@ export function composer({ submit, escape }) {
     offer([]);
   }
 
-  function accept({ name, takes }, run) {
+  const suggestSoon = debounced(async () => {
+    const text = input.value;
+    const [shortest, longest] = SUGGESTED_LENGTHS;
+    if (back || /^\/[a-z]*(\s|$)/i.test(text) || text.trim().length < shortest || text.length > longest) return;
+    const found = await get("api/functions/_suggest", { text }).catch(() => []);
+    if (input.value === text && document.activeElement === input) offer(found, -1);
+  });
+
+  function accept({ name, takes, run: isCommand }, run) {
+    if (!isCommand) return pickFunction(name).then(() => write(""), complain);
     const typed = input.value === `/${name}`;
     write(`/${name} `);
     input.focus();
@@ -104,10 +118,11 @@ export function composer({ submit, escape }) {
   /** What each key does now. A handler that returns false leaves the key to the browser. */
   function keys() {
     if (!matches.length) return { Enter: send, ArrowUp: () => travel(1), ArrowDown: () => travel(-1), Escape: escape };
-    const move = (step) => () => offer(matches, (chosen + step + matches.length) % matches.length);
+    const from = (step) => (chosen < 0 && step < 0 ? 0 : chosen);
+    const move = (step) => () => offer(matches, (from(step) + step + matches.length) % matches.length);
     return {
-      Enter: () => accept(matches[chosen], true),
-      Tab: () => accept(matches[chosen], false),
+      Enter: () => (matches[chosen] ? accept(matches[chosen], true) : send()),
+      Tab: () => (matches[chosen] ? accept(matches[chosen], false) : false),
       ArrowUp: move(-1),
       ArrowDown: move(1),
       Escape: () => offer([]),
@@ -122,8 +137,14 @@ export function composer({ submit, escape }) {
     back = 0;
     remember(own("draft"), input.value);
     resize();
-    offer(input.value ? commands().filter(({ name }) => `/${name}`.startsWith(input.value.toLowerCase())) : []);
+    const typed = input.value.toLowerCase();
+    // Functions stay on offer until the next reply, so that the menu does not flicker.
+    const keepsFunctions = menu.matches(".functions") && /^[^/].{2,199}$/.test(typed);
+    if (keepsFunctions) offer(matches, -1);
+    else offer(typed ? commands().filter(({ name }) => `/${name}`.startsWith(typed)) : []);
+    suggestSoon();
   });
+  input.addEventListener("blur", ({ relatedTarget }) => relatedTarget === menu || offer([]));
   input.value = recall(own("draft"), "");
   requestAnimationFrame(resize);
 

@@ -1,10 +1,13 @@
-// A session's turns: earlier ones from the store, and new ones as they are asked.
-import { events, get, path, post, remove } from "./api.js";
-import { fill, h } from "./dom.js";
-import { cancel, cancelButton, follow, isOpen } from "./following.js";
+// A session's turns: those in the store, those asked here, and those asked in another tab.
+import { events, get } from "./api.js";
+import { callForm } from "./call-form.js";
+import { h } from "./dom.js";
+import { cancel, follow, isOpen } from "./following.js";
+import { argumentList } from "./format.js";
 import { announce, toast } from "./notices.js";
-import { button, link } from "./parts.js";
-import { RunView } from "./run.js";
+import { button } from "./parts.js";
+import { notifyTabs } from "./tabs.js";
+import { Turn } from "./turn.js";
 
 const PAGE = 30;
 /** How many of the latest turns come back with their steps, charts and diffs. Older ones link to them. */
@@ -13,76 +16,82 @@ const REPLAYED = 6;
 export class Conversation {
   #turns = [];
   #log = h("div.turns");
-  #pinned = true;
+  /** Whether the log stays scrolled to its end. */
+  #atEnd = true;
+  /** Counts the changes made in this tab, so that a poll which began before one is discarded. */
+  #edits = 0;
 
   element = h("div.log", { role: "log", "aria-live": "off", "aria-label": "Conversation", tabindex: 0 }, this.#log);
 
-  /** `onChange` is called when a run has started. */
-  constructor(session, signal, onChange) {
-    Object.assign(this, { session, signal, onChange });
+  /** `onReplaced` is called when the stored session no longer matches: it was deleted, or has moved on too far. */
+  constructor(session, signal, onReplaced) {
+    Object.assign(this, { session, signal, onReplaced });
     const { element } = this;
     let top = 0;
     element.addEventListener("scroll", () => {
       const atEnd = element.scrollHeight - element.scrollTop - element.clientHeight < 40;
-      this.#pinned = atEnd || (this.#pinned && element.scrollTop >= top);
+      this.#atEnd = atEnd || (this.#atEnd && element.scrollTop >= top);
       top = element.scrollTop;
     });
-    // What the reader unfolds must stay where it is.
-    element.addEventListener("click", ({ target }) => target.closest("summary") && (this.#pinned = false));
-    const keepUp = new ResizeObserver(() => this.#pinned && element.scrollTo(0, element.scrollHeight));
-    for (const each of [element, this.#log]) keepUp.observe(each);
+    element.addEventListener("click", ({ target }) => {
+      this.#edits++;
+      // What the reader unfolds must stay where it is.
+      if (target.closest("summary")) this.#atEnd = false;
+    });
+    const observer = new ResizeObserver(() => this.#atEnd && element.scrollTo(0, element.scrollHeight));
+    for (const each of [element, this.#log]) observer.observe(each);
   }
 
   add(element) {
     this.#log.append(element);
-    this.#pinned = true;
+    this.#atEnd = true;
   }
 
-  /** Puts a page of earlier turns at the top, and says whether there were any. */
+  #stored(run, withSteps) {
+    const turn = new Turn(this, run);
+    if (withSteps || isOpen(run.status)) this.#follow(turn, run.id);
+    else turn.view.take({ ...run, run_id: run.id, type: "result" });
+    return turn;
+  }
+
+  /** Puts a page of earlier turns at the top, and returns whether there were any. */
   async load(before) {
     const runs = await get("api/runs", { session: this.session, limit: PAGE, before });
-    const turns = runs.map((run, age) => {
-      const turn = this.#turn(run.request, run.id, run.status);
-      if (isOpen(run.status) || (!before && age < REPLAYED)) this.#follow(turn, run.id);
-      else turn.view.take({ ...run, type: "result" });
-      return turn;
-    });
-    this.#turns.unshift(...turns.reverse());
+    const turns = runs.map((run, age) => this.#stored(run, !before && age < REPLAYED)).reverse();
+    this.#turns.unshift(...turns);
     this.#log.prepend(...turns.map((turn) => turn.element));
     if (runs.length === PAGE) {
-      const more = button("Earlier", () => this.load(runs.at(-1).created_at).then(() => more.remove()));
+      const more = button("Earlier", async () => {
+        await this.load(runs.at(-1).created_at);
+        more.remove();
+        this.element.focus({ preventScroll: true });
+      });
       this.#log.prepend(more);
     }
     return runs.length > 0;
   }
 
-  #turn(request, id, status) {
-    const turn = { request, id, status, live: isOpen(status) };
-    turn.view = new RunView((result) => (result ? this.#actions(turn, result) : cancelButton(() => turn.id)));
-    const mayScroll = request.length > 200 || request.includes("\n");
-    turn.element = h("article.turn", h("h2.request", { tabindex: mayScroll && 0 }, request), turn.view.element);
-    if (turn.live) turn.view.working();
-    return turn;
-  }
-
-  #actions(turn, result) {
-    const reused = result.source === "function" && result.function;
-    turn.verdict = h(
-      "span",
-      result.function && result.status === "done" && button("Wrong", () => this.markWrong(turn), "quiet"),
-    );
-    return [
-      turn.verdict,
-      reused && button("Ask the model", () => this.askAgain(turn.request), "quiet"),
-      result.status === "error" && button("Try again", () => this.ask(turn.request), "quiet"),
-      link(path`#/runs/${turn.id}`, "Trace"),
-    ];
+  /** Adds the turns that were asked elsewhere, and updates marks and changed files. */
+  async sync() {
+    const [edits, isSending] = [this.#edits, () => this.#turns.some((turn) => !turn.id)];
+    if (isSending()) return;
+    const runs = await get("api/runs", { session: this.session, limit: PAGE });
+    if (edits !== this.#edits || isSending() || this.signal.aborted) return;
+    const known = new Map(this.#turns.map((turn) => [turn.id, turn]));
+    if (known.size && !runs.some(({ id }) => known.has(id))) return this.onReplaced();
+    for (const run of runs.reverse()) {
+      known.get(run.id)?.showMark(run.marked_wrong);
+      if (known.has(run.id)) continue;
+      this.#turns.push(this.#stored(run, true));
+      this.#log.append(this.#turns.at(-1).element);
+    }
+    this.#turns.findLast(({ view }) => view.changes)?.view.changes.refresh();
   }
 
   async #follow(turn, start, onStart) {
     try {
       await follow(start, turn.view, this.signal, (event) => {
-        if (!turn.id) onStart((turn.id = event.run_id));
+        if (!turn.id) onStart(event.run_id);
         if (!turn.live) return;
         turn.status = event.type === "result" ? event.status : "running";
         if (event.type === "result") announce(event.answer || event.error || event.status);
@@ -94,40 +103,71 @@ export class Conversation {
     }
   }
 
-  /** Resolves once the server has taken the request. */
-  ask(request, options = {}) {
-    if (this.#turns.some((turn) => turn.status === "running")) throw new Error("A run is under way. Esc cancels it.");
-    const turn = this.#turn(request, undefined, "running");
-    const stream = events("api/ask", { body: { request, session: this.session, ...options }, signal: this.signal });
-    this.#turns.push(turn);
-    this.add(turn.element);
-    return new Promise((started, refused) => {
-      this.#follow(turn, stream, started).catch((error) => {
-        this.#turns.splice(this.#turns.indexOf(turn), 1);
-        turn.element.remove();
-        refused(error);
-      });
-    }).then(this.onChange);
+  #remove(turn) {
+    this.#turns = this.#turns.filter((each) => each !== turn);
+    turn?.element.remove();
   }
 
-  askAgain(request = this.#turns.at(-1)?.request) {
+  /** The card that the last turn waits on, if there is one. */
+  get #waitingCard() {
+    const turn = this.#turns.at(-1);
+    return turn?.status === "waiting" ? turn.view.pendingCard() : undefined;
+  }
+
+  /** Sends a line from the prompt. Under an open question, the line goes into that question's field instead. */
+  async send(line) {
+    const card = this.#waitingCard;
+    if (!card?.draft(line)) return this.ask(line);
+    toast("A question waits. Press Enter to send this as its answer, or skip the question first.");
+  }
+
+  /** Starts a run, and resolves once the server has taken it. `options` are further fields of `POST /api/ask`. */
+  ask(request, options = {}) {
+    if (this.#turns.some((turn) => turn.status === "running")) throw new Error("A run is under way. Esc cancels it.");
+    const turn = new Turn(this, { request, options, status: "running" });
+    const body = { session: this.session, ...(!options.function && { request }), ...options };
+    const stream = events("api/ask", { body, signal: this.signal });
+    this.#edits++;
+    this.#turns.push(turn);
+    this.add(turn.element);
+    return new Promise((resolve, reject) => {
+      const onStart = (id) => {
+        // A request that is sent again after a lost reply names a run that a poll may already have shown.
+        this.#remove(this.#turns.find((each) => each.id === id));
+        turn.id = id;
+        resolve();
+        notifyTabs();
+      };
+      this.#follow(turn, stream, onStart).catch((error) => {
+        this.#remove(turn);
+        if (error.status !== 409 || !this.#waitingCard) return reject(error);
+        this.#waitingCard.focus();
+        toast("Typing does not decide an approval. Use the buttons on its card.", "warn");
+        resolve();
+      });
+    });
+  }
+
+  /** Puts a request, by default the last one, to the model with no reuse. */
+  askFresh(request = this.#turns.at(-1)?.request) {
     if (!request) throw new Error("Nothing has been asked yet. Write it as /fresh request.");
     return this.ask(request, { fresh: true });
   }
 
-  async markWrong(turn = this.#turns.at(-1)) {
-    if (!turn?.id) throw new Error("There is no answer to mark.");
-    const undone = await post(path`api/runs/${turn.id}/wrong`);
-    if (turn.verdict) fill(turn.verdict, h("span.warn", "Marked wrong"), button("Undo", () => this.undoWrong(turn), "quiet"));
-    toast(`Unlearned: ${undone.function} will not answer that again. Type /wrong undo to take that back.`);
+  /** Shows a form that runs a function with other arguments. */
+  async offerCall(name, values) {
+    const run = async (typed) => this.ask(name + argumentList(typed), { function: name, arguments: typed });
+    const element = await callForm(name, values, run, () => document.getElementById("prompt").focus());
+    this.#log.querySelector(".call-form")?.remove();
+    this.add(element);
+    element.querySelector("input, select, textarea, button").focus();
   }
 
-  async undoWrong(turn = this.#turns.at(-1)) {
-    if (!turn?.id) throw new Error("There is no answer to take the mark from.");
-    const restored = await remove(path`api/runs/${turn.id}/wrong`);
-    const marked = this.#turns.find(({ id }) => id === restored.run_id);
-    if (marked?.verdict) fill(marked.verdict, button("Wrong", () => this.markWrong(marked), "quiet"));
-    toast(`${restored.function} answers that again.`);
+  /** Returns the last turn, for a command that acts on it. */
+  lastTurn() {
+    if (!this.#turns.at(-1)?.id) throw new Error("Nothing has been asked in this session yet.");
+    this.#edits++;
+    return this.#turns.at(-1);
   }
 
   /** Cancels the newest run that has one of these statuses. */

@@ -27,6 +27,25 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** Replaces an element's children like `fill`. If the focus was among them, it moves to the first new control. */
+export function refill(element, ...children) {
+  const hadFocus = element.contains(document.activeElement);
+  fill(element, children);
+  if (!hadFocus || element.contains(document.activeElement)) return element;
+  const control = element.querySelector("button, input, summary, [tabindex]") ?? element.querySelector("a");
+  (control ?? element.closest("[tabindex]"))?.focus({ preventScroll: true });
+  return element;
+}
+
+/** Returns a function that calls `action` once the calls to it have paused. */
+export function debounced(action, ms = 200) {
+  let timer;
+  return () => {
+    clearTimeout(timer);
+    timer = setTimeout(action, ms);
+  };
+}
+
 let ids = 0;
 export const newId = () => `e${++ids}`;
 

@@ -2,6 +2,7 @@
 import { ApiError, events, get, path, post } from "./api.js";
 import { button } from "./parts.js";
 import { beat, pulse } from "./pulse.js";
+import { notifyTabs } from "./tabs.js";
 
 const RETRY_MS = 2000;
 const PASSING = [0, 429, 502, 503, 504];
@@ -11,7 +12,7 @@ export const isOpen = (status) => status === "running" || status === "waiting";
 export async function cancel(runId) {
   await post(path`api/runs/${runId}/cancel`);
   dispatchEvent(new CustomEvent("decided", { detail: runId }));
-  beat();
+  notifyTabs();
 }
 
 export const cancelButton = (runId) => button("Cancel", () => runId() && cancel(runId()), "quiet");
@@ -45,6 +46,7 @@ export async function follow(start, view, signal, onEvent = () => {}) {
 
   /** Reads one stream, and gives the result that it ends with. */
   async function read() {
+    view.restartText();
     for await (const event of stream ?? events(path`api/runs/${runId}/events`, { query: { after }, signal })) {
       // An error with no number is the stream's own. The run is unharmed.
       if (event.status === "error" && !event.seq) throw new ApiError(event.error, 503);

@@ -41,10 +41,19 @@ function tabs() {
       if (tab) element.scrollLeft = tab.offsetLeft - (element.clientWidth - tab.clientWidth) / 2;
     });
   }
-  for (const type of ["hashchange", "resize"]) addEventListener(type, mark);
+  for (const type of ["navigated", "resize"]) addEventListener(type, mark);
   addEventListener("pulse", () => fill(waiting, pulse.waiting.length || ""));
   const element = h("nav.tabs", { "aria-label": "Screens" }, [...links.values()]);
   mark();
+  return element;
+}
+
+/** Returns a link to the approvals, for a narrow screen on which their tab is out of sight. */
+function waitingLink() {
+  const element = h("a.waiting", { href: "#/approvals", hidden: true });
+  addEventListener("pulse", () => {
+    fill(element, `${pulse.waiting.length} waiting`).hidden = !pulse.waiting.length;
+  });
   return element;
 }
 
@@ -66,7 +75,7 @@ export function frame() {
       "header.top",
       button("Skip to the screen", () => main.focus(), "skip"),
       wordmark(),
-      gauges(),
+      h("div.readings", gauges(), waitingLink()),
       tabs(),
     ),
     main,

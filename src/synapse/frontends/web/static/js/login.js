@@ -6,7 +6,14 @@ import { own, remember } from "./viewer.js";
 
 export const wordmark = () => h("img.wordmark", { src: "static/wordmark.svg", alt: "Synapse" });
 
-export function loginScreen() {
+/** Returns why a login link was refused, if this page was opened by one, and takes that out of the address. */
+export function takeRefusal() {
+  if (new URLSearchParams(location.search).get("login") !== "refused") return "";
+  history.replaceState(null, "", location.pathname + location.hash);
+  return "The token in that link is wrong, revoked or has expired.";
+}
+
+export function loginScreen(refusal) {
   const token = h("input", {
     name: "token",
     type: "password",
@@ -14,7 +21,7 @@ export function loginScreen() {
     autocomplete: "current-password",
     autofocus: true,
   });
-  const hint = ["Use SYNAPSE_TOKEN, or make one on the server with ", h("code", "synapse token create"), "."];
+  const hint = "The server printed a login link when it first started. Its admin can give you a token of your own.";
   async function logIn(values) {
     await post("login", values);
     location.reload();
@@ -23,6 +30,7 @@ export function loginScreen() {
     "main.login",
     h("h1", wordmark()),
     h("p.dim", "Terminal locked. Identify yourself."),
+    refusal && h("p.fault", { role: "alert" }, refusal),
     form(field("Token", token, hint), "Log in", logIn),
   );
 }

@@ -4,13 +4,18 @@ import { get } from "./api.js";
 import { fill, h } from "./dom.js";
 import { frame } from "./frame.js";
 import { startIdleVoice } from "./idle.js";
-import { loginScreen } from "./login.js";
+import { loginScreen, takeRefusal } from "./login.js";
+import { toast } from "./notices.js";
 import { startPulse } from "./pulse.js";
 import { startRouter } from "./router.js";
 import { acceptDrops } from "./uplink.js";
 import { viewer } from "./viewer.js";
 
+const RETRY_MS = 2000;
+
 const tube = document.getElementById("tube");
+
+const refusal = takeRefusal();
 
 try {
   Object.assign(viewer, await get("terminal/greeting"));
@@ -22,7 +27,10 @@ try {
     startPulse();
     startIdleVoice(voice);
     acceptDrops(tube);
-  } else fill(tube, loginScreen());
+    if (refusal) toast(`${refusal} You are still logged in as before.`, "bad");
+  } else fill(tube, loginScreen(refusal));
 } catch (error) {
-  fill(tube, h("main.login", h("h1", "No signal"), h("p.fault", error.message)));
+  fill(tube, h("main.login", h("h1", "No signal"), h("p.fault", error.message), h("p.dim", "Trying again.")));
+  const retry = () => get("terminal/greeting").then(() => location.reload(), () => setTimeout(retry, RETRY_MS));
+  setTimeout(retry, RETRY_MS);
 }

@@ -19,6 +19,12 @@ const SCREENS = {
 
 let main;
 let leaving = new AbortController();
+let hasEdits;
+
+/** Registers a function that says whether the screen holds unsaved text. It is dropped with the screen. */
+export const guardEdits = (check) => (hasEdits = check);
+/** Returns whether unsaved text may be dropped, and asks if there is any. */
+export const confirmDiscard = () => !hasEdits?.() || confirm("Discard your unsaved changes?");
 
 export const screenNames = () => Object.keys(SCREENS).filter((name) => has(SCREENS[name]));
 export const titleOf = (name) => name[0].toUpperCase() + name.slice(1);
@@ -39,6 +45,8 @@ export function go(address) {
 /** Draws the present screen again. A screen gets a signal that aborts when it is replaced. */
 export async function refresh() {
   leaving.abort();
+  hasEdits = null;
+  dispatchEvent(new Event("navigated"));
   const { signal } = (leaving = new AbortController());
   const name = currentScreen();
   let content;
@@ -59,6 +67,10 @@ export async function refresh() {
 
 export function startRouter(element) {
   main = element;
-  addEventListener("hashchange", () => refresh().then(() => main.scrollTo(0, 0), complain));
+  addEventListener("hashchange", ({ oldURL }) => {
+    if (confirmDiscard()) refresh().then(() => main.scrollTo(0, 0), complain);
+    else history.pushState(null, "", oldURL);
+  });
+  addEventListener("beforeunload", (event) => hasEdits?.() && event.preventDefault());
   refresh();
 }

@@ -1,13 +1,16 @@
 // One run on the screen, drawn from its events.
 import { path } from "./api.js";
 import { approvalCard } from "./approval.js";
+import { changesView } from "./changes.js";
 import { seriesChart } from "./chart.js";
-import { fill, h } from "./dom.js";
+import { fill, h, refill } from "./dom.js";
+import { forPage } from "./errors.js";
 import { argumentList, count, dollars, duration } from "./format.js";
 import { codePanel, markdown } from "./markup.js";
 import { badge, link } from "./parts.js";
 import { passagesIn, passageView } from "./passages.js";
 import { callStep, outputStep, planView } from "./steps.js";
+import { has } from "./viewer.js";
 
 export const isSynthSession = (id) => id.startsWith("synth-");
 export const functionLink = (name) => link(path`#/functions/${name}`, name);
@@ -48,7 +51,13 @@ export class RunView {
   /** The model's latest words, and their element until something else follows them. */
   #text = "";
   #speech;
+  /** Whether `#speech` holds part of a reply that has since been started again. */
+  #stale = false;
 
+  /** Whether one of the calls that were shown changed something. */
+  wrote = false;
+  /** The list of changed files, once a run that wrote has ended. */
+  changes;
   element = h("div.run", this.#flow, this.#sources, this.#status);
 
   /** `actions(result)` gives the controls beside a result, or for no result, those of a run under way. */
@@ -59,7 +68,7 @@ export class RunView {
   /** Shows that the run goes on. */
   working(text = "Working") {
     this.element.classList.add("running");
-    fill(this.#status, h("span.working", text), this.actions());
+    refill(this.#status, h("span.working", text), this.actions());
     for (const card of this.#cards.values()) card.refresh();
   }
 
@@ -69,12 +78,26 @@ export class RunView {
     fill(this.#status, h("p.fault", { role: "alert" }, error.message));
   }
 
+  /** Prepares for a new stream, which begins with the whole of any reply in progress. */
+  restartText() {
+    if (!this.#text) return;
+    this.#text = "";
+    this.#stale = true;
+  }
+
+  /** Returns the first card that has not been decided. */
+  pendingCard() {
+    return [...this.#cards.values()].find(({ element }) => (element.dataset.status ?? "pending") === "pending");
+  }
+
   /** An event's type names the method that draws it. */
   take(event) {
     this[`on_${event.type}`]?.(event);
   }
 
   #add(element) {
+    if (this.#stale) this.#speech?.remove();
+    this.#stale = false;
     this.#speech?.classList.add("aside");
     this.#speech = undefined;
     this.#flow.append(element);
@@ -82,6 +105,7 @@ export class RunView {
   }
 
   #say(text) {
+    this.#stale = false;
     this.#speech ??= this.#flow.appendChild(h("div.prose"));
     return markdown(text, this.#speech);
   }
@@ -120,6 +144,7 @@ export class RunView {
 
   on_tool_finished(event) {
     this.on_tool_started(event);
+    this.wrote ||= event.effect !== "read" && event.status !== "declined";
     this.#steps.get(event.call_id).finish(event);
     for (const card of this.#cards.values()) if (card.tool === event.tool) card.refresh();
     const chart = seriesChart(event.output);
@@ -157,16 +182,21 @@ export class RunView {
   }
 
   on_note({ text }) {
-    this.#add(h("p.note", text));
+    this.restartText(); // A note in the middle of a reply means that the model is asked again.
+    this.#add(h("p.note", forPage(text)));
   }
 
   on_result(result) {
     this.element.classList.remove("running");
     this.element.dataset.status = result.status;
     for (const card of this.#cards.values()) card.refresh();
-    if (result.status === "waiting") return fill(this.#status, badge("waiting"), this.actions());
+    if (result.status === "waiting") return refill(this.#status, badge("waiting"), this.actions());
     if (result.answer && !this.#isSynth) this.#say(result.answer).classList.add("answer");
-    if (result.error && result.error !== result.answer) this.#flow.append(h("p.fault", result.error));
-    fill(this.#status, origin(result, this.#how), h("span.actions", this.actions(result)));
+    if (result.error && result.error !== result.answer) this.#flow.append(h("p.fault", forPage(result.error)));
+    if (this.wrote && has("admin") && !this.changes) {
+      this.#flow.append((this.changes = changesView(result.run_id)).element);
+      this.changes.refresh();
+    }
+    refill(this.#status, origin(result, this.#how), h("span.actions", this.actions(result)));
   }
 }

@@ -8,7 +8,7 @@ import { pulse } from "../pulse.js";
 import { has, viewer } from "../viewer.js";
 
 export async function show(signal) {
-  const nothing = empty("Nothing waits for approval.");
+  const nothing = empty("Nothing waits for an approval or an answer.");
   const list = h("div.stack", nothing);
   const cards = new Map();
   let seen;
@@ -33,5 +33,5 @@ export async function show(signal) {
   }
   seen = cards.size;
   addEventListener("pulse", keepUp, { signal });
-  return [heading("Approvals", "Nothing here runs until someone says yes, and then exactly as shown."), list];
+  return [heading("Approvals", "A call runs only when someone says yes, and then exactly as shown. Questions wait here too."), list];
 }

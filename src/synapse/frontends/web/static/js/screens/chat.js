@@ -1,14 +1,15 @@
 // The chat: the list of sessions, the conversation and the prompt.
-import { get, path } from "../api.js";
-import { obey } from "../commands.js";
+import { path } from "../api.js";
+import { runLine } from "../commands.js";
 import { composer } from "../composer.js";
 import { Conversation } from "../conversation.js";
-import { fill, h } from "../dom.js";
-import { clip, count } from "../format.js";
+import { h } from "../dom.js";
 import { wordmark } from "../login.js";
 import { complain } from "../notices.js";
-import { button, link, when } from "../parts.js";
-import { isSynthSession } from "../run.js";
+import { button } from "../parts.js";
+import { refresh } from "../router.js";
+import { sessionBar, sessionList } from "../sessions.js";
+import { setupCard } from "../setup.js";
 import { showUplinks } from "../uplink.js";
 import { has, own, recall, remember, viewer } from "../viewer.js";
 
@@ -22,45 +23,15 @@ function welcome(chat) {
     "div.welcome",
     wordmark(),
     h("p.dim", `v${viewer.version} · link to ${viewer.host} is up`),
-    h("p", "Ask once, and a model works it out.", h("br"), "Ask again, and a function answers."),
+    viewer.model
+      ? h("p", "Ask once, and a model works it out.", h("br"), "Ask again, and a function answers.")
+      : setupCard(),
     h(
       "div.actions",
-      tries.map((line) => button(line, () => obey(chat, line))),
+      tries.map((line) => button(line, () => runLine(chat, line))),
     ),
     has("admin") && h("p.dim", "Drop a ZIP or text files anywhere, or /clone a repository, to ask about them."),
   );
-}
-
-function sessionList(current) {
-  const list = h("ul");
-  const toggle = button("Sessions", () => (toggle.ariaExpanded = toggle.ariaExpanded !== "true"), "quiet");
-  const bar = h("div.bar", h("span.label", "Sessions"), toggle, link("#/chat/new", "+ New"));
-  const item = ({ id, title, runs, updated_at }) =>
-    h(
-      "li",
-      h(
-        "a",
-        {
-          href: path`#/chat/${id}`,
-          "aria-current": id === current && "true",
-          onclick: () => (toggle.ariaExpanded = false),
-        },
-        h("span", clip(title, 120)),
-        h("small", when(updated_at), ` · ${count(runs, "run")}`),
-      ),
-    );
-  toggle.ariaExpanded = false;
-  return {
-    element: h("nav.sessions", { "aria-label": "Sessions" }, bar, list),
-    async load() {
-      const sessions = (await get("api/sessions")).filter(({ id }) => !isSynthSession(id));
-      fill(list, sessions.length ? sessions.map(item) : h("li.dim", "None yet."));
-    },
-    open() {
-      toggle.ariaExpanded = true;
-      list.querySelector("a")?.focus();
-    },
-  };
 }
 
 export async function show(signal, wanted = recall(own("session"), "new")) {
@@ -68,15 +39,19 @@ export async function show(signal, wanted = recall(own("session"), "new")) {
   const session = wanted === "new" || !wanted ? newSession() : wanted;
   history.replaceState(null, "", path`#/chat/${session}`);
   remember(own("session"), session);
-  const sessions = sessionList(session);
-  const chat = new Conversation(session, signal, () => void sessions.load().catch(complain));
+  const [sessions, bar] = [sessionList(session), sessionBar(session)];
+  const chat = new Conversation(session, signal, refresh);
   chat.showSessions = sessions.open;
-  const [known] = await Promise.all([chat.load(), sessions.load()]);
-  if (!known) chat.add(welcome(chat));
+  const [hasTurns] = await Promise.all([chat.load(), sessions.load(), bar.load()]);
+  if (!hasTurns) chat.add(welcome(chat));
+  requestAnimationFrame(sessions.restoreScroll);
   showUplinks((card) => chat.add(card), signal);
+  // A failure shows as NO SIGNAL in the header.
+  addEventListener("pulse", () => Promise.allSettled([chat.sync(), sessions.load(), bar.load()]), { signal });
   const prompt = composer({
-    submit: (line) => obey(chat, line),
+    submit: (line) => runLine(chat, line),
     escape: () => chat.cancel(["running"]).catch(complain),
+    pickFunction: (name) => chat.offerCall(name),
   });
-  return h("div.chat", h("h1.unseen", "Chat"), sessions.element, chat.element, prompt);
+  return h("div.chat", h("h1.unseen", "Chat"), sessions.element, bar.element, chat.element, prompt);
 }

@@ -1,11 +1,12 @@
-// One function: its code, examples and record, and changing it.
+// One function: its code, versions, callers, examples and record, and the controls that change it.
 import { get, path, post, remove, request } from "../api.js";
-import { fill, fold, h } from "../dom.js";
-import { argumentList, duration } from "../format.js";
+import { fill, fold, h, refill } from "../dom.js";
+import { argumentList, count, duration } from "../format.js";
 import { codePanel } from "../markup.js";
 import { toast } from "../notices.js";
 import { badge, button, dangerButton, empty, facts, field, form, heading, link, section, when } from "../parts.js";
-import { go, refresh } from "../router.js";
+import { confirmDiscard, go, guardEdits, refresh } from "../router.js";
+import { functionLink } from "../run.js";
 import { table } from "../tables.js";
 
 const FIRST_EXAMPLES = 8;
@@ -22,8 +23,16 @@ const EXECUTIONS = {
   When: ({ at }) => when(at),
 };
 
+/** Returns an action that makes a change, says what it did and redraws the screen. It asks first if an edit is open. */
+const changing = (change) => async () => {
+  if (!confirmDiscard()) return;
+  toast(await change());
+  guardEdits(null);
+  await refresh();
+};
+
 function examplesView(examples) {
-  if (!examples.length) return empty("It has no examples, so only the model chooses it.");
+  if (!examples.length) return empty("It has no examples, so only its hints or a model choose it.");
   const list = (some) =>
     h(
       "ul.examples",
@@ -33,73 +42,124 @@ function examplesView(examples) {
   return [list(examples.slice(0, FIRST_EXAMPLES)), rest.length > 0 && fold(`${rest.length} more`, () => list(rest))];
 }
 
-/** A version's code behind a fold, with a button that restores it if it is retired. */
-export function versionFold(title, { name, version, code, retired }) {
-  async function restore() {
+/** Returns a fold with a version's diff or code, and a Restore button if the version is out of use. */
+export function versionFold(title, { name, version, code, diff, retired }) {
+  const restore = changing(async () => {
     await post(path`api/functions/${name}/restore`, { version });
-    toast(`Restored ${name} at version ${version}.`);
-    await refresh();
-  }
-  return fold(title, () => [codePanel(code, "python"), retired && button(`Restore version ${version}`, restore)]);
+    return `Restored ${name} at version ${version}.`;
+  });
+  return fold(title, () => [
+    diff ? codePanel(diff, "diff", "from the current version to this one") : codePanel(code, "python"),
+    retired && h("div.actions", button(`Restore version ${version}`, restore)),
+  ]);
 }
 
-export async function showFunction(name) {
-  const address = path`api/functions/${name}`;
-  const found = await get(address);
-  const code = h("div");
-  const showCode = () => fill(code, codePanel(found.code, "python", `${name}.py`));
+function callersView({ name, used_by: callers }) {
+  const outdated = callers.filter((each) => each.outdated && each.may_change);
+  const update = changing(async () => {
+    const { updated, failed } = await post(path`api/functions/${name}/update-callers`);
+    const faults = Object.values(failed).join(" ");
+    if (!updated.length) throw new Error(faults || "Every caller is up to date.");
+    return `Updated ${updated.join(", ")}. ${faults}`;
+  });
+  const item = (each) =>
+    h("li", functionLink(each.name), each.outdated && h("span.warn", ` still calls version ${each.calls_version}`));
+  return [
+    h("ul.entries", callers.map(item)),
+    outdated.length > 0 && h("div.actions", button(`Update ${count(outdated.length, "caller")}`, update, "primary")),
+  ];
+}
+
+/** Returns the code panel, and a function that turns it into an editor. */
+function codeView(found, address, signal) {
+  const element = h("div.stack");
+  const showCode = () => refill(element, codePanel(found.code, "python", `${found.name}.py`));
 
   function edit() {
+    if (element.querySelector("textarea")) return element.querySelector("textarea").focus();
     const rows = Math.min(found.source.split("\n").length + 3, 30);
-    const editor = h(
-      "textarea.editor",
-      { name: "code", rows, spellcheck: "false", autocapitalize: "off" },
-      found.source,
-    );
+    const editor = h("textarea.editor", { name: "code", rows, spellcheck: "false", autocapitalize: "off" }, found.source);
+    const theirs = h("div");
+    guardEdits(() => !signal.aborted && editor.isConnected && editor.value !== editor.defaultValue);
+
     async function save(body) {
-      toast(`Saved as version ${(await request(address, { method: "PUT", body })).version}.`);
+      const saved = await request(address, { method: "PUT", body }).catch(async (error) => {
+        if (error.status === 409) fill(theirs, codePanel((await get(address)).source, "python", "what is stored now"));
+        throw error;
+      });
+      const behind = saved.used_by.filter((each) => each.outdated).length;
+      toast(`Saved as version ${saved.version}.${behind ? " Its callers still use an earlier one: see Used by." : ""}`);
+      guardEdits(null);
       await refresh();
     }
+
     const hint = "The “# example:” lines are its examples. It is checked before it is stored.";
-    fill(code, form(field("Source", editor, hint), "Save", save, button("Discard", showCode)));
+    const discard = button("Discard", () => confirmDiscard() && showCode());
+    fill(element, form(field("Source", editor, hint), "Save", save, discard), theirs);
     editor.focus();
   }
 
-  async function promote() {
-    const { role } = await post(`${address}/promote`, { version: found.version });
-    toast(`${name} now serves everyone up to the ${role} role.`);
-    await refresh();
-  }
+  showCode();
+  return { element, edit };
+}
 
+function controls(found, address, edit) {
+  const { name, version } = found;
+  const promote = changing(async () => {
+    const { role } = await post(`${address}/promote`, { version });
+    return `${name} now serves everyone up to the ${role} role.`;
+  });
+  const allow = changing(async () => {
+    await post(`${address}/allow`, { version });
+    return `Version ${version} of ${name} now runs without asking first.`;
+  });
+  const disallow = changing(async () => {
+    await remove(`${address}/allow`);
+    return `${name} asks first again.`;
+  });
   async function forget() {
-    await remove(address, { version: found.version });
-    toast(`Forgot ${name}.`);
+    await remove(address, { version });
+    toast(`Forgot ${name}. It can be restored under Forgotten.`);
+    guardEdits(null);
     go("#/functions");
   }
-
-  showCode();
-  const history = found.may_change ? await get(`${address}/history`) : found.versions;
-  const older = history
-    .filter((each) => each.version !== found.version)
-    .map((each) => versionFold(`Version ${each.version}: ${each.successes} ok, ${each.failures} failed`, each));
+  const allowQuestion = `Let version ${version} of ${name} make changes without asking first?`;
   return [
-    heading(
-      name,
-      found.description,
-      found.may_promote && button("Promote", promote, "primary"),
-      found.may_change && [button("Edit", edit), dangerButton("Forget", `Forget ${name} and its examples?`, forget)],
-    ),
+    found.may_promote && button("Promote", promote, "primary"),
+    found.may_change && [
+      button("Edit", edit),
+      found.allowed_by
+        ? button("Ask first again", disallow)
+        : found.effect !== "read" && button("Allow without asking", () => confirm(allowQuestion) && allow()),
+      dangerButton("Forget", `Forget ${name} and its examples?`, forget),
+    ],
+  ];
+}
+
+export async function showFunction(signal, name) {
+  const address = path`api/functions/${name}`;
+  const found = await get(address);
+  const code = codeView(found, address, signal);
+  const history = found.may_change ? await get(`${address}/history`) : found.versions;
+  const title = (each) =>
+    h("span", `Version ${each.version}, by ${each.owner}, `, when(each.created_at), `: ${each.successes} ok, ${each.failures} failed`);
+  const others = history.filter((each) => each.version !== found.version).map((each) => versionFold(title(each), each));
+  return [
+    heading(name, found.description, controls(found, address, code.edit)),
     facts({
       Effect: badge(found.effect),
+      "Asks first": found.effect !== "read" && (found.allowed_by ? "no" : "yes"),
       Version: found.version,
-      From: found.ready_made ? "a cartridge" : `${found.owner} (${found.role})`,
+      Owner: found.ready_made ? `the ${found.owner.split(":")[1]} cartridge` : `${found.owner} (${found.role})`,
       Record: `${found.successes} ok, ${found.failures} failed`,
       Takes: found.mean_ms != null && duration(found.mean_ms),
       Calls: [...found.tools, ...found.calls].join(", "),
       Workspace: found.workspace,
     }),
     found.last_error && h("p.fault", `Last error: ${found.last_error}`),
-    section("Code", code, older),
+    found.used_by.length > 0 && section("Used by", callersView(found)),
+    section("Code", code.element),
+    others.length > 0 && section("Other versions", h("div", others)),
     section("Examples", examplesView(found.examples)),
     section("Record", table(found.executions, EXECUTIONS, "It has not run yet.")),
   ];

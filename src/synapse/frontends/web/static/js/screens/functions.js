@@ -1,9 +1,9 @@
 // The functions: what reuse has saved, how they rank for a request, and the list of them.
-import { get } from "../api.js";
+import { get, path } from "../api.js";
 import { chart } from "../chart.js";
 import { fill, fold, h } from "../dom.js";
 import { count, dollars, duration, number, percent } from "../format.js";
-import { badge, empty, facts, field, heading, inlineForm, meter, section, when } from "../parts.js";
+import { badge, empty, facts, field, heading, inlineForm, link, meter, section, when } from "../parts.js";
 import { functionLink } from "../run.js";
 import { table } from "../tables.js";
 import { showFunction, versionFold } from "./function.js";
@@ -17,6 +17,30 @@ const COLUMNS = {
   Takes: ({ mean_ms }) => mean_ms != null && duration(mean_ms),
   Used: ({ last_run_at }) => last_run_at && when(last_run_at),
 };
+
+const CREDITS = {
+  Function: (each) => [
+    functionLink(each.function),
+    h("small", each.taught_by ? link(path`#/runs/${each.taught_by}`, "the run that taught it") : "not taught by a run"),
+  ],
+  Reused: ({ reused }) => reused.toLocaleString("en"),
+  "First cost": ({ calls_each, cost_each_usd }) => `${count(calls_each, "call")}, ${dollars(cost_each_usd)}`,
+  Saved: ({ model_calls_saved, cost_saved_usd }) => `${count(model_calls_saved, "call")}, ${dollars(cost_saved_usd)}`,
+};
+
+function derivation(stats) {
+  const spent = `${count(stats.model_calls, "model call")} cost ${dollars(stats.cost_usd)} in these days`;
+  const outside = `. ${stats.background_calls} of them, for ${dollars(stats.background_cost_usd)}, wrote functions outside any run`;
+  return fold("How this is counted", () => [
+    h("p", `${spent}${stats.background_calls ? outside : ""}.`),
+    h(
+      "p.dim",
+      "Each reused answer saves what the run that taught its function cost, less any model calls of its own. ",
+      "Without such a run it saves one call of average cost. An answer that is marked wrong saves nothing.",
+    ),
+    table(stats.by_function, CREDITS, "Nothing has been reused yet."),
+  ]);
+}
 
 function savings(stats) {
   const daily = (name, value) => ({ name, points: stats.days.map((day) => [Date.parse(day.date), value(day)]) });
@@ -32,7 +56,7 @@ function savings(stats) {
   const totals = [daily("saved", running(saved)), daily("spent", running(spent))];
   const tiles = {
     Reused: percent(stats.reuse_rate),
-    "Calls saved": number(stats.model_calls_saved),
+    "Calls saved": stats.model_calls_saved.toLocaleString("en"),
     "Cost saved": dollars(stats.cost_saved_usd),
     "Time saved": stats.seconds_saved ? duration(stats.seconds_saved * 1000) : "0 s",
   };
@@ -45,6 +69,7 @@ function savings(stats) {
         chart({ title: "Answers a day", series: answers, label, bars: true, whole: true }),
         chart({ title: `${priced ? "Cost" : "Model calls"}, running total`, series: totals, label, format }),
       ),
+    stats.requests > 0 && derivation(stats),
   ];
 }
 
@@ -83,8 +108,8 @@ function ranking() {
   return section("Ranking", inlineForm(field("Which functions fit this request?", input), "Rank", search), found);
 }
 
-export async function show(_, name) {
-  if (name) return showFunction(name);
+export async function show(signal, name) {
+  if (name) return showFunction(signal, name);
   const [stats, all, forgotten] = await Promise.all(
     ["api/functions/_stats", "api/functions", "api/functions/_forgotten"].map((address) => get(address)),
   );
@@ -92,7 +117,7 @@ export async function show(_, name) {
   return [
     heading(
       "Functions",
-      `${count(stats.requests, "answer")} in ${stats.days.length} days, ${stats.reused} of them with no model call.`,
+      `${count(stats.requests, "answer")} in ${stats.days.length} days, ${stats.reused.toLocaleString("en")} of them from a function.`,
     ),
     savings(stats),
     section("Learned", table(learned, COLUMNS, "Nothing is learned yet. Ask something in the chat.")),

@@ -1,0 +1,28 @@
+// Says what works without a model, and how an admin connects one.
+import { h } from "./dom.js";
+import { link } from "./parts.js";
+import { has, viewer } from "./viewer.js";
+
+const code = (text) => h("code", text);
+
+export function setupCard() {
+  if (viewer.model) return h("div.card.setup", h("p", "The model is ", h("strong", viewer.model), "."));
+  const steps = h(
+    "ol",
+    h("li", "On the server, run ", code("synapse init"), ", or put a key such as ", code("ANTHROPIC_API_KEY"), " in its environment."),
+    h("li", "For a model with no key, set ", code("OLLAMA_URL"), ", or ", code("LLM_DOWNLOAD=true"), " to run one there."),
+    h("li", "Restart the server, and reload this page."),
+  );
+  return h(
+    "div.card.setup",
+    h("h2.warn", "No model is connected"),
+    h(
+      "p",
+      "Requests that fit a ",
+      link("#/functions", "stored function"),
+      " are still answered from live data, and can be pinned and scheduled. Start typing to see which fit. ",
+      "Anything else needs a model.",
+    ),
+    has("admin") ? steps : h("p", "Ask an admin of this server to connect one."),
+  );
+}

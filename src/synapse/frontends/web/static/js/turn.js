@@ -1,0 +1,74 @@
+// One turn of a conversation: the request, its run, and the controls under the answer.
+import { path, post, remove } from "./api.js";
+import { h, refill } from "./dom.js";
+import { cancelButton, isOpen } from "./following.js";
+import { toast } from "./notices.js";
+import { button, link } from "./parts.js";
+import { pinButton } from "./pin.js";
+import { RunView } from "./run.js";
+import { notifyTabs } from "./tabs.js";
+
+export class Turn {
+  #verdict = h("span.verdict");
+  #markedWrong;
+  #result;
+
+  /** `run` is a stored run. For one that is being sent, it has only `request`, `options` and `status`. */
+  constructor(conversation, { id, request, options, status, marked_wrong = false }) {
+    Object.assign(this, { conversation, id, request, options: options ?? {}, status, live: isOpen(status) });
+    this.#markedWrong = marked_wrong;
+    this.view = new RunView((result) => (result ? this.#actions(result) : cancelButton(() => this.id)));
+    const mayScroll = request.length > 200 || request.includes("\n");
+    this.element = h("article.turn", h("h2.request", { tabindex: mayScroll && 0 }, request), this.view.element);
+    if (this.live) this.view.working();
+  }
+
+  #actions(result) {
+    const { conversation, request, options, view } = this;
+    const { status, source, function: name, arguments: values } = (this.#result = result);
+    const reused = source === "function" && name;
+    const mayRetry = status === "error" || (status === "incomplete" && !view.wrote);
+    const quiet = (label, action) => button(label, action, "quiet");
+    this.#showVerdict();
+    return [
+      this.#verdict,
+      name && Object.keys(values ?? {}).length > 0 && quiet("Change", () => conversation.offerCall(name, values)),
+      reused && !options.function && quiet("Ask the model", () => conversation.askFresh(request)),
+      mayRetry && quiet("Try again", () => conversation.ask(request, options)),
+      status === "done" && !view.wrote && pinButton(this.id),
+      link(path`#/runs/${this.id}`, "Trace"),
+    ];
+  }
+
+  #showVerdict() {
+    const mayMark = this.#result?.function && this.#result.status === "done";
+    this.element.classList.toggle("wrong", this.#markedWrong);
+    refill(
+      this.#verdict,
+      this.#markedWrong
+        ? [h("span.warn", "Marked wrong"), button("Undo", () => this.undoWrong(), "quiet")]
+        : mayMark && button("Wrong", () => this.markWrong(), "quiet"),
+    );
+  }
+
+  /** Shows or removes the mark, as the server has it. */
+  showMark(markedWrong) {
+    if (markedWrong === this.#markedWrong) return;
+    this.#markedWrong = markedWrong;
+    this.#showVerdict();
+  }
+
+  async markWrong() {
+    const marked = await post(path`api/runs/${this.id}/wrong`);
+    this.showMark(true);
+    toast(`Unlearned: ${marked.function} will not answer that again.`);
+    notifyTabs();
+  }
+
+  async undoWrong() {
+    const restored = await remove(path`api/runs/${this.id}/wrong`);
+    this.showMark(false);
+    toast(`${restored.function} answers that again.`);
+    notifyTabs();
+  }
+}
