@@ -14,8 +14,9 @@ async def test_symptoms_find_their_runbooks(reopen):
     base = await reopen(SYNAPSE_EMBEDDER="Xenova/all-MiniLM-L6-v2")
     report = await base.ingest(need_data("runbooks"))
     assert not report.failed and not report.notes
-    keywords, vectors, hybrid = [recall(await ranks(base, mode), 5) for mode in MODES]
-    assert hybrid >= max(0.9, keywords, vectors)
+    keywords, vectors, hybrid = [await ranks(base, mode) for mode in MODES]
+    assert recall(hybrid, 5) >= max(0.9, recall(keywords, 5), recall(vectors, 5))
+    assert recall(hybrid, 1) >= max(recall(keywords, 1), recall(vectors, 1))
 
 
 async def test_a_reranker_puts_the_answer_above_a_page_that_repeats_the_words(

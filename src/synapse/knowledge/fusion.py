@@ -8,23 +8,26 @@ from typing import TypeVar
 
 Key = TypeVar("Key", bound=Hashable)
 
+#: Chosen on benchmarks/runbook_questions.tsv, where any weight from 1.5 to 4 does about as well.
+_MEANING_WEIGHT = 2
 _REPEAT_DISCOUNT = 0.8
 
 
-def fuse(*rankings: Mapping[Key, float], depth: int) -> dict[Key, float]:
-    """Average the rankings' scores, each scaled from 0 to 1.
+def fuse(by_keyword: Mapping[Key, float], by_meaning: Mapping[Key, float], *, depth: int) -> dict[Key, float]:
+    """Take a weighted mean of the two rankings' scores, each scaled from 0 to 1.
 
     Unlike fusing ranks, this keeps the gap between a clear winner and the rest. A ranking that was cut at
     `depth` is scaled from its last score, which is the most that anything left out could have had.
     """
-    present = [ranking for ranking in rankings if ranking]
+    present = [pair for pair in ((by_keyword, 1), (by_meaning, _MEANING_WEIGHT)) if pair[0]]
+    total = sum(weight for _, weight in present)
     fused: dict[Key, float] = {}
-    for ranking in present:
+    for ranking, weight in present:
         top, last = max(ranking.values()), min(ranking.values())
         floor = last if len(ranking) >= depth else min(last, 0.0)
         for key, score in ranking.items():
             scaled = (score - floor) / (top - floor) if top > floor else 1.0
-            fused[key] = fused.get(key, 0.0) + scaled / len(present)
+            fused[key] = fused.get(key, 0.0) + scaled * weight / total
     return fused
 
 
