@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synapse.knowledge.chunks import cut, plain_lines
+from synapse.knowledge.chunks import CODE_ALLOWANCE, cut, plain_lines
 from synapse.knowledge.ingest import headings
 
 
@@ -46,6 +46,19 @@ def test_a_long_section_is_cut_between_paragraphs():
     assert outline(list, "\n\n".join([paragraph] * 3)) == [("", 1, 2), ("", 4, 5), ("", 7, 8)]
 
 
+def test_a_block_of_code_stays_whole_with_its_introduction():
+    block = "```sh\n" + "\n\n".join(["kubectl get pods " * 20] * 5) + "\n```"
+    (chunk,) = cut(headings.markdown(plain_lines(f"Run:\n\n{block}")))
+    assert chunk.text == f"Run:\n\n{block}"
+
+
+def test_a_longer_block_is_cut_only_between_commands():
+    command = "helm upgrade \\\n" + "  --set a=b \\\n" * 20 + "  --wait"
+    chunks = cut(headings.markdown(plain_lines("```\n" + "\n".join([command] * 30) + "\n```")))
+    assert len(chunks) > 1
+    assert sum(chunk.text.count(command) for chunk in chunks) == 30
+
+
 PIECES = [
     "# A",
     "## B",
@@ -73,7 +86,9 @@ def test_chunks_fit_keep_every_word_and_come_from_the_lines_that_they_name(piece
     marked = mark(lines)
     chunks = cut(marked, 60)
     for chunk in chunks:
-        assert chunk.text.strip() and len(chunk.text) <= 60
+        has_code = any(line.code for line in marked if chunk.first_line <= line.number <= chunk.last_line)
+        assert chunk.text.strip()
+        assert len(chunk.text) <= (60 * CODE_ALLOWANCE + 15 if has_code else 60)
         named = "".join(line.text for line in lines[chunk.first_line - 1 : chunk.last_line])
         assert chunk.text.replace("\n", "") in named
     for letter in "yz":

@@ -5,9 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 #: About as much as the default embedder reads.
 MAX_CHUNK_CHARS = 1000
+#: A block of code stays in one chunk while it is at most this many times the limit.
+CODE_ALLOWANCE = 4
 _MAX_TITLE_CHARS = 150
 
 
@@ -19,6 +22,8 @@ class Line:
     text: str
     level: int = 0
     title: str = ""
+    #: It is part of a block of code or commands.
+    code: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,8 +41,16 @@ def plain_lines(text: str) -> list[Line]:
     return [Line(number, line) for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1)]
 
 
+def renumbered(lines: Iterable[Line]) -> list[Line]:
+    """Number lines from 1, for a format whose file has no lines of its own."""
+    return [replace(line, number=number) for number, line in enumerate(lines, 1)]
+
+
 def cut(lines: Iterable[Line], limit: int = MAX_CHUNK_CHARS) -> list[Chunk]:
-    """Split each section into chunks of at most `limit` characters. No chunk crosses a heading."""
+    """Split each section into chunks of at most `limit` characters, or more to keep a block of code whole.
+
+    No chunk crosses a heading.
+    """
     return [
         Chunk(heading, "\n".join(line.text for line in part), part[0].number, part[-1].number)
         for heading, section in _sections(lines)
@@ -72,22 +85,50 @@ def _heading(path: list[Line]) -> str:
 
 
 def _pieces(section: list[Line], limit: int) -> Iterator[list[Line]]:
-    """Group lines into chunks, breaking at a blank line outside a code fence where possible."""
+    """Group lines into chunks, breaking at a blank line outside code where possible."""
     piece: list[Line] = []
     size = boundary = 0
-    fenced = False
-    for line in (part for whole in section for part in _wrapped(whole, limit)):
-        while size + len(line.text) > limit:
+    for unit in _units(section, limit):
+        length = _size(unit) - 1
+        # A block that needs a chunk of its own takes the sentence that introduces it.
+        while piece and size + length > limit and not (length > limit and size <= limit // 4):
             end = boundary or len(piece)
             yield piece[:end]
             piece, boundary = piece[end:], 0
-            size = sum(len(kept.text) + 1 for kept in piece)
-        piece.append(line)
-        size += len(line.text) + 1
-        fenced ^= line.text.lstrip().startswith(("```", "~~~"))
-        if not fenced and not line.text.strip() and size > limit // 4:
+            size = _size(piece)
+        piece += unit
+        size += length + 1
+        if not unit[-1].code and not unit[-1].text.strip() and size > limit // 4:
             boundary = len(piece)
     yield piece
+
+
+def _units(section: list[Line], limit: int) -> Iterator[list[Line]]:
+    """Yield the runs of lines that no chunk may split: a block of code, or of a longer block each command."""
+    most = CODE_ALLOWANCE * limit
+    for is_code, group in groupby(section, lambda line: line.code):
+        block = list(group)
+        if is_code and _size(block) <= most:
+            yield block
+            continue
+        for command in _commands(block):
+            if (is_code or len(command) > 1) and _size(command) <= most:
+                yield command
+            else:
+                yield from ([part] for line in command for part in _wrapped(line, limit))
+
+
+def _commands(lines: list[Line]) -> Iterator[list[Line]]:
+    """Group each line with those that a backslash at its end continues it on."""
+    start = 0
+    for end, line in enumerate(lines, 1):
+        if end == len(lines) or not line.text.rstrip().endswith("\\"):
+            yield lines[start:end]
+            start = end
+
+
+def _size(lines: list[Line]) -> int:
+    return sum(len(line.text) + 1 for line in lines)
 
 
 def _wrapped(line: Line, limit: int) -> Iterator[Line]:

@@ -5,21 +5,34 @@ from __future__ import annotations
 import contextlib
 import re
 import warnings
+from html import escape, unescape
 from urllib.parse import urljoin
 
-from bs4 import BeautifulSoup, CData, Tag, UnusualUsageWarning
+from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
 from bs4.element import NavigableString, PageElement
 from w3lib.encoding import html_to_unicode
 
 from synapse.knowledge.chunks import Line
 
 _BOILERPLATE_TAGS = {"title", "script", "style", "noscript", "template", "svg", "nav", "button", "select"}
+#: The settings of Confluence's macros and tasks, in its storage format.
+_BOILERPLATE_TAGS |= {"ac:parameter", "ac:placeholder", "ac:task-id", "ac:task-uuid", "ac:task-status"}
 _BOILERPLATE_ROLES = ("navigation", "search", "contentinfo")
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
 #: Confluence exports a code block as CDATA inside this element.
 _PREFORMATTED = {"pre", "ac:plain-text-body"}
 _PARAGRAPHS = {*_LEVELS, *_PREFORMATTED, *"p ul ol dl table blockquote section article details".split()}  # noqa: SIM905
 _BLOCKS = {*_PARAGRAPHS, "div", "li", "tr", "dt", "dd", "br", "hr", "summary", "caption", "header", "footer"}
+_BLOCKS |= {"ac:task", "ac:rich-text-body"}
+#: Older Confluence versions export a code block as a script, with its text escaped inside CDATA.
+_HIGHLIGHTER_SCRIPT = re.compile(
+    r"<script\b[^<>]*\btype=.?syntaxhighlighter[^<>]*>(?:<!\[CDATA\[)?(.*?)(?:(?:\]\]>\s*)?</script>|\Z)",
+    re.DOTALL | re.IGNORECASE,
+)
+#: Scripts and comments are matched too, so that a CDATA marker inside one is left alone.
+_CDATA = re.compile(
+    r"<script\b.*?(?:</script>|\Z)|<!--.*?(?:-->|\Z)|<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL | re.IGNORECASE
+)
 
 warnings.filterwarnings("ignore", category=UnusualUsageWarning)
 
@@ -51,6 +64,9 @@ def html_markdown(data: bytes, content_type: str, url: str) -> str:
 def _main_content(data: bytes, content_type: str) -> tuple[str, Tag]:
     """Parse a page. Return its title, and its main element without scripts or navigation."""
     text = re.sub(r"\r\n?", "\n", html_to_unicode(content_type, data)[1])
+    text = _HIGHLIGHTER_SCRIPT.sub(lambda match: f"<pre>{escape(unescape(match[1]))}</pre>", text)
+    # An HTML parser may end a CDATA section at its first ">", or drop it as a comment.
+    text = _CDATA.sub(lambda match: match[0] if match[1] is None else escape(match[1]), text)
     # Whitespace is kept everywhere, because line numbers are counted from it.
     page = BeautifulSoup(text, "html.parser", preserve_whitespace_tags={BeautifulSoup.ROOT_TAG_NAME})
     title = " ".join(page.title.get_text().split()) if page.title else ""
@@ -58,11 +74,18 @@ def _main_content(data: bytes, content_type: str) -> tuple[str, Tag]:
     main = next((tag for tag in tags if tag.name == "main" or tag.get("role") == "main"), page)
     for tag in filter(_is_boilerplate, tags):
         tag.clear()
+    for link in page.find_all("ac:link"):
+        if not link.get_text().strip() and (target := link.find("ri:page")):
+            link.append(str(target.get("ri:content-title", "")))
     return title, main
 
 
 def _is_boilerplate(tag: Tag) -> bool:
     if tag.name == "a" and re.search("headerlink|hash-link", str(tag.get("class"))):
+        return True
+    if tag.name == "ac:parameter" and tag.get("ac:name") == "title":
+        return False
+    if tag.get("id") == "breadcrumb-section":
         return True
     if tag.name == "footer" and tag.parent and tag.parent.name == "body":
         return True
@@ -90,7 +113,7 @@ class _LineReader:
                 self._here = max(self._here, node.sourceline or 0)
                 self._edge(node.name, opening=True)
                 pending += [node.name, *reversed(node.contents)]
-            elif type(node) in (NavigableString, CData):
+            elif type(node) is NavigableString:
                 self._add(str(node))
             elif type(node) is str:
                 self._edge(node, opening=False)
@@ -102,7 +125,9 @@ class _LineReader:
         if tag in ("td", "th"):
             self._in_cell = opening
             self._parts += [" | "] * (opening and bool(self._parts))
-        elif tag in _BLOCKS and (in_heading or (self._in_cell and tag in ("p", "div", "br"))):
+        elif tag in _BLOCKS and (
+            in_heading or (self._in_cell and not self._preformatted and tag in ("p", "div", "br"))
+        ):
             self._parts += [" "] * bool(self._parts)
         elif tag in _BLOCKS:
             self._flush()
@@ -112,7 +137,7 @@ class _LineReader:
             self._preformatted += (tag in _PREFORMATTED) * (1 if opening else -1)
 
     def _add(self, text: str) -> None:
-        if self._parts or text.strip():
+        if self._parts or text.strip() or (self._preformatted and "\n" not in text):
             if not self._parts:
                 lead = "" if self._preformatted else text[: len(text) - len(text.lstrip())]
                 self._start = self._here + lead.count("\n")
@@ -122,6 +147,7 @@ class _LineReader:
     def _flush(self) -> None:
         text, self._parts = "".join(self._parts), []
         if self._preformatted:
-            self._lines += [Line(self._start + n, line) for n, line in enumerate(text.splitlines())]
+            lines = text.replace("\xa0", " ").splitlines()
+            self._lines += [Line(self._start + n, line, code=True) for n, line in enumerate(lines)]
         elif text := " ".join(text.split()):
             self._lines.append(Line(self._start, text, self._level, text if self._level else ""))

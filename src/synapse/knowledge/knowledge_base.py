@@ -40,6 +40,7 @@ DEFAULT_COLLECTION = "default"
 MAX_RESULTS = 100
 MAX_QUERY_CHARS = 10_000
 _MAX_COLLECTION_CHARS = 200
+_FORMATS_WITHOUT_LINES = ("pdf", "word", "mhtml", "confluence")
 _DEPTH = 100
 _RERANKED = 20
 _THREADS = min(4, os.cpu_count() or 1)
@@ -61,7 +62,8 @@ class Hit:
     @property
     def citation(self) -> str:
         """Cite the chunk, as in `/docs/backups.md:12-30 (Backups > Restoring)`. A PDF's heading has its page."""
-        lines = f":{self.first_line}-{self.last_line}" if self.metadata.get("format") != "pdf" else ""
+        has_lines = self.metadata.get("format") not in _FORMATS_WITHOUT_LINES
+        lines = f":{self.first_line}-{self.last_line}" if has_lines else ""
         return f"{self.source}{lines} ({self.heading})" if self.heading else f"{self.source}{lines}"
 
     def to_json(self) -> dict[str, Any]:

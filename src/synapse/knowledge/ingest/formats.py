@@ -25,7 +25,8 @@ _SUFFIXES = {
     "asciidoc": ".adoc .asciidoc",
     "code": ".py .pyi .js .jsx .mjs .cjs .ts .tsx .go .rs .java .kt .scala .swift .cs .c .h .cc .cpp .hpp .rb "
     ".php .pl .lua .ex .exs .sh .bash .zsh .ps1 .tf",
-    "office": ".doc .docx .odt .rtf .pages .ppt .pptx .odp .xls .xlsx .ods .epub",
+    "word": ".docx .docm .dotx",
+    "office": ".doc .odt .rtf .pages .ppt .pptx .odp .xls .xlsx .ods .epub",
     "archive": ".zip .tar .gz .tgz .bz2 .xz .zst .7z .rar",
     "prose": ".txt .text",
 }
@@ -35,6 +36,7 @@ _BY_MEDIA_TYPE = {
     "application/xhtml+xml": "html",
     "text/markdown": "markdown",
     "application/pdf": "pdf",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "word",
 }
 _HEADINGS: dict[str, Callable[[list[Line]], list[Line]]] = {
     "markdown": headings.markdown,
@@ -43,28 +45,48 @@ _HEADINGS: dict[str, Callable[[list[Line]], list[Line]]] = {
     "asciidoc": headings.asciidoc,
     "code": headings.code,
 }
+_STORAGE_FORMAT = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*<.*?ac:(?:structured-macro|plain-text-body|layout)\b", re.DOTALL
+)
 _NOT_TEXT = re.compile(r"\x1b\[[0-9;]*[mK]|\x00")
 
 
-def format_of(item: Item) -> str:
-    """Name a file's format, such as `markdown`, `html`, `pdf`, `code` or `text`."""
-    served = _BY_MEDIA_TYPE.get(_header(item).get_content_type())
-    return served or _BY_SUFFIX.get(PurePosixPath(item.name).suffix.lower(), "text")
+def format_of(item: Item, data: bytes) -> str:
+    """Name a file's format, such as `markdown`, `html`, `pdf`, `word`, `code` or `text`."""
+    suffix = PurePosixPath(item.name).suffix.lower()
+    # Confluence's exports have names that do not tell their formats.
+    if suffix in (".doc", ".mht", ".mhtml") and re.search(
+        rb"(?im)^Content-Type: *multipart/related", data[:4000]
+    ):
+        return "mhtml"
+    if suffix == ".xml" and b"<hibernate-generic" in data[:1000]:
+        return "confluence"
+    if suffix in (".xml", ".txt", ".storage", "") and _STORAGE_FORMAT.match(data[:MAX_TEXT_BYTES]):
+        return "html"
+    return _BY_MEDIA_TYPE.get(_header(item).get_content_type()) or _BY_SUFFIX.get(suffix, "text")
 
 
 def read_lines(item: Item, data: bytes, encoding: str) -> list[Line]:
     """Read the lines, or raise `Unreadable`. `encoding` is for text that is not UTF-8 and declares none."""
-    kind = format_of(item)
+    kind = format_of(item, data)
     if kind == "office":
-        raise Skipped("is an office document. Export it as PDF, HTML or Markdown")
+        raise Skipped("is an office document. Export it as PDF, .docx, HTML or Markdown")
     if kind == "archive":
         raise Skipped("is an archive. Ingest a ZIP by its own path, or unpack it")
     if kind == "pdf":
         from synapse.knowledge.ingest.pdf import pdf_lines
 
         lines = pdf_lines(data)
+    elif kind == "word":
+        from synapse.knowledge.ingest.word import word_lines
+
+        lines = word_lines(data)
+    elif kind in ("confluence", "mhtml"):
+        from synapse.knowledge.ingest import confluence
+
+        lines = confluence.space_lines(data) if kind == "confluence" else confluence.mhtml_lines(data)
     elif len(data) > MAX_TEXT_BYTES:
-        raise Skipped(f"is over the limit of {MAX_TEXT_BYTES:,} bytes for anything but a PDF")
+        raise Skipped(f"is over the limit of {MAX_TEXT_BYTES:,} bytes for text and HTML")
     elif kind == "html":
         from synapse.knowledge.html import html_lines
 

@@ -33,13 +33,15 @@ def _markdown_parser() -> Any:
 
 
 def markdown(lines: list[Line]) -> list[Line]:
-    """Mark CommonMark headings. The front matter's title heads a page that has none of its own."""
+    """Mark CommonMark headings and code. The front matter's title heads a page that has none of its own."""
     title, front, lines = _front_matter(lines)
     tokens = _markdown_parser().parse("\n".join(line.text for line in lines))
-    for token, inline in pairwise(tokens):
-        if token.type == "heading_open" and not token.level:
+    for token, inline in pairwise([*tokens, None]):
+        if token.type == "heading_open" and not token.level and inline:
             text = _LINK.sub(r"\1", inline.content[:1000]).replace("`", "").replace("**", "").strip()
             lines[token.map[0]] = replace(lines[token.map[0]], level=int(token.tag[1]), title=text)
+        elif token.type in ("fence", "code_block"):
+            lines[slice(*token.map)] = [replace(line, code=True) for line in lines[slice(*token.map)]]
     if title and not any(line.level == 1 for line in lines):
         front.insert(0, Line(1, "", 1, title))
     return front + lines

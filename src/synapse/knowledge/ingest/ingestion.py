@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 #: Part of each document's digest. Raise it when files are read or cut differently, so that they are read again.
-_READER_VERSION = 2
+_READER_VERSION = 3
 _BATCH_CHUNKS = 256
 _BATCH_SECONDS = 0.5
 _ANALYZE_CHUNKS = 500
@@ -185,7 +185,7 @@ class Ingestion:
             chunks = cut(self._masked(read_lines(item, data, self._encoding)))
             if not chunks:
                 raise Skipped("has no text")
-            document = Document.of(item.source, digest, chunks, item.name, {"format": format_of(item)})
+            document = Document.of(item.source, digest, chunks, item.name, {"format": format_of(item, data)})
         self._fresh.append(item.source)
         return document
 

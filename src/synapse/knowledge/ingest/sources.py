@@ -88,7 +88,8 @@ async def _remote(
         await remote.clone(url, folder, allow, local=local)
         return await in_thread(folders.list_folder, folder, origin, lambda _: None)
     page = await remote.download(url, allow)
-    if page.content.startswith(b"PK\x03\x04") and not page.content_type.startswith("application/vnd."):
+    is_document = page.content_type.startswith("application/vnd.") or page.name.lower().endswith(".docx")
+    if page.content.startswith(b"PK\x03\x04") and not is_document:
         await in_thread((folder / "page.zip").write_bytes, page.content)
         return await _file(stack, folder / "page.zip", origin, "page.zip")
     listing = Listing(origin)
