@@ -79,7 +79,7 @@ def test_orders_and_questions_of_judgement_are_no_lookups(request_):
     ],
 )
 def test_a_constant_that_the_request_gives_becomes_a_parameter(request_, line, arguments, lifted):
-    source = sources.Source("", {"path": "a.txt"})
+    source = sources.GuidedInput("", {"path": "a.txt"})
     code = assembly.completed(f"def look_up(path: str):\n    {line}", request_, source)
     code, given = assembly.generalised(code, request_, source, 1, ())
     assert given == {"path": "a.txt", **arguments}

@@ -9,7 +9,7 @@ from synapse.errors import BadArguments
 from synapse.functions.coercion import check_arguments, convert
 from synapse.functions.parser import parse
 from synapse.functions.quantities import UNITS, measure, number
-from synapse.functions.templates import NotReplayable, Template, make_template, possible_ends
+from synapse.functions.templates import NotReplayable, RequestTemplate, make_template, possible_ends
 from synapse.functions.tokenizer import phrase_key, tokenize
 from synapse.reuse.classifier.utterance import Utterance, label
 from synapse.reuse.classifier.vocabulary import ExampleStats
@@ -190,7 +190,7 @@ def test_any_template_is_found_for_and_binds_a_request_with_other_values():
         phrasing = " ".join(f"{draws.choice(['show', 'under', 'for', 'of the'])} {slot}" for slot in slots)
         old, new = values(), values()
         stored = json.dumps(make_template(phrasing.format(**old), signature, old).to_json())
-        template = Template.from_json(json.loads(stored))
+        template = RequestTemplate.from_json(json.loads(stored))
         request = phrasing.format(**new | {"n": draws.choice([str, spell])(new["n"])})
         assert template.bind(request, tokenize(request), old) == new, request
         assert all(

@@ -8,7 +8,7 @@ from typing import Any
 
 from synapse.agent import preamble, tool_selection
 from synapse.agent.guided import steps as guided
-from synapse.agent.loop import Loop
+from synapse.agent.loop import AgentLoop
 from synapse.agent.model_call import ask_model
 from synapse.agent.preamble import Preamble
 from synapse.agent.short_call import ShortCall
@@ -100,7 +100,7 @@ class Agent:
         )  # A resumed run was given the step's result, and has no tools yet.
         opening = Preamble(**prepared)
         opening = replace(opening, notes=f"{opening.notes}\n{tried}".strip())
-        return await Loop(context, model, opening, history, record).run()
+        return await AgentLoop(context, model, opening, history, record).run()
 
     async def _shortcuts(self, context: Context, model: Model) -> dict[str, Any]:
         """Return what can be tried before the full loop: near functions, and guided steps. Empty if neither."""

@@ -17,7 +17,7 @@ _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)
 
 
 @dataclass(frozen=True)
-class Document:
+class MarkdownFile:
     """`fields` has the front matter, with keys in lower case and every scalar as text."""
 
     file: Path
@@ -50,7 +50,7 @@ def read_text(file: Path) -> str:
     return files.read_text(file, MAX_DOCUMENT_BYTES)
 
 
-def read_document(file: Path) -> Document:
+def read_document(file: Path) -> MarkdownFile:
     """A document, or `ConfigError`. The front matter may be absent."""
     import yaml
 
@@ -58,7 +58,7 @@ def read_document(file: Path) -> Document:
     if not (front := _FRONT_MATTER.match(text)):
         if re.match(r"\s*---\s+[\w-]+:", text):
             raise ConfigError(f"{file}: the front matter has no end. Close it with a line of `---`.")
-        return Document(file, {}, text.strip())
+        return MarkdownFile(file, {}, text.strip())
     # People write `description: Use when: …`, which strict YAML refuses.
     lenient = re.sub(
         r"(?im)^(description:)[ \t]+([^\s\"'|>].*)$", r"\1 >-\n \2", front[1].replace("\xa0", " ")
@@ -70,4 +70,6 @@ def read_document(file: Path) -> Document:
         raise ConfigError(f"{file}: the front matter is not YAML: {problem}.") from None
     if not isinstance(fields, dict):
         raise ConfigError(f"{file}: the front matter must be lines of `name: value`.")
-    return Document(file, {key.lower(): value for key, value in fields.items()}, text[front.end() :].strip())
+    return MarkdownFile(
+        file, {key.lower(): value for key, value in fields.items()}, text[front.end() :].strip()
+    )

@@ -30,7 +30,7 @@ _FEW_TURNS = 4
 _LONG_RUN = 10
 
 
-class Loop:
+class AgentLoop:
     """One request's turns with a model. `record` is given each new message."""
 
     def __init__(

@@ -13,7 +13,7 @@ from typing import Any
 
 from synapse.agent import preamble, prompts
 from synapse.agent.agent import Agent
-from synapse.agent.loop import Loop
+from synapse.agent.loop import AgentLoop
 from synapse.agent.preamble import Preamble
 from synapse.core import Context, Event, ToolResult
 from synapse.core.approvals import PLAN, show_call
@@ -52,7 +52,7 @@ async def solve(agent: Agent, context: Context, history: Sequence[Message]) -> H
     return await PlanningLoop(context, model, opening, history, record).run()
 
 
-class PlanningLoop(Loop):
+class PlanningLoop(AgentLoop):
     """The agent loop, in which the gate refuses every change until a plan is approved."""
 
     def __init__(

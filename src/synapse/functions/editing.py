@@ -20,7 +20,7 @@ from synapse.functions.hints import merge_hints
 from synapse.functions.linker import Visibility, link, refuse_faults, stubs
 from synapse.functions.parser import ParsedFunction, parse
 from synapse.functions.queries import author_of, in_file, named, revision_of
-from synapse.functions.sandbox import Sandbox
+from synapse.functions.sandbox import FunctionSandbox
 from synapse.functions.template_ambiguity import examine
 from synapse.functions.templates import make_template
 from synapse.functions.types import Example, Version, may_change
@@ -39,7 +39,7 @@ class EditConflict(RequestError):
 
 
 async def edit(
-    db: Database, sandbox: Sandbox, audience: Visibility, edited: Version, text: str, base: int | None
+    db: Database, sandbox: FunctionSandbox, audience: Visibility, edited: Version, text: str, base: int | None
 ) -> Version:
     """Store new text for a version, as its owner's if that is a lower role.
 
@@ -67,7 +67,7 @@ async def edit(
 
 async def store_files(
     db: Database,
-    sandbox: Sandbox,
+    sandbox: FunctionSandbox,
     audience: Visibility,
     files: Mapping[str, str],
     *,

@@ -19,7 +19,7 @@ from synapse.functions.coercion import check_arguments, render
 from synapse.functions.file_access import FILE_TOOLS
 from synapse.functions.linker import with_observed_effect
 from synapse.functions.partial_answers import find_partial_answer
-from synapse.functions.sandbox import MAX_CALLS, Sandbox
+from synapse.functions.sandbox import MAX_CALLS, FunctionSandbox
 from synapse.functions.types import Version
 from synapse.store.batch_writer import BatchWriter
 from synapse.store.tables.functions import executions, versions
@@ -96,7 +96,7 @@ class FunctionExecutor:
     """Runs versions in the sandbox."""
 
     def __init__(self, writer: BatchWriter) -> None:
-        self.sandbox = Sandbox()
+        self.sandbox = FunctionSandbox()
         self.draws = random.Random()
         self._writer = writer
         self._insert = writer.db.insert(executions).on_conflict_do_nothing()

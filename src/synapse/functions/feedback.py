@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from synapse.core import Caller
 from synapse.errors import NotFound
 from synapse.functions import repository
-from synapse.functions.templates import NotReplayable, Template, make_template
+from synapse.functions.templates import NotReplayable, RequestTemplate, make_template
 from synapse.functions.tokenizer import phrase_key, tokenize
 from synapse.functions.types import SHIPPED, Example, Version, may_change
 from synapse.store.tables.functions import executions, misses, rejections, trials, versions
@@ -64,7 +64,7 @@ def unlearn(connection: sa.Connection, run_id: str | None, caller: Caller, works
             repository.remove_example(connection, row)
         elif row.id == execution.example_id:
             # The example is right for its own words, so it is kept, but its slots take no new values.
-            literal = Template(tuple(token.word for token in tokenize(row.request)))
+            literal = RequestTemplate(tuple(token.word for token in tokenize(row.request)))
             repository.rewrite_example(connection, row, literal)
     repository.add_miss(connection, run.request, caller, workspace)
     if caller.has("moderator"):  # The error budget is everyone's, so a requester cannot move it.

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from synapse.core import Caller
-from synapse.functions.templates import Template
+from synapse.functions.templates import RequestTemplate
 from synapse.functions.tokenizer import phrase_key
 from synapse.functions.types import Example, Hints, Version
 from synapse.store.tables.functions import (
@@ -164,7 +164,7 @@ def add_example(
     connection: sa.Connection,
     function_id: int,
     example: Example,
-    template: Template,
+    template: RequestTemplate,
     owner: str,
     role: str,
     run_id: str | None = None,
@@ -179,7 +179,7 @@ def add_example(
 
 
 def example_row(
-    function_id: int, example: Example, template: Template, owner: str, role: str
+    function_id: int, example: Example, template: RequestTemplate, owner: str, role: str
 ) -> dict[str, Any]:
     """An example as its table holds it."""
     head, tail = template.ends
@@ -195,7 +195,7 @@ def example_row(
 
 
 def rewrite_example(
-    connection: sa.Connection, row: Any, template: Template | None = None, **changes: Any
+    connection: sa.Connection, row: Any, template: RequestTemplate | None = None, **changes: Any
 ) -> None:
     """Changes an example. It gets a new id, since caches take a row that they know to be unchanged."""
     remove_example(connection, row)

@@ -38,7 +38,7 @@ _FINDING = re.compile(r"function\.py:(\d+)(.*)")
 _SHIM_PREFIX = re.compile(r"\b_(monty_|[a-z]+__(\w+__)?_?)")
 
 
-class Sandbox:
+class FunctionSandbox:
     """Checks and runs code in a pool of Monty processes, which starts on first use."""
 
     def __init__(self) -> None:

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from synapse.core import Caller
 from synapse.functions.coercion import same_arguments
-from synapse.functions.templates import Slot, Template
+from synapse.functions.templates import RequestTemplate, Slot
 from synapse.functions.tokenizer import tokenize
 from synapse.functions.types import SHIPPED, Example, Version, serves
 from synapse.store.tables.functions import examples, functions
@@ -37,7 +37,7 @@ def examine(
     connection: sa.Connection,
     version: Version,
     example: Example,
-    template: Template,
+    template: RequestTemplate,
     caller: Caller,
     row_id: int,
 ) -> None:
@@ -55,7 +55,7 @@ def examine(
         doubts = _TOLERATED + 1
     else:
         openings = dict(_openings(template))
-        rivals = (pair for parts in own for pair in _openings(Template.from_json(parts)))
+        rivals = (pair for parts in own for pair in _openings(RequestTemplate.from_json(parts)))
         doubts = int(any(openings.get(word, name) != name for word, name in rivals))
         doubts += _misread(connection, version, example, template, caller, row_id)
     if doubts:
@@ -63,7 +63,7 @@ def examine(
         connection.execute(more.where(functions.c.id == function_id))
 
 
-def _openings(template: Template) -> Iterator[tuple[str, str]]:
+def _openings(template: RequestTemplate) -> Iterator[tuple[str, str]]:
     """The word before each slot that takes a name, with the slot's parameter."""
     for before, part in pairwise(template.parts):
         if isinstance(before, str) and isinstance(part, Slot) and part in template.open_slots:
@@ -74,7 +74,7 @@ def _misread(
     connection: sa.Connection,
     version: Version,
     example: Example,
-    template: Template,
+    template: RequestTemplate,
     caller: Caller,
     row_id: int,
 ) -> int:

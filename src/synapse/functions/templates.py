@@ -48,7 +48,7 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Template:
+class RequestTemplate:
     """Literal words and slots, in order."""
 
     parts: tuple[str | Slot, ...]
@@ -57,8 +57,8 @@ class Template:
         return [part if isinstance(part, str) else vars(part) for part in self.parts]
 
     @staticmethod
-    def from_json(parts: Sequence[Any]) -> Template:
-        return Template(tuple(part if isinstance(part, str) else Slot(**part) for part in parts))
+    def from_json(parts: Sequence[Any]) -> RequestTemplate:
+        return RequestTemplate(tuple(part if isinstance(part, str) else Slot(**part) for part in parts))
 
     @property
     def words(self) -> list[str]:
@@ -103,7 +103,7 @@ def possible_ends(tokens: Sequence[Token]) -> tuple[list[int], list[int]]:
 
 def make_template(
     request: str, parameters: Sequence[Parameter], arguments: Mapping[str, Any], *, vouched: bool = False
-) -> Template:
+) -> RequestTemplate:
     """The template of an example, or `NotReplayable`. A person who `vouched` may fix any argument."""
     tokens = tokenize(request)
     bounds = [(token.start, token.end) for token in tokens]
@@ -130,9 +130,9 @@ def make_template(
     clear = [span for span, claims in slots.items() if len(claims) == 1 and not _overlaps(span, list(slots))]
     for start, end in sorted(clear, reverse=True):
         parts[start:end] = slots[start, end]
-    template = Template(tuple(parts))
+    template = RequestTemplate(tuple(parts))
     if not template.words or len(tokens) > MAX_TEMPLATE_WORDS:
-        return Template(tuple(token.word for token in tokens))
+        return RequestTemplate(tuple(token.word for token in tokens))
     return template
 
 

@@ -17,7 +17,7 @@ from synapse.policy import command_effects
 from synapse.policy.scope import ALLOW_HINT, Scope
 from synapse.policy.secrets import has_secret_name
 from synapse.policy.settings import CommandSettings
-from synapse.policy.shell_lexer import Word, split
+from synapse.policy.shell_lexer import ShellWord, split
 from synapse.settings import Settings
 
 #: What may run unasked in the sandbox. Most of it can run any code, so the sandbox is what confines it.
@@ -212,7 +212,7 @@ class CommandRules:
         )
 
 
-def expand(word: Word, cwd: Path | None) -> list[str]:
+def expand(word: ShellWord, cwd: Path | None) -> list[str]:
     """Expand a word's wildcards and `~` in a folder. One that matches nothing stays as it is."""
     if word.pattern is None or cwd is None:
         return [word.text]

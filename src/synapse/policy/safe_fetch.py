@@ -33,7 +33,7 @@ _HEADERS = {
 
 
 @dataclass(frozen=True)
-class Page:
+class FetchedPage:
     """A successful reply. `url` is where the redirects ended, and `media_type` has no parameters."""
 
     url: str
@@ -65,7 +65,7 @@ def is_public(address: Address) -> bool:
 
 async def fetch(
     url: str, *, allow: Sequence[str] = (), max_bytes: int = MAX_BYTES, timeout: float = 30
-) -> Page:
+) -> FetchedPage:
     """GETs a page. A private address is `Denied` at every hop, unless one of `allow` covers it."""
     import httpx2
 
@@ -74,7 +74,7 @@ async def fetch(
         async with asyncio.timeout(timeout):
             for _ in range(MAX_REDIRECTS + 1):
                 reached = await _get(target, allow, max_bytes)
-                if isinstance(reached, Page):
+                if isinstance(reached, FetchedPage):
                     return reached
                 target = target.join(reached)
     except (httpx2.InvalidURL, UnicodeError) as error:
@@ -86,7 +86,7 @@ async def fetch(
     raise Unavailable(f"{url} redirects more than {MAX_REDIRECTS} times.")
 
 
-async def _get(url: httpx2.URL, allow: Sequence[str], max_bytes: int) -> Page | str:
+async def _get(url: httpx2.URL, allow: Sequence[str], max_bytes: int) -> FetchedPage | str:
     """The page, or where it redirects to."""
     import urllib.request
 
@@ -119,7 +119,7 @@ async def _get(url: httpx2.URL, allow: Sequence[str], max_bytes: int) -> Page | 
     raise Unavailable(f"{host} has no address.")
 
 
-async def _read(url: httpx2.URL, response: httpx2.Response, max_bytes: int) -> Page | str:
+async def _read(url: httpx2.URL, response: httpx2.Response, max_bytes: int) -> FetchedPage | str:
     if response.has_redirect_location:
         return response.headers["location"]
     if not response.is_success:
@@ -131,7 +131,7 @@ async def _read(url: httpx2.URL, response: httpx2.Response, max_bytes: int) -> P
         if len(body) > max_bytes:
             raise BadArguments(f"{url} is larger than the limit of {max_bytes:,} bytes.")
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    return Page(str(url), media_type, bytes(body), response.encoding or "utf-8")
+    return FetchedPage(str(url), media_type, bytes(body), response.encoding or "utf-8")
 
 
 async def resolve(host: str, port: int, allow: Sequence[str] = (), *, required: bool = True) -> list[Address]:

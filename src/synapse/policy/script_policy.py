@@ -11,7 +11,7 @@ from synapse.core.tools import EFFECTS, Effect
 from synapse.errors import Denied
 from synapse.policy import command_effects
 from synapse.policy.command_policy import SHELLS, Command, CommandRules, expand, wrapped_commands
-from synapse.policy.shell_lexer import Word
+from synapse.policy.shell_lexer import ShellWord
 from synapse.policy.shell_parser import Redirection, SimpleCommand, parse
 
 _MAX_NESTING = 4
@@ -101,7 +101,7 @@ class _Checker:
             if name in ("cd", "pushd") and len(inner) == 2 and _UNKNOWN not in inner[1]:
                 self._folder = Path(os.path.normpath(self._folder / inner[1]))
 
-    def _texts(self, word: Word) -> list[str]:
+    def _texts(self, word: ShellWord) -> list[str]:
         return [word.text + _UNKNOWN] if word.dynamic else expand(word, self._folder)
 
     def _doubt_unknown_words(self, words: tuple[str, ...]) -> None:

@@ -38,7 +38,7 @@ class NeedsShell(Denied):
 
 
 @dataclass(frozen=True)
-class Word:
+class ShellWord:
     """One argument. `pattern` is its glob, if it has a wildcard or a leading `~` outside quotes."""
 
     text: str
@@ -62,7 +62,7 @@ def unescape_double(text: str) -> str:
     return re.sub(r'\\(?:\n|([$`"\\]))', r"\1", text)
 
 
-def split(command: str) -> list[Word]:
+def split(command: str) -> list[ShellWord]:
     """Split a command into words. Inside either kind of quotes, every character is only text."""
     check_size(command)
     command = _OPENING_COMMENTS.sub("", command.strip())
@@ -90,10 +90,10 @@ def split(command: str) -> list[Word]:
     return [join_parts(parts) for parts in words if parts]
 
 
-def join_parts(parts: list[tuple[str, bool]]) -> Word:
+def join_parts(parts: list[tuple[str, bool]]) -> ShellWord:
     """Make one word of its pieces, each of which is paired with whether it was quoted."""
     text = "".join(part for part, _ in parts)
     expands = any(not quoted and re.search(r"[*?[]", part) for part, quoted in parts)
     if not expands and (parts[0][1] or not text.startswith("~")):
-        return Word(text)
-    return Word(text, "".join(glob.escape(part) if quoted else part for part, quoted in parts))
+        return ShellWord(text)
+    return ShellWord(text, "".join(glob.escape(part) if quoted else part for part, quoted in parts))

@@ -8,7 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from synapse.errors import BadArguments
-from synapse.policy.shell_lexer import Word, check_size, join_parts, unescape_double
+from synapse.policy.shell_lexer import ShellWord, check_size, join_parts, unescape_double
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -20,7 +20,7 @@ _MAX_BACKTICK_DEPTH = 4
 class SimpleCommand:
     """A program with its arguments. `stdin` is the text of its here-document or here-string, if it has one."""
 
-    words: list[Word]
+    words: list[ShellWord]
     stdin: str | None = None
 
 
@@ -29,7 +29,7 @@ class Redirection:
     """A file that the shell opens. `operator` is `<`, `>`, `>>` or the like."""
 
     operator: str
-    target: Word
+    target: ShellWord
 
 
 @dataclass
@@ -147,7 +147,7 @@ def _command(node: Node, source: bytes, constants: dict[str, str]) -> SimpleComm
     return SimpleCommand([_word(group, constants) for group in groups], stdin)
 
 
-def _word(nodes: list[Node], constants: dict[str, str]) -> Word:
+def _word(nodes: list[Node], constants: dict[str, str]) -> ShellWord:
     parts: list[tuple[str, bool]] = []
     dynamic, pending = False, nodes[::-1]
     while pending:
@@ -172,7 +172,7 @@ def _word(nodes: list[Node], constants: dict[str, str]) -> Word:
             parts.append((text if value is None else value, True))
     unquoted = "".join(text for text, quoted in parts if not quoted)
     if dynamic or re.search(r"\{.*(,|\.\.).*\}", unquoted):
-        return Word("".join(text for text, _ in parts), dynamic=True)
+        return ShellWord("".join(text for text, _ in parts), dynamic=True)
     return join_parts(parts or [("", True)])
 
 

@@ -23,7 +23,7 @@ from synapse.functions.file_format import read_function
 from synapse.functions.hardcoded_values import baked_in
 from synapse.functions.linker import link, refuse_faults, stubs, with_observed_effect
 from synapse.functions.parser import ParsedFunction
-from synapse.functions.templates import NotReplayable, Template, make_template
+from synapse.functions.templates import NotReplayable, RequestTemplate, make_template
 from synapse.functions.tokenizer import phrase_key
 from synapse.functions.types import Example, Version
 from synapse.reuse.background_call import complete_after_run
@@ -78,7 +78,7 @@ async def distill(db: Database, runner: FunctionExecutor, context: Context, runs
     if version.effect != "read":
         raise FunctionError(f"{version.name} could change something.")
     given = {phrase_key(example.request): example.arguments for example in shown}
-    lessons: list[tuple[Example, Template]] = []
+    lessons: list[tuple[Example, RequestTemplate]] = []
     for run in runs:
         arguments = check_arguments(version.name, version.parameters, given.get(run.phrase, {}))
         await _agree(runner, definition, tools, run, arguments)

@@ -37,7 +37,7 @@ _LOGIN = sa.select(logins.c.token).where(
 
 
 @dataclass(frozen=True)
-class Token:
+class ApiToken:
     """What is known of a token. Its holder is the caller `token:NAME`."""
 
     name: str
@@ -66,9 +66,9 @@ class Tokens:
             raise RequestError(f"There is already a token named {name}. Revoke it, or choose another name.")
         return secret
 
-    async def list(self) -> list[Token]:
-        query = sa.select(*(tokens.c[item.name] for item in fields(Token))).order_by(tokens.c.name)
-        return [Token(*row) for row in await self._db.rows(query)]
+    async def list(self) -> list[ApiToken]:
+        query = sa.select(*(tokens.c[item.name] for item in fields(ApiToken))).order_by(tokens.c.name)
+        return [ApiToken(*row) for row in await self._db.rows(query)]
 
     async def revoke(self, name: str) -> None:
         if not await self._db.execute(tokens.delete().where(tokens.c.name == name)):

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from synapse.agent.guided.sources import Source
+from synapse.agent.guided.sources import GuidedInput
 from synapse.errors import FunctionError
 from synapse.functions.quantities import number
 from synapse.functions.tokenizer import GRAMMAR_WORDS, tokenize
@@ -28,13 +28,13 @@ def free_name(name: str, taken: Collection[str]) -> str:
     return f"{name}_answer" if name in taken else name
 
 
-def head(name: str, source: Source) -> str:
+def head(name: str, source: GuidedInput) -> str:
     """Write the start of the function, which the model continues."""
     parameters = ", ".join(f"{parameter}: str" for parameter in source.arguments)
     return f"def {name}({parameters}):" + (f"\n    {source.first_line}" if source.first_line else "")
 
 
-def completed(written: str, request: str, source: Source) -> str:
+def completed(written: str, request: str, source: GuidedInput) -> str:
     """Return the function with a docstring, and without what the model wrote after it."""
     # Spreadsheets and Windows editors start a file with a byte order mark.
     written = written.replace("open(path)", "open(path, encoding='utf-8-sig')")
@@ -57,7 +57,7 @@ def completed(written: str, request: str, source: Source) -> str:
 
 
 def generalised(
-    code: str, request: str, source: Source, value: Any, taken: Collection[str]
+    code: str, request: str, source: GuidedInput, value: Any, taken: Collection[str]
 ) -> tuple[str, dict[str, Any]]:
     """Make a parameter of each constant that is a word of the request. Return the code and its arguments."""
     function = next(node for node in ast.parse(code).body if isinstance(node, ast.FunctionDef))
@@ -98,7 +98,7 @@ def generalised(
     return _module(function, request, worded) + (f"\n{_FOUND}" if guards else ""), arguments
 
 
-def _lift(function: ast.FunctionDef, word: str, figure: float | None, name: str, source: Source) -> bool:
+def _lift(function: ast.FunctionDef, word: str, figure: float | None, name: str, source: GuidedInput) -> bool:
     """Put a parameter in place of each constant that holds the word. Return whether there was one."""
     changed = False
     for parent, constant in _constants(function):

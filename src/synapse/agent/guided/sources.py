@@ -38,7 +38,7 @@ _READERS = {
 
 
 @dataclass(frozen=True)
-class Source:
+class GuidedInput:
     """What the model is told of the data, the function's arguments, and any line that its body starts with."""
 
     description: str
@@ -58,7 +58,7 @@ def values_in(request: str) -> list[str]:
     return list(dict.fromkeys(request[token.start : token.end] for token in tokens))
 
 
-async def named_files(context: Context) -> Source | None:
+async def named_files(context: Context) -> GuidedInput | None:
     """Describe the files and folders that the request names, if they exist and may be read."""
     if not _may_read_files(context):
         return None
@@ -74,7 +74,7 @@ async def named_files(context: Context) -> Source | None:
     if len(sources) < 2:
         return sources[0] if sources else None
     arguments = {name: path for name, (path, _) in zip(("first", "second"), found, strict=False)}
-    return Source("\n".join(each.description for each in sources), arguments)
+    return GuidedInput("\n".join(each.description for each in sources), arguments)
 
 
 def _may_read_files(context: Context) -> bool:
@@ -89,18 +89,18 @@ async def _entries(context: Context, folder: str) -> dict[str, bool]:
     return {name: stat.S_ISDIR(status[0]) for name, _, status in rows if name and status}
 
 
-async def _describe(context: Context, path: str, is_folder: bool) -> Source:
+async def _describe(context: Context, path: str, is_folder: bool) -> GuidedInput:
     if is_folder:
         entries = {name: inner for name, inner in (await _entries(context, path)).items() if name[0] != "."}
         folders = [f"{name}/" for name, inner in entries.items() if inner][:2]
         files = [name for name, inner in entries.items() if not inner][: _ENTRIES - len(folders)]
-        return Source(f"Folder {path} holds: {', '.join([*files, *folders])}", {"folder": path})
+        return GuidedInput(f"Folder {path} holds: {', '.join([*files, *folders])}", {"folder": path})
     read = await context.call("os_read", {"path": path, "encoding": "utf-8-sig"})
     lines = (
         [line for line in read.value["text"][:_CHARS_READ].splitlines() if line.strip()] if read.ok else []
     )
     if not lines:
-        return Source(f"File {path} is empty or not text.", {"path": path})
+        return GuidedInput(f"File {path} is empty or not text.", {"path": path})
     words = {token.word.lower() for token in tokenize(context.run.request)} - GRAMMAR_WORDS
     matching = [line for line in lines if any(len(word) > 2 and word in line.lower() for word in words)]
     first_line = _reader(path, lines[0])
@@ -114,7 +114,7 @@ async def _describe(context: Context, path: str, is_folder: bool) -> Source:
         shown = [*lines[:_FIRST_LINES], *(["..."] if later else []), *later]
         sample = "starts:\n" + "\n".join(line[:_LINE_CHARS] for line in shown)
     shown_match = matching[0][:_LINE_CHARS] if matching and not first_line else ""
-    return Source(
+    return GuidedInput(
         f"File {path} {sample}",
         {"path": path},
         first_line,
@@ -149,12 +149,12 @@ async def options(context: Context, suggested: Collection[str]) -> dict[str, str
     return {**found, NOTHING: "General knowledge, or none of these."} if found else {}
 
 
-async def working_directory(context: Context) -> Source:
+async def working_directory(context: Context) -> GuidedInput:
     """Describe the working directory."""
-    return Source((await _describe(context, ".", is_folder=True)).description)
+    return GuidedInput((await _describe(context, ".", is_folder=True)).description)
 
 
-async def tool_result(context: Context, tool: Tool, arguments: dict[str, Any]) -> Source | None:
+async def tool_result(context: Context, tool: Tool, arguments: dict[str, Any]) -> GuidedInput | None:
     """Call a tool and describe its result. The body starts with that call, which small models get wrong."""
     if "limit" in tool.signature.names:
         arguments = {**arguments, "limit": _LIMIT}
@@ -168,7 +168,9 @@ async def tool_result(context: Context, tool: Tool, arguments: dict[str, Any]) -
     if len(lists) == 1 and len(value) <= _WRAPPER_KEYS:
         name, value, call = lists[0], value[lists[0]], f"{call}[{lists[0]!r}]"
     if not isinstance(value, list):
-        return Source(f"{name} is {value!r:.{_RESULT_CHARS}}", first_line=f"{name} = {call}", is_tool=True)
+        return GuidedInput(
+            f"{name} is {value!r:.{_RESULT_CHARS}}", first_line=f"{name} = {call}", is_tool=True
+        )
     words = [word.lower() for word in values_in(context.run.request)]
     matching = [
         row
@@ -176,7 +178,7 @@ async def tool_result(context: Context, tool: Tool, arguments: dict[str, Any]) -
         if isinstance(row, dict) and any(str(cell).lower() in words for cell in row.values())
     ]
     sample = f"{name} is a list like [{(matching or value or [''])[0]!r:.{_RESULT_CHARS}}, ...]"
-    return Source(sample, first_line=f"{name} = {call}", is_tool=True, has_match=bool(matching))
+    return GuidedInput(sample, first_line=f"{name} = {call}", is_tool=True, has_match=bool(matching))
 
 
 def _is_rows(key: str, part: Any) -> bool:

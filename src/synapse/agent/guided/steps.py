@@ -14,7 +14,7 @@ from typing import Any
 
 from synapse.agent import prompts
 from synapse.agent.guided import assembly, sources
-from synapse.agent.guided.sources import Source
+from synapse.agent.guided.sources import GuidedInput
 from synapse.agent.model_call import UnfinishedAnswer, ask_model
 from synapse.core import Context
 from synapse.core.events import Note
@@ -99,7 +99,7 @@ async def solve(
     return HandlerResult(render(agreed.value))
 
 
-async def _choose_tool(context: Context, model: Model, near: Sequence[Version]) -> Source | None:
+async def _choose_tool(context: Context, model: Model, near: Sequence[Version]) -> GuidedInput | None:
     options = await sources.options(context, [tool for version in near for tool in version.tools])
     if not options:
         return None
@@ -137,7 +137,7 @@ async def _agreed(
     context: Context,
     model: Model,
     functions: Functions,
-    source: Source,
+    source: GuidedInput,
     name: str,
     messages: Sequence[Message],
 ) -> _Candidate:

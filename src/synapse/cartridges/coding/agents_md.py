@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from synapse.agent.frontmatter import Document, may_read, read_document, read_text
+from synapse.agent.frontmatter import MarkdownFile, may_read, read_document, read_text
 from synapse.cartridges.coding.mentions import mentioned_paths
 from synapse.core import Context
 from synapse.core.events import Note
@@ -85,7 +85,7 @@ def _with_includes(scope: Scope, file: Path, seen: set[Path], report: Callable[[
     return "\n\n".join(parts)
 
 
-def skills(scope: Scope, report: Callable[[str], None] = lambda _: None) -> dict[str, Document]:
+def skills(scope: Scope, report: Callable[[str], None] = lambda _: None) -> dict[str, MarkdownFile]:
     """Return the workspace's skills and the user's own, by name. Of two with one name, the workspace's wins."""
     place = scope.workspace
     folders = [base / name for base in dict.fromkeys((place.cwd, place.root)) for name in _SKILL_FOLDERS]
@@ -95,7 +95,7 @@ def skills(scope: Scope, report: Callable[[str], None] = lambda _: None) -> dict
     files += sorted(scope.settings.config_home.glob("skills/*/SKILL.md"))
     if len(files) > MAX_SKILLS:
         report(f"Only the first {MAX_SKILLS} of {len(files)} skills are offered.")
-    found: dict[str, Document] = {}
+    found: dict[str, MarkdownFile] = {}
     for file in files[:MAX_SKILLS]:
         try:
             skill = read_document(file)
@@ -107,7 +107,7 @@ def skills(scope: Scope, report: Callable[[str], None] = lambda _: None) -> dict
     return found
 
 
-def _description(skill: Document) -> str:
+def _description(skill: MarkdownFile) -> str:
     return skill.text("description", skill.body.partition("\n")[0].lstrip("# "))[:1024]
 
 

@@ -19,7 +19,7 @@ RESTORABLE_TYPES = (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class FileEntry:
     """A file, link or folder with its `st_mode`. Two entries are equal if their modes and contents are."""
 
     #: A file's bytes or a link's target, or else the path of a copy that is named by its digest.
@@ -49,7 +49,7 @@ class Entry:
         return stat.S_ISDIR(self.mode)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Entry) and (self.mode, self.digest) == (other.mode, other.digest)
+        return isinstance(other, FileEntry) and (self.mode, self.digest) == (other.mode, other.digest)
 
     def __hash__(self) -> int:
         return hash((self.mode, self.digest))
@@ -63,13 +63,13 @@ def status_of(path: Path | str) -> os.stat_result | None:
         return None
 
 
-def load(path: Path | str) -> Entry | None:
+def load(path: Path | str) -> FileEntry | None:
     """Read the entry at a path into memory, without following a link."""
     if (status := status_of(path)) is None:
         return None
     if stat.S_ISLNK(status.st_mode):
-        return Entry(os.readlink(os.fsencode(path)), status.st_mode)
-    return Entry(Path(path).read_bytes() if stat.S_ISREG(status.st_mode) else b"", status.st_mode)
+        return FileEntry(os.readlink(os.fsencode(path)), status.st_mode)
+    return FileEntry(Path(path).read_bytes() if stat.S_ISREG(status.st_mode) else b"", status.st_mode)
 
 
 def digest_of(path: Path | str) -> str:
@@ -78,12 +78,12 @@ def digest_of(path: Path | str) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def store(path: Path, content: bytes | Path, mode: int | None = None) -> Entry:
+def store(path: Path, content: bytes | Path, mode: int | None = None) -> FileEntry:
     """Replace an entry in one step, so that a crash or a full disk leaves the old one whole."""
     if mode is not None and stat.S_ISDIR(mode):
         path.mkdir(exist_ok=True)
         path.chmod(stat.S_IMODE(mode))
-        return Entry(b"", mode)
+        return FileEntry(b"", mode)
     draft = path.with_name(f".synapse-{uuid.uuid4().hex[:12]}")
     try:
         if mode is not None and stat.S_ISLNK(mode):
@@ -103,7 +103,7 @@ def store(path: Path, content: bytes | Path, mode: int | None = None) -> Entry:
                 if mode is not None:
                     os.fchmod(stream.fileno(), stat.S_IMODE(mode))
                 os.fsync(stream.fileno())
-        entry = Entry(content, draft.lstat().st_mode)
+        entry = FileEntry(content, draft.lstat().st_mode)
         draft.replace(path)
     except BaseException:
         draft.unlink(missing_ok=True)

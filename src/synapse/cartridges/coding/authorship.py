@@ -118,5 +118,5 @@ def _compare(path: Path, start: bytes | None, changes: Sequence[Change]) -> bool
     return False if content is None or path.is_symlink() or not path.is_file() else content
 
 
-def _data(entry: atomic_io.Entry | None) -> bytes | None:
+def _data(entry: atomic_io.FileEntry | None) -> bytes | None:
     return entry.data if entry and not entry.is_folder else None

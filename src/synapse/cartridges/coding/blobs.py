@@ -13,7 +13,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from synapse.cartridges.coding import atomic_io
-from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES, Entry
+from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES, FileEntry
 from synapse.cartridges.coding.settings import CodingSettings
 from synapse.policy.scope import Scope
 
@@ -30,19 +30,19 @@ class BlobStore:
         #: The most bytes that are copied for one command or deletion.
         self.limit = int(scope.settings.section(CodingSettings).undo_limit_mb * 1_000_000)
 
-    def copy(self, path: Path | str) -> Entry | None:
+    def copy(self, path: Path | str) -> FileEntry | None:
         """Return the entry at a path, with a file's content copied into the store."""
         status = atomic_io.status_of(path)
         if status and stat.S_ISREG(status.st_mode) and status.st_size > MAX_FILE_BYTES:
             blob = self._add(atomic_io.digest_of(path), lambda draft: shutil.copyfile(path, draft))
-            return Entry(blob, status.st_mode)
+            return FileEntry(blob, status.st_mode)
         return self.keep(atomic_io.load(path))
 
-    def keep(self, entry: Entry | None) -> Entry | None:
+    def keep(self, entry: FileEntry | None) -> FileEntry | None:
         """Return an equal entry whose content, if it is a file, is in the store."""
         if entry is None or not entry.is_file or isinstance(entry.content, Path):
             return entry
-        return Entry(self._add(entry.digest, lambda draft: draft.write_bytes(entry.data)), entry.mode)
+        return FileEntry(self._add(entry.digest, lambda draft: draft.write_bytes(entry.data)), entry.mode)
 
     def _add(self, digest: str, write: Callable[[Path], object]) -> Path:
         blob = self.folder / digest

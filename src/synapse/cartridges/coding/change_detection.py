@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from synapse.cartridges.coding import atomic_io, file_walker
-from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES, Entry
+from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES, FileEntry
 from synapse.cartridges.coding.changes import Change
 from synapse.cartridges.coding.hidden_paths import git_folders
 from synapse.cartridges.coding.repository import Repository
@@ -109,7 +109,7 @@ class Snapshot:
             pairs = [
                 Change(
                     Path(p),
-                    Entry(self.held[p], self.stamps[p].mode) if p in self.stamps else None,
+                    FileEntry(self.held[p], self.stamps[p].mode) if p in self.stamps else None,
                     atomic_io.load(p),
                     certain=inside(p, self.named),
                 )

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from synapse.cartridges.coding import edits
-from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES, Entry
+from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES, FileEntry
 from synapse.cartridges.coding.blobs import BlobStore
 from synapse.core import Context
 from synapse.core.events import FileChanged, Note
@@ -33,19 +33,19 @@ class Change:
     """A path before and after. A move has the new path in `after`, and a commit has commit ids in both."""
 
     path: Path
-    before: Entry | None
-    after: Entry | None
+    before: FileEntry | None
+    after: FileEntry | None
     kind: Literal["file", "move", "commit"] = "file"
     #: False if someone other than the run may have made it.
     certain: bool = True
 
     @staticmethod
     def move(source: Path, destination: Path) -> Change:
-        return Change(source, None, Entry(os.fsencode(destination), 0), "move")
+        return Change(source, None, FileEntry(os.fsencode(destination), 0), "move")
 
     @staticmethod
     def commit(root: Path, parent: str, commit: str) -> Change:
-        return Change(root, Entry(parent.encode(), 0), Entry(commit.encode(), 0), "commit")
+        return Change(root, FileEntry(parent.encode(), 0), FileEntry(commit.encode(), 0), "commit")
 
     @property
     def destination(self) -> Path:
@@ -244,10 +244,12 @@ def _row(change: Change, blobs: BlobStore) -> dict[str, Any]:
 
 
 def _change(row: Any, folder: Path) -> Change:
-    def entry(data: bytes, mode: int | None) -> Entry | None:
+    def entry(data: bytes, mode: int | None) -> FileEntry | None:
         if mode is None:
             return None
-        return Entry(folder / data.decode() if row.in_blobs and Entry(data, mode).is_file else data, mode)
+        return FileEntry(
+            folder / data.decode() if row.in_blobs and FileEntry(data, mode).is_file else data, mode
+        )
 
     before, after = entry(row.before, row.before_mode), entry(row.after, row.after_mode)
     return Change(Path(os.fsdecode(row.path)), before, after, row.kind, row.certain)

@@ -14,7 +14,7 @@ from typing import Any, NotRequired
 from typing_extensions import TypedDict
 
 from synapse.cartridges.coding import atomic_io, edits
-from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES, Entry
+from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES, FileEntry
 from synapse.cartridges.coding.blobs import BlobStore
 from synapse.cartridges.coding.changes import Change, ChangeLog, FileDiff, diffs
 from synapse.cartridges.coding.interrupts import to_completion
@@ -177,16 +177,16 @@ async def preview(scope: Scope, secrets: Secrets, tool: str, arguments: Mapping[
     return [replace(each, diff=secrets.mask(each.diff)) for each in found]
 
 
-def _for_preview(path: Path) -> Entry | None:
+def _for_preview(path: Path) -> FileEntry | None:
     status = path.lstat()
-    return Entry(path, status.st_mode) if status.st_size > MAX_FILE_BYTES else atomic_io.load(path)
+    return FileEntry(path, status.st_mode) if status.st_size > MAX_FILE_BYTES else atomic_io.load(path)
 
 
 def _planned_write(real: Path, path: str, content: str, secrets: Secrets) -> Change:
     before = _writable(real, path) if real.exists() else None
     old = before.data.decode(errors="replace") if before else ""
     data = _encoded(edits.rewrite(old, secrets.restore(content, old)))
-    return Change(real, before, Entry(data, before.mode if before else stat.S_IFREG))
+    return Change(real, before, FileEntry(data, before.mode if before else stat.S_IFREG))
 
 
 def _planned_edits(real: Path, path: str, wanted: Sequence[Edit], secrets: Secrets) -> Change:
@@ -214,7 +214,7 @@ def _planned_edits(real: Path, path: str, wanted: Sequence[Edit], secrets: Secre
             secrets.learn_keys(real)  # The error may quote a few lines of the file.
             which = f", edit {number} of {len(wanted)}" if len(wanted) > 1 else ""
             raise BadArguments(f"Nothing was written to {path}{which}: {error}") from None
-    return Change(real, before, Entry(text.encode(errors="surrogateescape"), before.mode))
+    return Change(real, before, FileEntry(text.encode(errors="surrogateescape"), before.mode))
 
 
 def _planned_move(scope: Scope, source: str, destination: str) -> Change:
@@ -271,14 +271,14 @@ def _make_folders(folder: Path) -> list[Change]:
         raise BadArguments(f"Cannot make the folder {folder}: a file is in the way.") from None
 
 
-def _writable(real: Path, path: str) -> Entry:
+def _writable(real: Path, path: str) -> FileEntry:
     require_file(real, path)
     status = real.stat()
     if status.st_size > MAX_FILE_BYTES:
         raise BadArguments(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
     if not status.st_mode & 0o222 or not os.access(real, os.W_OK):
         raise ToolError(f"{path} is read-only. Ask the user to make it writable.")
-    return Entry(real.read_bytes(), status.st_mode)
+    return FileEntry(real.read_bytes(), status.st_mode)
 
 
 def _encoded(text: str) -> bytes:

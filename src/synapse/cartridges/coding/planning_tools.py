@@ -20,12 +20,12 @@ MAX_ITEMS = 100
 MAX_DEPTH = 2
 
 
-class Item(TypedDict):
+class TodoItem(TypedDict):
     text: str
     status: Literal["pending", "active", "done"]
 
 
-class _TodoLists(dict[str, list[Item]]):
+class _TodoLists(dict[str, list[TodoItem]]):
     """A run's to-do lists, by the key of the agent that owns each."""
 
 
@@ -43,7 +43,7 @@ async def todo(
     context: Context,
     action: Literal["set", "add", "start", "done", "complete", "remove", "list", "clear"],
     items: list[str | int] | None = None,
-) -> list[Item]:
+) -> list[TodoItem]:
     """Keep a to-do list that the user sees. set and add take texts; start, done and remove take texts or numbers."""
     # The list is rebuilt from the run's calls, which a resumed run still has.
     owner = context.key.rpartition("/")[0]
@@ -56,7 +56,7 @@ async def todo(
     if not items and action not in ("list", "clear"):
         raise BadArguments(f"todo {action} needs items.")
     if action in ("set", "add"):
-        current += [Item(text=str(text), status="pending") for text in items or ()]
+        current += [TodoItem(text=str(text), status="pending") for text in items or ()]
     elif action not in ("list", "clear"):
         for item in [_find(current, str(name)) for name in items or ()]:
             item["status"] = "active" if action == "start" else "done"
@@ -69,7 +69,7 @@ async def todo(
     return current
 
 
-def _find(items: list[Item], name: str) -> Item:
+def _find(items: list[TodoItem], name: str) -> TodoItem:
     fitting = [item for item in items if item["text"] == name]
     if not fitting and name.isdecimal():
         fitting = items[int(name) - 1 : int(name)]

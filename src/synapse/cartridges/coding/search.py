@@ -28,14 +28,14 @@ _MAX_LINE_CHARS = 300
 _RIPGREP_LINE = re.compile(rb"([^\0]*)\0(\d+):([^\n]*)\n")
 
 
-class Match(TypedDict):
+class SearchMatch(TypedDict):
     path: str
     line: int
     text: str
 
 
 class Matches(TypedDict):
-    matches: list[Match]
+    matches: list[SearchMatch]
     truncated: bool
 
 
@@ -117,7 +117,7 @@ class _Found:
         self._secrets = secrets
         self.scope = scope
         self.limit = limit
-        self.matches: list[Match] = []
+        self.matches: list[SearchMatch] = []
         self.wanted = wanted
         self._verdicts: dict[str, bool] = {}
 

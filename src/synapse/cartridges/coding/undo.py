@@ -17,7 +17,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from synapse.cartridges.coding import atomic_io, edits
-from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES, Entry
+from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES, FileEntry
 from synapse.cartridges.coding.blobs import BlobStore
 from synapse.cartridges.coding.changes import Change, ChangeLog, FileDiff, diffs, in_session, joined
 from synapse.cartridges.coding.hidden_paths import git_folders
@@ -253,12 +253,12 @@ def _ends_folder(newest_first: Sequence[Change]) -> bool:
     return bool(after and after.is_folder and not (before and before.is_folder))
 
 
-def _merged(change: Change, now: Entry | None) -> Entry | None:
+def _merged(change: Change, now: FileEntry | None) -> FileEntry | None:
     before, after = change.before, change.after
     if before and after and now and all(e.is_file and e.size <= MAX_FILE_BYTES for e in (before, after, now)):
         data = edits.merge(after.data, before.data, now.data)
         if data is not None:
-            return Entry(data, before.mode if now.mode == after.mode else now.mode)
+            return FileEntry(data, before.mode if now.mode == after.mode else now.mode)
     return None
 
 
@@ -268,7 +268,7 @@ class _Disk:
     def __init__(self, blobs: BlobStore) -> None:
         self._blobs = blobs
 
-    def load(self, path: Path) -> Entry | None:
+    def load(self, path: Path) -> FileEntry | None:
         return self._blobs.copy(path)
 
     def exists(self, path: Path) -> bool:
@@ -284,7 +284,7 @@ class _Disk:
         atomic_io.make_folders(destination.parent)
         shutil.move(source, destination)
 
-    def replace(self, path: Path, now: Entry | None, target: Entry | None) -> None:
+    def replace(self, path: Path, now: FileEntry | None, target: FileEntry | None) -> None:
         if now and (target is None or now.is_folder != target.is_folder):
             atomic_io.remove(path)
         if target:
@@ -297,7 +297,7 @@ class _SimulatedDisk(_Disk):
 
     def __init__(self, blobs: BlobStore) -> None:
         super().__init__(blobs)
-        self._written: dict[Path, Entry | None] = {}
+        self._written: dict[Path, FileEntry | None] = {}
         self._moves: list[tuple[Path, Path]] = []
 
     def _real(self, path: Path) -> Path | None:
@@ -307,7 +307,7 @@ class _SimulatedDisk(_Disk):
             path = source / path.relative_to(destination) if path.is_relative_to(destination) else path
         return path
 
-    def load(self, path: Path) -> Entry | None:
+    def load(self, path: Path) -> FileEntry | None:
         if path in self._written:
             return self._written[path]
         return super().load(real) if (real := self._real(path)) else None
@@ -331,5 +331,5 @@ class _SimulatedDisk(_Disk):
             if not path.is_relative_to(destination)
         }
 
-    def replace(self, path: Path, now: Entry | None, target: Entry | None) -> None:
+    def replace(self, path: Path, now: FileEntry | None, target: FileEntry | None) -> None:
         self._written[path] = target

@@ -17,7 +17,7 @@ from synapse.policy import safe_fetch
 MAX_RESULTS = 20
 
 
-class Hit(TypedDict):
+class WebResult(TypedDict):
     title: str
     url: str
     snippet: str
@@ -38,7 +38,7 @@ async def web_fetch(context: Context, url: str) -> str:
     return page.text
 
 
-def _markdown(page: safe_fetch.Page) -> str:
+def _markdown(page: safe_fetch.FetchedPage) -> str:
     from synapse.knowledge.html import html_markdown
 
     # "utf-8" is also what a page gets when its headers name no charset, so its `<meta>` may know better.
@@ -46,7 +46,7 @@ def _markdown(page: safe_fetch.Page) -> str:
     return html_markdown(page.body, content_type, page.url) or "The page has no text. It may need JavaScript."
 
 
-async def web_search(context: Context, query: str, limit: int = 8) -> list[Hit]:
+async def web_search(context: Context, query: str, limit: int = 8) -> list[WebResult]:
     """Search the web. Read a result with web_fetch."""
     if not query.strip():
         raise BadArguments("The query is empty.")
@@ -63,7 +63,7 @@ async def can_search(context: Context) -> bool:
     )
 
 
-async def _searxng(server: str, query: str) -> list[Hit]:
+async def _searxng(server: str, query: str) -> list[WebResult]:
     client = HttpClient(RemoteService("SearXNG", "SEARXNG_URL", "the password in SEARXNG_URL"))
     url = f"{server.rstrip('/').removesuffix('/search')}/search"
     try:
@@ -76,14 +76,14 @@ async def _searxng(server: str, query: str) -> list[Hit]:
         )
     try:
         return [
-            Hit(title=r.get("title") or "", url=r["url"], snippet=r.get("content") or "")
+            WebResult(title=r.get("title") or "", url=r["url"], snippet=r.get("content") or "")
             for r in client.json(client.check(response))["results"]
         ]
     except (KeyError, TypeError, AttributeError):
         raise client.service.misplaced("gave no list of results") from None
 
 
-def _ddgs(query: str, limit: int) -> list[Hit]:
+def _ddgs(query: str, limit: int) -> list[WebResult]:
     try:
         from ddgs import DDGS
         from ddgs.exceptions import DDGSException
@@ -95,4 +95,4 @@ def _ddgs(query: str, limit: int) -> list[Hit]:
         if str(error).startswith("No results"):
             return []
         raise Unavailable(f"The web search failed: {error}. Try later, or set SEARXNG_URL.") from None
-    return [Hit(title=r.get("title", ""), url=r["href"], snippet=r.get("body", "")) for r in results]
+    return [WebResult(title=r.get("title", ""), url=r["href"], snippet=r.get("body", "")) for r in results]

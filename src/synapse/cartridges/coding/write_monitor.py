@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from synapse.cartridges.coding import atomic_io, seccomp
-from synapse.cartridges.coding.atomic_io import Entry
+from synapse.cartridges.coding.atomic_io import FileEntry
 from synapse.cartridges.coding.blobs import BlobStore
 from synapse.cartridges.coding.changes import Change, joined
 from synapse.policy.scope import OWN_CONFIG, Scope, inside
@@ -48,7 +48,7 @@ class _OverLimit(Exception):
 class _Pending:
     """A path that the command has begun to change."""
 
-    before: Entry | None
+    before: FileEntry | None
     #: The path's status and the time, at the command's last call on it.
     status: os.stat_result | None
     at: float

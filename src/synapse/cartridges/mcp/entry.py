@@ -35,7 +35,7 @@ def identifier(text: str, longest: int, *, unique: bool = False) -> str:
 
 
 @dataclass(frozen=True)
-class Rule:
+class ToolRule:
     """What the config says of a tool. None leaves it to the server's hint, or to the default."""
 
     effect: Effect | None = None
@@ -71,8 +71,8 @@ class ServerConfig:
     sse: bool
     timeout: float
     startup_timeout: float
-    default: Rule
-    rules: Mapping[str, Rule]
+    default: ToolRule
+    rules: Mapping[str, ToolRule]
     url: str = field(repr=False)
     env: Mapping[str, str] = field(repr=False)
     headers: Mapping[str, str] = field(repr=False)
@@ -90,12 +90,12 @@ class ServerConfig:
         flags = [word for scope in scopes for word in ("--scope", scope)]
         return shlex.join(["synapse", "mcp", "login", self.name, *flags])
 
-    def rule(self, tool: str) -> Rule:
+    def rule(self, tool: str) -> ToolRule:
         """Take a tool's effect and role from its own rule, else the first matching pattern, else the server."""
         patterns = sorted(self.rules, key=lambda pattern: pattern != tool)
         found = [self.rules[pattern] for pattern in patterns if fnmatchcase(tool, pattern)] + [self.default]
         effect = next((rule.effect for rule in found if rule.effect), None)
-        return Rule(effect, next((rule.role for rule in found if rule.role), None), found[0].hidden)
+        return ToolRule(effect, next((rule.role for rule in found if rule.role), None), found[0].hidden)
 
 
 @dataclass(frozen=True)
@@ -283,21 +283,21 @@ class ServerEntry:
             return {**{str(name): True for name in listed}, **({} if "*" in listed else {"*": False})}
         return dict(self._of_kind("tools", dict))
 
-    def _tool_rule(self, pattern: str, rule: Any) -> Rule:
+    def _tool_rule(self, pattern: str, rule: Any) -> ToolRule:
         if isinstance(rule, bool):
-            return Rule(hidden=not rule)
+            return ToolRule(hidden=not rule)
         if not isinstance(rule, dict) or not rule.keys() <= _CHOICES.keys():
             raise ConfigError(
                 f'{self.where}: tool "{pattern}" must be false, or an object with "effect" or "role".'
             )
         return self._rule(rule)
 
-    def _rule(self, given: Mapping[str, Any]) -> Rule:
+    def _rule(self, given: Mapping[str, Any]) -> ToolRule:
         chosen: dict[str, Any] = {key: str(given[key]).strip().lower() for key in _CHOICES if key in given}
         for key, choice in chosen.items():
             if choice not in _CHOICES[key]:
                 raise ConfigError(f'{self.where}: "{key}" must be one of {", ".join(_CHOICES[key])}.')
-        return Rule(**chosen)
+        return ToolRule(**chosen)
 
 
 def url_of(value: Mapping[str, Any]) -> Any:

@@ -13,7 +13,7 @@ from typing import Any
 from mcp import types
 
 from synapse.cartridges.mcp.connection import Connection
-from synapse.cartridges.mcp.entry import Rule, ServerConfig, identifier
+from synapse.cartridges.mcp.entry import ServerConfig, ToolRule, identifier
 from synapse.cartridges.mcp.results import resource_text, tool_value
 from synapse.core import Context, Effect, Tool
 from synapse.core.remote_cartridge import RemoteCartridge
@@ -29,7 +29,7 @@ _FIRST_START_SECONDS = 8.0
 _MAX_RELISTS = 3
 
 
-class Listing(types.ListToolsResult):
+class ServerListing(types.ListToolsResult):
     """What a server offered when it was last asked."""
 
     instructions: str = ""
@@ -56,7 +56,7 @@ class ServerTools:
         if listing.done():
             return listing.result()
         try:
-            self._cartridge.tools_changed(self._adopt(Listing.model_validate_json(file.read_bytes())))
+            self._cartridge.tools_changed(self._adopt(ServerListing.model_validate_json(file.read_bytes())))
         except (OSError, ValueError):
             self._save("")  # An empty file spares later requests the longer wait.
             raise Unavailable(
@@ -86,7 +86,7 @@ class ServerTools:
     async def _list(self) -> None:
         connection = self.connection
         for _ in range(_MAX_RELISTS):
-            listing = Listing(
+            listing = ServerListing(
                 tools=await connection.list_tools(),
                 instructions=connection.instructions,
                 has_resources=connection.has_resources,
@@ -106,7 +106,7 @@ class ServerTools:
             file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             file.write_text(text)
 
-    def _adopt(self, listing: Listing) -> list[Tool]:
+    def _adopt(self, listing: ServerListing) -> list[Tool]:
         """Make the tools that the config does not hide, each named `server__tool`."""
         config = self._config
         room = _LONGEST_TOOL_NAME - len(config.prefix) - len("__")
@@ -150,7 +150,7 @@ class ServerTools:
         if isinstance(keys, dict) and keys.keys() - {"result"}:
             doc += f"\nReturns {{{', '.join(keys)[:500]}}}"
         schema = {key: part for key, part in listed.input_schema.items() if part is not None}
-        return self._tool(call, name, Rule(effect, rule.role), doc=doc, input_schema=schema)
+        return self._tool(call, name, ToolRule(effect, rule.role), doc=doc, input_schema=schema)
 
     def _resource_tools(self, listed: Sequence[types.Tool]) -> list[Tool]:
         connection, config = self.connection, self._config
@@ -179,12 +179,14 @@ class ServerTools:
         for function in (list_resources, read_resource):
             name, rule = function.__name__, config.rule(function.__name__)
             # A role given to all of a server's tools does not open its resources: only a rule by name does.
-            role = config.rules.get(name, Rule()).role
+            role = config.rules.get(name, ToolRule()).role
             if not rule.hidden and all(tool.name != name for tool in listed):
-                tools.append(self._tool(function, f"{config.prefix}__{name}", Rule(rule.effect, role)))
+                tools.append(self._tool(function, f"{config.prefix}__{name}", ToolRule(rule.effect, role)))
         return tools
 
-    def _tool(self, function: Callable[..., Awaitable[Any]], name: str, rule: Rule, **options: Any) -> Tool:
+    def _tool(
+        self, function: Callable[..., Awaitable[Any]], name: str, rule: ToolRule, **options: Any
+    ) -> Tool:
         return Tool(
             function,
             name,

@@ -22,7 +22,7 @@ _WORD_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})
 
 
 @dataclass(frozen=True)
-class Parameter:
+class ApiParameter:
     """A value in the path, the query, a header, a cookie or a form. `argument` is its name in Python."""
 
     name: str
@@ -100,7 +100,7 @@ class Operation:
         return list(merged.values())
 
     @cached_property
-    def parameters(self) -> list[Parameter]:
+    def parameters(self) -> list[ApiParameter]:
         """Every parameter that a caller may give."""
         found = []
         taken = {"body"}
@@ -111,7 +111,7 @@ class Operation:
                 continue
             required = location == "path" or declared.get("required") is True
             argument = _unique(_identifier(name), taken)
-            found.append(Parameter(name, argument, location, required, declared))
+            found.append(ApiParameter(name, argument, location, required, declared))
         return found
 
     @cached_property

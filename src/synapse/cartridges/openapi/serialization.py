@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
-from synapse.cartridges.openapi.operations import FORM, Operation, Parameter, RequestBody
+from synapse.cartridges.openapi.operations import FORM, ApiParameter, Operation, RequestBody
 from synapse.cartridges.openapi.schemas import merged, resolve
 from synapse.errors import BadArguments
 
@@ -43,7 +43,7 @@ def serialize(operation: Operation, arguments: Mapping[str, Any]) -> SerializedR
     """Build the request for arguments named as in the operation's `input_schema`."""
     # Some specs tell the operations on one path apart by a fragment.
     request = SerializedRequest(operation.path.partition("#")[0])
-    form: list[tuple[Parameter, Any]] = []
+    form: list[tuple[ApiParameter, Any]] = []
     for parameter in operation.parameters:
         value = arguments.get(parameter.argument)
         if value is not None and parameter.media_type:
@@ -138,7 +138,7 @@ def _pairs(name: str, value: Any, rules: Mapping[str, Any]) -> list[str]:
     return [f"{escape(key)}={text}" for key, text in _fields(name, value, rules, escape_value)]
 
 
-def _path_segment(parameter: Parameter, value: Any) -> str:
+def _path_segment(parameter: ApiParameter, value: Any) -> str:
     style, explode = _style(parameter.declared, "simple")
     items = _items(value, explode, escape)
     if style == "matrix":
@@ -154,7 +154,7 @@ def _path_segment(parameter: Parameter, value: Any) -> str:
     return segment
 
 
-def _header(parameter: Parameter, value: Any) -> str:
+def _header(parameter: ApiParameter, value: Any) -> str:
     style, explode = _style(parameter.declared, "simple")
     text = _delimiter(style, str).join(_items(value, explode, str))
     if not re.fullmatch(r"[\t -~]*", text) or text != text.strip():
@@ -163,7 +163,7 @@ def _header(parameter: Parameter, value: Any) -> str:
 
 
 def _add_swagger_form(
-    request: SerializedRequest, operation: Operation, form: list[tuple[Parameter, Any]]
+    request: SerializedRequest, operation: Operation, form: list[tuple[ApiParameter, Any]]
 ) -> None:
     has_file = any(parameter.declared.get("type") == "file" for parameter, _ in form)
     if has_file or (FORM not in operation.consumes and "multipart/form-data" in operation.consumes):

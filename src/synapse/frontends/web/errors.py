@@ -25,7 +25,7 @@ _STATUSES: list[tuple[Any, int]] = [
 
 
 @dataclass(frozen=True)
-class Problem:
+class ErrorBody:
     """Why a request was not carried out."""
 
     error: str
@@ -34,13 +34,13 @@ class Problem:
 
 #: For the schema of every route.
 RESPONSES: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Problem, "description": "The request is wrong or not allowed."},
-    503: {"model": Problem, "description": "The database or another service is down."},
+    "4XX": {"model": ErrorBody, "description": "The request is wrong or not allowed."},
+    503: {"model": ErrorBody, "description": "The database or another service is down."},
 }
 
 
 def problem(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    return JSONResponse(vars(Problem(message.encode(errors="replace").decode())), status, headers)
+    return JSONResponse(vars(ErrorBody(message.encode(errors="replace").decode())), status, headers)
 
 
 def explain_errors(app: FastAPI) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from synapse.reuse.classifier import crf
 from synapse.reuse.classifier.lbfgs import Floats
-from synapse.reuse.classifier.utterance import LabelledUtterance, Slot, Utterance
+from synapse.reuse.classifier.utterance import LabelledUtterance, SlotSpan, Utterance
 from synapse.reuse.classifier.vocabulary import ExampleStats
 from synapse.reuse.embedding import Embedding, Halves
 
@@ -56,11 +56,13 @@ class Tagger:
 
     def tag(
         self, phrasing: Utterance, embedding: Embedding, usage: ExampleStats
-    ) -> tuple[tuple[Slot, ...], float]:
+    ) -> tuple[tuple[SlotSpan, ...], float]:
         """The request's slots, and the tagger's own probability that all are right."""
         vectors = _scale(embedding.words(phrasing)) - self.centre
         spans, probability = self.weights.decode(_chain(_describe(phrasing, usage), self.features, vectors))
-        return tuple(Slot(start, end, self.parameters[number]) for start, end, number in spans), probability
+        return tuple(
+            SlotSpan(start, end, self.parameters[number]) for start, end, number in spans
+        ), probability
 
     def fit(self, value: Halves, parameter: str) -> float:
         """How much more a value is like those of this parameter than like any other's, from about -1 to 1."""
@@ -115,7 +117,7 @@ def _chain(described: list[list[str]], features: dict[str, int], vectors: Floats
 
 
 def _describe(
-    phrasing: Utterance, usage: ExampleStats, own: tuple[Slot, ...] | None = None
+    phrasing: Utterance, usage: ExampleStats, own: tuple[SlotSpan, ...] | None = None
 ) -> list[list[str]]:
     """Each word's features. An example passes its `own` slots, so that it does not vouch for itself."""
     words = ["^", "^", *phrasing.folded, "$", "$"]
@@ -137,7 +139,7 @@ def _describe(
     for start in range(len(described)):
         for end in range(start + 1, min(len(described), start + _LONGEST_VALUE) + 1):
             for parameter, count in usage.values.get(tuple(phrasing.folded[start:end]), {}).items():
-                if count > (Slot(start, end, parameter) in (own or ())):
+                if count > (SlotSpan(start, end, parameter) in (own or ())):
                     for at in range(start, end):
                         described[at].append(f"known {parameter} {at == start} {at == end - 1}")
     return described

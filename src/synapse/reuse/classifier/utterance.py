@@ -21,7 +21,7 @@ _WORD = re.compile(
 
 
 @dataclass(frozen=True, order=True)
-class Slot:
+class SlotSpan:
     """The words from `start` up to `end` give the parameter's value."""
 
     start: int
@@ -52,15 +52,15 @@ class Utterance:
         terms = {*words, *map(" ".join, pairwise(words))}
         return [zlib.crc32(term.encode(errors="replace")) for term in terms]
 
-    def quote(self, slot: Slot) -> str:
+    def quote(self, slot: SlotSpan) -> str:
         """A slot's text as it was typed."""
         return self.text[self.bounds[slot.start][0] : self.bounds[slot.end - 1][1]]
 
-    def value(self, slot: Slot) -> tuple[str, ...]:
+    def value(self, slot: SlotSpan) -> tuple[str, ...]:
         """A slot's words, for comparing."""
         return tuple(self.folded[slot.start : slot.end])
 
-    def outside(self, slots: tuple[Slot, ...]) -> list[int]:
+    def outside(self, slots: tuple[SlotSpan, ...]) -> list[int]:
         """The positions of the words that no slot takes."""
         taken = {index for slot in slots for index in range(slot.start, slot.end)}
         return [index for index in range(len(self.words)) if index not in taken]
@@ -71,7 +71,7 @@ class LabelledUtterance:
     """An example: its words, its slots, and the arguments that its phrasing chose, as JSON."""
 
     phrasing: Utterance
-    slots: tuple[Slot, ...] = ()
+    slots: tuple[SlotSpan, ...] = ()
     choices: str = "{}"
 
 
@@ -88,10 +88,12 @@ def label(
             return None
         free = parameter.type != "bool" and parameter.choices is None
         if free and (found := trace(phrasing.text, phrasing.bounds, parameter, value)):
-            places[parameter.name] = [Slot(start, end, parameter.name, form) for start, end, form in found]
+            places[parameter.name] = [
+                SlotSpan(start, end, parameter.name, form) for start, end, form in found
+            ]
         elif value != parameter.default:
             choices[parameter.name] = value
-    slots: list[Slot] = []
+    slots: list[SlotSpan] = []
     # A value that stands once has no choice of place, so it goes first.
     for name, options in sorted(places.items(), key=lambda pair: len(pair[1])):
         clear = [one for one in options if all(one.end <= s.start or s.end <= one.start for s in slots)]

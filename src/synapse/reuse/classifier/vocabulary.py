@@ -12,7 +12,7 @@ from itertools import groupby
 
 from synapse.functions.slot_transforms import CASES, is_measure
 from synapse.functions.tokenizer import GRAMMAR_WORDS
-from synapse.reuse.classifier.utterance import LabelledUtterance, Slot, Utterance
+from synapse.reuse.classifier.utterance import LabelledUtterance, SlotSpan, Utterance
 
 _NEGATION = re.compile(r"not|no|never|without|except|excluding|ignoring|besides|nor|non-.*|dont|.*n't")
 _CONDITION = re.compile(
@@ -142,7 +142,7 @@ class ExampleStats:
                 return pivot
         return None
 
-    def _value_fault(self, phrasing: Utterance, slot: Slot) -> str | None:
+    def _value_fault(self, phrasing: Utterance, slot: SlotSpan) -> str | None:
         value = phrasing.value(slot)
         known = slot.parameter in self.values.get(value, ())
         if len(value) == 1 and is_pronoun(phrasing.folded, slot.start, known):
@@ -166,7 +166,7 @@ def is_pronoun(words: list[str], at: int, known: bool) -> bool:
     return bool(_PRONOUN.fullmatch(words[at]))
 
 
-def edges(phrasing: Utterance, slot: Slot) -> list[tuple[str, str]]:
+def edges(phrasing: Utterance, slot: SlotSpan) -> list[tuple[str, str]]:
     """The slot's parameter with the word before it, and with the word after."""
     words = ["", *phrasing.folded, "."]
     return [(slot.parameter, f"{words[slot.start]} …"), (slot.parameter, f"… {words[slot.end + 1]}")]
@@ -178,12 +178,12 @@ def frame(request: LabelledUtterance) -> int:
     return hash(tuple(word for word in words if word == "…" or word[0].isalnum()))
 
 
-def _quoted(phrasing: Utterance, slot: Slot) -> bool:
+def _quoted(phrasing: Utterance, slot: SlotSpan) -> bool:
     marks = "".join(phrasing.words[at] for at in (slot.start - 1, slot.end) if 0 <= at < len(phrasing.words))
     return marks in ('""', "“”", "''", "‘’", "``")
 
 
-def _masked(phrasing: Utterance, slots: tuple[Slot, ...]) -> list[str]:
+def _masked(phrasing: Utterance, slots: tuple[SlotSpan, ...]) -> list[str]:
     outside = set(phrasing.outside(slots))
     words = [word if at in outside else "…" for at, word in enumerate(phrasing.folded)]
     for at in range(len(words)):
@@ -192,7 +192,7 @@ def _masked(phrasing: Utterance, slots: tuple[Slot, ...]) -> list[str]:
     return words
 
 
-def _clauses(phrasing: Utterance, slots: tuple[Slot, ...]) -> Iterator[tuple[list[str], bool]]:
+def _clauses(phrasing: Utterance, slots: tuple[SlotSpan, ...]) -> Iterator[tuple[list[str], bool]]:
     """The telling words of each part of the request, and whether that part could ask for something."""
     for is_break, part in groupby(_masked(phrasing, slots), lambda word: bool(_BREAK.fullmatch(word))):
         if not is_break:
@@ -201,7 +201,7 @@ def _clauses(phrasing: Utterance, slots: tuple[Slot, ...]) -> Iterator[tuple[lis
             yield [word for word in words if word[0].isalpha() and word not in _FILLER], not states
 
 
-def _pivots(phrasing: Utterance, slots: tuple[Slot, ...]) -> Iterator[str]:
+def _pivots(phrasing: Utterance, slots: tuple[SlotSpan, ...]) -> Iterator[str]:
     """Whatever could change the meaning, among the words that no slot takes, with the words beside it."""
     words = ["^", *_masked(phrasing, slots), "$"]
     for at, (last, word, following) in enumerate(zip(words, words[1:], words[2:], strict=False), 1):

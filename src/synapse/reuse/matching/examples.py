@@ -16,7 +16,7 @@ from synapse.functions.coercion import check_arguments
 from synapse.functions.hints import allows_values
 from synapse.functions.linker import Visibility
 from synapse.functions.template_ambiguity import doubted
-from synapse.functions.templates import Template, possible_ends
+from synapse.functions.templates import RequestTemplate, possible_ends
 from synapse.functions.tokenizer import key, tokenize
 from synapse.functions.types import SHIPPED, Version, serves
 
@@ -46,7 +46,7 @@ class Match:
 
 class _Fit(NamedTuple):
     row: Any
-    template: Template
+    template: RequestTemplate
     arguments: dict[str, Any]
     versions: list[Version]
 
@@ -60,7 +60,7 @@ def bind(connection: sa.Connection, request: str, audience: Visibility, draws: r
         found = []
         for row in rows:
             if serves(row.owner, row.role, audience.run.caller):
-                template = Template.from_json(row.template)
+                template = RequestTemplate.from_json(row.template)
                 same = row.phrase == phrase and all(slot.seen in request for slot in template.slots)
                 bound = row.arguments if same else template.bind(request, tokens, row.arguments)
                 found += [] if bound is None else [_Fit(row, template, bound, [])]

@@ -12,7 +12,7 @@ from typing import Any
 from synapse.functions import lexicon
 from synapse.functions.normalizer import PLACEHOLDER, Word, content, normalize
 from synapse.functions.quantities import UNITS
-from synapse.functions.templates import Template
+from synapse.functions.templates import RequestTemplate
 from synapse.functions.types import Parameter
 
 START, END = "^", "$"
@@ -96,7 +96,7 @@ def find_run(words: Sequence[Word], stems: Sequence[str]) -> list[int]:
 
 
 def from_example(
-    request: str, template: Template, arguments: Mapping[str, Any], parameters: Sequence[Parameter]
+    request: str, template: RequestTemplate, arguments: Mapping[str, Any], parameters: Sequence[Parameter]
 ) -> Phrasing:
     """Return an example with slots where its template has them, and where it names a choice."""
     words = normalize(request)

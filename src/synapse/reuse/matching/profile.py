@@ -12,7 +12,7 @@ from synapse.functions import lexicon
 from synapse.functions.normalizer import Word, content, normalize, stem, usual_form
 from synapse.functions.shapes import NAME, expected_shapes, is_path_parameter
 from synapse.functions.slot_transforms import is_measure, unit_in_name
-from synapse.functions.templates import Slot, Template
+from synapse.functions.templates import RequestTemplate, Slot
 from synapse.functions.types import Parameter, Version
 from synapse.reuse.matching.phrasings import END, Phrasing, find_run, from_example, from_hint
 
@@ -62,7 +62,7 @@ class FunctionProfile:
         self.slots = {parameter.name: SlotProfile(parameter) for parameter in version.parameters}
         shown = []
         for row in examples:
-            template = Template.from_json(row.template)
+            template = RequestTemplate.from_json(row.template)
             for slot in template.slots:
                 if slot.name in self.slots:
                     self.slots[slot.name].seen.append(slot)
