@@ -81,6 +81,8 @@ def test_a_token_is_masked_by_its_format(token):
         "max_tokens: 128000",
         "public_key: a1B2c3D4e5F6g7H8i9J0",
         "project_key: SHOP-2026",
+        "log in with [secret:3fa9c1] now",
+        "systemctl --no-ask-password restart nginx",
         "${DB_PASSWORD:?set it}",
         "nextPageToken=CAoQAA1234",
         "proxy_pass http://127.0.0.1:8000;",

@@ -177,6 +177,10 @@ def _assignments(text: str, start: int, end: int) -> Iterator[Span]:
         lead = before.removesuffix(name)
         if lead.endswith("${") and text[low] in "?+":  # The shell's `${PASSWORD:?message}`.
             continue
+        if lead.endswith("[") and compiled(r"secret:[0-9a-f]{6}\]").match(
+            text, found.start()
+        ):  # A reference.
+            continue
         if match["quoted"]:
             # In `input("Password: ") + "x"` the quote closes a string.
             closes = text.count(match["quote"], max(start, found.end() - 500), found.end()) % 2
@@ -280,7 +284,7 @@ RULES = (
     _pattern("requirepass masterauth", rf"\b(?:requirepass|masterauth) +{_QUOTED_OR_BARE}", unless=_PROSE),
     _pattern(
         "pass secret token key",
-        rf"(?<![\w-])--?[\w.-]{{0,40}}?(?:password|passwd|passphrase|(?<=-)pass|secret|token|(?:api|access|secret)-?key)(?:[ \t]+|[\"'], ?){_QUOTED_OR_BARE}",  # noqa: E501
+        rf"(?<![\w-])--?(?!-?(?:no|ask)-)[\w.-]{{0,40}}?(?:password|passwd|passphrase|(?<=-)pass|secret|token|(?:api|access|secret)-?key)(?:[ \t]+|[\"'], ?){_QUOTED_OR_BARE}",  # noqa: E501
         unless=_PROSE,
     ),
     _option("redis-cli valkey-cli redis-benchmark", r"-a[ \t]+"),
