@@ -84,6 +84,14 @@ async def test_search_asks_searxng():
     assert server.seen[0][0] == "/searx/search?q=a%26b%20c&format=json"
 
 
+async def test_search_is_cut_only_at_its_limit_and_says_so():
+    results = {"results": [{"url": f"https://example.com/{number}"} for number in range(30)]}
+    with site({"/search": (200, {}, json.dumps(results).encode())}) as server:
+        async with tools_with(SEARXNG_URL=server.url) as tools:
+            found = await tools.web_search(query="a", limit=25)
+    assert (len(found.value), found.cut["kept"]) == (25, 25)
+
+
 async def test_search_with_no_engine_names_the_extra(tools, monkeypatch):
     monkeypatch.setitem(sys.modules, "ddgs", None)
     assert "'websearch' extra" in (await tools.web_search(query="a")).error

@@ -14,8 +14,6 @@ from synapse.core.threads import in_thread
 from synapse.errors import BadArguments, MissingExtra, Unavailable
 from synapse.policy import safe_fetch
 
-MAX_RESULTS = 20
-
 
 class WebResult(TypedDict):
     title: str
@@ -50,7 +48,7 @@ async def web_search(context: Context, query: str, limit: int = 8) -> list[WebRe
     """Search the web. Read a result with web_fetch."""
     if not query.strip():
         raise BadArguments("The query is empty.")
-    query, limit = context.gate.secrets.mask(query), min(max(limit, 1), MAX_RESULTS)
+    query, limit = context.gate.secrets.mask(query), max(limit, 1)
     if server := context.scope.settings.section(CodingSettings).searxng_url:
         return (await _searxng(server, query))[:limit]
     return await in_thread(_ddgs, query, limit)
