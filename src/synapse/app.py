@@ -204,6 +204,3 @@ class Synapse:
         """Return the function that fits a request. Nothing is run or stored."""
         context = self.runner.root_context(run, transcript=RunRecorder(self.sessions, run, None))
         return await dispatch.find_match(self.agent, context, await dispatch.stands_alone(context))
-
-    def context(self, run: RunRequest, **overrides: Any) -> Context:
-        return self.runner.root_context(run, **{k: v for k, v in overrides.items() if v is not None})
