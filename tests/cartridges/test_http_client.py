@@ -19,7 +19,7 @@ async def get(site, reply, **options):
     client = HttpClient(RemoteService("Shop", "SHOP_URL", "SHOP_KEY"), **options)
     async with contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(client.close)
-        return await client.fetch_json("GET", f"{site.url}/items", query={"q": "a b+c"})
+        return client.json(client.check(await client.fetch("GET", f"{site.url}/items", query={"q": "a b+c"})))
 
 
 async def test_a_space_in_a_query_is_percent_encoded(site):

@@ -143,10 +143,6 @@ class HttpClient:
         except (ValueError, RecursionError):
             raise self.service.misplaced("answered with something other than JSON") from None
 
-    async def fetch_json(self, method: str, url: str, **options: Any) -> Any:
-        """Send a request and return the JSON of a successful response."""
-        return self.json(self.check(await self.fetch(method, url, **options)))
-
     async def close(self) -> None:
         """Close the connections. The next request opens new ones."""
         client, self._client = self._client, None
