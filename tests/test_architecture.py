@@ -47,3 +47,15 @@ def test_only_sessions_inserts_or_updates_runs():
 
 def test_only_the_queue_imports_dbos():
     assert files_with(r"(from|import) dbos\b") == {"server/queue.py"}
+
+
+def test_frontends_hold_no_sql():
+    assert {
+        name for name in files_with(r"sqlalchemy|store\.tables") if name.startswith("frontends/")
+    } == set()
+
+
+def test_each_folder_of_tests_mirrors_a_package():
+    tests = Path(__file__).parent
+    folders = {file.parent.relative_to(tests) for file in tests.rglob("test_*.py")}
+    assert {folder.name for folder in folders if not (ROOT / folder).is_dir()} == {"released", "browser"}

@@ -15,6 +15,7 @@ from synapse.functions import repository
 from synapse.functions.templates import NotReplayable, RequestTemplate, make_template
 from synapse.functions.tokenizer import phrase_key, tokenize
 from synapse.functions.types import SHIPPED, Example, Version, may_change
+from synapse.runs.sessions import set_marked_wrong
 from synapse.store.tables.functions import executions, misses, rejections, trials, versions
 from synapse.store.tables.runs import runs
 
@@ -44,7 +45,7 @@ def unlearn(connection: sa.Connection, run_id: str | None, caller: Caller, works
     if execution is None or version is None:
         raise NotFound(f"No function answered {run.request[:80]!r}, so there is nothing to unlearn.")
 
-    connection.execute(runs.update().where(runs.c.id == run.id).values(marked_wrong=True))
+    set_marked_wrong(connection, runs.c.id == run.id, marked=True)
     phrase = phrase_key(run.request)
     marked = Unlearned(run.id, run.request, version.name, run.arguments or {}, execution.how)
     if any(
@@ -95,7 +96,7 @@ def undo_wrong(connection: sa.Connection, run_id: str | None, caller: Caller, wo
     marked_runs = connection.execute(sa.select(runs).where(runs.c.id.in_(given), runs.c.marked_wrong)).all()
     unmarked = [row.id for row in marked_runs if phrase_key(row.request) == mark.phrase]
     theirs = sa.true() if caller.has("admin") else runs.c.caller == caller.id
-    connection.execute(runs.update().where(runs.c.id.in_(unmarked), theirs).values(marked_wrong=False))
+    set_marked_wrong(connection, runs.c.id.in_(unmarked) & theirs, marked=False)
     answers = _answers().join(runs, runs.c.id == executions.c.run_id)
     execution = connection.execute(
         answers.where(versions.c.id == version.id, runs.c.request == mark.request, executions.c.at <= mark.at)

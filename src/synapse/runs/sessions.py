@@ -182,6 +182,11 @@ def mark_resumed(connection: sa.Connection, run_id: str) -> None:
     connection.execute(waiting.values(status="running", answer=None))
 
 
+def set_marked_wrong(connection: sa.Connection, which: sa.ColumnElement[bool], *, marked: bool) -> None:
+    """Record whether a user has marked the answers of some runs wrong."""
+    connection.execute(runs.update().where(which).values(marked_wrong=marked))
+
+
 def end_run(connection: sa.Connection, run_id: str, status: Status, error: str, partial: str = "") -> None:
     """End a run that no process is running. Its error names any write that was cut off.
 
