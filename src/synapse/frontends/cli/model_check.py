@@ -42,7 +42,10 @@ async def check_model(settings: Settings) -> list[Check]:
     with tempfile.TemporaryDirectory(prefix="synapse-doctor-") as folder:
         async with Synapse([warehouse], builtins=False, settings=_isolated(settings, folder)) as synapse:
             first = await ask(_REQUEST)
-            checks = [_tool_call(first, stock[0], synapse.settings.section(ModelSettings).mode)]
+            # A small model is led through steps that make no native call, so the mode changes nothing for it.
+            is_small = first.status != "error" and (await synapse.models.get()).is_small
+            is_proxied = synapse.settings.section(ModelSettings).mode == "proxy"
+            checks = [_tool_call(first, stock[0], proxy_may_help=not (is_small or is_proxied))]
             if checks[0].status == "ok":
                 checks.append(_second_turn(await ask(_FOLLOW_UP, first.session_id), stock[0]))
                 stock.append(_unguessable())
@@ -65,6 +68,7 @@ def _isolated(settings: Settings, folder: str) -> Settings:
         path = settings.cwd / model
         variables["LLM_MODEL"] = str(path) if path.exists() else model
     own = {"SYNAPSE_HOME": folder, "SYNAPSE_EMBEDDER": "none", "SYNAPSE_MAX_ITERATIONS": str(_MAX_CALLS)}
+    own["SYNAPSE_GENERATE_HINTS"] = "false"  # Hints for a function that is thrown away would waste a call.
     return Settings(environ=variables | own, cwd=folder)
 
 
@@ -74,12 +78,12 @@ def _said(result: Result) -> str:
     return result.error or f'It answered "{" ".join(result.answer.split())[:100]}".'
 
 
-def _tool_call(result: Result, expected: int, mode: str) -> Check:
+def _tool_call(result: Result, expected: int, *, proxy_may_help: bool) -> Check:
     if result.status == "done" and str(expected) in result.answer:
         return Check("model: tool call", "ok", "It called a tool and answered from the result.")
     if result.status == "error":
         return Check("model: tool call", "fail", _said(result))
-    remedy = "Choose a stronger LLM_MODEL" + ("" if mode == "proxy" else ", or try SYNAPSE_MODE=proxy")
+    remedy = "Choose a stronger LLM_MODEL" + (", or try SYNAPSE_MODE=proxy" if proxy_may_help else "")
     return Check(
         "model: tool call", "fail", f"It did not report the tool's result. {_said(result)} {remedy}."
     )
