@@ -26,24 +26,25 @@ from synapse.store.tables.runs import facts
 log = logging.getLogger(__name__)
 
 
-def install(db: Database, registry: ToolRegistry) -> None:
-    """Brings the store in step with the cartridges' files. It blocks; with nothing changed it is one query."""
+def install(db: Database, registry: ToolRegistry) -> bool:
+    """Store the cartridges' functions, and return whether any had changed. It blocks."""
     shipped = {
         cartridge.name: {file: read_text(file) for file in sorted(Path(cartridge.functions).glob("[!_]*.py"))}
         for cartridge in registry.cartridges
         if cartridge.functions
     }
     if not shipped:
-        return
+        return False
     with db.reading() as connection:
         if not _stale(connection, shipped):
-            return
+            return False
     with db.writing() as connection:
         repository.lock(connection)
         for cartridge, digest in _stale(connection, shipped).items():
             _replace(connection, registry, cartridge, shipped[cartridge])
             upsert = db.insert(facts).on_conflict_do_update(index_elements=["name"], set_={"value": digest})
             connection.execute(upsert, {"name": f"ready:{cartridge}", "value": digest})
+    return True
 
 
 def _stale(connection: sa.Connection, shipped: dict[str, dict[Path, str]]) -> dict[str, str]:

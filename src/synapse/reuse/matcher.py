@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -15,6 +16,7 @@ from synapse.core import Caller, Context
 from synapse.core.events import Note
 from synapse.core.run import HandlerResult
 from synapse.core.threads import in_thread
+from synapse.errors import StoreError
 from synapse.functions import repository
 from synapse.functions.executor import FunctionExecutor
 from synapse.functions.hints import allows_values
@@ -24,10 +26,10 @@ from synapse.functions.types import Ranked, Version
 from synapse.models.resolution import ModelResolver
 from synapse.reuse import match_log
 from synapse.reuse.background import BackgroundTasks
-from synapse.reuse.matching import hint_checks
+from synapse.reuse.matching import hint_checks, word_index
+from synapse.reuse.matching.candidates import ProfileCache
 from synapse.reuse.matching.examples import Match, bind, is_rejected, settle_match
 from synapse.reuse.matching.hint_binding import bind_hints, sharing_terms
-from synapse.reuse.matching.hint_index import HintIndex
 from synapse.reuse.matching.objections import find_objection
 from synapse.reuse.matching.profile import FunctionProfile
 from synapse.reuse.replay import replay
@@ -56,7 +58,7 @@ class Matcher:
         self._engine: Learner | None = None
         self._starting = asyncio.Lock()
         self._turns = asyncio.Semaphore(2)
-        self._hint_index = HintIndex()
+        self._profiles = ProfileCache()
         self._background = BackgroundTasks()
         self._used: set[tuple[int, Caller]] = set()
         self._training = self._due = False
@@ -99,8 +101,13 @@ class Matcher:
     async def match(self, context: Context) -> Match | None:
         """The function that accounts for the context's whole request. The decision is a step."""
 
+        request = context.run.request
+
         async def decide() -> dict[str, Any] | None:
-            match = await self._db.read(lambda connection: self._bind(connection, context))
+            match = await self._db.read(lambda c: bind(c, request, audience_of(context), self.runner.draws))
+            if match is None and context.gate.redacted_json(request) == request:
+                await self._index_words()
+                match = await self._db.read(lambda connection: self._bind_hints(connection, context))
             if match is None and match_log.notes_of(context).hinted is None:
                 match = await self._classify(context)
             if match and (error := match.version.last_error):
@@ -115,14 +122,16 @@ class Matcher:
         decided = await context.step("match", decide)
         return Match.from_json(decided) if decided else None
 
-    def _bind(self, connection: sa.Connection, context: Context) -> Match | None:
-        """Try the stages that go by words alone: exact, template and hints."""
+    async def _index_words(self) -> None:
+        """Bring the word index up to date. If the store cannot be written, matching goes on with it as it is."""
+        if await self._db.read(word_index.is_behind):
+            with contextlib.suppress(StoreError):
+                await self._db.write(partial(word_index.update, self._db))
+
+    def _bind_hints(self, connection: sa.Connection, context: Context) -> Match | None:
+        """Return the hint match, unless it must go to the model as a check."""
         audience, request, draws = audience_of(context), context.run.request, self.runner.draws
-        if match := bind(connection, request, audience, draws):
-            return match
-        if context.gate.redacted_json(request) != request:
-            return None
-        if (found := bind_hints(connection, self._hint_index, request, audience, draws)) is None:
+        if (found := bind_hints(connection, self._profiles, request, audience, draws)) is None:
             return None
         match, trial = found
         if match.version.ready_made:
@@ -147,7 +156,7 @@ class Matcher:
         async def find() -> list[dict[str, Any]]:
             if not await self._db.read(repository.has_functions):
                 return []
-            by_words = await self._db.read(lambda c: sharing_terms(c, self._hint_index, request, audience))
+            by_words = await self._db.read(lambda c: sharing_terms(c, self._profiles, request, audience))
             found = await self._in_turn(lambda engine: engine.near(request, audience, by_words))
             checked = [match.version] if (match := self.withheld(context)) else []
             # `run_function` takes a name, so each name is listed once.
@@ -169,7 +178,7 @@ class Matcher:
                 return "this answer was marked wrong"
             if not allows_values(version.hints, asked, arguments):
                 return f"{version.name} does not take such a value"
-            profile = self._hint_index.profile(connection, version, context.caller)
+            profile = self._profiles.get(connection, version, context.caller)
             return find_objection(profile or FunctionProfile(version, []), asked, arguments)
 
         reason: str = await context.step("objection", lambda: self._db.read(find))
@@ -249,6 +258,7 @@ class Matcher:
             used = {guess.versions[0].function_id} if (guess := match_log.notes_of(context).guess) else set()
             self._writer.defer(settle)
             await self._writer.flush()
+            await self._index_words()
             self._used |= {(function_id, context.caller) for function_id in used}
             if self._engine:
                 self._train_soon()

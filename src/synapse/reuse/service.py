@@ -50,7 +50,8 @@ class Functions(Matcher):
             core.tool(effect="read", role="requester", nested=True, replayable=False)(tool)
 
     async def open(self) -> None:
-        await in_thread(builtin.install, self._db, self._registry)
+        if await in_thread(builtin.install, self._db, self._registry):
+            await self._index_words()
 
     def _audience(self, caller: Caller) -> Visibility:
         return Visibility(RunRequest("functions", caller), self._registry, self._workspace)
@@ -199,7 +200,9 @@ class Functions(Matcher):
         """Checks functions in `export`'s form and, with `keep`, stores them as the caller's: all or none."""
         from synapse.functions.editing import store_files
 
-        return await store_files(self._db, self.runner.sandbox, self._audience(caller), files, keep=keep)
+        stored = await store_files(self._db, self.runner.sandbox, self._audience(caller), files, keep=keep)
+        await self._index_words()
+        return stored
 
     async def restore(self, name: str, caller: Caller = LOCAL, *, version: int | None = None) -> Version:
         """Put an earlier or forgotten version back in use, with its examples.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from dataclasses import dataclass
+from itertools import chain
 
 import sqlalchemy as sa
 
@@ -15,13 +16,12 @@ from synapse.functions.template_ambiguity import doubted
 from synapse.functions.templates import MAX_TEMPLATE_WORDS
 from synapse.functions.tokenizer import key, phrase_key
 from synapse.functions.types import Version, serves
+from synapse.reuse.matching.candidates import ProfileCache, candidates
 from synapse.reuse.matching.examples import Match, settle_match
 from synapse.reuse.matching.hint_checks import HintTrial
-from synapse.reuse.matching.hint_index import HintIndex
 from synapse.reuse.matching.profile import FunctionProfile
 from synapse.reuse.matching.reading import HintReading, read_request
 
-_CANDIDATES = 10
 _MOST_CHARS = 1000
 _MOST_OF_A_PHRASING = 0.6
 #: The share of a request's words that a near function must know.
@@ -42,21 +42,22 @@ class _Fit:
 
 
 def bind_hints(
-    connection: sa.Connection, index: HintIndex, request: str, visibility: Visibility, draws: random.Random
+    connection: sa.Connection, profiles: ProfileCache, request: str, visibility: Visibility, draws: random.Random
 ) -> tuple[Match, HintTrial] | None:
     """Return the match and its record for the error budget. Functions that fit equally well give none."""
     if len(request) > _MOST_CHARS or len(words := normalize(request)) > MAX_TEMPLATE_WORDS:
         return None
-    candidates = index.candidates(connection, words, visibility, _CANDIDATES)
-    ambiguous = doubted(connection, {versions[0].function_id for versions in candidates})
     fits = []
-    for versions in candidates:
-        # Its examples have shown that words alone misread its values, so it is left to the classifier.
-        if versions[0].function_id in ambiguous and not versions[0].hints:
-            continue
-        profile = index.profile(connection, versions[0], visibility.run.caller)
-        if profile and (reading := read_request(profile, request, words)):
-            fits.append(_Fit(versions, profile, reading))
+    for group in candidates(connection, words, visibility):
+        unhinted = {versions[0].function_id for versions in group if not versions[0].hints}
+        # Their examples have shown that words alone misread their values, so they are left to the classifier.
+        ambiguous = doubted(connection, unhinted) if unhinted else set()
+        for versions in (each for each in group if each[0].function_id not in ambiguous):
+            profile = profiles.get(connection, versions[0], visibility.run.caller)
+            if profile and (reading := read_request(profile, request, words)):
+                fits.append(_Fit(versions, profile, reading))
+        if any(not fit.versions[0].ready_made for fit in fits):
+            break  # The functions that are left know fewer of the words.
     if not fits:
         return None
     best, *others = sorted(fits, key=lambda fit: fit.rank, reverse=True)
@@ -71,13 +72,13 @@ def bind_hints(
 
 
 def sharing_terms(
-    connection: sa.Connection, index: HintIndex, request: str, visibility: Visibility
+    connection: sa.Connection, profiles: ProfileCache, request: str, visibility: Visibility
 ) -> list[Version]:
     """Return the functions of which the request has every term, or most of the words of one phrasing."""
     words = normalize(request[:_MOST_CHARS])
     stems, found = set(content(words)), []
-    for versions in index.candidates(connection, words, visibility, _CANDIDATES):
-        if profile := index.profile(connection, versions[0], visibility.run.caller):
+    for versions in chain.from_iterable(candidates(connection, words, visibility)):
+        if profile := profiles.get(connection, versions[0], visibility.run.caller):
             shared = max(len(each.stems & stems) / max(len(each.stems), 2) for each in profile.phrasings)
             known = len(stems & profile.known) / max(len(stems), 1)
             has_terms = bool(profile.terms) and all(profile.term_positions(words))

@@ -161,6 +161,14 @@ rankings = sa.Table(
     sqlite_autoincrement=True,
 )
 
+#: For each stem, a compressed bitmap of the ids of the functions whose hints or examples have it.
+stems = sa.Table(
+    "function_stems",
+    metadata,
+    sa.Column("stem", SafeText, primary_key=True),
+    sa.Column("functions", sa.LargeBinary, nullable=False),
+)
+
 # The tables below are made from those above, and are made again if their rows are deleted.
 
 vectors = sa.Table(
