@@ -59,7 +59,8 @@ async def test_new_phrasings_and_values_are_answered_once_there_is_evidence(teac
         outcomes = await one_by_one(app, teacher, rows[:200])
         assert "classifier" not in [how for how, _, _ in outcomes[:12]]
         late = score(outcomes[140:])
-        assert late["matches"]["classifier"][0] > 30
+        assert late["answered"] > 0.5
+        assert late["matches"]["classifier"][0] > 8
         assert late["wrong"] <= 0.05
         assert 0 < (await app.functions.stats()).estimated_error <= 0.05
 

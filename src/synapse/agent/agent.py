@@ -21,7 +21,8 @@ from synapse.functions.types import Version
 from synapse.models import ModelRegistry, Route
 from synapse.models.messages import Message, Model, Prompt
 from synapse.reuse import Functions
-from synapse.reuse.tools import DEFINE, RUN, lesson_of
+from synapse.reuse.learning_context import learning_of
+from synapse.reuse.tools import DEFINE, RUN
 from synapse.settings import Settings
 from synapse.store import Database
 
@@ -104,7 +105,7 @@ class Agent:
 
     async def _shortcuts(self, context: Context, model: Model) -> dict[str, Any]:
         """Return what can be tried before the full loop: near functions, and guided steps. Empty if neither."""
-        learning, tools = lesson_of(context), context.gate.registry.tools
+        learning, tools = learning_of(context), context.gate.registry.tools
         if not learning.stands_alone or not all(may_call(context.run, tools[name]) for name in (DEFINE, RUN)):
             return {}
         # A function that fits but was passed over needs repair, and `--fresh` asks for a new look.

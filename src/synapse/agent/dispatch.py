@@ -13,8 +13,8 @@ from synapse.core.run import HandlerResult
 from synapse.errors import FunctionError, ModelError, NeedsWorker, NoModel
 from synapse.functions.tokenizer import may_lean_on_history
 from synapse.reuse import Functions, direct_calls
+from synapse.reuse.learning_context import LearningContext, begin_learning
 from synapse.reuse.matching.examples import MARKED_WRONG, Match
-from synapse.reuse.tools import LearningContext, begin_lesson
 
 
 async def reuse_or_solve(
@@ -99,7 +99,7 @@ async def find_match(agent: Agent, context: Context, alone: bool) -> Match | Non
 async def _solve(agent: Agent, context: Context, alone: bool, match: Match | None) -> HandlerResult:
     history, transcript = await load_history(context), context.transcript
     seen = "\n".join(message.text for message in history if message.role != "user")
-    begin_lesson(context, LearningContext(context.run.request, context.key, alone, match, seen))
+    begin_learning(context, LearningContext(context.run.request, context.key, alone, match, seen))
     if context.run.strategy == "plan":
         from synapse.agent import planner
 

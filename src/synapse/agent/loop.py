@@ -21,7 +21,8 @@ from synapse.core.run import HandlerResult
 from synapse.errors import ApprovalNeeded, LimitReached, ModelError, RunStopped
 from synapse.functions.grounding import asks_about_state, invented_figures
 from synapse.models.messages import Message, Model, Reply, ToolCall
-from synapse.reuse.tools import DEFINE, RUN, lesson_of
+from synapse.reuse.learning_context import learning_of
+from synapse.reuse.tools import DEFINE, RUN
 
 #: Tools that only give back what the model wrote, or describe other tools.
 _NO_DATA = ("think", "todo", "done", "find_tools")
@@ -93,7 +94,7 @@ class AgentLoop:
     async def _steer(self, text: str) -> None:
         """Add a message that the user sent during the run, with the files that it mentions."""
         context = replace(self._context, run=replace(self._context.run, request=text, context=""))
-        lesson_of(context).stands_alone = False  # The answer is no longer to the request alone.
+        learning_of(context).stands_alone = False  # The answer is no longer to the request alone.
         offered = prompts.cartridges_of(context, context.gate.registry.offered(context.run))
         attached = [await each.attachments(context) for each in offered if each.attachments]
         notes = "\n".join(filter(None, ["The user sent this while you were working.", *attached]))
@@ -119,7 +120,7 @@ class AgentLoop:
         context = self._context
         # Several functions that each claim to be the whole answer are each only a part of it.
         if sum(call.arguments.get("final") is True for call in calls) > 1:
-            lesson_of(context).stands_alone = False
+            learning_of(context).stands_alone = False
         results: list[ToolResult] = []
         answer = None
         async for result in self._make_all(calls):

@@ -10,7 +10,8 @@ from synapse.core import Context, Tool
 from synapse.core.registry import CORE
 from synapse.models.messages import Message, Model, ToolSpec
 from synapse.reuse import Functions
-from synapse.reuse.tools import DEFINE, RUN, lesson_of
+from synapse.reuse.learning_context import learning_of
+from synapse.reuse.tools import DEFINE, RUN
 
 _FIND = tool_selection.find_tools.__name__
 _HINTED_TOOLS = 3
@@ -54,7 +55,7 @@ async def build(
     shown = [tool for tool in available if tool in chosen or tool.name in core]
 
     offers_functions = any(tool.name == RUN for tool in shown)
-    match = lesson_of(context).match if offers_functions else None
+    match = learning_of(context).match if offers_functions else None
     notes = [await prompts.request_notes(context, functions if offers_functions else None, match)]
     if kept is None:
         notes += [

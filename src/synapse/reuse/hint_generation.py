@@ -16,7 +16,7 @@ from synapse.functions import repository
 from synapse.functions.hints import clean_hints
 from synapse.functions.types import Version, may_change
 from synapse.reuse.background_call import complete_after_run
-from synapse.reuse.tools import audience_of
+from synapse.reuse.learning_context import visibility_of
 from synapse.store import Database
 from synapse.store.tables.functions import functions
 
@@ -44,7 +44,7 @@ SCHEMA = {
 
 def lacking_hints(connection: sa.Connection, context: Context, function_id: int) -> Version | None:
     """Return the function's version if it has no hints, the caller may give it some, and an attempt is left."""
-    usable = filter(audience_of(context).may_use, repository.versions_of(connection, [function_id]))
+    usable = filter(visibility_of(context).may_use, repository.versions_of(connection, [function_id]))
     version = next(usable, None)
     if version is None or version.hints or version.ready_made:
         return None

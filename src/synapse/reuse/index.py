@@ -1,6 +1,6 @@
 """Finds the few functions worth a closer look, among any number, by a profile of each.
 
-It follows the store through each function's revision, so other processes' lessons show at once.
+It follows the store through each function's revision, so what other processes learn shows at once.
 Hold `lock` while using it. It never writes while answering: `save` does that later.
 """
 

@@ -26,6 +26,7 @@ from synapse.functions.types import Ranked, Version
 from synapse.models.resolution import ModelResolver
 from synapse.reuse import match_log
 from synapse.reuse.background import BackgroundTasks
+from synapse.reuse.learning_context import asked_user, learning_of, visibility_of
 from synapse.reuse.matching import hint_checks, word_index
 from synapse.reuse.matching.candidates import ProfileCache
 from synapse.reuse.matching.examples import Match, bind, is_rejected, settle_match
@@ -34,7 +35,6 @@ from synapse.reuse.matching.objections import find_objection
 from synapse.reuse.matching.profile import FunctionProfile
 from synapse.reuse.replay import replay
 from synapse.reuse.settings import FunctionSettings
-from synapse.reuse.tools import audience_of, lesson_of
 from synapse.settings import Settings
 from synapse.store.batch_writer import BatchWriter
 
@@ -104,7 +104,7 @@ class Matcher:
         request = context.run.request
 
         async def decide() -> dict[str, Any] | None:
-            match = await self._db.read(lambda c: bind(c, request, audience_of(context), self.runner.draws))
+            match = await self._db.read(lambda c: bind(c, request, visibility_of(context), self.runner.draws))
             if match is None and context.gate.redacted_json(request) == request:
                 await self._index_words()
                 match = await self._db.read(lambda connection: self._bind_hints(connection, context))
@@ -130,7 +130,7 @@ class Matcher:
 
     def _bind_hints(self, connection: sa.Connection, context: Context) -> Match | None:
         """Return the hint match, unless it must go to the model as a check."""
-        audience, request, draws = audience_of(context), context.run.request, self.runner.draws
+        audience, request, draws = visibility_of(context), context.run.request, self.runner.draws
         if (found := bind_hints(connection, self._profiles, request, audience, draws)) is None:
             return None
         match, trial = found
@@ -151,7 +151,7 @@ class Matcher:
 
     async def near(self, context: Context, limit: int = 3) -> list[Version]:
         """Return the few functions that may answer the request, nearest first. An unrelated request has none."""
-        audience, request = audience_of(context), context.gate.redacted_json(context.run.request)
+        audience, request = visibility_of(context), context.gate.redacted_json(context.run.request)
 
         async def find() -> list[dict[str, Any]]:
             if not await self._db.read(repository.has_functions):
@@ -171,7 +171,7 @@ class Matcher:
         self, context: Context, version: Version, arguments: Mapping[str, Any], request: str | None = None
     ) -> str:
         """Return why this call cannot be the whole answer to the request, or an empty string."""
-        audience, asked = audience_of(context), request or context.run.request
+        audience, asked = visibility_of(context), request or context.run.request
 
         def find(connection: sa.Connection) -> str:
             if is_rejected(connection, phrase_key(asked), version, arguments, audience):
@@ -185,7 +185,7 @@ class Matcher:
         return reason
 
     async def _classify(self, context: Context) -> Match | None:
-        audience, request, notes = audience_of(context), context.run.request, match_log.notes_of(context)
+        audience, request, notes = visibility_of(context), context.run.request, match_log.notes_of(context)
         if not self._settings.reuse.error_budget or context.gate.redacted_json(request) != request:
             return None
 
@@ -221,13 +221,13 @@ class Matcher:
         if not await self._db.read(repository.has_functions):
             return []
         request, lot = context.gate.redacted_json(context.run.request), match_log.lot(context, "ranker")
-        ranking = await self._in_turn(lambda e: e.rank(request, audience_of(context), limit, None, lot))
+        ranking = await self._in_turn(lambda e: e.rank(request, visibility_of(context), limit, None, lot))
         match_log.notes_of(context).ranking = ranking
         return ranking.best
 
     async def review(self, context: Context, answer: HandlerResult) -> None:
         """Learns from a model's answer. All but a few rows of it happens after the answer is given."""
-        if not lesson_of(context).stands_alone:
+        if not learning_of(context).stands_alone or asked_user(context):
             return
         from synapse.reuse import hint_generation, trace_to_function
 

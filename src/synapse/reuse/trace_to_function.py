@@ -78,12 +78,12 @@ async def distill(db: Database, runner: FunctionExecutor, context: Context, runs
     if version.effect != "read":
         raise FunctionError(f"{version.name} could change something.")
     given = {phrase_key(example.request): example.arguments for example in shown}
-    lessons: list[tuple[Example, RequestTemplate]] = []
+    learned: list[tuple[Example, RequestTemplate]] = []
     for run in runs:
         arguments = check_arguments(version.name, version.parameters, given.get(run.phrase, {}))
         await _agree(runner, definition, tools, run, arguments)
         try:
-            lessons.append(
+            learned.append(
                 (Example(run.request, arguments), make_template(run.request, version.parameters, arguments))
             )
         except NotReplayable as reason:
@@ -95,7 +95,7 @@ async def distill(db: Database, runner: FunctionExecutor, context: Context, runs
         )
         twin = next((each for each in twins if each.workspace == version.workspace), None)
         stored = twin or repository.add_version(connection, version)
-        for example, template in lessons:
+        for example, template in learned:
             repository.add_example(
                 connection, stored.function_id, example, template, version.owner, version.role, context.run.id
             )

@@ -21,8 +21,8 @@ from synapse.core.registry import CORE
 from synapse.core.run import HandlerResult
 from synapse.errors import SynapseError
 from synapse.functions.coercion import render
+from synapse.reuse.learning_context import LearningContext, begin_learning, visibility_of
 from synapse.reuse.matching.examples import Match
-from synapse.reuse.tools import LearningContext, audience_of, begin_lesson
 
 MAX_EVIDENCE = 50
 MAX_EVIDENCE_CHARS = 20_000
@@ -60,7 +60,7 @@ async def _find_cause(
     synapse: Synapse, context: Context, alert: Investigation, runbook: Runbook | None
 ) -> tuple[HandlerResult, str]:
     """The finding, and the key of the context whose calls led to it."""
-    audience, draws = audience_of(context), synapse.functions.runner.draws
+    audience, draws = visibility_of(context), synapse.functions.runner.draws
 
     async def decide() -> dict[str, Any] | None:
         found = await synapse.db.read(
@@ -91,10 +91,10 @@ async def _solve(
     instructions = f"{context.run.instructions}\n\n{prompt_file(Path(__file__).with_name('prompt.md'))}"
     run = replace(context.run, context=await _input(context, alert, runbook), instructions=instructions)
     solving = context.child("solve", run=run)
-    lesson = LearningContext(run.request, solving.key, stands_alone=False, match=match)
-    begin_lesson(solving, lesson)
+    learning = LearningContext(run.request, solving.key, stands_alone=False, match=match)
+    begin_learning(solving, learning)
     answer = await synapse.agent.solve(solving)
-    last = lesson.last
+    last = learning.last
     if last and answer.function == last.version.name and answer.text == render(last.value):
 
         async def keep() -> None:

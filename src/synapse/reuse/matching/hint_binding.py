@@ -42,7 +42,11 @@ class _Fit:
 
 
 def bind_hints(
-    connection: sa.Connection, profiles: ProfileCache, request: str, visibility: Visibility, draws: random.Random
+    connection: sa.Connection,
+    profiles: ProfileCache,
+    request: str,
+    visibility: Visibility,
+    draws: random.Random,
 ) -> tuple[Match, HintTrial] | None:
     """Return the match and its record for the error budget. Functions that fit equally well give none."""
     if len(request) > _MOST_CHARS or len(words := normalize(request)) > MAX_TEMPLATE_WORDS:

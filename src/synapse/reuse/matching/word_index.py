@@ -76,7 +76,10 @@ def sharing_words(connection: sa.Connection, words: Iterable[str]) -> Iterator[I
     # Entry n holds the functions that have at least n of the words. -1 has every bit set.
     at_least = [-1]
     for bitmap in _read(connection, list(_keys(words))[:_MOST_WORDS]).values():
-        at_least = [-1, *(had | (fewer & bitmap) for fewer, had in zip(at_least, [*at_least[1:], 0], strict=True))]
+        at_least = [
+            -1,
+            *(had | (fewer & bitmap) for fewer, had in zip(at_least, [*at_least[1:], 0], strict=True)),
+        ]
     more = 0
     for bitmap in reversed(at_least[1:]):
         if bitmap != more:
@@ -108,7 +111,9 @@ def _read(connection: sa.Connection, keys: Sequence[str]) -> dict[str, int]:
 
 def _add(db: Database, connection: sa.Connection, added: dict[str, set[int]]) -> None:
     insert, keys = db.insert(stems), list(added)
-    upsert = insert.on_conflict_do_update(index_elements=["stem"], set_={"functions": insert.excluded.functions})
+    upsert = insert.on_conflict_do_update(
+        index_elements=["stem"], set_={"functions": insert.excluded.functions}
+    )
     for start in range(0, len(keys), _STEMS_IN_A_QUERY):
         batch = keys[start : start + _STEMS_IN_A_QUERY]
         stored, rows = _read(connection, batch), []
