@@ -1,4 +1,4 @@
-"""`synapse audit`."""
+"""`synapse audit`: prints the audit log."""
 
 from __future__ import annotations
 
@@ -16,25 +16,31 @@ from synapse.policy.audit import AuditEntry
 def audit(
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many entries.")] = 50,
     run: Annotated[str | None, typer.Option(help="Only this run's.")] = None,
-    caller: Annotated[str | None, typer.Option(help="Only this caller's.")] = None,
-    tool: Annotated[str | None, typer.Option(help="Only this tool's.")] = None,
+    caller: Annotated[str | None, typer.Option(help="Only callers whose id contains this.")] = None,
+    tool: Annotated[str | None, typer.Option(help="Only tools whose name contains this.")] = None,
+    search: Annotated[str, typer.Option(metavar="WORDS", help="Only entries that have these words.")] = "",
     writes: Annotated[bool, typer.Option("--writes", help="Leave out reads that were allowed.")] = False,
     as_json: Json = False,
     config: Config = None,
     trust: Trust = False,
 ) -> None:
-    """Show the latest tool calls, refusals and approvals, oldest first."""
+    """Show the latest tool calls, refusals, approvals and changes, oldest first."""
 
     async def read() -> list[AuditEntry]:
         async with open_synapse(config, trust=trust) as synapse:
             return await synapse.audit.entries(
-                limit=limit, writes_only=writes, run_id=run, caller=caller, tool=tool
+                limit=limit,
+                writes_only=writes,
+                text=search,
+                containing={"caller": caller, "tool": tool},
+                run_id=run,
             )
 
     print_entries(asyncio.run(read())[::-1], as_json)
 
 
 def print_entries(entries: list[AuditEntry], as_json: bool) -> None:
+    """Print entries as a table, or as JSON."""
     if as_json:
         print_json(entries)
         return

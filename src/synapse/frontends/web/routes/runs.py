@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Query
 from fastapi.responses import JSONResponse, StreamingResponse
@@ -12,6 +12,7 @@ from synapse.core.events import Status
 from synapse.errors import Denied
 from synapse.frontends.web.dependencies import App, CurrentCaller, RuntimeDep
 from synapse.frontends.web.streams import MEDIA_TYPE, event_stream
+from synapse.runs.search import search_runs
 from synapse.runs.sessions import RunSummary
 
 router = APIRouter(tags=["runs"])
@@ -28,6 +29,14 @@ async def list_runs(
     caller: CurrentCaller,
     status: Status | None = None,
     session: str | None = None,
+    q: Annotated[
+        str, Query(max_length=500, description="Words to find in the request, answer or error.")
+    ] = "",
+    asker: Annotated[
+        str, Query(alias="caller", max_length=500, description="A part of the caller's id.")
+    ] = "",
+    source: Literal["function", "model"] | None = None,
+    run_id: Annotated[str | None, Query(alias="id", pattern=r"^[\w-]{1,200}$")] = None,
     everyone: Annotated[bool, Query(description="For an admin: all callers' runs.")] = False,
     before: Before = None,
     limit: Limit = 50,
@@ -36,7 +45,8 @@ async def list_runs(
     if everyone and not caller.has("admin"):
         raise Denied("Only an admin may list everyone's runs.")
     owner = None if everyone else caller.id
-    return await synapse.sessions.list_runs(limit, before, caller=owner, status=status, session_id=session)
+    equal = {"caller": owner, "status": status, "session_id": session, "source": source, "id": run_id}
+    return await search_runs(synapse.db, q, asker, limit, before, **equal)
 
 
 @router.get("/runs/{run_id}", response_model=Result)

@@ -65,16 +65,6 @@ export function form(fields, label, submit, ...otherButtons) {
   return element;
 }
 
-/** Controls that apply as soon as they change. */
-export function filters(fields, apply) {
-  const submit = (event) => {
-    event.preventDefault();
-    apply(Object.fromEntries(new FormData(element))).catch(complain);
-  };
-  const element = h("form.filters", { onchange: submit, onsubmit: submit }, fields, h("button", { hidden: true }));
-  return element;
-}
-
 export const select = (name, options) =>
   h(
     "select",

@@ -1,12 +1,10 @@
 // The investigations of alerts.
 import { get, path } from "../api.js";
 import { fill, fold, h } from "../dom.js";
-import { isOpen } from "../following.js";
 import { argumentList, clip } from "../format.js";
+import { LiveList } from "../live-list.js";
 import { markdown, valuePanel } from "../markup.js";
-import { complain } from "../notices.js";
 import { badge, facts, heading, link, section, when } from "../parts.js";
-import { pulse } from "../pulse.js";
 import { liveTable } from "../tables.js";
 import { trace } from "./runs.js";
 
@@ -53,19 +51,17 @@ function report(alert) {
 
 async function showInvestigation(signal, id) {
   const alert = await get(path`api/alerts/${id}`);
-  const body = h("div.stack.roomy", report(alert));
+  const body = new LiveList(h("div"), (each) => h("div.stack.roomy", report(each)));
   const steps = h("div");
-  let shown;
   function draw(now) {
-    if (shown && JSON.stringify(now) !== JSON.stringify(shown)) fill(body, report(now));
-    shown = now;
+    body.show([now]);
     const hasRun = !["queued", "skipped"].includes(now.status);
     if (hasRun && !steps.firstChild) fill(steps, section("Trace", trace(id, now.status, signal)));
   }
   draw(alert);
-  const mayChange = () => pulse.online && (shown.status === "queued" || isOpen(shown.status));
-  addEventListener("pulse", () => mayChange() && get(path`api/alerts/${id}`).then(draw, complain), { signal });
-  return [heading(title(alert), alert.annotations.summary, link("#/alerts", "All alerts")), body, steps];
+  // An alert can resolve long after its investigation has ended. A failure shows as NO SIGNAL in the header.
+  addEventListener("pulse", () => get(path`api/alerts/${id}`).then(draw, () => {}), { signal });
+  return [heading(title(alert), alert.annotations.summary, link("#/alerts", "All alerts")), body.element, steps];
 }
 
 export async function show(signal, id) {

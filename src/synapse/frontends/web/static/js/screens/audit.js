@@ -1,16 +1,19 @@
-// The audit log.
+// The audit log, with its filters.
+import { addressFilters, filtersInAddress, searchBox } from "../address-filters.js";
 import { get, path } from "../api.js";
 import { argumentViews } from "../approval.js";
 import { fold, h } from "../dom.js";
 import { argumentList, clip } from "../format.js";
 import { valuePanel } from "../markup.js";
-import { badge, checkbox, field, filters, heading, link, when } from "../parts.js";
+import { badge, checkbox, field, heading, link, select, when } from "../parts.js";
 import { liveTable } from "../tables.js";
 
+const PHASES = ["intent", "outcome", "refusal", "decision", "change"];
+
 const COLUMNS = {
-  Call: ({ tool, arguments: values, detail, host }) =>
+  Call: ({ tool, arguments: values, detail, host, role, at }) =>
     fold(h("span", h("strong", tool), clip(argumentList(values), 90)), () => [
-      h("p.dim", `On ${host}.`),
+      h("p.dim", `On ${host} at ${new Date(at * 1000).toLocaleString()}, with the ${role} role.`),
       argumentViews(values),
       detail != null && valuePanel(detail, "detail"),
     ]),
@@ -18,20 +21,28 @@ const COLUMNS = {
   Phase: ({ phase }) => phase,
   Status: ({ status }) => status && badge(status),
   Caller: ({ caller }) => caller,
-  When: ({ at, run_id }) => link(path`#/runs/${run_id}`, when(at)),
+  When: ({ at, run_id }) => (run_id ? link(path`#/runs/${run_id}`, when(at)) : when(at)),
 };
 
 export async function show(signal, run_id) {
-  const load = (filter, limit, last) => get("api/audit", { ...filter, run_id, limit, before: last?.id });
-  const entries = await liveTable(load, COLUMNS, "No entry matches.", signal, { paged: true });
-  const text = (name) => h("input", { name, type: "search" });
-  const about = run_id ? `The entries of run ${run_id}.` : "Every tool call, refusal and decision, newest first.";
+  const filter = filtersInAddress(["q", "tool", "caller", "phase", "writes"]);
+  const load = (wanted, limit, last) => get("api/audit", { ...wanted, run_id, limit, before: last?.id });
+  const entries = await liveTable(load, COLUMNS, "No entry matches.", signal, { paged: true, filter });
+  const search = field("Search", searchBox("q", "a call, an argument or an error"));
+  search.classList.add("search");
+  const fields = [
+    search,
+    field("Tool", searchBox("tool")),
+    field("Caller", searchBox("caller")),
+    field("Phase", select("phase", { "": "any", ...Object.fromEntries(PHASES.map((word) => [word, word])) })),
+    checkbox("writes", "Hide allowed reads"),
+  ];
+  const about = run_id
+    ? `The entries of run ${run_id}.`
+    : "Every tool call, refusal and decision, and each change to a function or a schedule.";
   return [
     heading("Audit", about, run_id && link("#/audit", "All entries")),
-    filters(
-      [field("Tool", text("tool")), field("Caller", text("caller")), checkbox("writes", "Hide allowed reads")],
-      entries.apply,
-    ),
+    addressFilters(fields, filter, entries.apply, signal),
     entries.element,
   ];
 }

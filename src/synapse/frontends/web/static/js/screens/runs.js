@@ -1,24 +1,27 @@
-// Runs, and the trace of one.
+// The list of runs with its filters, and the trace of one run.
+import { addressFilters, filtersInAddress, searchBox } from "../address-filters.js";
 import { get, path } from "../api.js";
 import { fill, h } from "../dom.js";
+import { forPage } from "../errors.js";
 import { cancelButton, follow, isOpen } from "../following.js";
 import { clip, dollars, duration } from "../format.js";
-import { badge, checkbox, facts, field, filters, heading, link, section, select, when } from "../parts.js";
+import { badge, checkbox, facts, field, heading, link, section, select, when } from "../parts.js";
 import { RunView } from "../run.js";
 import { liveTable } from "../tables.js";
-import { has, viewer } from "../viewer.js";
+import { has } from "../viewer.js";
 
 const STATUSES = ["running", "waiting", "done", "incomplete", "error"];
 
 const COLUMNS = {
   Request: (run) => [
     link(path`#/runs/${run.id}`, clip(run.request, 140)),
-    run.caller !== viewer.caller.id && h("small", `from ${run.caller}`),
+    run.error && h("small", clip(forPage(run.error), 140)),
   ],
-  Status: (run) => badge(run.status),
+  Status: (run) => [badge(run.status), run.marked_wrong && h("small.warn", "marked wrong")],
   By: (run) =>
     run.source === "function" ? (run.function ?? "function") : run.model_calls > 0 && `model ×${run.model_calls}`,
   Took: (run) => run.elapsed_ms != null && duration(run.elapsed_ms),
+  Who: (run) => run.caller,
   When: (run) => when(run.created_at),
 };
 
@@ -36,9 +39,14 @@ async function showRun(signal, id) {
   function describe(result) {
     const tokens = result.model_calls > 0 && `${result.input_tokens} in, ${result.output_tokens} out`;
     const cost = result.cost_usd > 0 && dollars(result.cost_usd);
-    fill(summary, facts({ Status: badge(result.status), Run: id, Host: result.host, Tokens: tokens, Cost: cost }));
+    const asked = { Who: listed?.caller, When: listed && new Date(listed.created_at * 1000).toLocaleString() };
+    const run = { Run: id, Host: result.host, Tokens: tokens, Cost: cost };
+    fill(summary, facts({ Status: badge(result.status), ...asked, ...run }));
   }
-  const sofar = await get(path`api/runs/${id}`);
+  const [sofar, [listed]] = await Promise.all([
+    get(path`api/runs/${id}`),
+    get("api/runs", { id, everyone: has("admin") }),
+  ]);
   describe(sofar);
   const steps = trace(id, sofar.status, signal, (event) => {
     if (event.type === "run_started") fill(title, clip(event.request, 300));
@@ -50,12 +58,22 @@ async function showRun(signal, id) {
 
 export async function show(signal, id) {
   if (id) return showRun(signal, id);
-  const load = (filter, limit, last) => get("api/runs", { ...filter, limit, before: last?.created_at });
-  const runs = await liveTable(load, COLUMNS, "No runs to show. Ask something in the chat.", signal, { paged: true });
-  const status = select("status", { "": "any", ...Object.fromEntries(STATUSES.map((word) => [word, word])) });
+  const filter = filtersInAddress(["q", "status", "source", "caller", "mine"]);
+  const load = ({ mine, ...rest }, limit, last) =>
+    get("api/runs", { ...rest, everyone: has("admin") && !mine, limit, before: last?.created_at });
+  const nothing = (now) => (Object.keys(now).length ? "No run matches." : "No runs yet. Ask something in the chat.");
+  const runs = await liveTable(load, COLUMNS, nothing, signal, { paged: true, filter });
+  const search = field("Search", searchBox("q", "request, answer, error or function"));
+  search.classList.add("search");
+  const fields = [
+    search,
+    field("Status", select("status", { "": "any", ...Object.fromEntries(STATUSES.map((word) => [word, word])) })),
+    field("Answered by", select("source", { "": "any", function: "a function", model: "a model" })),
+    has("admin") && [field("Who", searchBox("caller")), checkbox("mine", "Only mine")],
+  ];
   return [
-    heading("Runs", "Every request, and what was done for it."),
-    filters([field("Status", status), has("admin") && checkbox("everyone", "Everyone's")], runs.apply),
+    heading("Runs", has("admin") ? "Everyone's requests, and what was done for each." : "Your requests, and what was done for each."),
+    addressFilters(fields, filter, runs.apply, signal),
     runs.element,
   ];
 }
