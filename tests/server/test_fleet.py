@@ -1,6 +1,9 @@
+import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+from synapse.store.tables.server import schedules
+from tests.fakes.runtimes import client, settled
 from tests.fakes.servers import Worker, eventually
 
 
@@ -46,11 +49,16 @@ def test_one_of_twenty_decisions_wins_and_each_tick_reports_once(either_database
     servers[1].ended(waiting["run_id"])
     assert ledger.lines == ["pay a"] * (won["status"] == "approved")
 
-    added = (
-        servers[0].http.post("/api/schedules", json={"cron": "* * * * * *", "request": "book tick"}).json()
-    )
-    eventually(lambda: len(webhook.bodies) >= 3)
-    servers[1].http.patch(f"/api/schedules/{added['id']}", json={"paused": True})
-    ticks = [run for run in servers[0].http.get("/api/runs").json() if run["request"] == "book tick"]
+    servers[0].http.post("/api/schedules", json={"cron": "@yearly", "request": "look tick"})
+
+    async def make_due():
+        async with client() as runtime:
+            await settled(runtime)
+            await runtime.synapse.db.execute(schedules.update().values(next_at=1))
+
+    for count in (1, 2, 3):
+        asyncio.run(make_due())
+        eventually(lambda count=count: len(webhook.bodies) >= count)
+    ticks = [run for run in servers[0].http.get("/api/runs").json() if run["request"] == "look tick"][:-1]
     eventually(lambda: len(webhook.bodies) >= len(ticks))
     assert sorted(body["result"]["run_id"] for body in webhook.bodies) == sorted(run["id"] for run in ticks)

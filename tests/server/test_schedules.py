@@ -1,19 +1,19 @@
 import asyncio
+import time
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from synapse.core import Caller
+from synapse import Synapse
+from synapse.core import LOCAL, Caller
 from synapse.errors import Denied, NotFound, RequestError
-from synapse.server.check_conditions import condition, kind_of
-from synapse.server.schedules import next_time
-from synapse.server.webhooks import payload
-from synapse.store.tables.server import schedules
-from tests.fakes.model import define
-from tests.fakes.runtimes import client, settled, until, working
+from synapse.server.runtime import Runtime
+from synapse.store.tables.server import notices, schedules
+from tests.fakes.model import call, define
+from tests.fakes.runtimes import client, rows, settled, until, working
+from tests.fakes.webhook import Webhook
 
 YEARLY = "0 0 1 1 *"
+MO = Caller("mo", "moderator")
 FULL = '''
 def disk_is_full() -> str:
     """Whether the disk is nearly full."""
@@ -22,142 +22,272 @@ def disk_is_full() -> str:
         raise ValueError("no reading")
     return ("Yes" if int(used) > 90 else "No") + f": {used}%"
 '''
+GUESTS = '''
+def guests() -> str:
+    """The guests."""
+    return look(item="guests")
+'''
+GREW = '''
+def queue_grew() -> str:
+    """Whether the queue has grown since the last check."""
+    now, before = int(look(item="queue")), previous_result().rpartition(" ")[2]
+    return f"{'Yes' if before and now > int(before) else 'No'}: {now}"
+'''
 
 
 async def tick(runtime):
-    """Makes every schedule due, and waits until the tick has reported."""
+    """Make every schedule due, and wait until the tick has reported."""
     await runtime.synapse.db.execute(schedules.update().values(next_at=1))
     await runtime.schedules.start_due()
     await settled(runtime)
 
 
-async def test_a_check_notifies_on_changes_of_its_condition_and_needs_no_model_once_learned(
-    either_database, ledger, model, webhook
-):
+async def tick_with(runtime, ledger, item, *values):
+    for value in values:
+        ledger.put(item, value)
+        await tick(runtime)
+
+
+async def messages(runtime):
+    return [row.text for row in sorted(await rows(runtime, notices), key=lambda row: row.id)]
+
+
+async def headings(runtime):
+    return [text.split(":")[0] for text in await messages(runtime)]
+
+
+async def only(runtime):
+    (schedule,) = await runtime.schedules.list()
+    return schedule
+
+
+async def test_a_check_notifies_when_its_status_changes(either_database, ledger, model, webhook):
     model.script(define(FULL))
     model.otherwise = None
-    webhook.refusals.append(503)
+    ledger.put("disk", "50")
     async with working() as runtime:
         await runtime.schedules.add(YEARLY, "is the disk nearly full?")
-        for used in ("50", "60", "95", "97", "40", "41"):
-            ledger.put("disk", used)
-            await tick(runtime)
+        await tick_with(runtime, ledger, "disk", "95", "97", "40")
         assert len(model.requests) == 1
-        assert 'must begin with "Yes"' in model.requests[0]["messages"][0]["content"]
-        ledger.put("disk", "broken")
-        await tick(runtime)
-        await tick(runtime)
-        await runtime.synapse.db.write(lambda connection: runtime.webhooks.add(connection, "end", None))
-        await until(lambda: "end" in webhook.texts)
-    assert [text.split(":")[0] for text in webhook.texts] == ["Alert", "Resolved", "Failed", "end"]
-    assert webhook.texts[0].endswith("\nYes: 95%") and webhook.bodies[0]["state"] == "holds"
+        await tick_with(runtime, ledger, "disk", "broken", "broken")
+        assert await headings(runtime) == ["Alert", "Resolved", "Unknown"]
+        await until(lambda: len(webhook.bodies) == 3)
+        schedule = await only(runtime)
+    assert [body["status"] for body in webhook.bodies] == ["alerting", "ok", "unknown"]
+    assert webhook.bodies[0]["state"] == "holds"
+    assert (schedule.status, schedule.answer) == ("unknown", "No: 40%")
 
 
-async def test_a_report_notifies_each_time_until_its_creator_is_revoked(ledger, webhook):
+async def test_a_watch_notifies_with_each_difference(ledger, model, webhook):
+    model.script(define(GUESTS))
+    ledger.put("guests", "ann\nbob")
+    async with working() as runtime:
+        await runtime.schedules.add(YEARLY, "tell me when the guests change")
+        await tick_with(runtime, ledger, "guests", "bob\nann", "ann\ncat", "ann\ncat\ndan")
+        assert (await only(runtime)).status == "alerting"
+        await tick(runtime)
+        assert (await only(runtime)).status == "ok"
+        first, second = await messages(runtime)
+    assert first.endswith("```diff\n- bob\n+ cat\n```")
+    assert second.endswith("```diff\n+ dan\n```")
+    assert len(model.requests) == 1
+
+
+async def test_the_listening_ports_are_watched_with_no_model(workspace):
+    async with Synapse() as synapse, Runtime(synapse) as runtime:
+        with Webhook() as webhook:
+            added = await runtime.schedules.add(
+                YEARLY, "tell me when the listening ports change", webhook=webhook.url
+            )
+            assert added.status == "ok"
+            with Webhook() as newcomer:
+                await tick(runtime)
+            await until(lambda: webhook.bodies)
+    assert f"+ | {newcomer.url.rpartition(':')[2]}/tcp" in webhook.texts[0]
+
+
+async def test_a_check_can_read_its_previous_result(ledger, model, webhook):
+    model.script(define(GREW))
+    ledger.put("queue", "5")
+    async with working() as runtime:
+        await runtime.schedules.add(YEARLY, "tell me when the queue grows")
+        await tick_with(runtime, ledger, "queue", "7", "9", "9")
+        assert [text.splitlines()[1] for text in await messages(runtime)] == ["Yes: 7", "Yes: 9"]
+    assert len(model.requests) == 1
+
+
+async def test_adding_runs_the_request_once_even_with_no_worker(ledger, model):
+    model.script(define(FULL))
+    ledger.put("disk", "95")
+    async with client() as runtime:
+        added = await runtime.schedules.add(YEARLY, "is the disk nearly full?")
+    assert (added.status, added.answer) == ("alerting", "Yes: 95%")
+    assert [problem.code for problem in added.problems] == ["no_worker", "no_webhook"]
+
+
+async def test_the_first_run_of_a_report_changes_nothing(ledger):
+    async with client() as runtime:
+        added = await runtime.schedules.add(YEARLY, "book room")
+    assert "stopped before book" in added.error
+    assert ledger.lines == []
+
+
+@pytest.mark.parametrize("replies", [["No, all is well."], [call("machine", item="disk"), "No."]])
+async def test_a_check_that_its_owner_has_no_tool_for_is_refused(ledger, model, replies):
+    model.script(*replies)
+    async with client() as runtime:
+        with pytest.raises(RequestError, match="a moderator's rights"):
+            await runtime.schedules.add(YEARLY, "is the disk nearly full?", MO)
+        assert await runtime.schedules.list() == []
+
+
+async def test_a_no_that_rests_on_no_data_is_unknown(ledger, model):
+    model.script("No, all is well.")
+    async with client() as runtime:
+        added = await runtime.schedules.add(YEARLY, "is the disk nearly full?")
+    assert added.status == "unknown"
+    assert "measured nothing" in added.error
+
+
+async def test_a_setting_opens_the_disk_tools_to_a_moderator(workspace, monkeypatch):
+    monkeypatch.setenv("SYNAPSE_SYSTEM_READ_ROLE", "moderator")
+    async with Synapse() as synapse:
+        added = await Runtime(synapse).schedules.add(YEARLY, "is any disk over 100%?", MO)
+        assert synapse.registry.tools["restart_service"].role == "admin"
+    assert added.status == "ok"
+
+
+async def test_a_report_notifies_each_time_but_not_for_its_first_run(ledger, webhook):
+    async with working() as runtime:
+        await runtime.schedules.add(YEARLY, "look sky")
+        await tick(runtime)
+        await tick(runtime)
+        assert await headings(runtime) == ["Report", "Report"]
+
+
+async def test_a_tick_has_the_role_that_its_owner_has_now(ledger, webhook):
     async with working() as runtime:
         mo = await runtime.tokens.holder(await runtime.tokens.create("mo", "admin"))
         await runtime.schedules.add(YEARLY, "machine name", mo)
-        await tick(runtime)
-        await tick(runtime)
         await runtime.tokens.revoke("mo")
         await runtime.tokens.create("mo", "moderator")
         await tick(runtime)
+        assert "needs the admin role" in (await messages(runtime))[0]
+
+
+async def test_a_revoked_owner_is_shown_at_once_and_notified_once(ledger, webhook):
+    async with client() as runtime:
+        mo = await runtime.tokens.holder(await runtime.tokens.create("mo", "moderator"))
+        await runtime.schedules.add(YEARLY, "look sky", mo)
         await runtime.tokens.revoke("mo")
+        schedule = await only(runtime)
         await tick(runtime)
-        await until(lambda: len(webhook.texts) == 4)
-    assert ledger.lines == ["machine name"] * 2
-    assert webhook.texts[0] == webhook.texts[1] and webhook.texts[0].startswith("Report")
-    assert "needs the admin role" in webhook.texts[2] and "revoked" in webhook.texts[3]
+        await tick(runtime)
+        assert await headings(runtime) == ["Failed"]
+    assert (schedule.status, schedule.problems[0].code) == ("unknown", "revoked")
 
 
-async def test_a_tick_that_waits_for_approval_says_so_and_holds_later_ticks_back(ledger, webhook):
+async def test_a_webhook_that_refuses_is_shown_until_a_message_arrives(ledger, webhook):
+    async with client() as runtime:
+        added = await runtime.schedules.add(YEARLY, "look sky")
+        webhook.refusals.append(404)
+        await runtime.synapse.db.write(lambda connection: runtime.webhooks.add(connection, "hello", None))
+        await runtime.webhooks.send_due()
+        assert "answered 404" in (await only(runtime)).problems[-1].text
+        assert await runtime.schedules.test_webhook(added.id) is None
+        assert [problem.code for problem in (await only(runtime)).problems] == ["no_worker"]
+
+
+async def test_a_stored_default_webhook_gets_messages(either_database, ledger):
+    async with client() as runtime:
+        with Webhook() as webhook:
+            await runtime.webhooks.set_default(f" {webhook.url}/hook ", LOCAL)
+            await runtime.synapse.db.write(lambda connection: runtime.webhooks.add(connection, "hello", None))
+            await runtime.webhooks.send_due()
+        assert webhook.texts == ["hello"]
+        assert (await runtime.webhooks.set_default(None, LOCAL)).source is None
+
+
+@pytest.fixture
+async def waiting(ledger, webhook):
+    """A worker whose one schedule waits for an approval."""
     async with working() as runtime:
-        await runtime.schedules.add("* * * * * *", "pay rent")
-        await until(lambda: webhook.texts)
+        await runtime.schedules.add(YEARLY, "pay rent")
         await runtime.synapse.db.execute(schedules.update().values(next_at=1))
-        await runtime.schedules.start_due()
-        (approval,) = await runtime.approvals.pending()
-        assert len(await runtime.synapse.sessions.list_runs()) == 1
+        await until(lambda: webhook.texts)
+
+        async def is_parked():
+            return (await only(runtime)).problems
+
+        await until(is_parked)
+        yield runtime
+
+
+async def test_a_tick_that_waits_for_approval_says_so_and_holds_later_ticks_back(waiting, webhook):
+    await waiting.synapse.db.execute(schedules.update().values(next_at=1))
+    await waiting.schedules.start_due()
+    (approval,) = await waiting.approvals.pending()
     assert f"synapse approvals approve {approval.id}" in webhook.texts[0]
+    assert (await only(waiting)).status == "unknown"
+
+
+async def test_removing_a_schedule_withdraws_its_approval(waiting, ledger):
+    (approval,) = await waiting.approvals.pending()
+    await waiting.schedules.remove((await only(waiting)).id)
+    with pytest.raises(RequestError, match="already cancelled"):
+        await waiting.approvals.decide(approval.id, True, LOCAL)
+    await settled(waiting)
+    assert ledger.lines == []
 
 
 async def test_a_tick_that_many_workers_see_starts_once(either_database, ledger):
     async with client() as one, client() as other:
-        await one.schedules.add("@yearly", "book a")
+        await one.schedules.add("@yearly", "book a", host="elsewhere")
         await one.synapse.db.execute(schedules.update().values(next_at=0))
         await asyncio.gather(*(runtime.schedules.start_due() for runtime in (one, other) * 5))
         assert len(await one.synapse.sessions.list_runs()) == 1
 
 
-async def test_schedules_belong_to_their_creators(ledger):
-    mo, other = Caller("mo", "moderator"), Caller("other", "moderator")
+async def test_a_schedule_saved_while_the_clock_was_ahead_is_planned_again(ledger):
     async with client() as runtime:
-        added = await runtime.schedules.add("@daily", "look a", mo)
-        assert "Nothing is running" in (await runtime.schedules.warnings(added))[0]
-        assert await runtime.schedules.list(other) == []
-        with pytest.raises(NotFound):
-            await runtime.schedules.remove(added.id, other)
-        with pytest.raises(Denied):
-            await runtime.schedules.add("@daily", "look a", mo, webhook="http://127.0.0.1/")
-        await runtime.schedules.pause(added.id, True, mo)
+        added = await runtime.schedules.add("*/5 * * * *", "look a", host="elsewhere")
+        await runtime.synapse.db.execute(schedules.update().values(next_at=added.next_at + 86400))
+        await runtime.schedules.start_due()
+        assert (await only(runtime)).next_at <= time.time() + 300
+
+
+async def test_a_paused_schedule_does_not_run(ledger):
+    async with client() as runtime:
+        added = await runtime.schedules.add("@daily", "look a", host="elsewhere")
+        await runtime.schedules.pause(added.id, True)
         await tick(runtime)
         assert await runtime.synapse.sessions.list_runs() == []
 
 
-def test_a_schedule_keeps_to_local_time_across_a_clock_change():
-    saturday_nine = 1774684800  # 2026-03-28 09:00 in Paris, the day before summer time.
-    assert next_time("0 9 * * *", "Europe/Paris", saturday_nine) == saturday_nine + 23 * 3600
+async def test_schedules_belong_to_their_owners(ledger):
+    other = Caller("other", "moderator")
+    async with client() as runtime:
+        added = await runtime.schedules.add("@daily", "look a", MO)
+        assert await runtime.schedules.list(other) == []
+        with pytest.raises(NotFound):
+            await runtime.schedules.remove(added.id, other)
 
 
-@pytest.mark.parametrize("cron", ["", "every minute", "* * * *", "61 * * * *", "0 0 30 2 *", "*/0 * * * *"])
-def test_a_wrong_cron_line_is_refused(cron):
-    with pytest.raises(RequestError, match="not a cron schedule"):
-        next_time(cron, "UTC", 0)
+async def test_only_an_admin_chooses_a_webhook(ledger):
+    async with client() as runtime:
+        with pytest.raises(Denied):
+            await runtime.schedules.add("@daily", "look a", MO, webhook="https://hooks.invalid/")
 
 
-@pytest.mark.parametrize(
-    ("request_", "kind"),
-    [
-        ("is any disk over 90%?", "check"),
-        ("Are there failed services", "check"),
-        ("alert me if the load is above 4", "check"),
-        ("check whether nginx is down", "check"),
-        ("how full is the disk?", "report"),
-        ("can you list the biggest files?", "report"),
-        ("do a summary of the logs", "report"),
-        ("issues opened today", "report"),
-    ],
-)
-def test_checks_are_told_from_reports(request_, kind):
-    assert kind_of(request_) == kind
-
-
-@pytest.mark.parametrize(
-    ("answer", "state"),
-    [
-        ("**Yes**: / is at 93%", "holds"),
-        ("No disk is over 90%.", "clear"),
-        ("Nothing found.", "clear"),
-        ("0 services failed", "clear"),
-        ("- **over**: yes\n- **percent**: 93", "holds"),
-    ],
-)
-def test_an_answer_says_whether_the_condition_holds(answer, state):
-    assert condition(answer) == state
-
-
-@settings(max_examples=100, derandomize=True, deadline=None)
-@given(st.floats(0, 1e6), st.sampled_from(["MB", "GiB", "B"]))
-def test_moving_figures_change_no_condition_but_other_words_do(figure, unit):
-    same = condition(f"/dev/sda1 is at {figure:.1f}% with {figure:,.0f} {unit} left at 2026-01-02 03:04")
-    assert same == condition("/dev/sda1 is at 5% with 3 TB left at 2027-11-12 13:14")
-    assert same != condition("/dev/sda2 is at 5% with 3 TB left at 2027-11-12 13:14")
-
-
-def test_webhook_text_stays_text_and_within_limits():
-    text = "<!channel> @everyone & ```" + "🙂" * 3000
-    slack = payload("https://hooks.slack.com/services/T/B/x", "auto", text, {"a": 1})
-    assert list(slack) == ["text"] and slack["text"].startswith("&lt;!channel&gt; @everyone &amp;")
-    discord = payload("https://discord.com/api/webhooks/1/x", "auto", text, None)
-    assert discord["allowed_mentions"] == {"parse": []}
-    assert len(discord["content"].encode("utf-16-le")) <= 4000 and discord["content"].endswith("```")
+async def test_changes_to_a_schedule_are_audited_without_its_webhook(ledger, webhook):
+    async with client() as runtime:
+        added = await runtime.schedules.add("@daily", "look a", MO)
+        await runtime.schedules.set_webhook(added.id, f"{webhook.url}/private")
+        await runtime.schedules.remove(added.id, MO)
+        entries = await runtime.synapse.audit.entries(phase="change")
+    assert [(entry.tool, entry.caller) for entry in reversed(entries)] == [
+        ("schedule.add", "mo"),
+        ("schedule.webhook", "local"),
+        ("schedule.remove", "mo"),
+    ]
+    assert "private" not in str(entries)

@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from synapse import Synapse
-from synapse.server.webhooks import WebhookOutbox
+from synapse.server.webhooks import WebhookOutbox, payload
 from synapse.store.tables.server import notices
 from tests.fakes.sites import Reply, Site
 
@@ -35,3 +35,12 @@ async def test_a_rate_limit_is_waited_out(workspace, asked, seconds):
     with Site({HOOK: Reply({}, 429, {"Retry-After": asked})}) as site:
         before = time.time()
         assert before + seconds <= await send(site.url + HOOK) <= time.time() + seconds
+
+
+def test_webhook_text_stays_text_and_within_limits():
+    text = "<!channel> @everyone & ```" + "🙂" * 3000
+    slack = payload("https://hooks.slack.com/services/T/B/x", "auto", text, {"a": 1})
+    assert list(slack) == ["text"] and slack["text"].startswith("&lt;!channel&gt; @everyone &amp;")
+    discord = payload("https://discord.com/api/webhooks/1/x", "auto", text, None)
+    assert discord["allowed_mentions"] == {"parse": []}
+    assert len(discord["content"].encode("utf-16-le")) <= 4000 and discord["content"].endswith("```")

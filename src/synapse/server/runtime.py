@@ -19,6 +19,7 @@ from synapse.runs.sessions import RunSummary, has_ended
 from synapse.server import retention
 from synapse.server.approvals import Approvals
 from synapse.server.auth import Tokens
+from synapse.server.board import Board
 from synapse.server.heartbeats import WorkerRegistry
 from synapse.server.jobs import Conflict, Job, JobKind, Jobs
 from synapse.server.queue import SHARED_QUEUE, WorkQueue, host_queue
@@ -58,12 +59,14 @@ class Runtime:
         self.worker = Worker(self)
         self.streams = EventStream(synapse, self.worker.attempts)
         self.schedules = Schedules(self)
+        self.board = Board(self)
         self.worker.repeat(1, self.approvals.expire)
         self.worker.repeat(10, self.approvals.cancel_revoked)
         self.worker.repeat(1, self.webhooks.send_due)
         self.worker.every("retention", 3600, self._prune)
         if queue is None:
             self.worker.repeat(0.5, self.schedules.start_due)
+            self.worker.repeat(1, self.board.refresh_due)
 
     async def __aenter__(self) -> Self:
         try:
@@ -75,6 +78,7 @@ class Runtime:
 
     async def __aexit__(self, *_: object) -> None:
         await self.worker.stop()
+        await self.board.close()
         self.streams.close()
 
     def observe(self, event: Event) -> None:

@@ -41,6 +41,8 @@ runs = sa.Table(
     sa.Column("created_at", sa.Double, nullable=False, index=True),
     sa.Column("options", sa.JSON(none_as_null=True)),
     sa.Column("marked_wrong", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Index("ix_runs_caller_created_at", "caller", "created_at"),
+    sa.Index("ix_runs_status_created_at", "status", "created_at"),
 )
 
 messages = sa.Table(
@@ -63,7 +65,7 @@ events = sa.Table(
     sa.Column("body", sa.JSON, nullable=False),
 )
 
-#: Append-only. `phase` is intent, outcome, refusal or decision; the unique key stops a second try at a write.
+#: Append-only. `phase` is intent, outcome, refusal, decision or change; the unique key stops a second try at a write.
 audit = sa.Table(
     "audit",
     metadata,

@@ -85,6 +85,13 @@ schedules = sa.Table(
     sa.Column("last_run_id", sa.Text),
     sa.Column("state", sa.Text),
     sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("pinned", sa.JSON),
+    sa.Column("answer", SafeText),
+    sa.Column("error", SafeText),
+    sa.Column("difference", SafeText),
+    sa.Column("answered_at", sa.Double),
+    sa.Column("checked_at", sa.Double),
+    sa.Column("changed_at", sa.Double),
 )
 
 #: When each periodic job is next due.

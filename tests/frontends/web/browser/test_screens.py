@@ -91,7 +91,7 @@ def test_a_waiting_run_is_approved_traced_and_audited(user, world):
 def test_a_requester_is_offered_only_what_the_role_allows(visit, world, guest):
     user = visit(token=guest)
     expect(user.page.locator(".tabs a")).to_have_text(
-        ["Chat", "Functions", "Runs", "Approvals", "Schedules", "Synths"]
+        ["Chat", "Board", "Functions", "Runs", "Approvals", "Schedules", "Synths"]
     )
     world.model.script(call("pay", item="toll"))
     turn = user.ask("settle the toll", "waiting")

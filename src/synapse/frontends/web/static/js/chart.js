@@ -2,22 +2,21 @@
 import { fill, h, onWidth, svg } from "./dom.js";
 import { number } from "./format.js";
 
-const HEIGHT = 190;
 const EDGE = { top: 10, right: 8, bottom: 24 };
 const CHARACTER = 7;
 const COLOURS = 6;
 
 /** Round values that span `low` to `high`. */
-function ticks(low, high, smallest) {
+function ticks(low, high, smallest, steps) {
   if (low === high) [low, high] = [Math.min(low, 0), Math.max(high, 0) || (low ? 0 : 1)];
-  const rough = Math.max((high - low) / 4, Math.abs(high) / 1000, smallest);
+  const rough = Math.max((high - low) / steps, Math.abs(high) / 1000, smallest);
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 5, 10].find((factor) => unit * factor >= rough);
   const first = Math.floor(low / step);
   return Array.from({ length: Math.max(Math.ceil(high / step) - first, 1) + 1 }, (_, index) => (first + index) * step);
 }
 
-/** Series are thinned one by one, so they need not have points at the same times. */
+/** The value of the point nearest to a time. Series need not have points at the same times. */
 function valueNear(points, at) {
   if (at < points[0][0] || at > points.at(-1)[0]) return null;
   return points.reduce((best, each) => (Math.abs(each[0] - at) < Math.abs(best[0] - at) ? each : best))[1];
@@ -53,14 +52,14 @@ function barMarks(series, x, y, width) {
  * Each of `series` has a `name` and `points`, as `[x, value]`. Bars are stacked. The legend reads out the
  * values under the pointer, or where the arrow keys have moved to.
  */
-export function chart({ title, series, label, format = number, bars = false, whole = false }) {
+export function chart({ title, series, label, format = number, bars = false, whole = false, height = 190 }) {
   const xs = [...new Set(series.flatMap(({ points }) => points.map(([at]) => at)))].sort((a, b) => a - b);
   const lookups = series.map(({ points }) => new Map(points));
   const values = bars
     ? [0, ...xs.map((at) => lookups.reduce((sum, lookup) => sum + lookup.get(at), 0))]
     : lookups.flatMap((lookup) => [...lookup.values()]).filter((value) => value != null);
-  const levels = ticks(Math.min(...values), Math.max(...values), whole ? 1 : 0);
-  const cursor = svg("line.cursor", { y1: EDGE.top, y2: HEIGHT - EDGE.bottom });
+  const levels = ticks(Math.min(...values), Math.max(...values), whole ? 1 : 0, Math.floor(height / 45));
+  const cursor = svg("line.cursor", { y1: EDGE.top, y2: height - EDGE.bottom });
   const legend = h("div.legend");
   const plot = h("div.plot", {
     tabindex: 0,
@@ -69,6 +68,7 @@ export function chart({ title, series, label, format = number, bars = false, who
     "aria-valuemin": 0,
     "aria-valuemax": xs.length - 1,
   });
+  plot.style.height = `${height}px`;
   let x = () => 0;
   let shown;
 
@@ -86,7 +86,7 @@ export function chart({ title, series, label, format = number, bars = false, who
 
   onWidth(plot, (width) => {
     const left = 10 + CHARACTER * Math.max(...levels.map((level) => format(level).length));
-    const [right, floor] = [width - EDGE.right, HEIGHT - EDGE.bottom];
+    const [right, floor] = [width - EDGE.right, height - EDGE.bottom];
     const slot = bars ? (right - left) / xs.length : 0;
     x = (at) => left + slot / 2 + ((at - xs[0]) / (xs.at(-1) - xs[0] || 1)) * (right - left - slot);
     const y = (value) => floor - ((value - levels[0]) / (levels.at(-1) - levels[0])) * (floor - EDGE.top);
@@ -96,12 +96,13 @@ export function chart({ title, series, label, format = number, bars = false, who
     ]);
     const gaps = Math.max(1, Math.min(xs.length - 1, Math.floor(width / 170)));
     const times = Array.from({ length: gaps + 1 }, (_, index) => {
-      const at = xs[Math.round((index * (xs.length - 1)) / gaps)];
+      const share = index / gaps;
+      const at = bars ? xs[Math.round(share * (xs.length - 1))] : xs[0] + share * (xs.at(-1) - xs[0]);
       const anchor = index === 0 ? "start" : index === gaps ? "end" : "middle";
-      return svg("text", { x: x(at), y: HEIGHT - 5, "text-anchor": anchor }, label(at));
+      return svg("text", { x: x(at), y: height - 5, "text-anchor": anchor }, label(at));
     });
     const marks = bars ? barMarks(series, x, y, slot * 0.7) : lineMarks(series, x, y, floor);
-    fill(plot, svg("svg", { width, height: HEIGHT, "aria-hidden": "true" }, grid, times, marks, cursor));
+    fill(plot, svg("svg", { width, height, "aria-hidden": "true" }, grid, times, marks, cursor));
     point(shown);
   });
   plot.addEventListener("pointermove", ({ clientX }) => {

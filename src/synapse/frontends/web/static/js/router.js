@@ -7,6 +7,7 @@ import { has } from "./viewer.js";
 /** Each screen, with the least role that is offered it. */
 const SCREENS = {
   chat: "requester",
+  board: "requester",
   functions: "requester",
   runs: "requester",
   alerts: "admin",
