@@ -1,5 +1,9 @@
+import asyncio
 import subprocess
 import sys
+import threading
+
+from synapse.core.threads import in_thread
 
 PROGRAM = """
 import asyncio, atexit, hashlib, threading, time
@@ -30,3 +34,13 @@ def test_abandoned_work_ends_before_the_interpreter_does():
 
 def test_work_that_hangs_does_not_block_the_exit():
     assert threads_at_exit("time.sleep, 600") == 2
+
+
+async def test_a_spare_thread_is_reused_and_a_busy_one_is_not():
+    release = threading.Event()
+    busy = asyncio.create_task(in_thread(lambda: release.wait() and threading.get_ident()))
+    await asyncio.sleep(0)
+    used = {await in_thread(threading.current_thread) for _ in range(50)}
+    release.set()
+    assert await busy not in {thread.ident for thread in used}
+    assert len(used) < 50

@@ -6,9 +6,12 @@ import asyncio
 import atexit
 import contextlib
 import contextvars
+import os
+import queue
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -18,11 +21,18 @@ _MAX_EXIT_SECONDS = 60
 #: At exit, threads that use no CPU for this long are taken to be waiting on something that may never come.
 _IDLE_SECONDS = 0.3
 
+#: A thread that has had no work for this long ends.
+_SPARE_SECONDS = 10
+
 _running: set[threading.Thread] = set()
+#: The inboxes of threads that wait for work. Starting a thread costs more than most tools do.
+_spare: list[queue.SimpleQueue[Callable[[], object]]] = []
+_exiting = threading.Event()
+os.register_at_fork(after_in_child=_spare.clear)
 
 
 async def in_thread(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    """Run `work` on a daemon thread of its own, so that work that hangs starves no other and blocks no exit."""
+    """Run `work` on a free daemon thread, so that work that hangs starves no other and blocks no exit."""
     loop = asyncio.get_running_loop()
     future: asyncio.Future[T] = loop.create_future()
 
@@ -41,8 +51,33 @@ async def in_thread(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) 
         with contextlib.suppress(RuntimeError):  # The loop closed while the work ran.
             loop.call_soon_threadsafe(settle, *ending)
 
-    start_thread(run)
+    job = partial(contextvars.copy_context().run, run)
+    try:
+        inbox = _spare.pop()
+    except IndexError:
+        inbox = queue.SimpleQueue()
+        threading.Thread(target=_work_through, args=(inbox,), daemon=True).start()
+    inbox.put(job)
     return await future
+
+
+def _work_through(inbox: queue.SimpleQueue[Callable[[], object]]) -> None:
+    thread = threading.current_thread()
+    while not _exiting.is_set():
+        try:
+            job = inbox.get(timeout=_SPARE_SECONDS)
+        except queue.Empty:
+            with contextlib.suppress(ValueError):  # The inbox was just taken, so work is on its way.
+                _spare.remove(inbox)
+                return
+            continue
+        _running.add(thread)
+        try:
+            job()
+        finally:
+            _running.discard(thread)
+        del job
+        _spare.append(inbox)
 
 
 def start_thread(work: Callable[[], object]) -> threading.Thread:
@@ -67,6 +102,7 @@ def _stop_threads() -> None:
     A thread that returns from native code, such as ONNX Runtime's, into a finalising interpreter aborts the
     process. `SystemExit` ends a thread at its next Python instruction, which is after that native call.
     """
+    _exiting.set()
     if not (threads := [thread for thread in tuple(_running) if thread.is_alive()]):
         return
     import ctypes
