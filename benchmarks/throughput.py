@@ -4,6 +4,8 @@ import argparse
 import contextlib
 import shutil
 
+import psutil
+
 from benchmarks.load import ask_all, background, cpu_seconds, machine, novel, slow_model, store
 from tests.fakes.servers import Server, Worker
 
@@ -42,14 +44,14 @@ def repeats(count):
         ask_all(url, [REPEAT] * 100, CONNECTIONS)
         bare, bare_cpu = rate(url, [pid], [REPEAT] * count * 5, CONNECTIONS)
     print(f"bare FastAPI: {bare:,.0f} a second, {bare_cpu:.2f} ms of CPU each")
-    for database in ("sqlite", "postgres"):
-        with store(database) as env, Server(env=env) as server:
-            ask_all(server.url, [REPEAT] * 100, CONNECTIONS)
-            ours, cpu = rate(
-                server.url, [server.process.pid], [REPEAT] * count, CONNECTIONS, source="function"
-            )
+    for database, processes in (("sqlite", 1), ("sqlite", 2), ("postgres", 1)):
+        with store(database) as env, Server("--workers", str(processes), env=env) as server:
+            ask_all(server.url, [REPEAT] * 300, CONNECTIONS)
+            pids = [server.process.pid, *(p.pid for p in psutil.Process(server.process.pid).children())]
+            ours, cpu = rate(server.url, pids, [REPEAT] * count, CONNECTIONS, source="function")
         print(
-            f"repeats on {database}: {ours:,.0f} a second, {ours / bare:.3f} of bare; {cpu:.2f} ms of CPU each"
+            f"repeats on {database}, {processes} process(es): {ours:,.0f} a second, "
+            f"{ours / bare:.3f} of bare; {cpu:.2f} ms of CPU each"
         )
 
 

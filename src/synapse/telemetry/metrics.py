@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
 
 from synapse.core import Event, Result
 from synapse.core.events import ModelReplied, ToolFinished
@@ -24,14 +26,19 @@ class ServerMetrics:
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._registry = registry = CollectorRegistry()
-        ProcessCollector(registry=registry)
+        registry = CollectorRegistry()
+        self._shown = registry
+        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:  # One of several processes behind one port.
+            self._shown = CollectorRegistry()
+            MultiProcessCollector(self._shown)  # type: ignore[no-untyped-call]
+        else:
+            ProcessCollector(registry=registry)
 
         def counter(name: str, doc: str, *labels: str) -> Counter:
             return Counter(f"synapse_{name}", doc, labels, registry=registry)
 
         def gauge(name: str, doc: str, *labels: str) -> Gauge:
-            return Gauge(f"synapse_{name}", doc, labels, registry=registry)
+            return Gauge(f"synapse_{name}", doc, labels, registry=registry, multiprocess_mode="mostrecent")
 
         self._runs = counter("runs", "Runs that ended or began to wait.", "status", "source")
         self._seconds = Histogram(
@@ -75,7 +82,7 @@ class ServerMetrics:
             self._up.set(1)
         except StoreError:
             self._up.set(0)
-        return generate_latest(self._registry)
+        return generate_latest(self._shown)
 
     def _read(self, connection: sa.Connection) -> None:
         count = sa.select(sa.func.count())

@@ -15,7 +15,7 @@ import uvicorn
 
 from synapse.app import Synapse
 from synapse.apps.runtime import create_runtime
-from synapse.errors import ConfigError, SynapseError
+from synapse.errors import SynapseError
 from synapse.frontends.web.api import create_app
 from synapse.server.runtime import Runtime
 from synapse.telemetry.logs import start_logging
@@ -33,15 +33,17 @@ class _Server(uvicorn.Server):
 
 
 async def serve(
-    synapse: Synapse, host: str, port: int | None, *, api: bool = True, work: bool = True
+    synapse: Synapse, host: str, listener: socket.socket | None, *, api: bool = True, work: bool = True
 ) -> None:
-    """Without `api`, a port has only health and metrics. The first signal stops gently, and the second at once."""
+    """Serve until a signal: the first stops gently, and the second at once.
+
+    Without `api`, the listener serves only health and metrics.
+    """
     start_logging(synapse)
     _raise_file_limit()
     gc.set_threshold(50_000)  # By default, the objects of hundreds of live runs are scanned over and over.
     stopping = _on_signal()
     async with contextlib.AsyncExitStack() as stack:
-        listener = None if port is None else stack.enter_context(_listen(host, port))
         runtime = create_runtime(await stack.enter_async_context(synapse))
         stack.enter_context(exporting_spans(runtime))
         await _warm_up(synapse)
@@ -94,19 +96,6 @@ def _raise_file_limit() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < 10_000:
         resource.setrlimit(resource.RLIMIT_NOFILE, (10_000 if hard < 0 else min(hard, 10_000), hard))
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        cause = (error.strerror or str(error)).partition(" (while")[0]
-        raise ConfigError(
-            f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host."
-        ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _url(host: str, port: int) -> str:

@@ -31,8 +31,10 @@ _REFERENCE = r"\[secret:[0-9a-f]{6}\]"
 
 
 def child_environment() -> dict[str, str]:
-    """Return this process's environment without its secrets."""
-    return {name: value for name, value in os.environ.items() if not values.is_secret(name, value)}
+    """Return this process's environment without its secrets, or the folder that its metrics are kept in."""
+    kept = {name: value for name, value in os.environ.items() if not values.is_secret(name, value)}
+    kept.pop("PROMETHEUS_MULTIPROC_DIR", None)
+    return kept
 
 
 class _Search(NamedTuple):
