@@ -20,6 +20,8 @@ BENCHMARKS = {
     "throughput": [],
     "approvals": [],
     "chaos": [],
+    "soak": [],
+    "upgrade": [],
     "api_fuzzing": [],
     "retrieval": ["{}/runbooks"],
     "ingest": ["{}/runbooks"],

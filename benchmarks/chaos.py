@@ -1,4 +1,4 @@
-"""200 runs with a write each, and 20 kills at random: of 3 workers on Postgres, and of one process on SQLite."""
+"""Runs with a write each, under kills at random: of 3 workers on Postgres, and of one process on SQLite."""
 
 import argparse
 import sys
@@ -6,6 +6,7 @@ import time
 
 import sqlalchemy as sa
 
+from benchmarks.forking import ForkedServer, ForkedWorker
 from benchmarks.load import machine, store
 from tests.fakes.chaos import kill_at_random
 from tests.fakes.ledger import Ledger, obey
@@ -27,7 +28,15 @@ def measure(database, runs, kills, seed):
     started, workers = time.monotonic(), 3 * (database == "postgres")
     with store(database) as env, ScriptedModel(otherwise=obey, delay=0.1) as model:
         env |= {**model.env, "SYNAPSE_EMBEDDER": "none"}
-        after = kill_at_random(Ledger("ledger"), runs=runs, kills=kills, workers=workers, seed=seed, env=env)
+        after = kill_at_random(
+            Ledger("ledger"),
+            runs=runs,
+            kills=kills,
+            workers=workers,
+            seed=seed,
+            env=env,
+            kinds=(ForkedServer, ForkedWorker),
+        )
         taken_over = interrupted(env)
     print(
         f"{database}: {len(after.lost)} of {runs} runs lost, {len(after.twice)} writes made twice (bar 0 and 0). "

@@ -21,13 +21,14 @@ class Aftermath:
     kills_under_load: int
 
 
-def kill_at_random(ledger, *, runs, kills, workers, seed, env=None):
+def kill_at_random(ledger, *, runs, kills, workers, seed, env=None, kinds=(Server, Worker)):
     """With no `workers`, the one server is the victim. Of several workers, one stays dead."""
+    server_kind, worker_kind = kinds
     draws = random.Random(seed)
     env = {**ledger.env, "SYNAPSE_CONCURRENCY": "4", "LEDGER_SECONDS": "0.05", **(env or {})}
     with contextlib.ExitStack() as stack:
-        server = stack.enter_context(Server(*ledger.arguments, *["--api-only"] * bool(workers), env=env))
-        victims = [stack.enter_context(Worker(*ledger.arguments, env=env)) for _ in range(workers)] or [
+        server = stack.enter_context(server_kind(*ledger.arguments, *["--api-only"] * bool(workers), env=env))
+        victims = [stack.enter_context(worker_kind(*ledger.arguments, env=env)) for _ in range(workers)] or [
             server
         ]
         for_good = draws.randrange(kills) if workers else None
