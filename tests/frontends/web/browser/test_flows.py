@@ -25,7 +25,9 @@ def edit_of(world, name):
 
 
 def function_named(name):
-    return f'def {name}(item: str) -> str:\n    """What an item is like."""\n    return f"It {{look(item=item)}}"\n'
+    """Each name gets its own code, since equal code is stored as one function."""
+    check = f'if item == "{name}":\n        raise NotSure("no such item")'
+    return f'def {name}(item: str) -> str:\n    """Describe an item."""\n    {check}\n    return f"It {{look(item=item)}}"\n'
 
 
 def test_a_question_is_answered_with_an_option_or_in_words(user, world):
