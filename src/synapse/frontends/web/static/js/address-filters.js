@@ -1,6 +1,6 @@
 // A form of filters whose values live in the address, so that a link, a reload and Back all keep them.
 import { h } from "./dom.js";
-import { complain } from "./notices.js";
+import { complain } from "./toasts.js";
 
 const TYPING_PAUSE_MS = 250;
 

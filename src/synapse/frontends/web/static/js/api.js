@@ -1,5 +1,5 @@
 // Talks to the server. Addresses are relative, so the page also works under a proxy's prefix.
-import { forPage } from "./errors.js";
+import { forPage } from "./error-messages.js";
 
 /** `status` is 0 if no reply came. */
 export class ApiError extends Error {

@@ -1,7 +1,7 @@
 // A form that runs a stored function with the arguments typed into it.
 import { get, path } from "./api.js";
+import { button, field, form, select } from "./components.js";
 import { h } from "./dom.js";
-import { button, field, form, select } from "./parts.js";
 
 const asText = (value) => (value == null ? "" : typeof value === "string" ? value : JSON.stringify(value));
 

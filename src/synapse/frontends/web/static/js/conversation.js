@@ -1,12 +1,12 @@
 // A session's turns: those in the store, those asked here, and those asked in another tab.
 import { events, get } from "./api.js";
 import { callForm } from "./call-form.js";
+import { button } from "./components.js";
 import { h } from "./dom.js";
-import { cancel, follow, isOpen } from "./following.js";
 import { argumentList } from "./format.js";
-import { announce, toast } from "./notices.js";
-import { button } from "./parts.js";
-import { notifyTabs } from "./tabs.js";
+import { cancel, follow, isOpen } from "./run-stream.js";
+import { notifyTabs } from "./tab-sync.js";
+import { announce, toast } from "./toasts.js";
 import { Turn } from "./turn.js";
 
 const PAGE = 30;

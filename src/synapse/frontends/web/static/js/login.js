@@ -1,8 +1,8 @@
 // The login screen.
 import { post } from "./api.js";
+import { field, form } from "./components.js";
 import { h } from "./dom.js";
-import { field, form } from "./parts.js";
-import { own, remember } from "./viewer.js";
+import { own, remember } from "./user.js";
 
 export const wordmark = () => h("img.wordmark", { src: "static/wordmark.svg", alt: "Synapse" });
 

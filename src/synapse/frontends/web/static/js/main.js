@@ -1,15 +1,15 @@
 // Starts the terminal.
-import "./switches.js";
+import "./preferences.js";
 import { get } from "./api.js";
 import { fill, h } from "./dom.js";
-import { frame } from "./frame.js";
-import { startIdleVoice } from "./idle.js";
+import { startIdleVoice } from "./idle-voice.js";
+import { frame } from "./layout.js";
 import { loginScreen, takeRefusal } from "./login.js";
-import { toast } from "./notices.js";
-import { startPulse } from "./pulse.js";
+import { startPulse } from "./poll.js";
 import { startRouter } from "./router.js";
-import { acceptDrops } from "./uplink.js";
-import { viewer } from "./viewer.js";
+import { toast } from "./toasts.js";
+import { acceptDrops } from "./upload.js";
+import { viewer } from "./user.js";
 
 const RETRY_MS = 2000;
 

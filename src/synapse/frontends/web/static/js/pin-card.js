@@ -1,14 +1,14 @@
 // One pin on the board: its figure, chart and answer, its age or failure, and its controls.
 import { get, path, post, remove, request } from "./api.js";
+import { button, dangerButton, field, form, link, select, when } from "./components.js";
 import { fill, fold, h, newId } from "./dom.js";
-import { forPage } from "./errors.js";
+import { forPage } from "./error-messages.js";
 import { argumentList, duration } from "./format.js";
-import { markdown } from "./markup.js";
-import { announce, toast } from "./notices.js";
-import { button, dangerButton, field, form, link, select, when } from "./parts.js";
+import { markdown } from "./markdown.js";
 import { pinChart, scaleOf, trend, valueParts } from "./pin-chart.js";
 import { statusBadge } from "./schedule-status.js";
-import { has } from "./viewer.js";
+import { announce, toast } from "./toasts.js";
+import { has } from "./user.js";
 
 const INTERVALS = { 10: "10 s", 60: "minute", 300: "5 min", 900: "15 min", 3600: "hour", 86400: "day" };
 const intervalName = (every) => INTERVALS[every] ?? duration(every * 1000);

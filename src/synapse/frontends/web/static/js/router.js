@@ -1,8 +1,8 @@
 // Shows the screen that the address names: #/runs/ID is `screens/runs.js`, called with the id.
+import { heading } from "./components.js";
 import { fill, h } from "./dom.js";
-import { complain } from "./notices.js";
-import { heading } from "./parts.js";
-import { has } from "./viewer.js";
+import { complain } from "./toasts.js";
+import { has } from "./user.js";
 
 /** Each screen, with the least role that is offered it. */
 const SCREENS = {

@@ -1,12 +1,12 @@
 // The list of sessions, and the bar that renames, deletes and configures the open one.
 import { get, path, remove, request } from "./api.js";
+import { button, dangerButton, field, inlineForm, link, when } from "./components.js";
 import { debounced, fill, h, refill } from "./dom.js";
 import { clip, count } from "./format.js";
 import { LiveList } from "./live-list.js";
-import { complain, toast } from "./notices.js";
-import { button, dangerButton, field, inlineForm, link, when } from "./parts.js";
 import { go } from "./router.js";
-import { notifyTabs } from "./tabs.js";
+import { notifyTabs } from "./tab-sync.js";
+import { complain, toast } from "./toasts.js";
 
 const PAGE = 50;
 const MAX_RELOADED = 1000;

@@ -1,7 +1,7 @@
 // Tables. `columns` maps each title to a function of a row. On a phone each row is a card, led by its first column.
+import { button, empty } from "./components.js";
 import { fill, h } from "./dom.js";
 import { LiveList } from "./live-list.js";
-import { button, empty } from "./parts.js";
 
 const PAGE = 50;
 const MAX_RELOADED = 1000;

@@ -1,12 +1,12 @@
 // One turn of a conversation: the request, its run, and the controls under the answer.
 import { path, post, remove } from "./api.js";
+import { button, link } from "./components.js";
 import { h, refill } from "./dom.js";
-import { cancelButton, isOpen } from "./following.js";
-import { toast } from "./notices.js";
-import { button, link } from "./parts.js";
-import { pinButton } from "./pin.js";
-import { RunView } from "./run.js";
-import { notifyTabs } from "./tabs.js";
+import { pinButton } from "./pin-button.js";
+import { cancelButton, isOpen } from "./run-stream.js";
+import { RunView } from "./run-view.js";
+import { notifyTabs } from "./tab-sync.js";
+import { toast } from "./toasts.js";
 
 export class Turn {
   #verdict = h("span.verdict");

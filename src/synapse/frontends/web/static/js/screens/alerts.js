@@ -1,10 +1,10 @@
 // The investigations of alerts.
 import { get, path } from "../api.js";
+import { badge, facts, heading, link, section, when } from "../components.js";
 import { fill, fold, h } from "../dom.js";
 import { argumentList, clip } from "../format.js";
 import { LiveList } from "../live-list.js";
-import { markdown, valuePanel } from "../markup.js";
-import { badge, facts, heading, link, section, when } from "../parts.js";
+import { markdown, valuePanel } from "../markdown.js";
 import { liveTable } from "../tables.js";
 import { trace } from "./runs.js";
 

@@ -1,11 +1,11 @@
 // The approvals that wait. One that is decided stays on the screen, with its outcome.
 import { get, path } from "../api.js";
-import { approvalCard } from "../approval.js";
+import { approvalCard } from "../approval-card.js";
+import { empty, heading, link } from "../components.js";
 import { h } from "../dom.js";
-import { complain } from "../notices.js";
-import { empty, heading, link } from "../parts.js";
-import { pulse } from "../pulse.js";
-import { has, viewer } from "../viewer.js";
+import { pulse } from "../poll.js";
+import { complain } from "../toasts.js";
+import { has, viewer } from "../user.js";
 
 export async function show(signal) {
   const nothing = empty("Nothing waits for an approval or an answer.");

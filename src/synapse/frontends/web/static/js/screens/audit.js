@@ -1,11 +1,11 @@
 // The audit log, with its filters.
 import { addressFilters, filtersInAddress, searchBox } from "../address-filters.js";
 import { get, path } from "../api.js";
-import { argumentViews } from "../approval.js";
+import { argumentViews } from "../approval-card.js";
+import { badge, checkbox, field, heading, link, select, when } from "../components.js";
 import { fold, h } from "../dom.js";
 import { argumentList, clip } from "../format.js";
-import { valuePanel } from "../markup.js";
-import { badge, checkbox, field, heading, link, select, when } from "../parts.js";
+import { valuePanel } from "../markdown.js";
 import { liveTable } from "../tables.js";
 
 const PHASES = ["intent", "outcome", "refusal", "decision", "change"];

@@ -1,12 +1,12 @@
 // The board: pinned answers that stay up to date with no model call.
 import { get, post } from "../api.js";
+import { button, field, heading, inlineForm } from "../components.js";
 import { fill, h } from "../dom.js";
 import { count } from "../format.js";
 import { LiveList, updateTimes } from "../live-list.js";
-import { announce } from "../notices.js";
-import { button, field, heading, inlineForm } from "../parts.js";
 import { pinCard } from "../pin-card.js";
-import { has } from "../viewer.js";
+import { announce } from "../toasts.js";
+import { has } from "../user.js";
 
 const STARTERS = ["how full is the disk?", "how much memory is used?", "what is the load average?"];
 

@@ -1,17 +1,17 @@
 // The chat: the list of sessions, the conversation and the prompt.
 import { path } from "../api.js";
-import { runLine } from "../commands.js";
-import { composer } from "../composer.js";
+import { button } from "../components.js";
 import { Conversation } from "../conversation.js";
 import { h } from "../dom.js";
 import { wordmark } from "../login.js";
-import { complain } from "../notices.js";
-import { button } from "../parts.js";
+import { setupCard } from "../model-setup.js";
+import { composer } from "../prompt.js";
 import { refresh } from "../router.js";
 import { sessionBar, sessionList } from "../sessions.js";
-import { setupCard } from "../setup.js";
-import { showUplinks } from "../uplink.js";
-import { has, own, recall, remember, viewer } from "../viewer.js";
+import { runLine } from "../slash-commands.js";
+import { complain } from "../toasts.js";
+import { showUplinks } from "../upload.js";
+import { has, own, recall, remember, viewer } from "../user.js";
 
 const FOR_ADMINS = ["system health", "how full is the disk?", "top processes"];
 

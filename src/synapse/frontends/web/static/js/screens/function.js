@@ -1,13 +1,13 @@
 // One function: its code, versions, callers, examples and record, and the controls that change it.
 import { get, path, post, remove, request } from "../api.js";
+import { badge, button, dangerButton, empty, facts, field, form, heading, link, section, when } from "../components.js";
 import { fill, fold, h, refill } from "../dom.js";
 import { argumentList, count, duration } from "../format.js";
-import { codePanel } from "../markup.js";
-import { toast } from "../notices.js";
-import { badge, button, dangerButton, empty, facts, field, form, heading, link, section, when } from "../parts.js";
+import { codePanel } from "../markdown.js";
 import { confirmDiscard, go, guardEdits, refresh } from "../router.js";
-import { functionLink } from "../run.js";
+import { functionLink } from "../run-view.js";
 import { table } from "../tables.js";
+import { toast } from "../toasts.js";
 
 const FIRST_EXAMPLES = 8;
 

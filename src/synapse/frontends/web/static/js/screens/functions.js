@@ -1,10 +1,10 @@
 // The functions: what reuse has saved, how they rank for a request, and the list of them.
 import { get, path } from "../api.js";
 import { chart } from "../chart.js";
+import { badge, empty, facts, field, heading, inlineForm, link, meter, section, when } from "../components.js";
 import { fill, fold, h } from "../dom.js";
 import { count, dollars, duration, number, percent } from "../format.js";
-import { badge, empty, facts, field, heading, inlineForm, link, meter, section, when } from "../parts.js";
-import { functionLink } from "../run.js";
+import { functionLink } from "../run-view.js";
 import { table } from "../tables.js";
 import { showFunction, versionFold } from "./function.js";
 

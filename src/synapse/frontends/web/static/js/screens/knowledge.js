@@ -1,12 +1,12 @@
 // The knowledge base: searching it, and what is in it.
 import { get, remove } from "../api.js";
+import { button, dangerButton, empty, field, heading, inlineForm, section, when } from "../components.js";
 import { fill, h } from "../dom.js";
-import { complain } from "../notices.js";
-import { button, dangerButton, empty, field, heading, inlineForm, section, when } from "../parts.js";
 import { passageView } from "../passages.js";
 import { liveTable } from "../tables.js";
-import { chooseFiles, sendAddress, showUplinks } from "../uplink.js";
-import { has } from "../viewer.js";
+import { complain } from "../toasts.js";
+import { chooseFiles, sendAddress, showUplinks } from "../upload.js";
+import { has } from "../user.js";
 
 function searching() {
   const found = h("div", { "aria-live": "polite" });

@@ -1,14 +1,14 @@
 // The list of runs with its filters, and the trace of one run.
 import { addressFilters, filtersInAddress, searchBox } from "../address-filters.js";
 import { get, path } from "../api.js";
+import { badge, checkbox, facts, field, heading, link, section, select, when } from "../components.js";
 import { fill, h } from "../dom.js";
-import { forPage } from "../errors.js";
-import { cancelButton, follow, isOpen } from "../following.js";
+import { forPage } from "../error-messages.js";
 import { clip, dollars, duration } from "../format.js";
-import { badge, checkbox, facts, field, heading, link, section, select, when } from "../parts.js";
-import { RunView } from "../run.js";
+import { cancelButton, follow, isOpen } from "../run-stream.js";
+import { RunView } from "../run-view.js";
 import { liveTable } from "../tables.js";
-import { has } from "../viewer.js";
+import { has } from "../user.js";
 
 const STATUSES = ["running", "waiting", "done", "incomplete", "error"];
 

@@ -1,13 +1,13 @@
 // Schedules: what each last said, whether anyone will be told, and the webhooks.
 import { get, path, post, remove, request } from "../api.js";
+import { button, dangerButton, empty, facts, field, form, heading, inlineForm, link, section, select, when } from "../components.js";
 import { fold, h } from "../dom.js";
-import { forPage } from "../errors.js";
+import { forPage } from "../error-messages.js";
 import { LiveList } from "../live-list.js";
-import { codePanel, markdown } from "../markup.js";
-import { toast } from "../notices.js";
-import { button, dangerButton, empty, facts, field, form, heading, inlineForm, link, section, select, when } from "../parts.js";
+import { codePanel, markdown } from "../markdown.js";
 import { statusBadge } from "../schedule-status.js";
-import { has } from "../viewer.js";
+import { toast } from "../toasts.js";
+import { has } from "../user.js";
 
 const KINDS = { "": "tell from the request", check: "check: tell me of changes", report: "report: send each answer" };
 

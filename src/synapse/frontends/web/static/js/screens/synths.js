@@ -1,11 +1,11 @@
 // The synths, and the instances of one.
 import { get, path, post } from "../api.js";
-import { stateDiagram } from "../diagram.js";
+import { badge, button, heading, link, section, when } from "../components.js";
 import { h } from "../dom.js";
-import { badge, button, heading, link, section, when } from "../parts.js";
 import { go } from "../router.js";
+import { stateDiagram } from "../state-diagram.js";
 import { table } from "../tables.js";
-import { showInstance } from "./instance.js";
+import { showInstance } from "./synth-instance.js";
 
 async function start(name) {
   const { id } = await post(path`api/synths/${name}/instances`);

@@ -1,7 +1,7 @@
 // The controls and blocks that screens are made of.
 import { fill, h, newId } from "./dom.js";
 import { ago } from "./format.js";
-import { complain } from "./notices.js";
+import { complain } from "./toasts.js";
 
 const TONES = {
   good: ["done", "ok", "approved", "clear", "answered", "read", "active"],

@@ -1,5 +1,5 @@
 // Keeps this browser's tabs in step. Other browsers catch up at their next poll.
-import { beat } from "./pulse.js";
+import { beat } from "./poll.js";
 
 const channel = new BroadcastChannel("synapse");
 channel.onmessage = () => beat();

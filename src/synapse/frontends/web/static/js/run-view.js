@@ -1,16 +1,16 @@
 // One run on the screen, drawn from its events.
 import { path } from "./api.js";
-import { approvalCard } from "./approval.js";
-import { changesView } from "./changes.js";
+import { approvalCard } from "./approval-card.js";
+import { changesView } from "./changed-files.js";
 import { seriesChart } from "./chart.js";
+import { badge, link } from "./components.js";
 import { fill, h, refill } from "./dom.js";
-import { forPage } from "./errors.js";
+import { forPage } from "./error-messages.js";
 import { argumentList, count, dollars, duration } from "./format.js";
-import { codePanel, markdown } from "./markup.js";
-import { badge, link } from "./parts.js";
+import { codePanel, markdown } from "./markdown.js";
 import { passagesIn, passageView } from "./passages.js";
-import { callStep, outputStep, planView } from "./steps.js";
-import { has } from "./viewer.js";
+import { callStep, outputStep, planView } from "./tool-calls.js";
+import { has } from "./user.js";
 
 export const isSynthSession = (id) => id.startsWith("synth-");
 export const functionLink = (name) => link(path`#/functions/${name}`, name);

@@ -1,8 +1,8 @@
 // The control that pins an answer to the board.
 import { post } from "./api.js";
+import { button, link } from "./components.js";
 import { fill, h } from "./dom.js";
-import { announce } from "./notices.js";
-import { button, link } from "./parts.js";
+import { announce } from "./toasts.js";
 
 /** A Pin button for a run that is done, which becomes a link to the board. The server refuses a run that wrote. */
 export function pinButton(runId) {

@@ -1,9 +1,9 @@
 // Tool calls and plans, as they unfold.
-import { argumentViews } from "./approval.js";
+import { argumentViews } from "./approval-card.js";
+import { badge } from "./components.js";
 import { fill, fold, h } from "./dom.js";
 import { argumentList, clip, duration } from "./format.js";
-import { codePanel, valuePanel } from "./markup.js";
-import { badge } from "./parts.js";
+import { codePanel, valuePanel } from "./markdown.js";
 
 function firstLines(values) {
   const first = (value) => (typeof value === "string" ? value.trim().replace(/\n.*/s, " …") : value);

@@ -1,8 +1,8 @@
 // Follows a run to its end, through approvals, lost connections and restarts of the server.
 import { ApiError, events, get, path, post } from "./api.js";
-import { button } from "./parts.js";
-import { beat, pulse } from "./pulse.js";
-import { notifyTabs } from "./tabs.js";
+import { button } from "./components.js";
+import { beat, pulse } from "./poll.js";
+import { notifyTabs } from "./tab-sync.js";
 
 const RETRY_MS = 2000;
 const PASSING = [0, 429, 502, 503, 504];

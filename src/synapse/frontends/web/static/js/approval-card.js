@@ -1,12 +1,12 @@
 // The card for an approval or a question. It shows exactly what will run, and takes the decision or answer.
 import { get, path, post } from "./api.js";
+import { badge, button, field, inlineForm, when } from "./components.js";
 import { fill, fold, h } from "./dom.js";
-import { forPage } from "./errors.js";
+import { forPage } from "./error-messages.js";
 import { json, visible } from "./format.js";
-import { codePanel } from "./markup.js";
-import { badge, button, field, inlineForm, when } from "./parts.js";
-import { notifyTabs } from "./tabs.js";
-import { has, own, recall, remember, viewer } from "./viewer.js";
+import { codePanel } from "./markdown.js";
+import { notifyTabs } from "./tab-sync.js";
+import { has, own, recall, remember, viewer } from "./user.js";
 
 const LANGUAGES = new Map([
   ["command", "bash"],

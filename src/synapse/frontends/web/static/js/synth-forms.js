@@ -1,9 +1,9 @@
 // What a synth's definition asks a UI for: forms from a transition's inputs, and a state's interface.
 import { path } from "./api.js";
+import { field, form, link } from "./components.js";
 import { h } from "./dom.js";
 import { json } from "./format.js";
-import { markdown, valuePanel } from "./markup.js";
-import { field, form, link } from "./parts.js";
+import { markdown, valuePanel } from "./markdown.js";
 
 const text = (value) => (typeof value === "string" ? value : json(value ?? null));
 

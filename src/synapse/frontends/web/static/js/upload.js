@@ -1,11 +1,11 @@
 // Sends files and addresses to the knowledge base, and shows how far each has come.
 import { events } from "./api.js";
+import { button } from "./components.js";
 import { fill, fold, h } from "./dom.js";
 import { count } from "./format.js";
-import { announce, toast } from "./notices.js";
-import { button } from "./parts.js";
 import { go } from "./router.js";
-import { has } from "./viewer.js";
+import { announce, toast } from "./toasts.js";
+import { has } from "./user.js";
 
 const MAX_MB = 32;
 

@@ -1,5 +1,5 @@
 // The two switches, effects and voice. Each is mirrored on <html>, for the style sheets.
-import { recall, remember } from "./viewer.js";
+import { recall, remember } from "./user.js";
 
 const calm = matchMedia("(prefers-reduced-motion: reduce), (prefers-contrast: more)");
 const root = document.documentElement;

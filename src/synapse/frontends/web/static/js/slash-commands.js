@@ -1,12 +1,12 @@
 // The slash commands. Each `run` gets the conversation, and the rest of the line.
+import { facts } from "./components.js";
 import { h } from "./dom.js";
 import { logOut } from "./login.js";
-import { toast } from "./notices.js";
-import { facts } from "./parts.js";
+import { setupCard } from "./model-setup.js";
+import { flip } from "./preferences.js";
 import { go, screenNames } from "./router.js";
-import { setupCard } from "./setup.js";
-import { flip } from "./switches.js";
-import { chooseFiles, sendAddress } from "./uplink.js";
+import { toast } from "./toasts.js";
+import { chooseFiles, sendAddress } from "./upload.js";
 
 const KEYS = {
   Enter: "Send. With Shift, a new line",

@@ -1,7 +1,7 @@
 // Says what works without a model, and how an admin connects one.
+import { link } from "./components.js";
 import { h } from "./dom.js";
-import { link } from "./parts.js";
-import { has, viewer } from "./viewer.js";
+import { has, viewer } from "./user.js";
 
 const code = (text) => h("code", text);
 

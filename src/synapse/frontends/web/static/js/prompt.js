@@ -1,11 +1,11 @@
 // The prompt: its history, its draft, and the commands and functions that fit what is typed.
 import { get } from "./api.js";
-import { commands } from "./commands.js";
+import { button } from "./components.js";
 import { debounced, fill, h } from "./dom.js";
-import { complain } from "./notices.js";
-import { button } from "./parts.js";
-import { chooseFiles } from "./uplink.js";
-import { has, own, recall, remember } from "./viewer.js";
+import { commands } from "./slash-commands.js";
+import { complain } from "./toasts.js";
+import { chooseFiles } from "./upload.js";
+import { has, own, recall, remember } from "./user.js";
 
 const HISTORY = 100;
 const LONGEST_KEPT = 4000;

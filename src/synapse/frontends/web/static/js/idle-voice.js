@@ -1,8 +1,8 @@
 // The idle voice. It speaks in the footer, only when the terminal is left alone, and sends nothing anywhere.
 import { fill, h } from "./dom.js";
-import { pulse } from "./pulse.js";
-import { remarks } from "./remarks.js";
-import { isOn } from "./switches.js";
+import { remarks } from "./idle-lines.js";
+import { pulse } from "./poll.js";
+import { isOn } from "./preferences.js";
 
 const FIRST_AFTER_MS = 45_000;
 const THEN_EVERY_MS = 60_000;

@@ -1,12 +1,12 @@
 // What surrounds every screen: the gauges, the tabs and the switches.
+import { button, link, meter } from "./components.js";
 import { fill, h } from "./dom.js";
 import { duration } from "./format.js";
 import { logOut, wordmark } from "./login.js";
-import { button, link, meter } from "./parts.js";
-import { pulse } from "./pulse.js";
+import { pulse } from "./poll.js";
+import { flip, isOn } from "./preferences.js";
 import { currentScreen, screenNames, titleOf } from "./router.js";
-import { flip, isOn } from "./switches.js";
-import { viewer } from "./viewer.js";
+import { viewer } from "./user.js";
 
 function gauge(label, percent) {
   const bar = meter(Math.ceil(percent / 10) / 10);

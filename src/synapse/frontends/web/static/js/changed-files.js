@@ -1,11 +1,11 @@
 // The files that a run changed, with Undo and Redo.
 import { get, path, post } from "./api.js";
+import { badge, button, dangerButton } from "./components.js";
 import { fold, h, refill } from "./dom.js";
 import { count, visible } from "./format.js";
-import { codePanel } from "./markup.js";
-import { announce } from "./notices.js";
-import { badge, button, dangerButton } from "./parts.js";
-import { notifyTabs } from "./tabs.js";
+import { codePanel } from "./markdown.js";
+import { notifyTabs } from "./tab-sync.js";
+import { announce } from "./toasts.js";
 
 const fileView = ({ path: name, status, diff }) =>
   fold([h("span", visible(name)), badge(status)], () => codePanel(diff || "Its content is the same.", "diff", name));

@@ -1,14 +1,14 @@
 // An instance of a synth: where it stands, what it shows there, and the triggers that move it on.
 import { events, get, path, remove } from "../api.js";
-import { stateDiagram } from "../diagram.js";
+import { dangerButton, heading, link, section } from "../components.js";
 import { fill, fold, h } from "../dom.js";
-import { cancelButton, follow } from "../following.js";
-import { valuePanel } from "../markup.js";
-import { announce } from "../notices.js";
-import { dangerButton, heading, link, section } from "../parts.js";
+import { valuePanel } from "../markdown.js";
 import { go } from "../router.js";
-import { RunView } from "../run.js";
-import { stateView, triggerForm } from "../synth-parts.js";
+import { cancelButton, follow } from "../run-stream.js";
+import { RunView } from "../run-view.js";
+import { stateDiagram } from "../state-diagram.js";
+import { stateView, triggerForm } from "../synth-forms.js";
+import { announce } from "../toasts.js";
 
 /** Transitions that share a trigger make one form, with the inputs of them all. The default comes first. */
 function triggersOf(transitions) {
