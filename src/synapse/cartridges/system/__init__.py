@@ -7,7 +7,8 @@ import shutil
 from pathlib import Path
 
 from synapse.cartridges.deps import CartridgeDeps
-from synapse.cartridges.system import disks, endpoints, filesystem, journal, logs, processes, resources, units
+from synapse.cartridges.system import disks, endpoints, filesystem, journal, processes, resources, units
+from synapse.cartridges.system.logs import search, summary
 from synapse.cartridges.system.settings import SystemSettings
 from synapse.core import Cartridge, Context
 
@@ -26,9 +27,9 @@ _READS = (
     processes.list_listening_ports,
     units.get_service_status,
     units.list_services,
-    logs.list_logs,
-    logs.tail_log,
-    logs.search_log,
+    search.list_logs,
+    search.tail_log,
+    search.search_log,
     journal.read_journal,
     endpoints.check_http,
     endpoints.check_tls_certificate,
@@ -44,6 +45,7 @@ def load(services: CartridgeDeps) -> list[Cartridge]:
     for function in _READS:
         needs_systemd = function in (units.list_services, journal.read_journal)
         system.tool(effect="read", is_set_up=_has_systemd if needs_systemd else None)(function)
+    system.tool(effect="read", timeout=300)(summary.summarize_log)
     system.tool(effect="write", assess=units.assess_restart, timeout=120)(units.restart_service)
     system.tool(effect="destructive", assess=processes.assess_stop)(processes.stop_process)
     for tool in filesystem.tools():

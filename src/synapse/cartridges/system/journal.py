@@ -5,7 +5,7 @@ import time
 from typing import Any, Literal, TypedDict
 
 from synapse.cartridges.system.formatting import check_count, moment
-from synapse.cartridges.system.logfiles import MAX_LINE_CHARS, uncoloured
+from synapse.cartridges.system.logs.reader import MAX_LINE_CHARS, strip_colours
 from synapse.cartridges.system.settings import SystemSettings
 from synapse.cartridges.system.units import check_unit
 from synapse.core import Context
@@ -76,4 +76,4 @@ def _line(entry: dict[str, Any]) -> str:
     if isinstance(message, list):  # Bytes where it is not plain text; strings where the field is repeated.
         message = bytes(message).decode(errors="replace") if isinstance(message[0], int) else str(message[0])
     program = entry.get("SYSLOG_IDENTIFIER") or entry.get("_COMM") or "?"
-    return f"{moment(_time(entry))} {program}: {' '.join(uncoloured(message).splitlines())}"
+    return f"{moment(_time(entry))} {program}: {' '.join(strip_colours(message).splitlines())}"
