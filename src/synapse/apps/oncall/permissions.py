@@ -8,13 +8,17 @@ from collections.abc import Collection
 from synapse.app import Synapse
 from synapse.apps.oncall.repository import Investigation
 from synapse.apps.oncall.settings import AlertSettings
+from synapse.cartridges import datasources
 from synapse.core import Caller, RunRequest
 from synapse.core.hostnames import host_of
 
 #: A requester, so that a function which an alert's text had a hand in never runs for a person.
 CALLER = Caller("synapse:alerts", "requester", "alerts")
 
-_TOOLS = ("alerts", "prometheus", "alertmanager", "knowledge", "kubernetes", "ssh", "system", "docker")
+_TOOLS = (
+    *("alerts", "prometheus", "alertmanager", "knowledge", "kubernetes", "ssh", "system", "docker"),
+    *datasources.KINDS,
+)
 #: An alert's text could point these at any address.
 _WITHHELD = ("check_http", "check_tls_certificate")
 
