@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 #: The parameters by which tools, those of MCP servers and OpenAPI services too, limit a list.
 _LIMIT = re.compile(r"limit|lines|tail|top_?k|max_?(results|count|items)|per_?page|page_?size", re.IGNORECASE)
 _OUTPUTS = ("", "stdout", "stderr")
-_TOTALS = ("total", "count", "total_count", "totalRecords")
+_TOTALS = ("distinct", "total", "count", "total_count", "totalRecords")
 _MIDDLE_LEFT_OUT = re.compile(r"\n\[[\d,]+ bytes left out\]\n")
 _LONG_OUTPUT_CHARS = 100_000
 

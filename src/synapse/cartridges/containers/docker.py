@@ -15,6 +15,9 @@ from synapse.errors import BadArguments, ToolError, Unavailable
 if TYPE_CHECKING:
     from synapse.policy.processes import ProcessResult
 
+#: How many past events the engine remembers.
+KEPT_EVENTS = 256
+
 
 class Container(TypedDict):
     name: str
@@ -104,23 +107,24 @@ class Docker:
         return sorted([*done.stdout.splitlines(), *done.stderr.splitlines()], key=lambda line: line[:30])
 
     async def docker_events(self, minutes: int = 60, container: str = "", limit: int = 50) -> list[Event]:
-        """Containers' latest starts, deaths, restarts, OOM kills and changes of health, oldest first."""
+        """Containers' latest starts, deaths, restarts, OOM kills and changes of health, oldest first.
+
+        If the engine has forgotten part of the time, the first item has no container and says how far back it saw.
+        """
         counted("limit", limit)
-        options = [f"--since={counted('minutes', minutes, 10**6)}m", "--until=0s", "--filter=type=container"]
-        options += [f"--filter=container={named('container', container)}"] if container else []
-        events = []
-        for each in await self._records("events", *options):
-            about = each["Actor"]["Attributes"]
-            if not each["Action"].startswith("exec_"):  # Every health check makes three of these.
-                events.append(
-                    Event(
-                        time=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(each["time"])),
-                        container=about.get("name", ""),
-                        action=each["Action"],
-                        exit_code=int(about["exitCode"]) if "exitCode" in about else None,
-                    )
-                )
-        return events[-limit:]
+        window = [f"--since={counted('minutes', minutes, 10**6)}m", "--until=0s"]
+        # The engine's buffer is shared by events of every kind, so only an unfiltered read shows that it is full.
+        records = await self._records("events", *window)
+        chosen = [each for each in records if each["Type"] == "container"]
+        if container:
+            chosen = await self._records("events", *window, "--filter=type=container", f"--filter=container={named('container', container)}")
+        # Every health check makes three exec events.
+        events = [_event(each) for each in chosen if not each["Action"].startswith("exec_")]
+        if len(records) < KEPT_EVENTS or len(events) >= limit:
+            return events[-limit:]
+        horizon = _utc(records[0]["time"])
+        action = f"unknown before {horizon}: the engine keeps only its last {KEPT_EVENTS} events"
+        return [Event(time=horizon, container="", action=action, exit_code=None), *events]
 
     async def docker_top(self) -> list[Usage]:
         """Each running container's CPU (100 is one core) and memory, busiest first."""
@@ -147,6 +151,20 @@ class Docker:
         """Restarts a container, or starts it if it has stopped."""
         await self._run("restart", named("container", container))
         return f"Restarted {container}."
+
+
+def _utc(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def _event(record: dict[str, Any]) -> Event:
+    about = record["Actor"]["Attributes"]
+    return Event(
+        time=_utc(record["time"]),
+        container=about.get("name", ""),
+        action=record["Action"],
+        exit_code=int(about["exitCode"]) if "exitCode" in about else None,
+    )
 
 
 def _percent(text: str) -> float:

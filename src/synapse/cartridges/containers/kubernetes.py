@@ -1,5 +1,6 @@
 """The Kubernetes tools."""
 
+import asyncio
 import json
 from pathlib import Path
 from typing import Any, Literal, TypedDict
@@ -12,6 +13,8 @@ from synapse.core import Assessment, Cartridge, Context
 from synapse.errors import BadArguments
 
 MAX_REPLICAS = 1000
+#: How many of a workload's pods have their logs read.
+MAX_PODS = 10
 
 _HERE = Path(__file__).parent
 
@@ -97,12 +100,40 @@ class Kubernetes:
         previous: bool = False,
         minutes: int | None = None,
     ) -> list[str]:
-        """The last lines of a pod's log, or of `deployment/NAME`'s. `previous` is the container that last crashed."""
+        """The last lines of a pod's log, or of each pod of `deployment/NAME`. `previous` is the last crash's."""
         kind, _, name = pod.rpartition("/")
         options = [f"--tail={counted('lines', lines)}", f"--previous={str(previous).lower()}"]
         options += [f"--container={named('container', container)}"] if container else []
         options += [f"--since={counted('minutes', minutes, 10**6)}m"] if minutes is not None else []
-        return (await self._kubectl.run("logs", *_one(kind or "pod", name, namespace), *options)).splitlines()
+        target = _one(kind or "pod", name, namespace)
+        # Given a workload, kubectl would show one of its pods.
+        pods = [name] if kind.lower() in ("", "po", "pod", "pods") else await self._pods_of(target, namespace)
+
+        async def read(pod: str) -> list[str]:
+            return (await self._kubectl.run("logs", *_one("pod", pod, namespace), *options)).splitlines()
+
+        if pods == [name]:
+            return await read(name)
+        logs = await asyncio.gather(*map(read, pods[:MAX_PODS]), return_exceptions=True)
+        found = []
+        for each, log in zip(pods, logs, strict=False):
+            if isinstance(log, BaseException) and all(isinstance(other, BaseException) for other in logs):
+                raise log
+            found += [f"[{each}] {line}" for line in (log if isinstance(log, list) else [f"Not read. {log}"])]
+        if rest := pods[MAX_PODS:]:
+            found.append(f"Only {MAX_PODS} of {len(pods)} pods were read. The others: {', '.join(rest[:100])}")
+        return found
+
+    async def _pods_of(self, target: list[str], namespace: str) -> list[str]:
+        """Return the names of the pods that a workload or a service selects."""
+        selector = (await self._kubectl.json("get", *target)).get("spec", {}).get("selector") or {}
+        pods = ""
+        if terms := _selector_terms(selector):
+            options = [*within(namespace), f"--selector={','.join(terms)}", "--output=name"]
+            pods = await self._kubectl.run("get", "pods", *options)
+        if not pods.split():
+            raise BadArguments(f"{target[0]} has no pods.")
+        return [pod.removeprefix("pod/") for pod in pods.split()]
 
     async def kubernetes_events(
         self, namespace: str = "", name: str = "", warnings_only: bool = False, limit: int = 30
@@ -169,6 +200,16 @@ class Kubernetes:
 
 
 _NOISE = ("nominated_node", "readiness_gates")
+
+
+def _selector_terms(selector: dict[str, Any]) -> list[str]:
+    """Write a label selector as kubectl takes it. A service's selector is a plain map of labels."""
+    is_plain = not selector.keys() & {"matchLabels", "matchExpressions"}
+    terms = [f"{key}={value}" for key, value in (selector if is_plain else selector.get("matchLabels", {})).items()]
+    for each in selector.get("matchExpressions", []):
+        key, operator, values = each["key"], each["operator"], ",".join(each.get("values", []))
+        terms.append({"Exists": key, "DoesNotExist": f"!{key}"}.get(operator, f"{key} {operator.lower()} ({values})"))
+    return terms
 
 
 def _event(item: dict[str, Any]) -> Event:

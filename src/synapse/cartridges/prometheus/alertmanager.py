@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 from typing import Any, TypedDict
 
-from synapse.cartridges.prometheus import promql
 from synapse.cartridges.prometheus.client import Client, in_utc
 from synapse.cartridges.prometheus.metrics import check_limit
 from synapse.core import Assessment, Cartridge, Context, Role
+from synapse.core.durations import parse_duration
 from synapse.errors import BadArguments, Unavailable
 
 MAX_SILENCE_DAYS = 30
@@ -70,7 +70,7 @@ def alertmanager_cartridge(client: Client, role: Role) -> Cartridge:
 
     async def assess_silence(context: Context, arguments: dict[str, Any]) -> Assessment:
         labels = _matched(arguments["alert"], arguments["labels"])
-        if promql.seconds(arguments["duration"]) > MAX_SILENCE_DAYS * 86400:
+        if parse_duration(arguments["duration"]) > MAX_SILENCE_DAYS * 86400:
             raise BadArguments(f"A silence can last at most {MAX_SILENCE_DAYS} days.")
         muted = sum(labels.items() <= each["labels"].items() for each in await client.listed("alerts"))
         return Assessment("write", reason=f"Alerts firing now that it would mute: {muted}.")
@@ -90,7 +90,7 @@ def alertmanager_cartridge(client: Client, role: Role) -> Cartridge:
                 {"name": k, "value": v, "isRegex": False} for k, v in _matched(alert, labels).items()
             ],
             "startsAt": now.isoformat(),
-            "endsAt": (now + datetime.timedelta(seconds=promql.seconds(duration))).isoformat(),
+            "endsAt": (now + datetime.timedelta(seconds=parse_duration(duration))).isoformat(),
             "createdBy": f"Synapse, for {context.caller.name or context.caller.id}",
             "comment": comment or "Silenced through Synapse.",
         }

@@ -8,6 +8,8 @@ from typing import Any, Literal, TypedDict
 
 from synapse.cartridges.prometheus import promql
 from synapse.cartridges.prometheus.client import Client
+from synapse.core.durations import parse_duration
+from synapse.core.query_variables import fill_variables
 from synapse.errors import BadArguments, Unavailable
 
 MAX_LISTED = 500
@@ -22,6 +24,7 @@ _FEWEST_POINTS = 10
 class Sample(TypedDict):
     labels: dict[str, str]
     value: float | None
+    text: str
 
 
 class Samples(TypedDict):
@@ -90,11 +93,11 @@ class Metrics:
     ) -> Samples:
         """The value of a PromQL query now, or `ago` ("1h"): the `limit` highest of `total` series.
 
-        `variables` fill each `$name` in the query. A value that is not a finite number is None.
+        `variables` fill each `$name` in the query. `value` is None where `text` is +Inf, -Inf or NaN.
         """
         check_limit(limit)
-        query = promql.fill(query, variables or {})
-        at = {"time": time.time() - promql.seconds(ago)} if ago else {}
+        query = fill_variables(query, variables or {})
+        at = {"time": time.time() - parse_duration(ago)} if ago else {}
         data, warnings = await self._client.api("query", {"query": query, **at})
         if data["resultType"] not in ("vector", "scalar"):
             raise BadArguments(
@@ -105,10 +108,8 @@ class Metrics:
         rows = [{"metric": {}, "value": data["result"]}] if scalar else data["result"] or []
         if any("value" not in row for row in rows):
             warnings.append(_HISTOGRAMS)
-        results = [
-            Sample(labels=row["metric"], value=_number(row.get("value", (0, "NaN"))[1])) for row in rows
-        ]
-        results.sort(key=lambda sample: _highest_first(sample["value"]))
+        results = [_sample(row["metric"], row.get("value", (0, "NaN"))[1]) for row in rows]
+        results.sort(key=lambda sample: _highest_first(None if sample["text"] == "NaN" else float(sample["text"])))
         return Samples(query=query, total=len(results), results=results[:limit], warnings=warnings)
 
     async def prometheus_query_range(
@@ -119,8 +120,8 @@ class Metrics:
         `points` are [unix time, value], thinned so that spikes remain; the value is None in a gap.
         """
         check_limit(limit, MAX_SERIES)
-        query = promql.fill(query, variables or {})
-        length = promql.seconds(since)
+        query = fill_variables(query, variables or {})
+        length = parse_duration(since)
         step = math.ceil(length / SAMPLES)
         end = math.ceil(time.time())
         start = end - math.ceil(length / step) * step
@@ -129,6 +130,8 @@ class Metrics:
         rows = data["result"] or []
         if any("values" not in row for row in rows):
             warnings.append(_HISTOGRAMS)
+        if any(text.endswith("Inf") for row in rows for _, text in row.get("values", [])):
+            warnings.append("Some samples are infinite. They are left out, and show as gaps.")
         found = [(row["metric"], _finite(row.get("values", []))) for row in rows]
         found.sort(key=lambda each: _highest_first(max((value for _, value in each[1]), default=None)))
         shown = found[:limit]
@@ -182,6 +185,11 @@ def _number(text: str | float) -> float | None:
         return None
     value = float(round(value)) if abs(value) >= 1e5 else float(f"{value:.6g}")
     return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
+def _sample(labels: dict[str, str], text: str) -> Sample:
+    value = _number(text)
+    return Sample(labels=labels, value=value, text=text if value is None else str(value))
 
 
 def _finite(values: list[list[Any]]) -> list[tuple[int, float]]:

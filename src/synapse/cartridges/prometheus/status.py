@@ -1,9 +1,10 @@
 """Tools for Prometheus's targets, rules and alerts."""
 
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from synapse.cartridges.prometheus.client import Client, in_utc
 from synapse.cartridges.prometheus.metrics import check_limit
+from synapse.errors import ToolError
 
 
 class Target(TypedDict):
@@ -40,6 +41,8 @@ class Alert(TypedDict):
     state: str
     since: str
     value: str
+    silenced: bool | None
+    inhibited: bool | None
     labels: dict[str, str]
     annotations: dict[str, str]
 
@@ -47,13 +50,14 @@ class Alert(TypedDict):
 class Alerts(TypedDict):
     total: int
     alerts: list[Alert]
+    notes: list[str]
 
 
 class Status:
     """The tools that read Prometheus's own state."""
 
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, alertmanager: Client | None = None) -> None:
+        self._client, self._alertmanager = client, alertmanager
         self.tools = (self.prometheus_targets, self.prometheus_rules, self.prometheus_alerts)
 
     async def prometheus_targets(self, job: str = "", instance: str = "", limit: int = 50) -> Targets:
@@ -99,15 +103,18 @@ class Status:
     async def prometheus_alerts(
         self, name: str = "", state: Literal["firing", "pending", "all"] = "firing", limit: int = 50
     ) -> Alerts:
-        """The alerts that Prometheus's rules raise now, silenced or not, newest first."""
+        """The alerts that Prometheus's rules raise now, newest first, and whether each is silenced."""
         check_limit(limit)
         data, _ = await self._client.api("alerts")
+        muted, notes = await self._muted() if data["alerts"] else ([], [])
         alerts = [
             Alert(
                 name=each["labels"].get("alertname", ""),
                 state=each["state"],
                 since=in_utc(each.get("activeAt", "")),
                 value=str(each.get("value", "")),
+                silenced=None if notes else _is_muted(each["labels"], muted, "silencedBy"),
+                inhibited=None if notes else _is_muted(each["labels"], muted, "inhibitedBy"),
                 labels=each["labels"],
                 annotations=each.get("annotations") or {},
             )
@@ -115,4 +122,19 @@ class Status:
         ]
         alerts = [a for a in alerts if name in ("", a["name"]) and state in ("all", a["state"])]
         alerts.sort(key=lambda alert: alert["since"], reverse=True)
-        return Alerts(total=len(alerts), alerts=alerts[:limit])
+        return Alerts(total=len(alerts), alerts=alerts[:limit], notes=notes)
+
+    async def _muted(self) -> tuple[list[dict[str, Any]], list[str]]:
+        """Return Alertmanager's silenced and inhibited alerts, or a note on why they are not known."""
+        if self._alertmanager is None:
+            return [], ["Silences are not shown, because ALERTMANAGER_URL is not set."]
+        try:
+            alerts = await self._alertmanager.listed("alerts")
+        except ToolError as error:
+            return [], [f"Silences are not shown. {error}"]
+        return [each for each in alerts if each["status"]["state"] == "suppressed"], []
+
+
+def _is_muted(labels: dict[str, str], muted: list[dict[str, Any]], reason: str) -> bool:
+    """Alertmanager's copy of an alert has Prometheus's external labels as well."""
+    return any(each["status"][reason] and labels.items() <= each["labels"].items() for each in muted)

@@ -16,7 +16,8 @@ def firing_alerts() -> str:
     for alert in found["alerts"]:
         labels = ", ".join([f"{key}={value}" for key, value in alert["labels"].items() if key != "alertname"])
         summary = alert["annotations"].get("summary", "")
-        lines.append(f"- **{alert['name']}** ({labels}) since {alert['since'][:16]} UTC. {summary}".strip())
+        muted = " [silenced]" if alert["silenced"] else " [inhibited]" if alert["inhibited"] else ""
+        lines.append(f"- **{alert['name']}**{muted} ({labels}) since {alert['since'][:16]} UTC. {summary}".strip())
     if more := found["total"] - len(found["alerts"]):
         lines.append(f"- and {more} older ones")
-    return "\n".join(lines)
+    return "\n".join([*lines, "", *found["notes"]]).strip()

@@ -19,4 +19,4 @@ def metric_history(query: str, since: str = "1h") -> str:
         lines.append(
             f"- `{series['name']}` {shape} from {series['min']} to {series['max']}, last {series['last']}"
         )
-    return "\n".join(lines)
+    return "\n".join([*lines, "", *found["warnings"]]).strip()

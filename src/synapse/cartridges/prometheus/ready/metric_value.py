@@ -11,5 +11,5 @@ def metric_value(query: str) -> str:
     lines = [f"`{query}`, {len(found['results'])} of {found['total']} series:", ""]
     for row in found["results"]:
         labels = ", ".join([f"{key}={value}" for key, value in row["labels"].items() if key != "__name__"])
-        lines.append(f"    {'NaN' if row['value'] is None else row['value']}  {labels}".rstrip())
+        lines.append(f"    {row['text']}  {labels}".rstrip())
     return "\n".join(lines)
