@@ -22,7 +22,10 @@ LEVELS = {
     **dict.fromkeys(("i", "info"), "info"),
     **dict.fromkeys(("w", "warn", "warning"), "warning"),
     **dict.fromkeys(("e", "error", "severe"), "error"),
-    **{"fatal": "critical", "notice": "notice", "combo": "none", "": "none"},
+    "fatal": "critical",
+    "notice": "notice",
+    "combo": "none",
+    "": "none",
 }
 
 
@@ -58,7 +61,11 @@ def score(log):
     times = sum(has_time(entry, row) for entry, row in pairs)
     right = sum(levels.NAMES[entry.level] == LEVELS[row.get("Level", "").lower()] for entry, row in pairs)
     templates = [entry and miner.add(entry.message, entry.level) for entry in entries]
-    return times / len(rows), right / len(rows), grouping_accuracy(templates, [row["EventId"] for row in rows])
+    return (
+        times / len(rows),
+        right / len(rows),
+        grouping_accuracy(templates, [row["EventId"] for row in rows]),
+    )
 
 
 def main(folder):

@@ -75,7 +75,9 @@ async def count(path):
         found = await context.call("summarize_log", {"path": str(path), "level": "error"})
         seconds = time.process_time() - started
     peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in line)
-    print(json.dumps([found.value["count"] if found.ok else found.error, seconds, int(peak.split()[1]) / 1000]))
+    print(
+        json.dumps([found.value["count"] if found.ok else found.error, seconds, int(peak.split()[1]) / 1000])
+    )
 
 
 def grep_seconds(pattern, file):

@@ -8,8 +8,9 @@ import urllib.request
 
 import pytest
 
-from synapse.cartridges.prometheus import client, doctor, promql
+from synapse.cartridges.prometheus import client, doctor
 from synapse.cartridges.prometheus.metrics import summarise
+from synapse.core.durations import parse_duration
 from synapse.errors import BadArguments
 from synapse.settings import Settings
 from tests.fakes.calls import open_tools
@@ -56,12 +57,24 @@ async def test_a_query_gives_its_highest_series_and_counts_the_rest(tools):
         [("q29", 29), ("q28", 28)],
     )
     for query, value in {"1/3": 0.333333, "0/0": None, "123456789012": 123456789012}.items():
-        assert (await tools.value("prometheus_query", query=query))["results"] == [
-            {"labels": {}, "value": value}
-        ]
+        assert (await tools.value("prometheus_query", query=query))["results"][0]["value"] == value
     assert (await tools.value("prometheus_query", query="up", ago="2 days"))["total"] == 0
     assert "parse error" in await tools.error("invalid", "prometheus_query", query="up{")
     assert "prometheus_query_range" in await tools.error("invalid", "prometheus_query", query="up[5m]")
+
+
+async def test_an_infinite_value_is_not_called_nan(tools):
+    assert (await tools.answer('promql "1/0"')).endswith("+Inf")
+    found = await tools.value("prometheus_query", query="1 / queue_length", limit=1)
+    assert found["results"][0]["text"] == "+Inf"
+
+
+async def test_a_firing_alert_that_is_silenced_is_marked(tools):
+    tools.approves = True
+    made = await tools.value("alertmanager_silence", alert="QueueLong")
+    answer = await tools.answer("what is firing?")
+    await tools.value("alertmanager_end_silence", silence_id=made["id"])
+    assert "**QueueLong** [silenced]" in answer
 
 
 async def test_a_variable_is_only_ever_text(tools):
@@ -256,7 +269,7 @@ def test_a_gap_in_a_series_is_marked():
 
 
 def test_durations_are_read_as_people_write_them():
-    assert [promql.seconds(text) for text in ("90s", "1h30m", "2 Days", "1.5 hours")] == [
+    assert [parse_duration(text) for text in ("90s", "1h30m", "2 Days", "1.5 hours")] == [
         90,
         5400,
         172800,
@@ -264,4 +277,4 @@ def test_durations_are_read_as_people_write_them():
     ]
     for text in ("", "5", "0m", "-1h", "3 months", "100ms", "99y"):
         with pytest.raises(BadArguments):
-            promql.seconds(text)
+            parse_duration(text)

@@ -154,7 +154,9 @@ class Cluster(_Process):
 
 
 class DockerEngine(_StandIn):
-    """One container, `web`, in the shapes of the Engine API."""
+    """One container, `web`, in the shapes of the Engine API. `actions` are those of its past events."""
+
+    actions = ("exec_start: sh", "die")
 
     def reply(self, method, path, query):
         action = path.removeprefix("/containers/").replace(_ID, "web").replace(_ID[:12], "web")
@@ -162,10 +164,7 @@ class DockerEngine(_StandIn):
             return 200, b"OK"
         if path == "/events":
             about = {"ID": _ID, "Attributes": {"name": "web", "exitCode": "137"}}
-            events = (
-                {"Type": "container", "Action": a, "Actor": about, "time": 60}
-                for a in ("exec_start: sh", "die")
-            )
+            events = ({"Type": "container", "Action": a, "Actor": about, "time": 60} for a in self.actions)
             return 200, b"".join(json.dumps(event).encode() + b"\n" for event in events if "until" in query)
         if action == "json":
             ports = [{"IP": "127.0.0.1", "PrivatePort": 80, "PublicPort": 8080, "Type": "tcp"}]

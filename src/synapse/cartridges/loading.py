@@ -17,7 +17,18 @@ from synapse.settings import Entry
 ENTRY_POINT_GROUP = "synapse.cartridges"
 
 #: Each one's `load` returns nothing where its service is not configured.
-BUILTINS = ("system", "coding", "knowledge", "prometheus", "containers", "datasources", "ssh", "alerts", "media", "mcp")
+BUILTINS = (
+    "system",
+    "coding",
+    "knowledge",
+    "prometheus",
+    "containers",
+    "datasources",
+    "ssh",
+    "alerts",
+    "media",
+    "mcp",
+)
 
 
 def load_cartridges(

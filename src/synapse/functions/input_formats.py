@@ -39,6 +39,8 @@ def files_read(calls: Sequence[ToolResult]) -> list[tuple[str, bool]]:
     for call in (call for call in calls if call.ok):
         if call.tool in ("tail_log", "search_log") and isinstance(call.value, dict):
             paths[str(call.value.get("path"))] = True
+        elif call.tool == "summarize_log" and call.arguments.get("pattern"):
+            paths[str(call.value["path"])] = True
         elif call.tool in ("os_read", "read_file", "search"):
             paths[str(call.arguments.get("path", "."))] = call.tool == "os_read"
         elif call.tool == "bash":

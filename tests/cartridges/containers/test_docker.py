@@ -44,6 +44,12 @@ async def test_containers_their_logs_events_and_usage_are_read(tools):
     assert "| web | 50.0 | 256MiB / 1GiB | 25.0 |" in await tools.answer("docker stats")
 
 
+async def test_events_say_how_far_back_a_full_buffer_reaches(tools, engine):
+    engine.actions = ["exec_start: sh"] * 256
+    [event] = await tools.value("docker_events")
+    assert event["action"].startswith("unknown before 1970-01-01T00:01:00Z")
+
+
 async def test_a_containers_secrets_are_masked(tools):
     found = await tools.value("docker_inspect", container="web")
     assert found["State"]["OOMKilled"]

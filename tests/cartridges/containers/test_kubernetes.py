@@ -47,6 +47,8 @@ def furnish(cluster):
         add(f"{SHOP}/pods", name, status, applied, spec={**spec, "nodeName": "n1"})
     template = {"metadata": {"labels": {"app": "web"}}, "spec": spec}
     add(WEB, "web", spec={"replicas": 2, "selector": {"matchLabels": {"app": "web"}}, "template": template})
+    either = {"matchExpressions": [{"key": "app", "operator": "In", "values": ["web", "queue"]}]}
+    add(WEB, "both", spec={"selector": either, "template": template})
     add(f"{SHOP}/secrets", "db", annotations={"deployer/copy": PASSWORD}, data={"dsn": ENCODED})
     account = {"kubernetes.io/service-account.name": "default"}
     add(
@@ -127,9 +129,17 @@ async def test_a_crashing_pod_is_found_with_its_events_log_and_usage(tools):
     assert await tools.value("kubernetes_logs", pod="queue", namespace="shop", previous=True) == [
         "panic: out of memory"
     ]
-    assert await tools.value("kubernetes_logs", pod="deployment/web", namespace="shop", lines=1) == ["ready"]
     top = await tools.value("kubernetes_top", namespace="shop", sort_by="memory", limit=1)
     assert top == {"total": 2, "rows": [{"name": "queue", "cpu_cores": "20m", "memory_bytes": "900Mi"}]}
+
+
+async def test_a_workloads_log_is_that_of_each_of_its_pods(tools, monkeypatch):
+    async def read():
+        return await tools.value("kubernetes_logs", pod="deployment/both", namespace="shop", lines=1)
+
+    assert await read() == ["[queue] ready", "[web] ready"]
+    monkeypatch.setattr("synapse.cartridges.containers.kubernetes.MAX_PODS", 1)
+    assert await read() == ["[queue] ready", "Only 1 of 2 pods were read. The others: web"]
 
 
 async def test_secret_values_are_never_shown(tools):

@@ -6,8 +6,7 @@ import time
 
 import pytest
 
-from synapse.cartridges.system import logfiles
-from synapse.cartridges.system import logs as log_tools
+from synapse.cartridges.system.logs import matching, reader
 from tests.fakes.calls import open_tools
 from tests.fakes.model import define
 from tests.needs import need_program
@@ -15,7 +14,7 @@ from tests.needs import need_program
 LAST_INSTALLED = '''
 def last_installed(count: int = 5) -> str:
     """The packages that dpkg installed last."""
-    lines = search_log(pattern=" install ", path="dpkg.log", limit=count)["lines"]
+    lines = search_log(pattern=" install ", path="dpkg.log", limit=count, rotated=True)["lines"]
     return ", ".join([line.split()[3].split(":")[0] for line in reversed(lines)])
 '''
 
@@ -59,14 +58,42 @@ def test_reading_backwards_gives_every_line_whatever_the_block(tmp_path, monkeyp
     for _ in range(200):
         lines = ["".join(draws.choices("aé日", k=draws.randint(1, 5))) for _ in range(draws.randint(0, 30))]
         (tmp_path / "log").write_text("\n".join(lines) + draws.choice(["", "\n"]))
-        monkeypatch.setattr(logfiles, "_BLOCK", draws.randint(16, 80))
-        assert list(logfiles.newest_first(tmp_path / "log")) == lines[::-1]
+        monkeypatch.setattr(reader, "_BACKWARD_BYTES", draws.randint(16, 80))
+        batches = reader.LogFile(tmp_path / "log").lines_backward()
+        assert [line for batch in batches for line in batch] == lines[::-1]
 
 
 async def test_a_very_long_line_is_cut_and_keeps_its_start(system, logs):
     (logs / "app.log").write_text(f"before\nstart{'x' * 500_000}\nafter\n")
     before, long, after = (await system.value("tail_log", path="app"))["lines"]
     assert (before, long[:6], len(long), after) == ("before", "startx", 2001, "after")
+
+
+async def test_a_match_at_the_end_of_a_very_long_line_is_found_and_shown(system, logs):
+    (logs / "app.log").write_text(f"start{'x' * 200_000} timeout\nafter\n")
+    [found] = (await system.value("search_log", pattern="timeout", path="app"))["lines"]
+    assert (found[:5], found[-7:]) == ("start", "timeout")
+
+
+async def test_a_latin_1_log_is_searched_and_its_encoding_named(system, logs):
+    (logs / "app.log").write_bytes("café timeout\n".encode("latin-1"))
+    assert "caf\ufffd timeout" in await system.answer("search app.log for timeout")
+    assert "not UTF-8" in await system.answer("search app.log for café")
+
+
+async def test_a_search_of_all_logs_includes_rotated_copies(system, logs):
+    (logs / "syslog").write_text("fine\n")
+    (logs / "syslog.1").write_text("a timeout\n")
+    (logs / "access.log.2025-12-29.gz").write_bytes(gzip.compress(b"another timeout\n"))
+    answer = await system.answer("search the logs for timeout")
+    assert "syslog.1: a timeout" in answer
+    assert "another timeout" in answer
+
+
+async def test_a_search_of_one_log_names_the_copies_that_it_left_out(system, logs):
+    (logs / "syslog").write_text("fine\n")
+    (logs / "syslog.1").write_text("a timeout\n")
+    assert (await system.answer("search syslog for timeout")).endswith("were not read: syslog.1.")
 
 
 async def test_what_cannot_be_read_is_named_with_its_cause(system, logs):
@@ -82,9 +109,9 @@ async def test_what_cannot_be_read_is_named_with_its_cause(system, logs):
         "gone": "no log",
     }.items():
         assert cause in await system.error("invalid", "tail_log", path=f"{logs}/{name}.log")
-    assert "cannot be unpacked" in (await system.value("tail_log", path="good"))["notes"][0]
+    assert "cannot be unpacked" in (await system.value("tail_log", path="good", rotated=True))["notes"][0]
     everywhere = await system.value("search_log", pattern="error")
-    assert (everywhere["lines"], len(everywhere["notes"])) == ([f"{logs}/good.log: an error"], 2)
+    assert (everywhere["lines"], len(everywhere["notes"])) == ([f"{logs}/good.log: an error"], 3)
 
 
 async def test_only_the_scope_and_the_roots_are_read_and_secrets_nowhere(system, logs, workspace, tmp_path):
@@ -95,11 +122,13 @@ async def test_only_the_scope_and_the_roots_are_read_and_secrets_nowhere(system,
     for path in (tmp_path / "private.txt", "server.key", ".env", "link.log", f"{logs}/../private.txt"):
         await system.error("denied", "tail_log", path=str(path))
     assert (await system.value("search_log", pattern="MARK"))["lines"] == []
-    assert (await system.value("search_log", pattern="MARK", path="app.log"))["lines"] == ["MARK=1"]
+    assert (await system.value("search_log", pattern="MARK", path="app.log", rotated=True))["lines"] == [
+        "MARK=1"
+    ]
 
 
 async def test_a_bad_or_endless_pattern_is_refused(system, logs, monkeypatch):
-    monkeypatch.setattr(log_tools, "_MAX_MATCH_SECONDS", 0.05)
+    monkeypatch.setattr(matching, "MAX_MATCH_SECONDS", 0.05)
     (logs / "app.log").write_text("a" * 200 + "!\n")
     assert "not a regular expression" in await system.error("invalid", "search_log", pattern="(")
     assert "too long" in await system.error("invalid", "search_log", pattern="(a|aa)+$")

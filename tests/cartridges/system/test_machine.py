@@ -90,6 +90,7 @@ async def test_a_port_is_traced_to_its_process(system):
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
         assert f"| {os.getpid()} |" in await system.answer(f"what's using port {port}?")
+        assert f"| {os.getpid()} |" in await system.answer(f"who holds port {port}?")
     assert "Nothing is listening" in await system.answer(f"is port {port} free")
     assert "65,535" in await system.error("invalid", "list_listening_ports", port=70000)
 
@@ -143,7 +144,6 @@ async def test_services_are_read_from_systemd(system):
 async def test_without_systemd_a_service_is_its_process(system, systemd, daemon):
     systemd.units = None
     assert f"PID {daemon.pid}" in await system.answer(f"is {daemon.name[:-1]} running")
-    assert "there is none" in await system.answer("is nothingd running")
     assert "systemd is not running" in await system.error("unavailable", "list_services")
 
 

@@ -117,7 +117,12 @@ class Docker:
         records = await self._records("events", *window)
         chosen = [each for each in records if each["Type"] == "container"]
         if container:
-            chosen = await self._records("events", *window, "--filter=type=container", f"--filter=container={named('container', container)}")
+            chosen = await self._records(
+                "events",
+                *window,
+                "--filter=type=container",
+                f"--filter=container={named('container', container)}",
+            )
         # Every health check makes three exec events.
         events = [_event(each) for each in chosen if not each["Action"].startswith("exec_")]
         if len(records) < KEPT_EVENTS or len(events) >= limit:

@@ -106,14 +106,14 @@ class Kubernetes:
         options += [f"--container={named('container', container)}"] if container else []
         options += [f"--since={counted('minutes', minutes, 10**6)}m"] if minutes is not None else []
         target = _one(kind or "pod", name, namespace)
-        # Given a workload, kubectl would show one of its pods.
-        pods = [name] if kind.lower() in ("", "po", "pod", "pods") else await self._pods_of(target, namespace)
 
         async def read(pod: str) -> list[str]:
             return (await self._kubectl.run("logs", *_one("pod", pod, namespace), *options)).splitlines()
 
-        if pods == [name]:
+        if kind.lower() in ("", "po", "pod", "pods"):
             return await read(name)
+        # Given a workload, kubectl would show one of its pods.
+        pods = await self._pods_of(target, namespace)
         logs = await asyncio.gather(*map(read, pods[:MAX_PODS]), return_exceptions=True)
         found = []
         for each, log in zip(pods, logs, strict=False):
@@ -121,7 +121,9 @@ class Kubernetes:
                 raise log
             found += [f"[{each}] {line}" for line in (log if isinstance(log, list) else [f"Not read. {log}"])]
         if rest := pods[MAX_PODS:]:
-            found.append(f"Only {MAX_PODS} of {len(pods)} pods were read. The others: {', '.join(rest[:100])}")
+            found.append(
+                f"Only {MAX_PODS} of {len(pods)} pods were read. The others: {', '.join(rest[:100])}"
+            )
         return found
 
     async def _pods_of(self, target: list[str], namespace: str) -> list[str]:
@@ -205,10 +207,14 @@ _NOISE = ("nominated_node", "readiness_gates")
 def _selector_terms(selector: dict[str, Any]) -> list[str]:
     """Write a label selector as kubectl takes it. A service's selector is a plain map of labels."""
     is_plain = not selector.keys() & {"matchLabels", "matchExpressions"}
-    terms = [f"{key}={value}" for key, value in (selector if is_plain else selector.get("matchLabels", {})).items()]
+    terms = [
+        f"{key}={value}" for key, value in (selector if is_plain else selector.get("matchLabels", {})).items()
+    ]
     for each in selector.get("matchExpressions", []):
         key, operator, values = each["key"], each["operator"], ",".join(each.get("values", []))
-        terms.append({"Exists": key, "DoesNotExist": f"!{key}"}.get(operator, f"{key} {operator.lower()} ({values})"))
+        terms.append(
+            {"Exists": key, "DoesNotExist": f"!{key}"}.get(operator, f"{key} {operator.lower()} ({values})")
+        )
     return terms
 
 

@@ -15,14 +15,20 @@ from synapse.settings import Settings
 async def check(settings: Settings) -> list[Check]:
     probes = []
     for sources in configured(settings):
-        [tool] = [each for each in tools_for(sources, settings) if each.__name__.endswith(("_schema", "_info", "_labels"))]
+        [tool] = [
+            each
+            for each in tools_for(sources, settings)
+            if each.__name__.endswith(("_schema", "_info", "_labels"))
+        ]
         probes += [_probe(sources.kind, name, tool) for name in sources.all]
     return list(await asyncio.gather(*probes))
 
 
 async def _probe(kind: str, name: str, tool: Callable[..., Any]) -> Check:
     try:
-        found = await (tool(source=name) if inspect.iscoroutinefunction(tool) else in_thread(tool, source=name))
+        found = await (
+            tool(source=name) if inspect.iscoroutinefunction(tool) else in_thread(tool, source=name)
+        )
     except SynapseError as error:
         return Check(kind, "fail", str(error))
     if kind == "redis":

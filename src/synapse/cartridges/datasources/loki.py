@@ -102,13 +102,17 @@ class LokiTools:
         results.sort(key=lambda each: math.inf if each["value"] is None else -each["value"])
         return LokiValues(source=found.name, query=query, total=len(results), results=results[:limit])
 
-    async def loki_labels(self, label: str = "", since: str = "6h", source: str = "", limit: int = 100) -> LokiLabels:
+    async def loki_labels(
+        self, label: str = "", since: str = "6h", source: str = "", limit: int = 100
+    ) -> LokiLabels:
         """The names of Loki's labels; or, with `label`, that label's values."""
         check_limit(limit, MAX_LINES)
         if not re.fullmatch(r"\w*", label, re.ASCII):
             raise BadArguments(f"{label!r} is not a label's name.")
         found = self._sources.get(source)
-        values = await _get(found, f"label/{label}/values" if label else "labels", _window(since, "now")) or []
+        values = (
+            await _get(found, f"label/{label}/values" if label else "labels", _window(since, "now")) or []
+        )
         return LokiLabels(source=found.name, total=len(values), values=values[:limit])
 
 

@@ -43,7 +43,12 @@ SELECT r.trx_mysql_thread_id, b.trx_mysql_thread_id FROM information_schema.inno
 JOIN information_schema.innodb_trx r ON r.trx_id = w.requesting_trx_id
 JOIN information_schema.innodb_trx b ON b.trx_id = w.blocking_trx_id
 """
-_TABLE_LOCK_WAITS = "SELECT waiting_pid, blocking_pid FROM sys.schema_table_lock_waits WHERE waiting_pid <> blocking_pid"
+_TABLE_LOCK_WAITS = (
+    "SELECT waiting_pid, blocking_pid FROM sys.schema_table_lock_waits WHERE waiting_pid <> blocking_pid"
+)
+_STORED_FUNCTIONS = """
+SELECT routine_name FROM information_schema.routines WHERE routine_type = 'FUNCTION' AND routine_schema <> 'sys'
+"""
 _SLOWEST = """
 SELECT digest_text, count_star, avg_timer_wait / 1e9, sum_timer_wait / 1e9
 FROM performance_schema.events_statements_summary_by_digest ORDER BY sum_timer_wait DESC LIMIT %s
@@ -61,16 +66,33 @@ def _options(source: DataSource) -> dict[str, Any]:
     if not url.scheme.startswith(("mysql", "mariadb")) or "@" in url.path + url.fragment:
         raise malformed
     given = {key.replace("-", "_").lower(): value for key, value in parse_qsl(url.query)}
-    options: dict[str, Any] = {key: given.pop(key) for key in ("unix_socket", "ssl_ca", "ssl_cert", "ssl_key") if key in given}
+    options: dict[str, Any] = {
+        key: given.pop(key) for key in ("unix_socket", "ssl_ca", "ssl_cert", "ssl_key") if key in given
+    }
     mode = given.pop("ssl_mode", "").upper()
-    if given.keys() - {"charset"} or mode not in ("", "DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY"):
-        raise Unavailable(f"{source.variable} takes only unix_socket, ssl_mode, ssl_ca, ssl_cert and ssl_key as options.")
+    if given.keys() - {"charset"} or mode not in (
+        "",
+        "DISABLED",
+        "PREFERRED",
+        "REQUIRED",
+        "VERIFY_CA",
+        "VERIFY_IDENTITY",
+    ):
+        raise Unavailable(
+            f"{source.variable} takes only unix_socket, ssl_mode, ssl_ca, ssl_cert and ssl_key as options."
+        )
     if mode.startswith("VERIFY") or "ssl_ca" in options:
         options |= {"ssl_verify_cert": True, "ssl_verify_identity": mode != "VERIFY_CA"}
     elif mode in ("REQUIRED", "DISABLED"):
         options |= {"ssl": {"check_hostname": False}} if mode == "REQUIRED" else {"ssl_disabled": True}
     credentials = {"user": unquote(url.username or ""), "password": unquote(url.password or "").encode()}
-    return {"host": url.hostname, "port": port, "database": unquote(url.path[1:]) or None, **credentials, **options}
+    return {
+        "host": url.hostname,
+        "port": port,
+        "database": unquote(url.path[1:]) or None,
+        **credentials,
+        **options,
+    }
 
 
 @contextlib.contextmanager
@@ -88,7 +110,9 @@ def _transaction(source: DataSource) -> Iterator[Any]:
         if not _is_mariadb(cursor):
             limit = f"max_execution_time = {math.ceil(source.timeout * 1000)}"
         # An empty sql_mode fixes how strings are quoted, which `sql.bind` relies on.
-        cursor.execute(f"SET SESSION {limit}, lock_wait_timeout = 2, innodb_lock_wait_timeout = 2, sql_mode = ''")
+        cursor.execute(
+            f"SET SESSION {limit}, lock_wait_timeout = 2, innodb_lock_wait_timeout = 2, sql_mode = ''"
+        )
         cursor.execute("SET SESSION TRANSACTION READ ONLY")
         yield cursor
     except pymysql.Error as error:
@@ -132,8 +156,10 @@ def _check(cursor: Any, query: str) -> None:
         raise sql.refusal(f"{found[0]} is not allowed")
     if found := _CREDENTIALS.search(query):
         raise sql.refusal(f"{found[0]} holds passwords, and is not shown")
-    stored = "SELECT routine_name FROM information_schema.routines WHERE routine_type = 'FUNCTION' AND routine_schema <> 'sys'"
-    functions = [*_all(cursor, stored), *(_if_permitted(cursor, "SELECT name FROM mysql.func") or ())]
+    functions = [
+        *_all(cursor, _STORED_FUNCTIONS),
+        *(_if_permitted(cursor, "SELECT name FROM mysql.func") or ()),
+    ]
     if name := sql.called(query, (name for (name,) in functions)):
         raise sql.refusal(f"{name}() is a stored or loadable function, which may have effects")
 
@@ -146,7 +172,12 @@ class MysqlTools:
         self.tools = (self.mysql_query, self.mysql_schema, self.mysql_activity, self.mysql_slow_queries)
 
     def mysql_query(
-        self, context: Context, query: str, source: str = "", variables: Variables | None = None, limit: int = 100
+        self,
+        context: Context,
+        query: str,
+        source: str = "",
+        variables: Variables | None = None,
+        limit: int = 100,
     ) -> Rows:
         """Runs one SELECT, SHOW or EXPLAIN on MySQL, read-only. `variables` fill each unquoted `$name`."""
         from pymysql.cursors import SSCursor
@@ -156,7 +187,9 @@ class MysqlTools:
         found = self._sources.get(source)
         with _transaction(found) as cursor:
             _check(cursor, query)
-            statement = sql.bind(query, variables or {}, _STRINGS, lambda name: _literal((variables or {})[name]))
+            statement = sql.bind(
+                query, variables or {}, _STRINGS, lambda name: _literal((variables or {})[name])
+            )
             cursor.execute(f"SET SESSION sql_select_limit = {limit + 1}")
             started, streamed = time.monotonic(), cursor.connection.cursor(SSCursor)
             streamed.execute(statement)
@@ -177,14 +210,21 @@ class MysqlTools:
 
             def by_table(what: str, view: str, rest: str) -> dict[str, list[str]]:
                 grouped = defaultdict(list)
-                for key, text in _all(cursor, f"SELECT {name}, {what} FROM information_schema.{view} WHERE {_VISIBLE} {rest}"):
+                for key, text in _all(
+                    cursor, f"SELECT {name}, {what} FROM information_schema.{view} WHERE {_VISIBLE} {rest}"
+                ):
                     grouped[key].append(text)
                 return grouped
 
-            columns = by_table("concat(column_name, ' ', column_type)", "columns", "ORDER BY ordinal_position")
-            index = "concat(index_name, ' (', coalesce(group_concat(column_name ORDER BY seq_in_index), ''), ')')"
+            columns = by_table(
+                "concat(column_name, ' ', column_type)", "columns", "ORDER BY ordinal_position"
+            )
+            index = (
+                "concat(index_name, ' (', coalesce(group_concat(column_name ORDER BY seq_in_index), ''), ')')"
+            )
             indexes = by_table(index, "statistics", "GROUP BY 1, index_name") if table else defaultdict(list)
-            sizes = f"SELECT {name}, table_rows, data_length + index_length FROM information_schema.tables WHERE {_VISIBLE}"
+            figures = "table_rows, data_length + index_length"
+            sizes = f"SELECT {name}, {figures} FROM information_schema.tables WHERE {_VISIBLE}"
             tables = [
                 sql.TableSummary(name=key, rows=rows, bytes=size, columns=columns[key], indexes=indexes[key])
                 for key, rows, size in _all(cursor, sizes)
@@ -203,7 +243,9 @@ class MysqlTools:
             notes.append("Row locks cannot be seen. Grant this user SELECT on sys and performance_schema.")
         sessions = [_session(row, [*(waits or ()), *table_waits]) for row in rows]
         result = sql.activity(found.name, sessions, most, notes, context.gate.secrets)
-        if unexplained := sum(each["waiting_for"].endswith(" lock") and not each["blocked_by"] for each in sessions):
+        if unexplained := sum(
+            each["waiting_for"].endswith(" lock") and not each["blocked_by"] for each in sessions
+        ):
             result["blocked"] += unexplained
             notes.append("Some sessions wait for a table's lock, and the server does not say who holds it.")
         return result

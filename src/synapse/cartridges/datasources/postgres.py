@@ -29,7 +29,9 @@ WHERE (provolatile = 'v' OR proname ~ '^(crosstab|connectby|xpath_table|\\w+_to_
   AND NOT 'internal'::regtype = ANY (proargtypes) AND prorettype <> 'trigger'::regtype
   AND strpos(lower($1), lower(proname)) > 0
 """
-_CREDENTIALS = re.compile(r"\b(pg_authid|pg_shadow|pg_user_mappings?|pg_subscription|user_mapping_options)\b", re.I)
+_CREDENTIALS = re.compile(
+    r"\b(pg_authid|pg_shadow|pg_user_mappings?|pg_subscription|user_mapping_options)\b", re.I
+)
 
 _TABLES = """
 SELECT n.nspname || '.' || c.relname, nullif(c.reltuples, -1)::bigint,
@@ -49,7 +51,8 @@ SELECT pid AS id, coalesce(usename, '') AS user, coalesce(application_name, '') 
   coalesce(round(extract(epoch FROM clock_timestamp() - state_change)::numeric, 1), 0)::float AS seconds,
   round(extract(epoch FROM clock_timestamp() - xact_start)::numeric, 1)::float AS transaction_seconds,
   coalesce(wait_event_type || ': ' || wait_event, '') AS waiting_for,
-  CASE WHEN pid IN (SELECT pid FROM pg_locks WHERE NOT granted) THEN pg_blocking_pids(pid) ELSE '{}' END AS blocked_by,
+  CASE WHEN pid IN (SELECT pid FROM pg_locks WHERE NOT granted) THEN pg_blocking_pids(pid) ELSE '{}' END
+    AS blocked_by,
   coalesce(query, '') AS query
 FROM pg_stat_activity WHERE datname IS NOT NULL AND pid <> pg_backend_pid()
 """
@@ -66,7 +69,11 @@ def _transaction(source: DataSource) -> Iterator["psycopg.Connection[Any]"]:
     url = re.sub(r"^(postgres(?:ql)?)\+\w+:", r"\1:", source.url)  # SQLAlchemy's URLs name a driver.
     try:
         connection = psycopg.connect(
-            url, connect_timeout=10, application_name="synapse", client_encoding="utf8", prepare_threshold=None
+            url,
+            connect_timeout=10,
+            application_name="synapse",
+            client_encoding="utf8",
+            prepare_threshold=None,
         )
     except psycopg.ProgrammingError:
         raise source.malformed("postgresql://user:password@host/database") from None
@@ -74,7 +81,10 @@ def _transaction(source: DataSource) -> Iterator["psycopg.Connection[Any]"]:
         raise source.unreachable(error) from None
     try:
         connection.read_only = True
-        connection.cursor_factory, connection.server_cursor_factory = psycopg.RawCursor, psycopg.RawServerCursor
+        connection.cursor_factory, connection.server_cursor_factory = (
+            psycopg.RawCursor,
+            psycopg.RawServerCursor,
+        )
         # While it waits for a lock, a query would hold up the writers that queue behind it.
         connection.execute(
             f"SET LOCAL statement_timeout = {source.timeout * 1000:.0f}; SET LOCAL lock_timeout = 2000; "
@@ -104,7 +114,9 @@ def _check(connection: "psycopg.Connection[Any]", query: str) -> None:
         raise sql.refusal(f"{found[0]} holds passwords, and is not shown")
     suspects = [name for (name,) in connection.execute(_SUSPECTS, [query]) if not _HARMLESS.fullmatch(name)]
     if name := sql.called(query, suspects):
-        raise sql.refusal(f"{name}() may have effects. A function of your own can be called once it is STABLE")
+        raise sql.refusal(
+            f"{name}() may have effects. A function of your own can be called once it is STABLE"
+        )
 
 
 class PostgresTools:
@@ -112,10 +124,20 @@ class PostgresTools:
 
     def __init__(self, sources: DataSources) -> None:
         self._sources = sources
-        self.tools = (self.postgres_query, self.postgres_schema, self.postgres_activity, self.postgres_slow_queries)
+        self.tools = (
+            self.postgres_query,
+            self.postgres_schema,
+            self.postgres_activity,
+            self.postgres_slow_queries,
+        )
 
     def postgres_query(
-        self, context: Context, query: str, source: str = "", variables: Variables | None = None, limit: int = 100
+        self,
+        context: Context,
+        query: str,
+        source: str = "",
+        variables: Variables | None = None,
+        limit: int = 100,
     ) -> Rows:
         """Runs one SELECT, SHOW or EXPLAIN on Postgres, read-only. `variables` fill each unquoted `$name`."""
         sql.check_limit(limit)

@@ -18,7 +18,14 @@ MAX_LISTED = 1000
 MAX_SCANNED = 20_000
 _MAX_STRING_BYTES = 65_536
 _MAX_SHOWN_CHARS = 2000
-_LENGTHS = {"string": "STRLEN", "list": "LLEN", "set": "SCARD", "zset": "ZCARD", "hash": "HLEN", "stream": "XLEN"}
+_LENGTHS = {
+    "string": "STRLEN",
+    "list": "LLEN",
+    "set": "SCARD",
+    "zset": "ZCARD",
+    "hash": "HLEN",
+    "stream": "XLEN",
+}
 
 
 class RedisInfo(TypedDict):
@@ -120,7 +127,9 @@ class RedisTools:
 
             info = client.info(section or None)
             if not info:
-                raise BadArguments(f"Redis has no section {section!r}. Try memory, clients, stats or keyspace.")
+                raise BadArguments(
+                    f"Redis has no section {section!r}. Try memory, clients, stats or keyspace."
+                )
             with contextlib.suppress(ResponseError):  # Hosted servers often forbid CLIENT.
                 clients = client.client_list() if section in ("", "clients") else []
         others = (each for each in clients if not each.get("cmd", "").startswith("client|list"))

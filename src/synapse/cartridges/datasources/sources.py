@@ -19,11 +19,15 @@ class DataSource:
     timeout: float
 
     def unreachable(self, cause: object) -> Unavailable:
-        return Unavailable(f"Cannot reach {self.name}: {' '.join(str(cause).split())[:500]}. Check {self.variable}.")
+        return Unavailable(
+            f"Cannot reach {self.name}: {' '.join(str(cause).split())[:500]}. Check {self.variable}."
+        )
 
     def malformed(self, example: str) -> Unavailable:
         """Return the error for a URL that does not parse, which must not quote it."""
-        return Unavailable(f"{self.variable} must look like {example}, with any @, / or # in the password %-encoded.")
+        return Unavailable(
+            f"{self.variable} must look like {example}, with any @, / or # in the password %-encoded."
+        )
 
     def timed_out(self) -> BadArguments:
         return BadArguments(f"The query was stopped at the limit of {self.timeout:g} s. Narrow it.")

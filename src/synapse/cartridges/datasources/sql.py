@@ -133,7 +133,9 @@ def bind(query: str, variables: Mapping[str, Any], quoted: str, marker: Callable
     return re.sub(rf"{quoted}|{_COMMENT}|(?<![\w$])\$(?P<name>[A-Za-z_]\w*)", replace, query, flags=re.DOTALL)
 
 
-def collect(source: str, names: Sequence[str], rows: Iterable[Sequence[Any]], limit: int, secrets: Secrets) -> Rows:
+def collect(
+    source: str, names: Sequence[str], rows: Iterable[Sequence[Any]], limit: int, secrets: Secrets
+) -> Rows:
     """Read up to `limit` rows as plain data, within the limits on size."""
     seen: Counter[str] = Counter()
     columns = []
@@ -181,9 +183,13 @@ def plain(value: Any) -> Any:
 def schema(source: str, tables: list[TableSummary], name: str) -> Schema:
     """Report the tables, largest first. Indexes are shown only for a table that was asked for by name."""
     wanted = name.casefold()
-    found = [t for t in tables if wanted in ("", t["name"].casefold(), t["name"].casefold().partition(".")[2])]
+    found = [
+        t for t in tables if wanted in ("", t["name"].casefold(), t["name"].casefold().partition(".")[2])
+    ]
     if name and not found:
-        raise BadArguments(f"{source} has no table {name!r}. It has: {', '.join(t['name'] for t in tables[:50])}.")
+        raise BadArguments(
+            f"{source} has no table {name!r}. It has: {', '.join(t['name'] for t in tables[:50])}."
+        )
     found.sort(key=lambda table: (-(table["bytes"] or 0), table["name"]))
     shown = [table if name else table | {"indexes": []} for table in found[:MAX_TABLES]]
     return Schema(source=source, total=len(found), tables=shown, truncated=len(found) > MAX_TABLES)

@@ -17,7 +17,9 @@ _STRINGS = r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]"""
 _MAX_VALUE_BYTES = 64 * 2**20
 #: Pragmas that read whatever their argument is. Any other is allowed only if it is one of `_SETTINGS` with none.
 _LOOKUPS = re.compile(r"(table|index)_(x?info|list)|foreign_key_(list|check)|(integrity|quick)_check")
-_SETTINGS = re.compile(r"page_(count|size)|freelist_count|journal_mode|(user|schema|data)_version|encoding|auto_vacuum")
+_SETTINGS = re.compile(
+    r"page_(count|size)|freelist_count|journal_mode|(user|schema|data)_version|encoding|auto_vacuum"
+)
 
 
 def _authorise(action: int, first: str | None, second: str | None, *_: str | None) -> int:
@@ -50,7 +52,9 @@ class SqliteTools:
         deadline = time.monotonic() + source.timeout
         uri = f"{self._path(source).as_uri()}?mode=ro"
         try:
-            with contextlib.closing(sqlite3.connect(uri, timeout=2, uri=True, isolation_level=None)) as connection:
+            with contextlib.closing(
+                sqlite3.connect(uri, timeout=2, uri=True, isolation_level=None)
+            ) as connection:
                 connection.execute("PRAGMA query_only = ON")
                 connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MAX_VALUE_BYTES)
                 connection.text_factory = lambda data: data.decode(errors="replace")
@@ -68,7 +72,12 @@ class SqliteTools:
             raise BadArguments(f"SQLite: {error}") from None
 
     def sqlite_query(
-        self, context: Context, query: str, source: str = "", variables: Variables | None = None, limit: int = 100
+        self,
+        context: Context,
+        query: str,
+        source: str = "",
+        variables: Variables | None = None,
+        limit: int = 100,
     ) -> Rows:
         """Runs one SELECT or EXPLAIN on a SQLite file, read-only. `variables` fill each unquoted `$name`."""
         sql.check_limit(limit)
@@ -91,13 +100,19 @@ class SqliteTools:
             def columns(name: str) -> list[str]:
                 try:
                     return texts("SELECT trim(name || ' ' || type) FROM pragma_table_info(?)", name)
-                except sqlite3.OperationalError:  # A virtual table whose module is not loaded, or a broken view.
+                except (
+                    sqlite3.OperationalError
+                ):  # A virtual table whose module is not loaded, or a broken view.
                     return []
 
             indexes = "SELECT coalesce(sql, name) FROM sqlite_master WHERE type = 'index' AND tbl_name = ?"
-            names = texts("SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'")
+            names = texts(
+                "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
+            )
             tables = [
-                sql.TableSummary(name=name, rows=None, bytes=None, columns=columns(name), indexes=texts(indexes, name))
+                sql.TableSummary(
+                    name=name, rows=None, bytes=None, columns=columns(name), indexes=texts(indexes, name)
+                )
                 for name in names
             ]
         return sql.schema(found.name, tables, table)

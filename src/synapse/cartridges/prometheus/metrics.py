@@ -109,7 +109,9 @@ class Metrics:
         if any("value" not in row for row in rows):
             warnings.append(_HISTOGRAMS)
         results = [_sample(row["metric"], row.get("value", (0, "NaN"))[1]) for row in rows]
-        results.sort(key=lambda sample: _highest_first(None if sample["text"] == "NaN" else float(sample["text"])))
+        results.sort(
+            key=lambda sample: _highest_first(None if sample["text"] == "NaN" else float(sample["text"]))
+        )
         return Samples(query=query, total=len(results), results=results[:limit], warnings=warnings)
 
     async def prometheus_query_range(

@@ -7,7 +7,16 @@ import shutil
 from pathlib import Path
 
 from synapse.cartridges.deps import CartridgeDeps
-from synapse.cartridges.system import disks, endpoints, filesystem, journal, processes, resources, units
+from synapse.cartridges.system import (
+    certificates,
+    disks,
+    endpoints,
+    filesystem,
+    journal,
+    processes,
+    resources,
+    units,
+)
 from synapse.cartridges.system.logs import search, summary
 from synapse.cartridges.system.settings import SystemSettings
 from synapse.core import Cartridge, Context
@@ -33,6 +42,7 @@ _READS = (
     journal.read_journal,
     endpoints.check_http,
     endpoints.check_tls_certificate,
+    certificates.check_certificate_file,
 )
 
 

@@ -7,6 +7,7 @@ import time
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from synapse.cartridges.system.formatting import check_count, moment, size
+from synapse.cartridges.system.names import is_named, near_names, process_names
 from synapse.cartridges.system.resources import SAMPLE_SECONDS
 from synapse.core import Assessment, Context
 from synapse.errors import BadArguments, Denied, Unavailable
@@ -37,6 +38,7 @@ class Processes(TypedDict):
     host: str
     count: int
     processes: list[Process]
+    near: list[str]
 
 
 def list_processes(
@@ -45,24 +47,28 @@ def list_processes(
     limit: int = 10,
     name: str = "",
     status: str = "",
+    command: str = "",
 ) -> Processes:
     """The processes that use most CPU (100 is one core) or memory. `count` is how many there are in all.
 
-    `name` keeps those whose name or command contains it; `status` keeps, say, "zombie".
+    `name` is a program's or script's whole name (`near` has similar ones), `command` is text in the command line,
+    and `status` is, say, "zombie".
     """
     import psutil
 
     check_count("limit", limit, MAX_PROCESSES)
     fields = ["pid", "name", "username", "status", "memory_info", "create_time", "cmdline"]
-    # The request is on the command line of Synapse and of its shell, so those would match any name.
+    # The request is on the command line of Synapse and of its shell, so those would match any text.
     asking = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
-    chosen = []
+    chosen, others = [], []
     for pid in psutil.pids():
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(pid)
             info = process.as_dict(fields)
             words = [info["name"] or "", *([] if pid in asking else info["cmdline"] or [])]
-            if name.casefold() in " ".join(words).casefold() and status in ("", info["status"]):
+            if name and not is_named(name, process_names(info)):
+                others += process_names(info)
+            elif command.casefold() in " ".join(words).casefold() and status in ("", info["status"]):
                 chosen.append((process, info))
     total = psutil.virtual_memory().total
     shares = _cpu_shares([process for process, _ in chosen])
@@ -73,7 +79,8 @@ def list_processes(
     commands = {info["pid"]: info["cmdline"] or [] for _, info in chosen}
     for row in rows[:limit]:
         row["command"] = show_command(commands[row["pid"]], context.gate.secrets)
-    return Processes(host=context.scope.workspace.host, count=len(rows), processes=rows[:limit])
+    near = near_names(name, others)
+    return Processes(host=context.scope.workspace.host, count=len(rows), processes=rows[:limit], near=near)
 
 
 def _cpu_shares(processes: "list[psutil.Process]") -> dict[int, float]:
@@ -115,6 +122,8 @@ class Port(TypedDict):
     address: str
     pid: int | None
     process: str
+    user: str
+    command: str
 
 
 class Ports(TypedDict):
@@ -137,12 +146,18 @@ def list_listening_ports(context: Context, port: int | None = None) -> Ports:
         udp = each.type == socket.SOCK_DGRAM
         listens = not each.raddr if udp else each.status == psutil.CONN_LISTEN
         if listens and each.laddr and port in (None, each.laddr.port):
-            name = ""
+            info: dict[str, Any] = {}
             with contextlib.suppress(psutil.Error):
-                name = psutil.Process(each.pid).name() if each.pid else ""
+                info = psutil.Process(each.pid).as_dict(["name", "username", "cmdline"]) if each.pid else {}
             protocol = "udp" if udp else "tcp"
             found[each.laddr.port, protocol, each.laddr.ip] = Port(
-                port=each.laddr.port, protocol=protocol, address=each.laddr.ip, pid=each.pid, process=name
+                port=each.laddr.port,
+                protocol=protocol,
+                address=each.laddr.ip,
+                pid=each.pid,
+                process=info.get("name") or "",
+                user=info.get("username") or "",
+                command=show_command(info.get("cmdline") or [], context.gate.secrets),
             )
     return Ports(host=context.scope.workspace.host, ports=[found[key] for key in sorted(found)])
 

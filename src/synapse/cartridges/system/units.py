@@ -1,16 +1,15 @@
 """Services, through systemd. Where it does not run, as in a container, processes and `service` stand in."""
 
-import os
 import re
 from typing import Any, Literal, TypedDict
 
 from synapse.cartridges.system.formatting import moment
+from synapse.cartridges.system.names import is_named, near_names, process_names
 from synapse.core import Assessment, Context
 from synapse.core.threads import in_thread
 from synapse.errors import BadArguments, ToolError, Unavailable
 
 _PROPERTIES = "Id,Description,LoadState,ActiveState,SubState,UnitFileState,MainPID,StateChangeTimestamp"
-_INTERPRETERS = r"(python|node|ruby|perl|php|java|bash|sh)[\d.]*"
 #: Restarting a target, such as reboot.target, or one of these, would take the machine down.
 _POWER = (
     r"systemd-(soft-)?(reboot|poweroff|halt|kexec|suspend|hibernate|hybrid-sleep|exit)\b|(emergency|rescue)\b"
@@ -27,6 +26,7 @@ class Service(TypedDict):
     enabled: str
     pid: int | None
     since: str
+    near: list[str]
 
 
 def check_unit(name: str) -> None:
@@ -51,59 +51,71 @@ async def _unit(name: str) -> dict[str, str]:
     return dict(line.split("=", 1) for line in shown.splitlines() if "=" in line)
 
 
+async def _units(which: str) -> list[list[str]] | None:
+    """Return the columns of `systemctl list-units`, or None where systemd does not answer."""
+    listed = await _systemctl("list-units", "--type=service", "--plain", "--no-legend", "--full", which)
+    if listed is None:
+        return None
+    return [[*line.split(None, 4), ""] for line in listed.splitlines() if len(line.split()) >= 4]
+
+
 async def get_service_status(context: Context, name: str) -> Service:
-    """Whether a service is running. If systemd has no such unit, processes of that name are looked for."""
+    """Whether the systemd unit, or else the process, of exactly this name is running.
+
+    If `found` is false the name is unknown here, which does not show that it is down; `near` has similar names.
+    """
     check_unit(name)
-    host = context.scope.workspace.host
     unit = await _unit(name)
-    if unit.get("LoadState", "not-found") == "not-found":
-        return await in_thread(_by_process, host, name)
-    return Service(
-        host=host,
-        name=unit["Id"],
-        found=True,
-        running=unit["ActiveState"] in ("active", "reloading"),
-        state=f"{unit['ActiveState']} ({unit['SubState']})",
-        description=unit.get("Description", ""),
-        enabled=unit.get("UnitFileState", ""),
-        pid=int(unit.get("MainPID", 0)) or None,
-        since=unit.get("StateChangeTimestamp", ""),
-    )
-
-
-def _by_process(host: str, name: str) -> Service:
-    import psutil
-
-    # A daemon is often its service's name and a little more: sshd, redis-server, python3.11.
-    stem = name.removesuffix(".service").casefold()
-    named = re.compile(rf"{re.escape(stem)}(d|[-:.\d ].*)?|{re.escape(stem[:15])}", re.IGNORECASE)
-    aliases = {"postgresql": "postgres", "mysql": "mariadbd", "apache": "httpd", "cron": "crond"}
-    found = [
-        process.info
-        for process in psutil.process_iter(["pid", "name", "status", "create_time", "cmdline"])
-        if process.info["status"] != psutil.STATUS_ZOMBIE
-        and any(named.fullmatch(each) or each == aliases.get(stem) for each in _names(process.info))
-    ]
-    first = min(found, key=lambda info: info["create_time"] or 0, default=None)
-    return Service(
-        host=host,
+    service = Service(
+        host=context.scope.workspace.host,
         name=name,
-        found=bool(first),
-        running=bool(first),
-        state=f"running (process {first['name']})" if first else "no such unit or process",
+        found=False,
+        running=False,
+        state="unknown: no such unit or process",
         description="",
         enabled="",
-        pid=first["pid"] if first else None,
-        since=moment(first["create_time"] or 0) if first else "",
+        pid=None,
+        since="",
+        near=[],
     )
+    if unit.get("LoadState", "not-found") != "not-found":
+        service["name"], service["found"] = unit["Id"], True
+        service["running"] = unit["ActiveState"] in ("active", "reloading")
+        service["state"] = f"{unit['ActiveState']} ({unit['SubState']})"
+        service["description"], service["enabled"] = (
+            unit.get("Description", ""),
+            unit.get("UnitFileState", ""),
+        )
+        service["pid"], service["since"] = (
+            int(unit.get("MainPID", 0)) or None,
+            unit.get("StateChangeTimestamp", ""),
+        )
+        # A unit that is inactive or masked may have been replaced by a container, or a program started by hand.
+        if unit["ActiveState"] != "inactive":
+            return service
+    processes = await in_thread(_live_processes)
+    if first := next((info for info in processes if is_named(name, process_names(info))), None):
+        outside = f", although its unit is {service['state']}" * service["found"]
+        service["found"] = service["running"] = True
+        service["state"] = f"running (process {first['name']}){outside}"
+        service["pid"], service["since"] = first["pid"], moment(first["create_time"] or 0)
+    elif not service["found"]:
+        units = [
+            row[0].removesuffix(".service") for row in await _units("--all") or () if row[1] != "not-found"
+        ]
+        service["near"] = near_names(
+            name, [*units, *(each for info in processes for each in process_names(info))]
+        )
+    return service
 
 
-def _names(info: dict[str, Any]) -> list[str]:
-    """A process's name and, if it is an interpreter, that of the script, module or jar that it runs."""
-    name = info["name"] or ""
-    if not re.fullmatch(_INTERPRETERS, name) or {"-c", "-e"} & set((words := info["cmdline"] or [])[1:2]):
-        return [name]
-    return [name, *[os.path.basename(word) for word in words[1:] if not word.startswith("-")][:1]]
+def _live_processes() -> list[dict[str, Any]]:
+    """Return the processes that have not ended, oldest first."""
+    import psutil
+
+    found = [each.info for each in psutil.process_iter(["pid", "name", "status", "create_time", "cmdline"])]
+    alive = [info for info in found if info["status"] != psutil.STATUS_ZOMBIE]
+    return sorted(alive, key=lambda info: info["create_time"] or 0)
 
 
 class Listed(TypedDict):
@@ -120,11 +132,9 @@ class Services(TypedDict):
 async def list_services(context: Context, state: Literal["running", "failed", "all"] = "running") -> Services:
     """systemd's services that are running, or have failed, or all of them."""
     host = context.scope.workspace.host
-    which = "--all" if state == "all" else f"--state={state}"
-    listed = await _systemctl("list-units", "--type=service", "--plain", "--no-legend", "--full", which)
-    if listed is None:
+    rows = await _units("--all" if state == "all" else f"--state={state}")
+    if rows is None:
         raise Unavailable(f"systemd is not running on {host}, so it has no list of services. List processes.")
-    rows = [[*line.split(None, 4), ""] for line in listed.splitlines() if len(line.split()) >= 4]
     return Services(
         host=host, services=[Listed(name=r[0], state=f"{r[2]} ({r[3]})", description=r[4]) for r in rows]
     )

@@ -17,7 +17,9 @@ def firing_alerts() -> str:
         labels = ", ".join([f"{key}={value}" for key, value in alert["labels"].items() if key != "alertname"])
         summary = alert["annotations"].get("summary", "")
         muted = " [silenced]" if alert["silenced"] else " [inhibited]" if alert["inhibited"] else ""
-        lines.append(f"- **{alert['name']}**{muted} ({labels}) since {alert['since'][:16]} UTC. {summary}".strip())
+        lines.append(
+            f"- **{alert['name']}**{muted} ({labels}) since {alert['since'][:16]} UTC. {summary}".strip()
+        )
     if more := found["total"] - len(found["alerts"]):
         lines.append(f"- and {more} older ones")
     return "\n".join([*lines, "", *found["notes"]]).strip()

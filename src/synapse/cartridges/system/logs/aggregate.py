@@ -56,7 +56,13 @@ class Distribution:
     def statistics(self) -> dict[str, float]:
         """Return the count, sum, mean, extremes and nearest-rank percentiles."""
         count = self.values.total()
-        figures = {"count": count, "sum": self._sum, "mean": self._sum / count, "min": self._min, "max": self._max}
+        figures = {
+            "count": count,
+            "sum": self._sum,
+            "mean": self._sum / count,
+            "min": self._min,
+            "max": self._max,
+        }
         ordered, seen, value = iter(sorted(self.values.items())), 0, 0.0
         for percent in _PERCENTILES:
             while seen * 100 < percent * count:
@@ -138,7 +144,10 @@ class Aggregate:
             return None
         if key not in self.buckets:
             # A histogram makes a group several times larger.
-            if len(self.buckets) >= MAX_GROUPS // (4 if self.measure else 1) or self._chars > _MAX_GROUP_CHARS:
+            if (
+                len(self.buckets) >= MAX_GROUPS // (4 if self.measure else 1)
+                or self._chars > _MAX_GROUP_CHARS
+            ):
                 self.overflow += 1
                 return None
             self.buckets[key] = Bucket(entry.text)

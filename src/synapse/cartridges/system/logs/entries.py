@@ -71,7 +71,9 @@ class Entry:
             return (f"{said}: {error}" if error else said).partition("\n")[0]
         words = _BEFORE_WORDS.match(header.text, header.message_at)
         message = header.text[words.end() if words else header.message_at :]
-        if re.fullmatch(r"[\w.+`]+\[\d+\]", message):  # .NET's console logger puts the message on the next line.
+        if re.fullmatch(
+            r"[\w.+`]+\[\d+\]", message
+        ):  # .NET's console logger puts the message on the next line.
             message += " " + self.text.partition("\n")[2].partition("\n")[0].strip()
         return f"{header.syslog['program']}: {message}" if header.syslog else message
 
@@ -207,7 +209,9 @@ class ParsedLog:
             if not start:
                 break
             header = self.parser.parse(_text(data[start : end - 1]))
-            starts_entry = header.code < CONTINUATION or (header.code == UNPARSED and not self.parser.structured)
+            starts_entry = header.code < CONTINUATION or (
+                header.code == UNPARSED and not self.parser.structured
+            )
             if header.time and header.code == BLANK:
                 return start
             if starts_entry and (header.time or header.format != "text" or not self.parser.has_times):

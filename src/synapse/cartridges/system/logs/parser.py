@@ -22,26 +22,33 @@ _LOOKAHEAD = 3
 _TRACE = re.compile(
     r"Caused by: |Suppressed: |Traceback \(most|During handling of|The above exception|Stack trace:|#\d+ "
     r"|(?:[\w$]+\.)*[\w$]*(?:Error|Exception|Throwable)(?:: |$| \()|goroutine \d+ \[|created by |--- End of"
-    r"|[\w./-]+\.[\w.()*]+\(.*\)$|at [\w$.<>]+\(|#011|[}\])][,;]?$|(?:DETAIL|HINT|CONTEXT|STATEMENT|QUERY):  ",
+    r"|[\w./-]+\.[\w.()*]+\(.*\)$|at [\w$.<>]+\(|#011|[}\])][,;]?$",
     re.ASCII,
 )
+#: The lines that Postgres adds to an entry, each under a header of its own.
+_DETAIL = re.compile(r"(?:DETAIL|HINT|CONTEXT|STATEMENT|QUERY):  ")
 _CRASH = re.compile(r'Exception in thread "|Unhandled [eE]xception[.:]|fatal error: ')
 _PRIORITY = re.compile(r"<(\d{1,3})>(?:1 )?", re.ASCII)
 #: glog and klog, Ruby, Android's brief format, and Tornado.
-_LETTER = re.compile(r"([IWEF])(?=\d{4}(?:\d{4})? \d\d:)|([DIWEFA]), (?=\[\d)|\[([DIWEC]) (?=\d{6} )", re.ASCII)
+_LETTER = re.compile(
+    r"([IWEF])(?=\d{4}(?:\d{4})? \d\d:)|([DIWEFA]), (?=\[\d)|\[([DIWEC]) (?=\d{6} )", re.ASCII
+)
 _ANDROID = re.compile(r"(?:\d+ +){2,3}([VDIWEFA]) |([VDIWEFA])/(?=[\w.-]+ *[(:])", re.ASCII)
 _REDIS = re.compile(r"\d+:[MSCX] (\d\d \w{3} \d{4} [\d:.]{12}) ([-.*#]) ", re.ASCII)
 _CRI = re.compile(r"std(?:out|err) [FP](?: |$)")
 _SYSLOG_TAG = re.compile(r"(?P<host>[\w.@/:-]+) (?P<program>[^\s:\[]+)(?P<pid>\[\d+\])?:(?: |$)", re.ASCII)
 _JAVA_SOURCE = re.compile(r"[\w$.]+(?: [\w$<>]+)?$", re.ASCII)
 _GAP = re.compile(r"(?:[ \t|,:;]|-+(?= |$))*", re.ASCII)
-_BRACKETS = re.compile(r"\[((?:[^\[\]]++|\[[^\[\]]*+\])*+)\]|\(([^()]*+)\)|\{([^{}\"]*+)\}|<(\w++)>", re.ASCII)
+_BRACKETS = re.compile(
+    r"\[((?:[^\[\]]++|\[[^\[\]]*+\])*+)\]|\(([^()]*+)\)|\{([^{}\"]*+)\}|<(\w++)>", re.ASCII
+)
 _BRACKETED_LEVEL = re.compile(r" *(?:\w*:)?([A-Za-z]+)\d? *", re.ASCII)
 _LEVEL_AFTER_TIME = re.compile(r"[ :]+([A-Z]{3,})\b", re.ASCII)
 _WORD = re.compile(r"[^ \t|\[(]+", re.ASCII)
 #: A word that may be a level. Monolog puts its channel first, and PHP writes "PHP Fatal error:".
 _LEVEL = re.compile(
-    r"(?:[\w-]+\.(?=[A-Z]+: )|PHP (?:Parse )?)?([A-Za-z]{3,13})(?: error(?=:))?\d?(?=([ \t|:,\[]|$))", re.ASCII
+    r"(?:[\w-]+\.(?=[A-Z]+: )|PHP (?:Parse )?)?([A-Za-z]{3,13})(?: error(?=:))?\d?(?=([ \t|:,\[]|$))",
+    re.ASCII,
 )
 _SEPARATOR = re.compile(r" *\||\t| +[-:]+ ")
 #: What follows the name of the service in Docker Compose's output.
@@ -65,6 +72,7 @@ class Header:
     syslog: re.Match[str] | None = None
     #: Any line that starts with this many of the same characters has the same code, whatever its digits are,
     #: apart from those among the last four. In an access log, they end before the request.
+    #: Zero means that no prefix settles it.
     decided_at: int = 0
 
     def decide(self, code: int, at: int, message_at: int | None = None) -> "Header":
@@ -88,7 +96,9 @@ class LineParser:
         bare = [loose.code for loose, each in zip(headers, strict, strict=True) if loose.code != each.code]
         entries = [header for header in headers if header.code < CONTINUATION]
         self._bare_levels = len(bare) * 2 > len(entries) and min(bare) < levels.WARNING
-        self.structured = len(entries) * 2 >= sum(header.code == UNPARSED for header in strict) and bool(entries)
+        self.structured = len(entries) * 2 >= sum(header.code == UNPARSED for header in strict) and bool(
+            entries
+        )
         self.timestamps = [header.time for header in headers if header.time]
         self.has_times = bool(self.timestamps)
         formats = [header.format for header in entries] if self.structured else []
@@ -105,8 +115,10 @@ class LineParser:
         """Parse from the start of the line, or from the end of the header that syslog or a runtime added."""
         line = header.text
         header.message_at = at
-        if line.startswith(("\t", "   "), at):
-            return header.decide(CONTINUATION, at + 3)
+        # Programs indent ordinary messages to syslog too, so there it takes more.
+        indent = "    " if header.syslog else "   "
+        if line.startswith(("\t", indent), at):
+            return header.decide(CONTINUATION, at + len(indent))
         if found := _CRASH.match(line, at):
             return header.decide(levels.ERROR, found.end())
         if self.structured and (found := _TRACE.match(line, at)):
@@ -121,12 +133,15 @@ class LineParser:
         if found := _LETTER.match(line, at):
             header.time = header.time or TIMESTAMP.match(line, found.end() + bool(found[2]))
             level = levels.BY_LETTER[found[1] or found[2] or found[3]]
-            return header.decide(level, found.end() + 8 + 4 * line[at + 5 : at + 6].isdigit(), line.find("]", at) + 1)
+            return header.decide(
+                level, found.end() + 8 + 4 * line[at + 5 : at + 6].isdigit(), line.find("]", at) + 1
+            )
         if found := _REDIS.match(line, at):
             header.time = header.time or TIMESTAMP.match(found[1])
             return header.decide(levels.BY_REDIS_MARK[found[2]], found.end(), found.end())
         self._walk(header, at)
-        if header.code in (UNPARSED, levels.NONE) and line.startswith(" ", at) and header.message_at == at:
+        indented = line.startswith('  File "' if header.syslog else " ", at)
+        if header.code in (UNPARSED, levels.NONE) and indented and header.message_at == at:
             header.code = CONTINUATION
         return header
 
@@ -153,7 +168,7 @@ class LineParser:
                 if stamp := TIMESTAMP.match(line, at + 1):
                     header.time, timed, names = header.time or stamp, True, 0
                     header.message_at = found.end()
-                    if line.startswith(' "', found.end()) and structured.ACCESS_REQUEST.match(line, found.end() + 1):
+                    if line.startswith(' "', found.end()):
                         return _access(header, found.end() + 1)
                     word = _LEVEL_AFTER_TIME.match(line, stamp.end(), found.end())
                     if word and (level := levels.BY_NAME.get(word[1].lower(), 0)):
@@ -165,6 +180,8 @@ class LineParser:
             elif (found := _LEVEL.match(line, at)) and (level := self._word_level(found, timed, after_field)):
                 # Only a level in capitals is certain without the separator that follows it.
                 return self._level(header, level, found.end(), 1 if found[1].isupper() else _LOOKAHEAD)
+            elif found := _DETAIL.match(line, at):
+                return header.decide(CONTINUATION, found.end())
             elif structured.PAIR.match(line, at):
                 return _logfmt(header, at, timed or at == start)
             elif found := _WORD.match(line, at):
@@ -211,7 +228,9 @@ class LineParser:
         padded = found.string.startswith("  ", found.end())
         if word.lower() in levels.COMMON_WORDS:
             is_dotnet = word == "fail" and found[2] == ":" and after_field
-            return level * (is_dotnet or (word.isupper() and separated) or (timed and padded and not word.islower()))
+            return level * (
+                is_dotnet or (word.isupper() and separated) or (timed and padded and not word.islower())
+            )
         if word.isupper() or (timed and padded):
             return level
         return level * (after_field and (separated or self._bare_levels))
@@ -225,7 +244,11 @@ class LineParser:
 
     def _json(self, header: Header, at: int) -> Header:
         line = header.text
-        if line.startswith('{"log":"', at) and (fields := structured.json_fields(line[at:])) and "stream" in fields:
+        if (
+            line.startswith('{"log":"', at)
+            and (fields := structured.json_fields(line[at:]))
+            and "stream" in fields
+        ):
             return self._docker(header, at, fields)
         header.format, header.message_at = "json", at
         if found := structured.JSON_LEVEL.match(line, at):
@@ -238,20 +261,24 @@ class LineParser:
         value = next((fields[key] for key in keys if key in fields), "info" if "@t" in fields else "")
         return header.decide(levels.level_of(value), 0 if value.isdigit() else len(line) + 1)
 
-    def _docker(self, outer: Header, at: int, fields: dict[str, str]) -> Header:
+    def _docker(self, header: Header, at: int, fields: dict[str, str]) -> Header:
         """Parse the line that Docker's json-file driver has wrapped."""
-        text = fields.get("log", "").rstrip("\r\n")
-        header = Header(text, time=TIMESTAMP.match(fields.get("time", "")), format="container")
+        outer, text = header.text, fields.get("log", "").rstrip("\r\n")
+        header.text, header.format, header.syslog, header.payload_at = text, "container", None, 0
+        header.time = TIMESTAMP.match(fields.get("time", ""))
         self._payload(header, 0)
         header.code = levels.NONE if header.code == UNPARSED else header.code
         start = at + len('{"log":"')
-        same = header.format != "access" and outer.text.startswith(text[: header.decided_at], start)
+        same = header.format != "access" and outer.startswith(text[: header.decided_at], start)
         header.decided_at = start + header.decided_at if same and 0 < header.decided_at <= len(text) else 0
         return header
 
 
 def _is_syslog(stamp: Timestamp, tag: re.Match[str]) -> bool:
-    if tag["host"].lower() in levels.BY_NAME.keys() - levels.COMMON_WORDS or tag["program"].lower() in levels.BY_NAME:
+    if (
+        tag["host"].lower() in levels.BY_NAME.keys() - levels.COMMON_WORDS
+        or tag["program"].lower() in levels.BY_NAME
+    ):
         return False
     classic = stamp["month"] and stamp["month"].isalpha() and not stamp["year"]
     return bool(classic or ("T" in stamp[0][:11] and stamp["zone"] and (tag["pid"] or tag["host"].islower())))
@@ -264,14 +291,18 @@ def _bracketed_level(inside: str) -> int:
     word = found[1]
     if len(word) == 1:
         return levels.BY_LETTER.get(word, levels.NONE) * (inside == word and word in "DIWEF")
-    is_name = word.islower() and word in levels.COMMON_WORDS - {"alert"}  # A thread or tenant, such as [default].
+    is_name = word.islower() and word in levels.COMMON_WORDS - {
+        "alert"
+    }  # A thread or tenant, such as [default].
     return levels.NONE if is_name else levels.BY_NAME.get(word.lower(), levels.NONE)
 
 
 def _access(header: Header, at: int) -> Header:
     found = structured.ACCESS_REQUEST.match(header.text, at)
+    if found is None:
+        return header.decide(levels.NONE, 0, at)
     header.format = "access"
-    return header.decide(levels.BY_STATUS_CLASS[int(found["status"][0]) if found else 0], at + 1, at)
+    return header.decide(levels.BY_STATUS_CLASS[int(found["status"][0])], at + 1, at)
 
 
 def _logfmt(header: Header, at: int, is_header: bool) -> Header:

@@ -22,7 +22,9 @@ _MAX_ROUNDS = 6
 #: Below this many lines, parsing them costs less than another pass of NumPy.
 _FEW = 6
 _UNKNOWN, _BY_STATUS = 255, 254
-_MULTIPLIERS = np.random.default_rng(0).integers(0, 2**64, _MAX_PREFIX // 4 + 2, dtype=np.uint64) | np.uint64(1)
+_MULTIPLIERS = np.random.default_rng(0).integers(0, 2**64, _MAX_PREFIX // 4 + 2, dtype=np.uint64) | np.uint64(
+    1
+)
 _STATUS_LEVELS = np.array(levels.BY_STATUS_CLASS, np.uint8)
 
 Offsets = NDArray[np.intp]
@@ -61,18 +63,21 @@ class PrefixIndex:
 
     def _look_up(self, data: bytes, starts: Offsets, codes: Bytes, rows: Offsets) -> Offsets:
         """Fill in the codes of the rows that start with a known prefix, and return the other rows."""
+        # The last few lines may end before a long prefix would.
+        fitting = np.searchsorted(
+            rows, np.searchsorted(starts, len(data) - max(self._hits, default=0), "right")
+        )
+        rows, offsets = rows[:fitting], starts[rows[:fitting]]
         for length, _ in self._hits.most_common():
             if len(rows) < _FEW:
                 break
-            fitting = rows[: np.searchsorted(rows, np.searchsorted(starts, len(data) - length, "right"))]
-            if not len(fitting):
-                continue
-            keys = _hash(data, starts[fitting], length)
-            slots = (keys >> np.uint64(64 - _SLOT_BITS)).astype(np.intp)
-            codes[fitting] = np.where(self._keys[slots] == keys, self._codes[slots], _UNKNOWN)
-            unknown = rows[codes[rows] == _UNKNOWN]
-            self._hits[length] += len(rows) - len(unknown)
-            rows = unknown
+            keys = _hash(data, offsets, length)
+            slots = (keys >> np.uint64(64 - _SLOT_BITS)).view(np.int64)
+            missed = (self._keys.take(slots) != keys).nonzero()[0]
+            codes[rows] = self._codes.take(slots)
+            self._hits[length] += len(rows) - len(missed)
+            rows, offsets = rows.take(missed), offsets.take(missed)
+        codes[rows] = _UNKNOWN
         return rows
 
     def _learn(self, data: bytes, starts: Offsets, rows: Offsets) -> None:
@@ -84,7 +89,9 @@ class PrefixIndex:
             is_access = header.format == "access"
             if not header.decided_at or length > min(_MAX_PREFIX, len(data) - start):
                 continue
-            if (is_access and prefix.count(b'"') != 1) or (length not in self._hits and len(self._hits) >= _MAX_LENGTHS):
+            if (is_access and prefix.count(b'"') != 1) or (
+                length not in self._hits and len(self._hits) >= _MAX_LENGTHS
+            ):
                 continue
             key = _hash(data, np.array([start]), length)[0]
             slot = int(key) >> (64 - _SLOT_BITS)
@@ -98,10 +105,22 @@ def _line(data: bytes, start: int, end: int) -> str:
 
 
 def _positions(array: Bytes, byte: int) -> Offsets:
-    """Return where a byte occurs. Working in pieces keeps the comparison's result in the CPU's cache."""
+    """Return where a byte occurs. Working in pieces keeps each comparison's result in the CPU's cache."""
     step = 2**17
-    pieces = [(array[at : at + step] == byte).nonzero()[0] + at for at in range(0, len(array), step)]
-    return np.concatenate(pieces)
+    bits = [
+        np.packbits(array[at : at + step] == byte, bitorder="little") for at in range(0, len(array), step)
+    ]
+    # A bitmap has 32 times fewer items to search. Each round takes the lowest bit that is left in each word.
+    words = np.concatenate([*bits, np.zeros(-((len(array) + 7) // 8) % 4, np.uint8)]).view("<u4")
+    offsets = (words != 0).nonzero()[0]
+    words, offsets, found = words[offsets], offsets * 32 - 1, []
+    while len(words):
+        lower = words - np.uint32(1)
+        found.append(offsets + np.bitwise_count(words ^ lower))
+        words &= lower
+        left = words.nonzero()[0] if words.any() else slice(0)
+        words, offsets = words[left], offsets[left]
+    return found[0] if len(found) == 1 else np.sort(np.concatenate([offsets, *found]), kind="stable")
 
 
 def _hash(data: bytes, starts: Offsets, length: int) -> NDArray[np.uint64]:

@@ -99,7 +99,9 @@ class LogFile:
                 module = _decompressor(raw.read(10))
                 raw.seek(0)
                 if module is None and self.path.suffix in (".gz", ".bz2", ".xz", ".zst") and raw.peek(1):
-                    raise BadArguments(f"{self.path} cannot be unpacked: it is not in the format of its name.")
+                    raise BadArguments(
+                        f"{self.path} cannot be unpacked: it is not in the format of its name."
+                    )
                 with module.open(raw) if module else contextlib.nullcontext(raw) as stream:
                     yield stream, module is not None
         except OSError as error:

@@ -16,7 +16,17 @@ ALIASES = {
         *("__realtime_timestamp", "timemillis", "instant.epochsecond", "time_iso8601", "time_local"),
         *("start_time", "starttime", "startutc", "created", "record.time.repr"),
     ),
-    "message": ("message", "msg", "@m", "@mt", "@message", "event", "body", "short_message", "fields.message"),
+    "message": (
+        "message",
+        "msg",
+        "@m",
+        "@mt",
+        "@message",
+        "event",
+        "body",
+        "short_message",
+        "fields.message",
+    ),
     "error": ("error", "err", "error.message", "err.message"),
     "status": (
         *("status", "status_code", "statuscode", "response_code", "http.status_code", "res.statuscode"),
@@ -33,7 +43,7 @@ _FLAT = rf'(?:[^"{{}}\[\]]++|{_STRING})'
 _NESTED = rf"[{{\[](?:{_FLAT}|[{{\[]{_FLAT}*+[}}\]])*+[}}\]]"
 #: The first level key of the outer object, with its value and the character after it.
 JSON_LEVEL = re.compile(
-    rf'\{{ *(?:{_STRING} *: *(?:{_STRING}|[\w.+-]++|{_NESTED}) *, *)*?'
+    rf"\{{ *(?:{_STRING} *: *(?:{_STRING}|[\w.+-]++|{_NESTED}) *, *)*?"
     rf'(?:"(?i:{"|".join(map(re.escape, LEVEL_KEYS))})"|"PRIORITY"|"s"(?=: *"[A-Z]\d?"))'
     r' *: *(?:"(?P<name>[^"\\]{1,20})"|(?P<number>\d{1,3})[ ,}])',
     re.ASCII,
@@ -41,7 +51,7 @@ JSON_LEVEL = re.compile(
 PAIR = re.compile(rf"(?<![\w.@-])([A-Za-z_@][\w.@-]*+)=({_STRING}|[^\s\"]*+)", re.ASCII)
 ACCESS_REQUEST = re.compile(rf"(?P<request>{_STRING}) (?P<status>\d{{3}})(?: |$)", re.ASCII)
 _ACCESS_REST = re.compile(rf"(?P<bytes>\d+|-)(?: (?P<referer>{_STRING}) (?P<agent>{_STRING}))?", re.ASCII)
-_DURATION = re.compile(r'(?<= )\d+\.\d{3,6}(?= |$)|(?<= )\d+ms(?= |$)')
+_DURATION = re.compile(r"(?<= )\d+\.\d{3,6}(?= |$)|(?<= )\d+ms(?= |$)")
 _MAX_DEPTH = 6
 
 

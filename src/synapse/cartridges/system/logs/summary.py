@@ -58,6 +58,7 @@ class LogSummary(TypedDict):
     files: list[str]
     lines: int
     entries: int
+    earlier: int
     without_level: int
     unparsed: int
     skipped: list[str]
@@ -109,7 +110,9 @@ def summarize_log(
         try:
             scan.read(log)
         except TimeoutError:
-            notes.append(f"Stopped after {MAX_SCAN_SECONDS} s, in {each}. The figures cover only what was read.")
+            notes.append(
+                f"Stopped after {MAX_SCAN_SECONDS} s, in {each}. The figures cover only what was read."
+            )
             skipped, complete = skipped + paths[index + 1 :], False
             break
         except (BadArguments, Unavailable) as error:
@@ -131,7 +134,9 @@ def _check(query: "LogQuery") -> None:
             raise BadArguments(f"`pattern` has no group {name}.")
 
 
-def _choose(scope: Scope, target: Path | None, query: "LogQuery", rotated: bool) -> tuple[list[Path], list[Path]]:
+def _choose(
+    scope: Scope, target: Path | None, query: "LogQuery", rotated: bool
+) -> tuple[list[Path], list[Path]]:
     """Return the files to read, oldest first, and the rotated copies that are left out."""
     if target and target.is_file():
         current, copies = [target], files.rotated_copies(scope, target)
@@ -157,7 +162,11 @@ def _refuse_guesses(scan: "Scan", place: str) -> None:
     query, aggregate, count = scan.query, scan.aggregate, sum(scan.matched)
     timed = any(log.parser.has_times or log.parser.format in ("json", "logfmt") for log in scan.logs)
     if query.is_timed and sum(scan.entries) and (not timed or scan.untimed == sum(scan.entries)):
-        raise BadArguments(f"No dates could be read in {place}, so it cannot be filtered by time. {_ambiguity(scan)}".strip())
+        raise BadArguments(
+            f"No dates could be read in {place}, so it cannot be filtered by time. {_ambiguity(scan)}".strip()
+        )
+    if query.level not in ("", "none") and 0 < sum(scan.entries) == scan.entries[levels.NONE]:
+        raise BadArguments(f"No entry of {place} has a level field. Filter it with `pattern` instead.")
     for name, lacking in ((query.group_by, aggregate.ungrouped), (query.measure, aggregate.unmeasured)):
         if name and count and lacking >= count + scan.earlier * (name == query.group_by):
             fields = ", ".join(["template", "level", *sorted(aggregate.fields_seen)[:40]])
@@ -218,6 +227,7 @@ def _report(
         files=_named([log.file.path for log in scan.logs]),
         lines=sum(log.lines for log in scan.logs),
         entries=sum(scan.entries),
+        earlier=scan.earlier,
         without_level=scan.entries[levels.NONE],
         unparsed=sum(log.unparsed for log in scan.logs),
         skipped=_named(skipped),
@@ -235,7 +245,9 @@ def _named(paths: list[Path]) -> list[str]:
 def _groups(scan: "Scan", secrets: Secrets) -> tuple[list[LogGroup], int]:
     """Return the largest groups, or for a period the latest in order, and how many there are."""
     query = scan.query
-    found = [(str(key), each) for key, each in scan.aggregate.buckets.items() if each.count and not each.known]
+    found = [
+        (str(key), each) for key, each in scan.aggregate.buckets.items() if each.count and not each.known
+    ]
     if query.group_by in _TIME_GROUPS:
         top = sorted(found, key=lambda item: item[0])[-query.limit :]
     else:

@@ -25,7 +25,8 @@ _RUNS = re.compile(r"<\*>(?:[ ,]+(?:<\*>|(?:[KMGT]i?B|bytes|ms|sec)\b))+")
 #: Messages that differ in one of these words report different outcomes, however alike they are otherwise.
 _OUTCOMES = re.compile(
     r"not?|fail\w*|succe\w*|ok|error|\w*(?:Error|Exception)|denied|refused|reset|rejected|accepted|timeout|invalid"
-    r"|up|down|st(?:art|opp?)(?:ed|ing)?|open(?:ed)?|closed?|(?:dis)?connected|(?:en|dis)abled|lost|expired",
+    r"|up|down|st(?:art|opp?)(?:ed|ing)?|open(?:ed)?|closed?|(?:dis)?connected|(?:en|dis)abled|lost|expired"
+    r"|(?-i:GET|HEAD|POST|PUT|PATCH|DELETE)",
     re.IGNORECASE,
 )
 
@@ -58,7 +59,7 @@ class Template:
         for ours, theirs in zip(self.words, words, strict=True):
             if ours == theirs:
                 same += ours != WILDCARD
-            elif _OUTCOMES.fullmatch(ours.strip(".:,")) or _OUTCOMES.fullmatch(theirs.strip(".:,")):
+            elif _OUTCOMES.fullmatch(ours.strip('.:,"')) or _OUTCOMES.fullmatch(theirs.strip('.:,"')):
                 return 0
             else:
                 different += 1 if WILDCARD not in (ours, theirs) else 0.5

@@ -73,7 +73,9 @@ class TimeReader:
         years = [int(year) + 2000 * (len(year) == 2)] if year else range(last, last - 5, -1)
         for each in years:
             try:
-                moment = datetime.datetime(each, number, int(day), hour, minute, min(second, 59), 0, _zone(zone))
+                moment = datetime.datetime(
+                    each, number, int(day), hour, minute, min(second, 59), 0, _zone(zone)
+                )
                 seconds = moment.timestamp()
             except (ValueError, OverflowError, OSError):
                 continue

@@ -21,10 +21,13 @@
 #   dovecot, fail2ban, dnsmasq, smbd, php-fpm, gunicorn, tailscaled, ollama unless service, systemctl,
 #   journal, journalctl, pgrep, pid, process, is running, how much
 def find_processes(name: str) -> str:
-    """The processes whose name or command contains a word, with their PIDs, CPU and memory."""
+    """The processes of one name, with their PIDs, CPU and memory."""
     found = list_processes(name=name, sort_by="memory", limit=1000)
     if not found["count"]:
-        return f"No process on {found['host']} matches `{name}`."
+        unknown = f"No process on {found['host']} is named exactly `{name}`."
+        if not found["near"]:
+            raise NotSure(unknown)
+        return f"{unknown} These have similar names: {', '.join(found['near'])}."
     cpu = sum([p["cpu_percent"] for p in found["processes"]])
     memory = sum([p["memory_bytes"] for p in found["processes"]]) / 2**20
     rows = [
@@ -32,5 +35,7 @@ def find_processes(name: str) -> str:
         for p in found["processes"][:20]
     ]
     counted = "1 process" if found["count"] == 1 else f"{found['count']} processes"
-    title = f"Matching `{name}` on {found['host']}: **{counted}**, using {cpu:.1f}% of a core and {memory:.0f} MiB."
+    title = (
+        f"Named `{name}` on {found['host']}: **{counted}**, using {cpu:.1f}% of a core and {memory:.0f} MiB."
+    )
     return "\n".join([title, "", *rows])

@@ -7,8 +7,13 @@
 # phrasing: ss -tulpn
 # phrasing: what is listening on {port}
 # phrasing: which process is using port {port}
+# phrasing: who holds port {port}
+# phrasing: who has port {port}
+# phrasing: who owns port {port}
+# phrasing: what is holding port {port}
+# phrasing: what is bound to port {port}
 # terms: port, listening
-# terms: open, listening, use, whatuses, running, free, taken, available
+# terms: open, listening, use, whatuses, running, free, taken, available, hold, own, bound, occupy
 # harmless: process, service, who
 def listening_ports(port: int | None = None) -> str:
     """Which ports are open on this machine, or which process listens on one port."""
@@ -21,4 +26,7 @@ def listening_ports(port: int | None = None) -> str:
         for p in found["ports"]
     ]
     head = ["| Port | Address | Process | PID |", "|---|---|---|---|"]
-    return "\n".join([f"Listening on {found['host']}:", "", *head, *rows])
+    commands = sorted(
+        {f"    {p['pid']}  {p['user']}  {p['command']}" for p in found["ports"] if port and p["pid"]}
+    )
+    return "\n".join([f"Listening on {found['host']}:", "", *head, *rows, "", *commands]).strip()

@@ -7,19 +7,43 @@
 # phrasing: search {path} for errors
 # harmless: recent
 # values: path is syslog*, messages*, dmesg, maillog*, *[._-]log, *[._-]log[.-]*, *.out, *.err, */log, log/*,
-#   logs/*, */log/*, */logs/*
+#   logs/*, */log/*, */logs/*, *.jsonl, *.ndjson
+WORDS = (
+    r"(?<![\w-])(\w*error|\w*exception|fatal|panic|critical|failed|failure|segfault|out of memory)(?![\w-])"
+)
+TRACES = r"^[ \t]+at [\w$.<>/]+ ?\(|^Traceback \(most recent|^goroutine \d+ \["
+
+
+def _section(title: str, found: dict) -> list[str]:
+    if not found["count"]:
+        return []
+    latest = " (the latest 20)" if found["count"] > 20 else ""
+    rows = ["    " + line for entry in found["latest"] for line in entry.split("\n")]
+    return [f"{title}: **{found['count']:,}**{latest}.", "", *rows, ""]
+
+
 def log_errors(path: str = "") -> str:
     """The latest errors in one log file, or in all log files and the journal."""
-    log = search_log(
-        pattern=r"(?<![\w-])(\w*error|fatal|panic|critical|failed)(?![\w-])", path=path, limit=20
-    )
-    place = f"`{log['path']}` on {log['host']}"
-    lines = [f"The latest errors in {place}:" if log["lines"] else f"No errors were found in {place}.", ""]
-    lines += ["    " + line for line in log["lines"]] + [""] + log["notes"][:5]
+    whole = summarize_log(path=path, limit=1)
+    place = f"`{whole['path']}` on {whole['host']}"
+    lines = []
+    if whole["levels"].get("error") or whole["levels"].get("critical"):
+        lines += _section(f"Errors in {place}", summarize_log(path=path, level="error", limit=20))
+    if whole["without_level"]:
+        suspects = summarize_log(path=path, level="none", pattern=WORDS, limit=20)
+        lines += _section(f"Entries in {place} that have no level, but mention a failure", suspects)
+    if not lines:
+        traces = summarize_log(path=path, pattern=TRACES, limit=20)
+        lines += _section(f"Entries in {place} that are below error level, but have a stack trace", traces)
+    lines = (lines or [f"No errors were found in {place}.", ""]) + whole["notes"][:5]
     if not path:
         try:
             entries = read_journal(priority="err", lines=20)["lines"]
-            lines += ["", "In the journal:" if entries else "The journal has none.", ""]
+            lines += [
+                "",
+                "In the journal, the latest 20 at most:" if entries else "The journal has none.",
+                "",
+            ]
             lines += ["    " + line for line in entries]
         except OSError as error:
             lines += ["", str(error)]

@@ -16,8 +16,8 @@ def log_search(text: str, path: str = "") -> str:
     """The latest lines that hold some text, in one log file or in all of them."""
     log = search_log(pattern=text, path=path, limit=30, literal=True)
     place = f"`{log['path']}` on {log['host']}"
-    title = (
-        f"The latest lines with `{text}` in {place}:" if log["lines"] else f"No line in {place} has `{text}`."
-    )
+    title = f"The latest lines with `{text}` in {place}:"
+    if not log["lines"]:
+        title = f"No line {'of a partial search of' if log['truncated'] else 'in'} {place} has `{text}`."
     rows = ["    " + line for line in log["lines"]]
-    return "\n".join([title, "", *rows, "", *log["notes"][:5]]).strip()
+    return "\n".join([title, "", *rows, "", *log["notes"][-5:]]).strip()

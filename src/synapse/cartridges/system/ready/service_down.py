@@ -16,4 +16,7 @@
 def service_down(name: str) -> str:
     """Whether a service on this machine is down, as yes or no."""
     service = get_service_status(name=name)
+    if not service["found"]:
+        near = f" Similar names: {', '.join(service['near'])}." if service["near"] else ""
+        raise NotSure(f"{service['host']} has no service or process named {name}.{near}")
     return f"{'No' if service['running'] else 'Yes'}. On {service['host']}, {service['name']}: {service['state']}."

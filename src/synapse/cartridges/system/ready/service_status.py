@@ -25,11 +25,26 @@
 #   redis*, mongod, memcached, rabbitmq*, docker*, containerd, kubelet, ssh*, cron*, chrony*, postfix,
 #   dovecot, fail2ban, dnsmasq, smbd, php-fpm, gunicorn, tailscaled, ollama unless service, systemctl,
 #   journal, journalctl, pgrep, pid, process, is running, how much
+import re
+
+
+def _is_plain(name: str) -> bool:
+    return bool(re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_@:.-]*", name))
+
+
 def service_status(name: str) -> str:
     """Whether a service or daemon is running on this machine."""
     service = get_service_status(name=name)
     if not service["found"]:
-        return f"A service or process named `{name}` is **not running** on {service['host']}: there is none."
+        unknown = f"{service['host']} has no service or process named exactly `{name}`."
+        if not service["near"]:
+            raise NotSure(unknown)
+        states = [
+            f"- `{each}`: {get_service_status(name=each)['state']}"
+            for each in service["near"]
+            if _is_plain(each)
+        ]
+        return "\n".join([f"{unknown} These have similar names:", "", *states])
     details = [service["state"]]
     details += [f"PID {service['pid']}"] if service["pid"] else []
     details += [f"since {service['since']}"] if service["since"] else []

@@ -10,4 +10,6 @@ def postgres_slowest(source: str = "") -> str:
         f"    {each['total_ms']:.0f} ms in {each['calls']} calls: {' '.join(each['query'].split())}"
         for each in found["queries"]
     ]
-    return "\n".join([f"The statements that took most time in Postgres ({found['source']}), up to 10:", "", *rows])
+    return "\n".join(
+        [f"The statements that took most time in Postgres ({found['source']}), up to 10:", "", *rows]
+    )

@@ -10,5 +10,7 @@ def redis_largest_keys(source: str = "") -> str:
     lines = [f"The largest of {among} {found['total']:,} keys in Redis ({found['source']}):", ""]
     lines += [f"    {each['bytes']:>12,} B  {each['type']}  {each['key']}" for each in found["keys"]]
     lines += ["", "By prefix:", ""]
-    lines += [f"    {each['bytes']:>12,} B  {each['keys']:,} keys  {each['prefix']}" for each in found["prefixes"]]
+    lines += [
+        f"    {each['bytes']:>12,} B  {each['keys']:,} keys  {each['prefix']}" for each in found["prefixes"]
+    ]
     return "\n".join(lines)

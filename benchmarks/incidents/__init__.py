@@ -1,0 +1,1 @@
+"""Ten incidents on real local servers, each investigated from a real Prometheus alert to its cause."""

@@ -1,0 +1,24 @@
+# example: status codes in /var/log/nginx/access.log -> {"path": "/var/log/nginx/access.log"}
+# example: status codes in access.log -> {"path": "access.log"}
+# phrasing: count the status codes in {path}
+# phrasing: count requests by status in {path}
+# phrasing: count requests by status code in {path}
+# phrasing: status code breakdown of {path}
+# phrasing: breakdown of status codes in {path}
+# phrasing: which status codes are in {path}
+# phrasing: top status codes in {path}
+# phrasing: response codes in {path}
+# harmless: http
+# values: path is syslog*, messages*, dmesg, maillog*, *[._-]log, *[._-]log[.-]*, *.out, *.err, */log, log/*,
+#   logs/*, */log/*, */logs/*, *.jsonl, *.ndjson
+def log_status_codes(path: str) -> str:
+    """How many requests in an access log got each HTTP status."""
+    found = summarize_log(path=path, group_by="status", limit=200)
+    requests = sum([group["count"] for group in found["groups"]])
+    rows = [
+        f"    {group['value']}  {group['count']:>9,}  {100 * group['count'] / requests:5.1f}%"
+        for group in found["groups"]
+    ]
+    least = "" if found["complete"] else "At least "
+    title = f"{least}**{requests:,}** requests in `{found['path']}` on {found['host']}, by status:"
+    return "\n".join([title, "", *rows, "", *found["notes"][:5]]).strip()

@@ -1,0 +1,22 @@
+# example: top errors in /var/log/app.log -> {"path": "/var/log/app.log"}
+# example: top 5 errors in app.log -> {"path": "app.log", "count": 5}
+# phrasing: most common errors in {path}
+# phrasing: most frequent errors in {path}
+# phrasing: what are the {count} most common errors in {path}
+# phrasing: which errors are most common in {path}
+# phrasing: group the errors in {path}
+# phrasing: summarize the errors in {path}
+# values: path is syslog*, messages*, dmesg, maillog*, *[._-]log, *[._-]log[.-]*, *.out, *.err, */log, log/*,
+#   logs/*, */log/*, */logs/*, *.jsonl, *.ndjson
+def log_top_errors(path: str, count: int = 10) -> str:
+    """The most common errors in a log, with similar messages counted together."""
+    found = summarize_log(path=path, level="error", group_by="template", limit=count)
+    place = f"`{found['path']}` on {found['host']}"
+    title = f"No entry of {place} is at error level or worse."
+    if found["count"]:
+        least = "" if found["complete"] else "At least "
+        title = (
+            f"{least}**{found['count']:,}** errors in {place}. Kinds: {found['distinct']:,}. The most common:"
+        )
+    rows = [f"    {group['count']:>7,}  {group['value']}" for group in found["groups"]]
+    return "\n".join([title, "", *rows, "", *found["notes"][:5]]).strip()

@@ -1,0 +1,187 @@
+import bz2
+import datetime
+import gzip
+import json
+import lzma
+import os
+import time
+
+import pytest
+
+from synapse.cartridges.system.logs import aggregate, entries, reader, scan
+
+TRACE = "java.io.IOException: pipe\n\tat a.B.c(B.java:1)"
+
+
+def line(minutes_ago, level, message):
+    return f"{datetime.datetime.now() - datetime.timedelta(minutes=minutes_ago):%F %T} {level} {message}\n"
+
+
+def request(status, path, ip="10.0.0.1", seconds="0.100"):
+    return f'{ip} - - [14/Mar/2025:10:20:30 +0000] "GET {path} HTTP/1.1" {status} 5 "-" "curl" {seconds}\n'
+
+
+APP = (
+    line(300, "INFO", "no error") * 7 + line(200, "ERROR", f"lost 12\n{TRACE}") + line(100, "FATAL", "out")
+) * 20
+
+
+@pytest.fixture
+def summarize(system, logs):
+    async def call(content=None, **arguments):
+        if content is not None:
+            (logs / "app.log").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return await system.value("summarize_log", path="app.log", **arguments)
+
+    return call
+
+
+def counts(found):
+    return {group["value"]: group["count"] for group in found["groups"]}
+
+
+async def test_errors_are_counted_however_the_file_was_saved(summarize):
+    zstd = reader._decompressor(b"\x28\xb5\x2f\xfd")
+    packed = [module.compress(APP.encode()) for module in (gzip, bz2, lzma, zstd)]
+    coloured = APP.replace("ERROR", "\x1b[31mERROR\x1b[0m")
+    for content in (APP, APP.rstrip(), APP.replace("\n", "\r\n").encode("utf-8-sig"), coloured, *packed):
+        found = await summarize(content, level="error", limit=2)
+        assert (found["count"], found["levels"], found["lines"]) == (40, {"error": 20, "critical": 20}, 220)
+        assert found["latest"][0].endswith(f"lost 12\n{TRACE}")
+
+
+@pytest.mark.parametrize("indexed_from", [0, 10**9])
+async def test_the_size_of_a_block_changes_no_figure(summarize, monkeypatch, indexed_from):
+    monkeypatch.setattr(entries, "_INDEXED_FROM_BYTES", indexed_from)
+    for size in (300, 777, 4096):
+        monkeypatch.setattr(reader, "BLOCK_BYTES", size)
+        monkeypatch.setattr(entries, "BLOCK_BYTES", size)
+        assert (await summarize(APP))["levels"] == {"info": 140, "error": 20, "critical": 20}
+        assert (await summarize(pattern=r"B\.java"))["levels"] == {"error": 20}
+
+
+async def test_an_unfinished_archive_is_counted_as_far_as_it_goes_and_says_so(summarize):
+    found = await summarize(gzip.compress(APP.encode())[:-12])
+    assert (found["complete"], found["truncated"]) == (False, True)
+    assert "cannot be unpacked to its end" in found["notes"][0]
+
+
+async def test_entries_are_filtered_by_time(summarize):
+    assert (await summarize(APP, since="4h", until="150m"))["levels"] == {"error": 20}
+
+
+async def test_rotated_copies_are_read_when_asked_for_or_when_the_time_range_needs_them(summarize, logs):
+    (logs / "app.log.1.gz").write_bytes(gzip.compress(line(90, "ERROR", "a").encode()))
+    (logs / "app-2020-01-31.log").write_text(line(9000, "ERROR", "b"))
+    os.utime(logs / "app-2020-01-31.log", (time.time() - 9000 * 60,) * 2)
+    alone = await summarize(line(1, "ERROR", "c"))
+    assert (alone["count"], len(alone["skipped"])) == (1, 2)
+    assert (await summarize(rotated=True))["count"] == 3
+    assert (await summarize(since="2h"))["files"] == [f"{logs}/app.log.1.gz", f"{logs}/app.log"]
+
+
+async def test_entries_are_grouped_by_a_group_of_the_pattern(summarize):
+    content = "".join(line(1, "WARN", f"login failed for {user}") for user in ("ann", "bob", "ann"))
+    assert counts(await summarize(content, pattern=r"for (?P<who>\w+)", group_by="who")) == {
+        "ann": 2,
+        "bob": 1,
+    }
+    assert counts(await summarize(pattern=r"for (\w+)", group_by="1", limit=1)) == {"ann": 2}
+
+
+async def test_entries_are_grouped_by_a_nested_json_key(summarize):
+    content = "".join(json.dumps({"level": "info", "http": {"route": route}}) + "\n" for route in "aab")
+    assert counts(await summarize(content, group_by="http.route")) == {"a": 2, "b": 1}
+
+
+async def test_percentiles_are_given_for_all_and_for_each_group(summarize):
+    content = "".join(request(200, f"/{'ab'[n % 2]}?n={n}", seconds=f"{n}.000") for n in range(1, 101))
+    found = await summarize(content, measure="duration", group_by="path")
+    assert [found["stats"][key] for key in ("min", "p50", "p95", "p99", "max", "mean")] == [
+        1,
+        50,
+        95,
+        99,
+        100,
+        50.5,
+    ]
+    assert [group["stats"]["max"] for group in found["groups"]] == [100, 99]
+
+
+async def test_durations_in_mixed_units_are_measured_in_one(summarize):
+    found = await summarize("level=info took=1.5s\nlevel=info took=20ms\n", measure="took")
+    assert (found["stats"]["sum"], found["notes"]) == (1520, ["took is given in milliseconds."])
+
+
+async def test_a_secret_cannot_be_lifted_out_by_grouping(summarize):
+    content = line(1, "INFO", "sent Authorization: Bearer hunter2hunter2")
+    assert "hunter" not in json.dumps(await summarize(content, pattern=r"Bearer (\w{8})", group_by="1"))
+
+
+@pytest.mark.parametrize(
+    ("content", "arguments", "cause"),
+    [
+        ("Mar 14 10:20:30 web1 app: failed\n", {"level": "error"}, "has a level field"),
+        ("ERROR a\n", {"since": "1h"}, "No dates"),
+        ("level=info user=ann\n", {"group_by": "usr"}, "user"),
+        ("level=info user=ann\n", {"measure": "user"}, "a number"),
+        ("a\n", {"group_by": "1"}, "no group 1"),
+        ("a\n", {"since": "soon"}, "not a time"),
+    ],
+)
+async def test_a_query_that_the_log_cannot_answer_is_refused(system, logs, content, arguments, cause):
+    (logs / "app.log").write_text(content)
+    assert cause in await system.error("invalid", "summarize_log", path="app.log", **arguments)
+
+
+async def test_a_result_that_hit_a_limit_is_not_complete(summarize, monkeypatch):
+    monkeypatch.setattr(aggregate, "MAX_GROUPS", 1)
+    assert not (await summarize(APP, group_by="level"))["complete"]
+    monkeypatch.setattr(scan, "MAX_SCAN_SECONDS", -1)
+    assert not (await summarize())["complete"]
+
+
+async def test_the_count_of_errors_leads_its_answer(system, logs):
+    (logs / "app.log").write_text(APP)
+    assert (await system.answer("how many errors are in app.log?")).startswith("**40** errors")
+    assert (await system.answer("how many errors in app.log in the last 2 hours")).startswith("**20** errors")
+
+
+async def test_errors_are_not_counted_in_a_log_without_levels(system, logs):
+    (logs / "syslog").write_text("Mar 14 10:20:30 web1 app: it failed\n")
+    assert (await system.synapse.ask("how many errors are in syslog?")).status != "done"
+    assert "it failed" in await system.answer("any errors in syslog")
+
+
+async def test_any_errors_lists_levels_and_traces_but_not_words(system, logs):
+    for content, listed in {
+        "2025/03/14 10:20:30 [emerg] 7#7: no port\n": "no port",
+        "Mar 14, 2025 1:20:30 PM a.B c\nSEVERE: no port\n": "no port",
+        line(1, "INFO", f"retry\n{TRACE}"): "B.java",
+        f"{TRACE}\n": "B.java",
+        "2025-03-14 10:20:30, Info   CBS   Failed to load\n": "No errors were found",
+        APP: "**40** (the latest 20)",
+    }.items():
+        (logs / "app.log").write_text(content)
+        assert listed in await system.answer("any errors in app.log")
+
+
+async def test_the_top_errors_are_templates(system, logs):
+    (logs / "app.log").write_text(APP + line(1, "ERROR", "lost 7"))
+    assert "21  lost <*>" in await system.answer("top 1 errors in app.log")
+
+
+async def test_an_access_log_is_summarised_without_its_rotated_copy(system, logs):
+    (logs / "access.log").write_text(request(200, "/a?x=1") * 3 + request(502, "/b", ip="10.0.0.2"))
+    (logs / "access.log.1").write_text(request(200, "/a") * 50)
+    assert "502          1   25.0%" in await system.answer("status codes in access.log")
+    assert " 3  /a\n" in await system.answer("top paths in access.log")
+    assert " 3  10.0.0.1\n" in await system.answer("top IPs in access.log")
+
+
+async def test_what_is_new_is_what_no_earlier_entry_was_like(system, logs):
+    (logs / "app.log").write_text(
+        APP + line(2, "ERROR", "lost 99") + line(1, "WARN", "disk sda1 is slow") * 2
+    )
+    answer = await system.answer("what is new in app.log?")
+    assert answer.endswith("**1**, among 3 entries.\n\n          2  disk <*> is slow")
