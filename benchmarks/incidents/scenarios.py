@@ -257,7 +257,7 @@ def certificate(servers, names, draws):
         lines += [
             f"{at}:INFO:certbot.renewal:Certificate for {other}.test is not yet due for renewal",
             f"{at}:INFO:certbot.renewal:Renewing the certificate for {domain}",
-            f"{at}:ERROR:certbot.renewal:Failed to renew {domain}: the DNS API of {culprit}-dns refused the login (403)",
+            f"{at}:ERROR:certbot.renewal:Failed to renew {domain}: the API of {culprit}-dns refused the login",
         ]
     write_log("letsencrypt", "letsencrypt.log", lines)
     yield Staged({"domain": domain, "filepath": str(file)}, days, [rf"\b{days}(\.\d+)?\W+day", culprit])

@@ -14,11 +14,14 @@ from tests.needs import need_program
 ROOT = Path("/mnt")
 LOGS = ROOT / "log"
 
-_WORDS = """acorn alder amber anvil aspen badger basalt beacon birch bison bramble canyon cedar cinder clover cobalt
-comet condor coral cypress dahlia dune ember falcon fennel fjord flint garnet ginger glacier granite harbor hazel heron
-indigo iris jasper juniper kestrel lagoon larch lichen lotus lynx magpie maple marlin meadow nectar nimbus ocelot onyx
-opal orchid osprey otter pebble pelican poplar quartz quill raven reef saffron sequoia sorrel spruce summit tundra
-thistle topaz tulip umber valley walnut willow wombat yarrow zephyr zinnia"""
+_WORDS = """
+acorn alder amber anvil aspen badger basalt beacon birch bison bramble canyon cedar cinder clover cobalt
+comet condor coral cypress dahlia dune ember falcon fennel fjord flint garnet ginger glacier granite harbor
+hazel heron indigo iris jasper juniper kestrel lagoon larch lichen lotus lynx magpie maple marlin meadow
+nectar nimbus ocelot onyx opal orchid osprey otter pebble pelican poplar quartz quill raven reef saffron
+sequoia sorrel spruce summit tundra thistle topaz tulip umber valley walnut willow wombat yarrow zephyr
+zinnia
+"""
 
 
 class Names:

@@ -163,7 +163,7 @@ def test_the_index_agrees_with_the_parser_on_altered_lines(seed):
                 + draws.choice(["", line[at:]])
             )
         lines.append(line)
-    parser, data = LineParser(), "".join(f"{line}\n" for line in lines).encode()
+    parser, data = LineParser(samples), "".join(f"{line}\n" for line in lines).encode()
     index = PrefixIndex(parser)
     expected = [parser.parse(line).code for line in lines]
     for _ in range(3):

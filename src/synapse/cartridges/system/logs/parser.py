@@ -36,6 +36,7 @@ _LETTER = re.compile(
 _ANDROID = re.compile(r"(?:\d+ +){2,3}([VDIWEFA]) |([VDIWEFA])/(?=[\w.-]+ *[(:])", re.ASCII)
 _REDIS = re.compile(r"\d+:[MSCX] (\d\d \w{3} \d{4} [\d:.]{12}) ([-.*#]) ", re.ASCII)
 _CRI = re.compile(r"std(?:out|err) [FP](?: |$)")
+_DOCKER = re.compile(r'\{"log":"((?:[^"\\]++|\\.)*+)')
 _SYSLOG_TAG = re.compile(r"(?P<host>[\w.@/:-]+) (?P<program>[^\s:\[]+)(?P<pid>\[\d+\])?:(?: |$)", re.ASCII)
 _JAVA_SOURCE = re.compile(r"[\w$.]+(?: [\w$<>]+)?$", re.ASCII)
 _GAP = re.compile(r"(?:[ \t|,:;]|-+(?= |$))*", re.ASCII)
@@ -89,6 +90,7 @@ class LineParser:
         self.structured = True
         self.has_times = True
         self._bare_levels = False
+        self._is_docker = any(_DOCKER.match(line) and '"stream":"std' in line for line in sample)
         strict = [self.parse(line) for line in sample]
         self._bare_levels = True
         headers = [self.parse(line) for line in sample]
@@ -244,12 +246,8 @@ class LineParser:
 
     def _json(self, header: Header, at: int) -> Header:
         line = header.text
-        if (
-            line.startswith('{"log":"', at)
-            and (fields := structured.json_fields(line[at:]))
-            and "stream" in fields
-        ):
-            return self._docker(header, at, fields)
+        if self._is_docker and not at and header.format != "container" and (found := _DOCKER.match(line)):
+            return self._docker(header, found)
         header.format, header.message_at = "json", at
         if found := structured.JSON_LEVEL.match(line, at):
             return header.decide(levels.level_of(found["name"] or found["number"]), found.end())
@@ -261,14 +259,15 @@ class LineParser:
         value = next((fields[key] for key in keys if key in fields), "info" if "@t" in fields else "")
         return header.decide(levels.level_of(value), 0 if value.isdigit() else len(line) + 1)
 
-    def _docker(self, header: Header, at: int, fields: dict[str, str]) -> Header:
-        """Parse the line that Docker's json-file driver has wrapped."""
-        outer, text = header.text, fields.get("log", "").rstrip("\r\n")
-        header.text, header.format, header.syslog, header.payload_at = text, "container", None, 0
-        header.time = TIMESTAMP.match(fields.get("time", ""))
+    def _docker(self, header: Header, found: re.Match[str]) -> Header:
+        """Parse the line that Docker's json-file driver has wrapped, even if a full disk has cut it short."""
+        outer, start = header.text, found.start(1)
+        text = (structured.json_fields(f'{found[0]}"}}') or {"log": found[1]})["log"].rstrip("\r\n")
+        header.text, header.format = text, "container"
+        if (at := outer.find('"time":"', found.end())) >= 0:
+            header.time = TIMESTAMP.match(outer, at + len('"time":"'))
         self._payload(header, 0)
         header.code = levels.NONE if header.code == UNPARSED else header.code
-        start = at + len('{"log":"')
         same = header.format != "access" and outer.startswith(text[: header.decided_at], start)
         header.decided_at = start + header.decided_at if same and 0 < header.decided_at <= len(text) else 0
         return header
