@@ -16,8 +16,10 @@ CONTINUATION, UNPARSED, BLANK = range(len(levels.NAMES), len(levels.NAMES) + 3)
 
 _MAX_TOKENS = 14
 _MAX_NAMES = 5
-#: How far the walk may have looked past a token: for ` - `, or for the rest of a timestamp.
+#: How far the walk may have looked past a token, for ` - `.
 _LOOKAHEAD = 3
+#: How far a timestamp or the header of Redis may go on.
+_MAX_STAMP = 40
 
 _TRACE = re.compile(
     r"Caused by: |Suppressed: |Traceback \(most|During handling of|The above exception|Stack trace:|#\d+ "
@@ -37,7 +39,14 @@ _ANDROID = re.compile(r"(?:\d+ +){2,3}([VDIWEFA]) |([VDIWEFA])/(?=[\w.-]+ *[(:])
 _REDIS = re.compile(r"\d+:[MSCX] (\d\d \w{3} \d{4} [\d:.]{12}) ([-.*#]) ", re.ASCII)
 _CRI = re.compile(r"std(?:out|err) [FP](?: |$)")
 _DOCKER = re.compile(r'\{"log":"((?:[^"\\]++|\\.)*+)')
-_SYSLOG_TAG = re.compile(r"(?P<host>[\w.@/:-]+) (?P<program>[^\s:\[]+)(?P<pid>\[\d+\])?:(?: |$)", re.ASCII)
+_SYSLOG_TAG = re.compile(
+    r"(?P<host>[\w.@/:-]+)(?<!:) (?P<program>[^\s:\[]+)(?P<pid>\[\d+\])?:(?: |$)", re.ASCII
+)
+_HOST_AND_WORD = re.compile(r"([\w.@/:-]+)(?<!:) \S*", re.ASCII)
+_STARTS_AS_TIME = re.compile(
+    r"(?<![^ (\[|\t])(?:\d|(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)\b)",
+    re.I,
+)
 _JAVA_SOURCE = re.compile(r"[\w$.]+(?: [\w$<>]+)?$", re.ASCII)
 _GAP = re.compile(r"(?:[ \t|,:;]|-+(?= |$))*", re.ASCII)
 _BRACKETS = re.compile(
@@ -48,7 +57,7 @@ _LEVEL_AFTER_TIME = re.compile(r"[ :]+([A-Z]{3,})\b", re.ASCII)
 _WORD = re.compile(r"[^ \t|\[(]+", re.ASCII)
 #: A word that may be a level. Monolog puts its channel first, and PHP writes "PHP Fatal error:".
 _LEVEL = re.compile(
-    r"(?:[\w-]+\.(?=[A-Z]+: )|PHP (?:Parse )?)?([A-Za-z]{3,13})(?: error(?=:))?\d?(?=([ \t|:,\[]|$))",
+    r"(?:[\w-]+\.(?=[A-Z]+:)|PHP (?:Parse )?)?([A-Za-z]{3,13})(?: error(?=:))?\d?(?=([ \t|:,\[]|$))",
     re.ASCII,
 )
 _SEPARATOR = re.compile(r" *\||\t| +[-:]+ ")
@@ -75,9 +84,11 @@ class Header:
     #: apart from those among the last four. In an access log, they end before the request.
     #: Zero means that no prefix settles it.
     decided_at: int = 0
+    #: How far a layout was followed before it proved to be another. A prefix must be at least this long.
+    looked_at: int = 0
 
     def decide(self, code: int, at: int, message_at: int | None = None) -> "Header":
-        self.code, self.decided_at = code, at
+        self.code, self.decided_at = code, at and max(at, self.looked_at)
         self.message_at = self.message_at if message_at is None else message_at
         return self
 
@@ -170,11 +181,11 @@ class LineParser:
                 if stamp := TIMESTAMP.match(line, at + 1):
                     header.time, timed, names = header.time or stamp, True, 0
                     header.message_at = found.end()
-                    if line.startswith(' "', found.end()):
-                        return _access(header, found.end() + 1)
                     word = _LEVEL_AFTER_TIME.match(line, stamp.end(), found.end())
                     if word and (level := levels.BY_NAME.get(word[1].lower(), 0)):
                         return self._level(header, level, found.end())
+                    if line.startswith(' "', found.end()):
+                        return _access(header, found.end() + 1)
                 at = found.end()
             elif (found := _ANDROID.match(line, at)) and (found[2] or timed) and not names:
                 end = found.end() if found[1] else (_WORD.match(line, at) or found).end() + 1
@@ -193,6 +204,8 @@ class LineParser:
                     return self._payload(header, bar.end())
                 if not _SEPARATOR.match(line, at) and not _NAME.fullmatch(found[0]):
                     plain_words += 1 if found[0].islower() and found[0].isalpha() else 2
+                if found[0].lower() in levels.BY_NAME:
+                    header.looked_at = max(header.looked_at, at + len(" error:"))
                 names += 1
                 if names > _MAX_NAMES or plain_words > 1:
                     break
@@ -200,6 +213,8 @@ class LineParser:
                 at = len(line)
                 break
         code = levels.NONE if header.time else UNPARSED
+        if not timed and (begun := _STARTS_AS_TIME.search(line, start, at)):
+            at = max(at, min(begun.start() + _MAX_STAMP, len(line)))
         return header.decide(code, at + _LOOKAHEAD + 1)
 
     def _wrapped(self, header: Header, stamp: Timestamp) -> bool:
@@ -216,6 +231,8 @@ class LineParser:
         elif (found := _SYSLOG_TAG.match(line, at)) and _is_syslog(stamp, found):
             header.format, header.syslog = "syslog", found
         else:
+            if (words := _HOST_AND_WORD.match(line, at)) and words[1].lower() not in levels.BY_NAME:
+                header.looked_at = words.end() + 1 if _is_classic(stamp) or _is_rfc3339(stamp) else 0
             return False
         header.payload_at = found.end()
         self._payload(header, found.end())
@@ -279,8 +296,15 @@ def _is_syslog(stamp: Timestamp, tag: re.Match[str]) -> bool:
         or tag["program"].lower() in levels.BY_NAME
     ):
         return False
-    classic = stamp["month"] and stamp["month"].isalpha() and not stamp["year"]
-    return bool(classic or ("T" in stamp[0][:11] and stamp["zone"] and (tag["pid"] or tag["host"].islower())))
+    return _is_classic(stamp) or (_is_rfc3339(stamp) and bool(tag["pid"] or tag["host"].islower()))
+
+
+def _is_classic(stamp: Timestamp) -> bool:
+    return bool(stamp["month"] and stamp["month"].isalpha() and not stamp["year"])
+
+
+def _is_rfc3339(stamp: Timestamp) -> bool:
+    return bool("T" in stamp[0][:11] and stamp["zone"])
 
 
 def _bracketed_level(inside: str) -> int:
