@@ -75,7 +75,7 @@ class Synapse:
         self.registry = ToolRegistry()
         self.gate = Gate(self.registry, self.audit, self.secrets, settings.agent.tool_timeout)
         self.models = ModelRegistry(settings)
-        self.functions = Functions(settings, self.writer, self.registry, self.scope.workspace.id)
+        self.functions = Functions(settings, self.writer, self.registry, self.scope.workspace.id, self.audit)
         self.agent = Agent(settings, self.models, self.functions, self.db)
         self.runner = Runner(settings, self.sessions, self.gate, self.scope, self.agent.complete, self)
 

@@ -17,6 +17,7 @@ from synapse.functions import builtin, feedback, queries
 from synapse.functions.callers import CallingFunction, callers_of
 from synapse.functions.linker import Visibility
 from synapse.functions.types import Function, Ranked, Training, Version, may_change
+from synapse.policy.audit import AuditLog
 from synapse.reuse import suggestions
 from synapse.reuse.matcher import Matcher
 from synapse.reuse.stats import Stats, tally
@@ -37,11 +38,12 @@ class Functions(Matcher):
     """Reuse for the application, and list, search and upkeep for its users."""
 
     def __init__(
-        self, settings: Settings, writer: BatchWriter, registry: ToolRegistry, workspace: str
+        self, settings: Settings, writer: BatchWriter, registry: ToolRegistry, workspace: str, audit: AuditLog
     ) -> None:
         super().__init__(settings, writer)
         self._registry = registry
         self._workspace = workspace
+        self._audit = audit
         self.teacher = FunctionTools(self._db, self.runner)
 
     def add_tools(self, core: Cartridge) -> None:
@@ -55,6 +57,16 @@ class Functions(Matcher):
 
     def _audience(self, caller: Caller) -> Visibility:
         return Visibility(RunRequest("functions", caller), self._registry, self._workspace)
+
+    async def _record(self, caller: Caller, action: str, name: str, **details: object) -> None:
+        await self._audit.record_change(
+            caller, self._settings.host, f"function.{action}", function=name, **details
+        )
+
+    async def _recorded(self, caller: Caller, action: str, version: Version) -> Version:
+        """Put a change to a version in the audit log, and return that version."""
+        await self._record(caller, action, version.name, version=version.number)
+        return version
 
     async def search(
         self, query: str, limit: int = 5, caller: Caller = LOCAL, ranker: str | None = None
@@ -131,7 +143,8 @@ class Functions(Matcher):
         from synapse.functions import history
 
         own = await self._own(name, caller)
-        return await self._db.write(lambda connection: history.forget(connection, own, version))
+        forgotten = await self._db.write(lambda connection: history.forget(connection, own, version))
+        return await self._recorded(caller, "forget", forgotten)
 
     async def history(self, name: str | None = None, caller: Caller = LOCAL) -> builtins.list[Version]:
         """List a function's versions, retired ones too, newest first. With no name, list forgotten functions."""
@@ -147,6 +160,7 @@ class Functions(Matcher):
         undone = await self._db.write(lambda c: feedback.unlearn(c, run_id, caller, self._workspace))
         if undone.how == "classifier":
             await self._with_engine(lambda engine: engine.calibrate())
+        await self._record(caller, "wrong", undone.function, run=undone.run_id)
         return undone
 
     async def undo_wrong(self, run_id: str | None = None, caller: Caller = LOCAL) -> feedback.Unlearned:
@@ -155,6 +169,7 @@ class Functions(Matcher):
         restored = await self._db.write(lambda c: feedback.undo_wrong(c, run_id, caller, self._workspace))
         if restored.how == "classifier":
             await self._with_engine(lambda engine: engine.calibrate())
+        await self._record(caller, "undo_wrong", restored.function, run=restored.run_id)
         return restored
 
     async def edit(
@@ -167,21 +182,26 @@ class Functions(Matcher):
         from synapse.functions.editing import edit
 
         edited = (await self._own(name, caller))[0]
-        return await edit(self._db, self.runner.sandbox, self._audience(caller), edited, code, version)
+        stored = await edit(self._db, self.runner.sandbox, self._audience(caller), edited, code, version)
+        return await self._recorded(caller, "edit", stored)
 
     async def promote(self, name: str, caller: Caller = LOCAL, *, version: int | None = None) -> Version:
         """Lets what a lower role taught serve everyone up to the caller's role. `version` is the one read."""
         from synapse.functions.editing import promote
 
         audience = self._audience(caller)
-        return await self._db.write(lambda c: promote(c, queries.named(c, name, audience), version, audience))
+        promoted = await self._db.write(
+            lambda c: promote(c, queries.named(c, name, audience), version, audience)
+        )
+        return await self._recorded(caller, "promote", promoted)
 
     async def allow(self, name: str, caller: Caller = LOCAL, *, version: int | None = None) -> Version:
         """Let one version of a function write without asking first. `version` is the one that was reviewed."""
         from synapse.functions.editing import allow
 
         own = await self._own(name, caller)
-        return await self._db.write(lambda connection: allow(connection, own, version, caller.role))
+        allowed = await self._db.write(lambda connection: allow(connection, own, version, caller.role))
+        return await self._recorded(caller, "allow", allowed)
 
     async def disallow(self, name: str, caller: Caller = LOCAL) -> None:
         """Make every version of a function ask before it writes."""
@@ -189,6 +209,7 @@ class Functions(Matcher):
 
         own = await self._own(name, caller)
         await self._db.write(lambda connection: disallow(connection, own))
+        await self._record(caller, "disallow", name)
 
     async def export(self, names: Iterable[str] = (), caller: Caller = LOCAL) -> dict[str, str]:
         """A file's name and text for each function, and for those it calls. By default, the learned ones."""
@@ -202,6 +223,8 @@ class Functions(Matcher):
 
         stored = await store_files(self._db, self.runner.sandbox, self._audience(caller), files, keep=keep)
         await self._index_words()
+        for version in stored if keep else ():
+            await self._recorded(caller, "import", version)
         return stored
 
     async def restore(self, name: str, caller: Caller = LOCAL, *, version: int | None = None) -> Version:
@@ -215,8 +238,11 @@ class Functions(Matcher):
         if version is None and caller.has("admin"):
             with contextlib.suppress(NotFound):
                 await in_thread(builtin.restore, self._db, self._registry, name)
-                return (await self.get(name, caller)).versions[0]
-        return await self._db.write(lambda connection: history.restore(connection, name, version, audience))
+                return await self._recorded(caller, "restore", (await self.get(name, caller)).versions[0])
+        restored = await self._db.write(
+            lambda connection: history.restore(connection, name, version, audience)
+        )
+        return await self._recorded(caller, "restore", restored)
 
     async def train(self, caller: Caller = LOCAL, *, rollback: bool = False) -> Training:
         """Trains the taggers, the error budget and the rankers now. `rollback` takes LambdaMART out of use."""
