@@ -12,7 +12,7 @@ from synapse.store.search import contains, has_words
 from synapse.store.tables.runs import runs
 
 #: The sessions of the board's own runs start with this.
-BOARD_SESSIONS = "pin-"
+BOARD_SESSIONS = "board:"
 
 _NEWEST = sa.select(*(runs.c[item.name] for item in fields(RunSummary))).order_by(runs.c.created_at.desc())
 

@@ -18,6 +18,7 @@ from synapse.apps.oncall.repository import BRIEF, Action, Investigation, Status
 from synapse.apps.oncall.settings import AlertSettings
 from synapse.core import Approval, Result
 from synapse.server.jobs import Job
+from synapse.store.search import has_words
 from synapse.store.tables.oncall import investigations as table
 from synapse.store.tables.server import jobs, notices
 
@@ -55,9 +56,24 @@ class Investigations:
         """One investigation, with its evidence."""
         return await self._db.read(lambda connection: repository.load(connection, run_id))
 
-    async def latest(self, limit: int = 50, status: Status | None = None) -> list[Investigation]:
-        """Newest first, without their evidence."""
-        query = BRIEF.where(table.c.status == status) if status else BRIEF
+    async def latest(
+        self,
+        limit: int = 50,
+        status: Status | None = None,
+        *,
+        text: str = "",
+        firing: bool | None = None,
+        after: str | None = None,
+    ) -> list[Investigation]:
+        """List investigations without their evidence, newest first, or those that follow the one with id `after`."""
+        query = BRIEF.where(has_words(text, *table.c["name", "labels", "annotations", "finding", "error"]))
+        if status:
+            query = query.where(table.c.status == status)
+        if firing is not None:
+            query = query.where(table.c.resolved_at.is_(None) if firing else table.c.resolved_at.is_not(None))
+        if after:  # The alerts of one notification have the same time.
+            at = (await self.get(after)).created_at
+            query = query.where(table.c.created_at <= at, (table.c.created_at < at) | (table.c.id > after))
         rows = await self._db.rows(query.order_by(table.c.created_at.desc(), table.c.id).limit(limit))
         return [Investigation(**row._mapping) for row in rows]
 

@@ -25,9 +25,14 @@ async def list_investigations(
     _: Admin,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
     status: Status | None = None,
+    q: Annotated[str, Query(max_length=500, description="Words to find in the alert or its finding.")] = "",
+    firing: Annotated[bool | None, Query(description="False: only the alerts that have resolved.")] = None,
+    after: Annotated[
+        str | None, Query(pattern=r"^[\w-]{1,200}$", description="The id to go on from.")
+    ] = None,
 ) -> list[Investigation]:
     """Investigations, newest first, without their evidence."""
-    return await Investigations(runtime).latest(limit, status)
+    return await Investigations(runtime).latest(limit, status, text=q, firing=firing, after=after)
 
 
 @router.get("/{id}")

@@ -15,6 +15,7 @@ from synapse.core.run import MAX_CONTEXT_CHARS, MAX_REQUEST_CHARS, MAX_SESSION_I
 from synapse.frontends.web.dependencies import CurrentCaller, KeyedRunId, RuntimeDep
 from synapse.frontends.web.streams import MEDIA_TYPE, event_stream, wants_events
 from synapse.reuse import direct_calls
+from synapse.runs.search import BOARD_SESSIONS
 from synapse.server.jobs import Conflict
 from synapse.server.runtime import Runtime
 
@@ -53,6 +54,8 @@ class AskBody(BaseModel):
             raise ValueError("arguments go with function")
         if self.function is not None and (self.context or self.fresh or self.plan):
             raise ValueError("context, fresh and plan go with request")
+        if self.session and self.session.lower().startswith(BOARD_SESSIONS):
+            raise ValueError(f"a session that starts with {BOARD_SESSIONS} belongs to the board")
         return self
 
 
