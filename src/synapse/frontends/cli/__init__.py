@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import importlib
 import io
 import logging
@@ -70,6 +72,9 @@ def build(names: Sequence[str] = tuple(COMMANDS)) -> Any:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs the command line and exits: 0 answered, 1 error, 2 incomplete, 130 interrupted."""
+    # The collector's defaults scan every imported object over and over, and once more at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     words = list(sys.argv[1:] if arguments is None else arguments)
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # Closed, as by `2>&-`.

@@ -41,7 +41,6 @@ async def serve(
     """
     start_logging(synapse)
     _raise_file_limit()
-    gc.set_threshold(50_000)  # By default, the objects of hundreds of live runs are scanned over and over.
     stopping = _on_signal()
     async with contextlib.AsyncExitStack() as stack:
         runtime = create_runtime(await stack.enter_async_context(synapse))
