@@ -17,8 +17,10 @@ from synapse.store.tables.runs import events, messages, runs, sessions
 from synapse.store.tables.server import approvals, jobs, steps
 
 MAX_TITLE_CHARS = 200
+#: The sessions of the board's own runs start with this.
+BOARD_SESSIONS = "board:"
 #: How the ids of the sessions that nobody types in begin.
-_AUTOMATIC = ("synth-", "schedule-", "pin-")
+_AUTOMATIC = ("synth-", "schedule-", BOARD_SESSIONS)
 
 _ITS_RUNS = runs.c.session_id == sessions.c.id
 _SUMMARIES = sa.select(

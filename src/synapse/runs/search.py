@@ -6,13 +6,11 @@ from dataclasses import fields
 
 import sqlalchemy as sa
 
+from synapse.runs.conversations import BOARD_SESSIONS
 from synapse.runs.sessions import RunSummary
 from synapse.store import Database
 from synapse.store.search import contains, has_words
 from synapse.store.tables.runs import runs
-
-#: The sessions of the board's own runs start with this.
-BOARD_SESSIONS = "board:"
 
 _NEWEST = sa.select(*(runs.c[item.name] for item in fields(RunSummary))).order_by(runs.c.created_at.desc())
 

@@ -15,7 +15,7 @@ from synapse.core import Caller, Context, Result, RunRequest
 from synapse.core.run import HandlerResult, new_id
 from synapse.errors import RequestError, SynapseError
 from synapse.functions.types import Version
-from synapse.runs.search import BOARD_SESSIONS
+from synapse.runs.conversations import BOARD_SESSIONS
 from synapse.server import pins
 from synapse.server.check_conditions import has_verdict
 from synapse.server.jobs import Job, JobKind

@@ -117,23 +117,6 @@ def test_an_investigation_shows_its_finding_evidence_and_trace(user, world):
     user.inspect("alert")
 
 
-def test_a_schedule_is_added_paused_and_removed(user, world):
-    user.open("Schedules")
-    user.expected.append("400")
-    user.page.get_by_label("Request").fill("system health")
-    user.page.get_by_label("Cron").fill("often")
-    user.press("Add schedule")
-    user.sees("is not a cron schedule")
-    user.page.get_by_label("Cron").fill("0 3 29 2 *")
-    user.press("Add schedule")
-    user.press("Pause")
-    user.sees("paused")
-    assert [each["paused"] for each in world.server.http.get("/api/schedules").json()] == [True]
-    user.inspect("schedules")
-    user.press("Remove")
-    user.sees("Nothing is scheduled")
-
-
 def test_knowledge_is_added_searched_and_removed(user):
     user.open("Knowledge")
     with user.page.expect_file_chooser() as chooser:

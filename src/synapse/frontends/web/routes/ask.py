@@ -15,7 +15,7 @@ from synapse.core.run import MAX_CONTEXT_CHARS, MAX_REQUEST_CHARS, MAX_SESSION_I
 from synapse.frontends.web.dependencies import CurrentCaller, KeyedRunId, RuntimeDep
 from synapse.frontends.web.streams import MEDIA_TYPE, event_stream, wants_events
 from synapse.reuse import direct_calls
-from synapse.runs.search import BOARD_SESSIONS
+from synapse.runs.conversations import BOARD_SESSIONS
 from synapse.server.jobs import Conflict
 from synapse.server.runtime import Runtime
 

@@ -1,4 +1,5 @@
 // A form of filters whose values live in the address, so that a link, a reload and Back all keep them.
+import { field, select } from "./components.js";
 import { h } from "./dom.js";
 import { complain } from "./toasts.js";
 
@@ -40,3 +41,13 @@ export function addressFilters(fields, values, apply, signal) {
 }
 
 export const searchBox = (name, placeholder) => h("input", { name, type: "search", maxlength: 500, placeholder });
+
+/** The main search of a screen, named `q`. */
+export function searchField(placeholder) {
+  const element = field("Search", searchBox("q", placeholder));
+  element.classList.add("search");
+  return element;
+}
+
+/** A choice of any, or one of `words`. */
+export const oneOf = (name, words) => select(name, { "": "any", ...Object.fromEntries(words.map((each) => [each, each])) });

@@ -12,7 +12,8 @@ import { has } from "./user.js";
 
 const INTERVALS = { 10: "10 s", 60: "minute", 300: "5 min", 900: "15 min", 3600: "hour", 86400: "day" };
 const intervalName = (every) => INTERVALS[every] ?? duration(every * 1000);
-const stateOf = (pin) => (pin.error ? "failed" : pin.overdue ? "stale" : pin.answer == null ? "waiting" : "live");
+const stateOf = ({ error, overdue, offline, answer }) =>
+  error ? "failed" : overdue || offline ? "stale" : answer == null ? "waiting" : "live";
 
 /** A round limit above the present value, in the unit that the value is shown in. */
 function suggestedLimit({ value, unit }) {
@@ -93,7 +94,7 @@ function options(pin, change, move, reload) {
   ];
 }
 
-/** A card with an `update(pin)` method. A pin also has its `position`, and the `check` that was made from it. */
+/** A card with an `update(pin)` method. A pin also has its `position`, its `check`, and `offline`. */
 export function pinCard(first, reload) {
   let pin;
   const address = path`api/pins/${first.id}`;

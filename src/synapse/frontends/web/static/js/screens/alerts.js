@@ -1,12 +1,16 @@
 // The investigations of alerts.
+import { addressFilters, filtersInAddress, oneOf, searchField } from "../address-filters.js";
 import { get, path } from "../api.js";
-import { badge, facts, heading, link, section, when } from "../components.js";
+import { badge, facts, field, heading, link, section, select, when } from "../components.js";
 import { fill, fold, h } from "../dom.js";
+import { forPage } from "../error-messages.js";
 import { argumentList, clip } from "../format.js";
 import { LiveList } from "../live-list.js";
 import { markdown, valuePanel } from "../markdown.js";
 import { liveTable } from "../tables.js";
 import { trace } from "./runs.js";
+
+const STATUSES = ["queued", "running", "waiting", "done", "incomplete", "error", "skipped"];
 
 function title({ name, labels, host }) {
   const place = labels.pod ?? labels.instance ?? host;
@@ -18,7 +22,7 @@ const alertState = (alert) => badge(alert.resolved_at ? "resolved" : "firing");
 const COLUMNS = {
   Investigation: (alert) => [
     link(path`#/alerts/${alert.id}`, title(alert)),
-    h("small", clip(alert.finding.replace(/\*\*|`/g, "") || alert.error || alert.annotations.summary || "", 160)),
+    h("small", clip(alert.finding.replace(/\*\*|`/g, "") || forPage(alert.error ?? "") || alert.annotations.summary || "", 160)),
   ],
   Status: (alert) => badge(alert.status),
   Alert: alertState,
@@ -36,7 +40,7 @@ function report(alert) {
       "div.actions",
       Object.entries(alert.labels).map(([name, value]) => h("code", `${name}=${value}`)),
     ),
-    error && h("p.fault", error),
+    error && h("p.fault", forPage(error)),
     finding && section("Finding", markdown(finding)),
     runbook && section(runbook.exact ? "Runbook" : "Nearest runbook", h("cite", runbook.citation)),
     action &&
@@ -66,7 +70,19 @@ async function showInvestigation(signal, id) {
 
 export async function show(signal, id) {
   if (id) return showInvestigation(signal, id);
-  const nothing = "No alert has come in. Point an Alertmanager webhook at /api/alerts.";
-  const alerts = await liveTable(() => get("api/alerts", { limit: 200 }), COLUMNS, nothing, signal);
-  return [heading("Alerts", "Each firing alert is investigated once, and reported here."), alerts.element];
+  const filter = filtersInAddress(["q", "status", "firing"]);
+  const load = (wanted, limit, last) => get("api/alerts", { ...wanted, limit, after: last?.id });
+  const nothing = (now) =>
+    Object.keys(now).length ? "No alert matches." : "No alert has come in. Point an Alertmanager webhook at /api/alerts.";
+  const alerts = await liveTable(load, COLUMNS, nothing, signal, { paged: true, filter });
+  const fields = [
+    searchField("name, label or finding"),
+    field("Status", oneOf("status", STATUSES)),
+    field("Alert", select("firing", { "": "any", true: "firing", false: "resolved" })),
+  ];
+  return [
+    heading("Alerts", "Each firing alert is investigated once, and reported here."),
+    addressFilters(fields, filter, alerts.apply, signal),
+    alerts.element,
+  ];
 }

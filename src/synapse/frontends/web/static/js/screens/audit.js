@@ -1,8 +1,8 @@
 // The audit log, with its filters.
-import { addressFilters, filtersInAddress, searchBox } from "../address-filters.js";
+import { addressFilters, filtersInAddress, oneOf, searchBox, searchField } from "../address-filters.js";
 import { get, path } from "../api.js";
 import { argumentViews } from "../approval-card.js";
-import { badge, checkbox, field, heading, link, select, when } from "../components.js";
+import { badge, checkbox, field, heading, link, when } from "../components.js";
 import { fold, h } from "../dom.js";
 import { argumentList, clip } from "../format.js";
 import { valuePanel } from "../markdown.js";
@@ -28,13 +28,11 @@ export async function show(signal, run_id) {
   const filter = filtersInAddress(["q", "tool", "caller", "phase", "writes"]);
   const load = (wanted, limit, last) => get("api/audit", { ...wanted, run_id, limit, before: last?.id });
   const entries = await liveTable(load, COLUMNS, "No entry matches.", signal, { paged: true, filter });
-  const search = field("Search", searchBox("q", "a call, an argument or an error"));
-  search.classList.add("search");
   const fields = [
-    search,
+    searchField("a call, an argument or an error"),
     field("Tool", searchBox("tool")),
     field("Caller", searchBox("caller")),
-    field("Phase", select("phase", { "": "any", ...Object.fromEntries(PHASES.map((word) => [word, word])) })),
+    field("Phase", oneOf("phase", PHASES)),
     checkbox("writes", "Hide allowed reads"),
   ];
   const about = run_id

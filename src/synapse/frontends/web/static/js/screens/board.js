@@ -3,7 +3,7 @@ import { get, post } from "../api.js";
 import { button, field, heading, inlineForm } from "../components.js";
 import { fill, h } from "../dom.js";
 import { count } from "../format.js";
-import { LiveList, updateTimes } from "../live-list.js";
+import { LiveList } from "../live-list.js";
 import { pinCard } from "../pin-card.js";
 import { announce } from "../toasts.js";
 import { has } from "../user.js";
@@ -18,7 +18,7 @@ export async function show(signal) {
     h("p", "Nothing is pinned. Press Pin under an answer in the chat, or ask above."),
     has("admin") && h("div.actions.board-starters", STARTERS.map((text) => button(text, () => pin(text)))),
   );
-  let asked = 0;
+  let [asked, shown] = [0, []];
 
   async function reload() {
     const turn = ++asked;
@@ -29,7 +29,8 @@ export async function show(signal) {
       const { status, paused, problems, request } = schedules.find((each) => each.id === id) ?? {};
       return status && { status, paused, problems, request };
     };
-    cards.show(pins.map((each, position) => ({ ...each, position, check: checkOf(each.schedule_id) })));
+    shown = pins.map((each, position) => ({ ...each, position, check: checkOf(each.schedule_id) }));
+    cards.show(shown);
     nothing.hidden = pins.length > 0;
     const refreshes = pins.reduce((sum, each) => sum + each.refreshes, 0);
     fill(tally, pins.length > 0 && `${count(refreshes, "live answer")}, no model call`);
@@ -45,7 +46,7 @@ export async function show(signal) {
   const input = h("input", { name: "request", required: true, placeholder: "how full is /var?", autocomplete: "off" });
   const adding = inlineForm(field("Pin a request", input), "Pin", ({ request }) => pin(request).then(() => adding.reset()));
   await reload();
-  // A failure shows as NO SIGNAL in the header.
-  addEventListener("pulse", () => reload().catch(() => updateTimes(cards.element)), { signal });
+  const showOffline = () => cards.show(shown.map((each) => ({ ...each, offline: true })));
+  addEventListener("pulse", () => reload().catch(showOffline), { signal });
   return [heading("Board", "Pinned answers, refreshed from live data.", tally), adding, nothing, cards.element];
 }

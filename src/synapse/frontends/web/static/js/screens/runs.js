@@ -1,5 +1,5 @@
 // The list of runs with its filters, and the trace of one run.
-import { addressFilters, filtersInAddress, searchBox } from "../address-filters.js";
+import { addressFilters, filtersInAddress, oneOf, searchBox, searchField } from "../address-filters.js";
 import { get, path } from "../api.js";
 import { badge, checkbox, facts, field, heading, link, section, select, when } from "../components.js";
 import { fill, h } from "../dom.js";
@@ -20,6 +20,7 @@ const COLUMNS = {
   Status: (run) => [badge(run.status), run.marked_wrong && h("small.warn", "marked wrong")],
   By: (run) =>
     run.source === "function" ? (run.function ?? "function") : run.model_calls > 0 && `model ×${run.model_calls}`,
+  Cost: (run) => run.cost_usd > 0 && dollars(run.cost_usd),
   Took: (run) => run.elapsed_ms != null && duration(run.elapsed_ms),
   Who: (run) => run.caller,
   When: (run) => when(run.created_at),
@@ -63,11 +64,9 @@ export async function show(signal, id) {
     get("api/runs", { ...rest, everyone: has("admin") && !mine, limit, before: last?.created_at });
   const nothing = (now) => (Object.keys(now).length ? "No run matches." : "No runs yet. Ask something in the chat.");
   const runs = await liveTable(load, COLUMNS, nothing, signal, { paged: true, filter });
-  const search = field("Search", searchBox("q", "request, answer, error or function"));
-  search.classList.add("search");
   const fields = [
-    search,
-    field("Status", select("status", { "": "any", ...Object.fromEntries(STATUSES.map((word) => [word, word])) })),
+    searchField("request, answer, error or function"),
+    field("Status", oneOf("status", STATUSES)),
     field("Answered by", select("source", { "": "any", function: "a function", model: "a model" })),
     has("admin") && [field("Who", searchBox("caller")), checkbox("mine", "Only mine")],
   ];

@@ -31,19 +31,20 @@ function webhookForm(label, address, done) {
   const element = inlineForm(field(label, input), "Set webhook", async ({ url }) => {
     await request(address, { method: "PUT", body: { url } });
     element.reset();
+    toast("The webhook is set.", "good");
     await done();
   });
   return element;
 }
 
-function card(schedule, reload) {
+function details(schedule, reload) {
   const { id, paused, problems, answer, error } = schedule;
   const address = path`api/schedules/${id}`;
   const silent = problems.some(({ code }) => code === "no_webhook");
   const act = (options, suffix = "") => () => request(address + suffix, options).then(reload);
   const ran = schedule.checked_at && when(schedule.checked_at);
   return h(
-    "article.card.stack.schedule",
+    "div.stack.schedule",
     h("header", h("h2", schedule.request), paused && statusBadge("paused"), statusBadge(schedule.status)),
     h("p", meaning(schedule)),
     error && h("p.fault", forPage(error)),
@@ -63,26 +64,20 @@ function card(schedule, reload) {
       "div.actions",
       button(paused ? "Resume" : "Pause", act({ method: "PATCH", body: { paused: !paused } })),
       has("moderator") && !silent && button("Send a test", () => sendTest(`${address}/test`).then(reload)),
+      has("admin") && schedule.webhook && button("Use the default webhook", act({ method: "PUT", body: { url: null } }, "/webhook")),
       dangerButton("Remove", `Remove “${schedule.request}”?`, () => remove(address).then(reload)),
     ),
-    has("admin") &&
-      fold("Its own webhook", () => [
-        webhookForm("Address", `${address}/webhook`, reload),
-        schedule.webhook &&
-          h("div.actions", button("Use the default", act({ method: "PUT", body: { url: null } }, "/webhook"))),
-      ]),
   );
 }
 
-/** A card that is not drawn again while an address is being typed into it. */
-function steadyCard(schedule, reload) {
-  const list = new LiveList(h("div"), (each) => card(each, reload));
-  function update(now) {
-    const typed = list.element.querySelector("input");
-    if (!typed?.value) list.show([now]);
-  }
+/** A card whose details follow the schedule, while an address that is being typed stays as it is. */
+function card(schedule, reload) {
+  const list = new LiveList(h("div"), (each) => details(each, reload));
+  const update = (now) => list.show([now]);
   update(schedule);
-  return Object.assign(list.element, { update });
+  const ownWebhook = () => webhookForm("Its address", path`api/schedules/${schedule.id}/webhook`, reload);
+  const element = h("article.card.stack", list.element, has("admin") && fold("Its own webhook", ownWebhook));
+  return Object.assign(element, { update });
 }
 
 function adding(reload) {
@@ -123,7 +118,7 @@ function defaultWebhook({ source, host, error }, reload) {
 }
 
 export async function show(signal) {
-  const cards = new LiveList(h("div.stack"), (each) => steadyCard(each, reload));
+  const cards = new LiveList(h("div.stack"), (each) => card(each, reload));
   const webhook = new LiveList(h("div"), (each) => defaultWebhook(each, reload));
   const nothing = empty("Nothing is scheduled.");
   let asked = 0;
