@@ -283,3 +283,14 @@ async def test_a_command_cannot_make_another_project_readable():
         await tools.run(python(f"open('{hook}', 'w').write('{folder}')"))
     async with tools_with() as tools:
         assert "ModuleNotFoundError" in (await tools.run(python("import lib")))[0]
+
+
+async def test_the_model_is_told_which_files_a_command_changed(sandboxed):
+    write({"a.py": "old\n", "b.py": "other\n"})
+    outcome = await sandboxed.bash(command="sed -i s/old/new/ a.py b.py")
+    assert outcome.value["note"] == "Changed: a.py."
+
+
+async def test_another_environments_pip_does_not_stand_in_for_the_projects(sandboxed):
+    write({".venv/pyvenv.cfg": "", ".venv/bin/activate": ""})
+    assert "Use `uv pip`" in (await sandboxed.bash(command="pip list")).error

@@ -36,8 +36,10 @@ class CommandRun:
     monitor: WriteMonitor | None = None
     #: False only if it is known to have changed nothing but caches.
     changed: bool = False
-    #: It is still running when its result is returned.
-    in_background: bool = False
+    #: The files that it changed, as the model may see them.
+    files: list[str] = field(default_factory=list)
+    #: Its id as a background process, if it is still running when its result is returned.
+    process_id: int | None = None
 
     async def run(self, **options: Any) -> ProcessResult:
         """Run it. `options` are those of `SandboxSession.run`."""
@@ -108,6 +110,11 @@ class ChangeRecorder:
                 changes = await self._with_commits(execution, repository, changes, head, approved)
             execution.changed |= bool(changes or invocation.git_commands or not execution.monitor)
             execution.changed |= bool(execution.monitor and execution.monitor.changed_packages)
+            paths = {str(change.path) for change in changes if change.kind == "file" and not change.is_folder}
+            scope = context.scope
+            execution.files = sorted(
+                scope.shown(p) for p in paths if not scope.concealment(p, by_content=False)
+            )
             await self.store(context, changes, quiet=quiet)
 
         try:
@@ -152,7 +159,7 @@ class ChangeRecorder:
                 *await repository.changed_between(start, now),
             }
             switched = {repository.root / name for name in names}
-            # Git overwrites an ignored file without a word, and has no copy of it.
+            # Git silently overwrites an ignored file, and has no copy of it.
             tracked = {repository.root / name for name in await repository.changed_between(head, "")}
             changes = [c for c in changes if c.path not in switched or (c.before and c.path not in tracked)]
         if start == now:

@@ -56,7 +56,7 @@ class Invocation:
 
     @property
     def named_paths(self) -> set[str]:
-        """The paths that its arguments and redirections name."""
+        """Return the paths that its arguments and redirections name."""
         paths = [folder / name for command, folder in self.script.commands for name in command.mentions]
         return {os.path.normpath(path) for path in (*paths, *(path for _, path in self.script.redirections))}
 
@@ -98,6 +98,12 @@ class Invocation:
                 )
         elif command.runs_code and command.program != "git":
             found = shutil.which(name, path=env["PATH"])
+            venv = env.get("VIRTUAL_ENV")
+            if name in ("pip", "pip3") and venv and not (found or "").startswith(f"{venv}/"):
+                # Another environment's pip would install there.
+                raise BadArguments(
+                    f"{scope.shown(venv)} has no pip. Use `uv pip`, or `python -m ensurepip` first."
+                )
         else:  # It is trusted for its name, so it must be the real one.
             found = host_program(scope, name)
         if found is None:

@@ -18,7 +18,7 @@ _SHORTEST_LINE = 8
 
 
 def redact(scope: Scope, output: str, hidden: Sequence[str], *, grep: bool = False) -> str:
-    """The output without diffs of refused files, or any whole line that a hidden file now has. It blocks."""
+    """Remove the diffs of refused files, and each whole line that a hidden file now has. It blocks."""
     place = scope.workspace
 
     def section(text: str) -> str:

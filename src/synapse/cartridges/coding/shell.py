@@ -36,6 +36,7 @@ from synapse.policy.shell_lexer import NeedsShell
 
 MAX_SECONDS = 3600
 _START_SECONDS = 15
+_MAX_NAMED = 8
 _OFFLINE = re.compile(
     r"EAI_AGAIN|ENOTFOUND|ENETUNREACH|Network is unreachable|Temporary failure in name resolution"
     r"|Could not resolve (host|proxy)|Name or service not known|dns error|no such host|UnknownHostException",
@@ -205,7 +206,7 @@ class Shell:
             raise BadArguments("git cannot run in the background. Run it in a call of its own.")
         process = await self._background.start(execution, network=online, seconds=seconds)
         execution.notes.append(await process.status())
-        execution.in_background = not process.task.done()
+        execution.process_id = None if process.task.done() else process.id
         return ProcessResult(process.exit_code or 0, process.take_output(), "")
 
 
@@ -230,8 +231,11 @@ async def _result(
             f"The command timed out after {seconds:g} s, and was killed. Give a longer timeout, or start a server "
             f"with background=true. Its output so far:\n{stdout[-8000:]}{stderr[-4000:]}"
         )
-    if execution.in_background:
-        notes.append("Read or stop it with the process tool.")
+    if execution.process_id:
+        notes.append(f'Follow it with process(action="output" or "stop", id={execution.process_id}).')
+    if files := execution.files:
+        more_files = f" and {len(files) - _MAX_NAMED:,} more" * (len(files) > _MAX_NAMED)
+        notes.append(f"Changed: {', '.join(files[:_MAX_NAMED])}{more_files}.")
     if dropped + more:
         notes.append(f"tail or match left out {dropped + more:,} lines.")
     if invocation.in_shell and re.search(r"[^&]&\s*\Z", invocation.line):
