@@ -7,7 +7,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from synapse.core import Event, Result, RunRequest, Steering, events
-from synapse.core.approvals import show_call
+from synapse.core.approvals import PLAN, show_call
 from synapse.frontends.cli import prompts
 from synapse.frontends.cli.command_output import CommandView
 from synapse.frontends.cli.live_area import LiveArea, RichArea
@@ -109,6 +109,9 @@ class Renderer:
             self._result(event)
         elif isinstance(event, events.Note):
             note(event.text)
+        elif isinstance(event, events.ApprovalAsked) and event.tool == PLAN and self._quiet:
+            _print_prose(event.arguments["plan"])  # Nobody can approve a plan that they have not seen.
+            print_code(event.arguments.get("code", ""), "python")
         elif not self._quiet or self._verbose:
             self._progress(event)
 
