@@ -70,3 +70,12 @@ async def test_none_outlives_synapse_and_its_changes_can_be_undone():
     async with tools_with() as tools:
         await tools.undo()
     assert not Path("made").exists()
+
+
+async def test_a_server_that_compiles_in_silence_is_waited_for(sandboxed):
+    code = (
+        "import socket, time\nprint('compiling'); end = time.time() + 4\nwhile time.time() < end: pass\n"
+        "s = socket.create_server(('', 8124)); time.sleep(500)"
+    )
+    result = (await sandboxed.bash(command=python(code), background=True, timeout=120)).value
+    assert "listening on port 8124" in result["note"]

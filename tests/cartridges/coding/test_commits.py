@@ -153,3 +153,24 @@ async def test_a_branch_switch_does_not_destroy_an_ignored_file(sandboxed):
     await sandboxed.run("git switch main")
     await sandboxed.undo()
     assert Path("dev.db").read_text() == "rows"
+
+
+@pytest.mark.parametrize("command", ["git restore a", "git checkout -- .", "git checkout HEAD -- a"])
+async def test_the_model_reverts_its_own_changes_unasked(sandboxed, command):
+    repository({"a": TEXT})
+    await sandboxed.edit_file(path="a", old_string="1", new_string="agent")
+    await sandboxed.run(command)
+    assert Path("a").read_text() == TEXT
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["git restore b", "git checkout .", "git restore a both", "git restore a '[b]'", "git checkout -f a"],
+)
+async def test_reverting_what_could_be_the_users_changes_asks(sandboxed, command):
+    repository(dict.fromkeys(("a", "b", "both"), TEXT))
+    write(dict.fromkeys(("b", "both"), TEXT.replace("5", "user")))
+    for name in ("a", "both"):
+        await sandboxed.edit_file(path=name, old_string="1", new_string="agent")
+    with pytest.raises(ApprovalNeeded):
+        await sandboxed.bash(command=command)

@@ -294,3 +294,15 @@ async def test_the_model_is_told_which_files_a_command_changed(sandboxed):
 async def test_another_environments_pip_does_not_stand_in_for_the_projects(sandboxed):
     write({".venv/pyvenv.cfg": "", ".venv/bin/activate": ""})
     assert "Use `uv pip`" in (await sandboxed.bash(command="pip list")).error
+
+
+async def test_with_no_network_npm_does_not_retry(sandboxed):
+    need_program("npm")
+    assert await sandboxed.run("npm config get fetch-retries") == ("0\n", 0)
+
+
+@pytest.mark.parametrize(
+    "escape", [r"\x1b[1;32m", r"\x1bc", r"\x1b(B", r"\x1b]8;;http://a\x1b\\", r"\x1b]0;title\x07"]
+)
+async def test_terminal_escapes_are_removed_from_output(sandboxed, escape):
+    assert await sandboxed.run(python(f"print('a{escape}b')")) == ("ab\n", 0)

@@ -10,7 +10,7 @@ import os
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from synapse.cartridges.coding.execution import ChangeRecorder, CommandRun
 from synapse.cartridges.coding.interrupts import to_completion
@@ -20,12 +20,16 @@ from synapse.core import Context
 from synapse.core.threads import in_thread
 from synapse.errors import BadArguments
 
+if TYPE_CHECKING:
+    import psutil
+
 log = logging.getLogger(__name__)
 
 MAX_RUNNING = 8
 #: A conversation that has run no command for this long is taken to be over.
 IDLE_SECONDS = 3600
 _QUIET_SECONDS = 3
+_BUSY_CPU_SECONDS = 0.1
 _MAX_WAIT_SECONDS = 600
 
 
@@ -87,7 +91,7 @@ class BackgroundProcesses:
         return conversation.namespace
 
     async def start(self, execution: CommandRun, *, network: bool, seconds: float) -> BackgroundProcess:
-        """Start a command, and wait until it listens on a port, goes quiet or ends, for at most `seconds`."""
+        """Start a command, and wait until it listens on a port, goes idle or ends, for at most `seconds`."""
         await self._forget_idle()
         conversation = self._conversations.setdefault(execution.context.run.session_id, _Conversation())
         if sum(not each.task.done() for each in conversation.processes.values()) >= MAX_RUNNING:
@@ -99,11 +103,15 @@ class BackgroundProcesses:
         process = BackgroundProcess(next(self._ids), execution.invocation.line)
         process.task = asyncio.create_task(self._run(execution, process, conversation, network))
         conversation.processes[process.id], conversation.last_used = process, time.monotonic()
-        deadline = time.monotonic() + seconds
+        began = last_work = time.monotonic()
+        cpu_seen = 0.0
         while not (await asyncio.wait([process.task], timeout=0.1))[0]:
-            is_quiet = process.unread and time.monotonic() - process.last_output > _QUIET_SECONDS
+            # A server that is still compiling prints nothing, but it uses the CPU.
+            if abs((cpu := await in_thread(_cpu_seconds, process.pid)) - cpu_seen) > _BUSY_CPU_SECONDS:
+                cpu_seen, last_work = cpu, time.monotonic()
+            is_idle = time.monotonic() - max(process.last_output, last_work) > _QUIET_SECONDS
             ports = await in_thread(_listening_ports, process.pid)
-            if ports or is_quiet or time.monotonic() > deadline:
+            if ports or (process.unread and is_idle) or time.monotonic() > began + seconds:
                 return process
         process.task.result()
         return process
@@ -181,18 +189,35 @@ class BackgroundProcesses:
                 await self.end_conversation(session_id)
 
 
-def _listening_ports(pid: int) -> list[int]:
-    """Return the TCP ports on which a process or its descendants listen, in whichever network namespace."""
+def _process_tree(pid: int) -> list[psutil.Process]:
+    """Return a process and its descendants, or nothing if it is not running."""
     import psutil
 
+    try:
+        return [root := psutil.Process(pid), *root.children(recursive=True)] if pid else []
+    except psutil.Error:
+        return []
+
+
+def _cpu_seconds(pid: int) -> float:
+    """Return the CPU time that a process and its descendants have used."""
+    import psutil
+
+    seconds = 0.0
+    for process in _process_tree(pid):
+        with contextlib.suppress(psutil.Error):
+            seconds += sum(process.cpu_times()[:4])
+    return seconds
+
+
+def _listening_ports(pid: int) -> list[int]:
+    """Return the TCP ports on which a process or its descendants listen, in whichever network namespace."""
     ports: set[int] = set()
-    with contextlib.suppress(psutil.Error):
-        family = [pid, *(child.pid for child in psutil.Process(pid).children(recursive=True))] if pid else []
-        for folder in (Path(f"/proc/{each}") for each in family):
-            with contextlib.suppress(OSError):
-                sockets = {os.readlink(link) for link in (folder / "fd").iterdir()}
-                for table in ("tcp", "tcp6"):
-                    rows = map(str.split, (folder / "net" / table).read_text().splitlines()[1:])
-                    listening = (row for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets)
-                    ports.update(int(row[1].rpartition(":")[2], 16) for row in listening)
+    for folder in (Path(f"/proc/{each.pid}") for each in _process_tree(pid)):
+        with contextlib.suppress(OSError):
+            sockets = {os.readlink(link) for link in (folder / "fd").iterdir()}
+            for table in ("tcp", "tcp6"):
+                rows = map(str.split, (folder / "net" / table).read_text().splitlines()[1:])
+                listening = (row for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets)
+                ports.update(int(row[1].rpartition(":")[2], 16) for row in listening)
     return sorted(ports)

@@ -125,6 +125,32 @@ async def foreign_files(
     return sorted(taken - {*(await attribute(repository, changes, taken)).own})
 
 
+def restored_paths(command: Command, folder: Path) -> list[str]:
+    """Return the paths of a plain `git restore PATH...` or `git checkout PATH...`, and none for any other command."""
+    if command.words[:2] not in (("git", "restore"), ("git", "checkout")) or command.variables:
+        return []
+    names = command.words[2:]
+    names = next((names[len(s) :] for s in (("HEAD", "--"), ("--",)) if names[: len(s)] == s), names)
+    if not all(re.fullmatch(r"[\w./][\w./ @+-]*", name) for name in names):  # An option or a pattern.
+        return []
+    return [os.path.normpath(folder / name) for name in names]
+
+
+async def hold_only_own_changes(
+    repository: Repository, changes: Sequence[Change], paths: Sequence[str]
+) -> bool:
+    """Return whether each path holds changes to tracked files, all of them unstaged and the conversation's."""
+    states = {
+        name: state
+        for name, state in (await repository.status()).items()
+        if state != "??" and inside(repository.root / name, paths)
+    }
+    if not all(any(inside(repository.root / name, [path]) for name in states) for path in paths):
+        return False
+    own = (await attribute(repository, changes, states)).own
+    return all(state[0] == " " and name in own for name, state in states.items())
+
+
 def _pathspecs(command: Command, folder: Path) -> list[str]:
     return [os.path.normpath(folder / mention) for mention in command.mentions[1:]]
 

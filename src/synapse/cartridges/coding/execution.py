@@ -77,6 +77,20 @@ class ChangeRecorder:
         changes = await self._changes.of_conversation(context)
         return await commits.foreign_files(repository, changes, invocation.script.commands)
 
+    async def reverts_own_changes(self, context: Context, invocation: Invocation) -> bool:
+        """Return whether all that a command discards is this conversation's own uncommitted changes."""
+        destructive = [each for each in invocation.script.commands if each[0].effect == "destructive"]
+        paths = [commits.restored_paths(*each) for each in destructive]
+        if (
+            invocation.script.doubt
+            or not all(paths)
+            or not await in_thread(git_folders, context.scope.workspace.root)
+        ):
+            return False
+        repository = Repository(self._sandbox, await self._sandbox.plain_session())
+        changes = await self._changes.of_conversation(context)
+        return await commits.hold_only_own_changes(repository, changes, [p for each in paths for p in each])
+
     @contextlib.asynccontextmanager
     async def recording(self, execution: CommandRun, *, quiet: bool = False) -> AsyncIterator[None]:
         """Record what the execution changes inside this block. With `quiet`, no diffs are shown."""

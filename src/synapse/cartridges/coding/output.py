@@ -17,7 +17,8 @@ from synapse.core.patterns import compile_pattern
 from synapse.errors import BadArguments
 
 MAX_OUTPUT_BYTES = 1_000_000
-_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+#: ECMA-48's control sequences, operating system commands (titles and links) and short escapes.
+_ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[ -/]*[0-~])")
 _EMIT_SECONDS = 0.1
 _MATCH_SECONDS = 10
 _KEY_START = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?!.*-----END )", re.DOTALL)

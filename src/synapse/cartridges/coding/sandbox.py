@@ -40,6 +40,10 @@ _UNATTENDED = {
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHONUNBUFFERED": "1",
 }
+#: With no network, a package manager would otherwise retry for a minute before it fails.
+_NO_RETRIES = dict.fromkeys(
+    ("npm_config_fetch_retries", "PIP_RETRIES", "UV_HTTP_RETRIES", "CARGO_NET_RETRY"), "0"
+)
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,8 @@ class SandboxSession:
         folder, namespace = cwd or self.cwd, () if network else namespace
         if self.prefix:
             # The command's variables are set inside, where they cannot act on bubblewrap itself.
-            given = [word for item in (env or {}).items() for word in ("--setenv", *item)]
+            variables = {**({} if network else _NO_RETRIES), **(env or {})}
+            given = [word for item in variables.items() for word in ("--setenv", *item)]
             words = [
                 *self.prefix,
                 *["--share-net"] * bool(network or namespace),

@@ -35,7 +35,7 @@ from synapse.policy.processes import ProcessResult
 from synapse.policy.shell_lexer import NeedsShell
 
 MAX_SECONDS = 3600
-_START_SECONDS = 15
+_START_SECONDS = 30
 _MAX_NAMED = 8
 _OFFLINE = re.compile(
     r"EAI_AGAIN|ENOTFOUND|ENETUNREACH|Network is unreachable|Temporary failure in name resolution"
@@ -98,6 +98,8 @@ class Shell:
             return Assessment(effect, reason=reason)
         if may_overwrite and not await self._sandbox.can_monitor():
             return Assessment(effect, reason="Seccomp is not available, so undo may miss what it overwrites.")
+        if effect == "destructive" and await self._recorder.reverts_own_changes(context, invocation):
+            effect = "write"
         return Assessment(effect, asks=False, reason=invocation.script.doubt)
 
     async def _check(self, context: Context, line: str, cwd: str) -> Invocation:
@@ -232,7 +234,9 @@ async def _result(
             f"with background=true. Its output so far:\n{stdout[-8000:]}{stderr[-4000:]}"
         )
     if execution.process_id:
-        notes.append(f'Follow it with process(action="output" or "stop", id={execution.process_id}).')
+        notes.append(
+            f'Reach it with curl. Follow it with process(action="output" or "stop", id={execution.process_id}).'
+        )
     if files := execution.files:
         more_files = f" and {len(files) - _MAX_NAMED:,} more" * (len(files) > _MAX_NAMED)
         notes.append(f"Changed: {', '.join(files[:_MAX_NAMED])}{more_files}.")
