@@ -8,7 +8,7 @@ import re
 import stat
 from pathlib import PurePath
 
-from synapse.policy.secrets.values import find_secrets
+from synapse.policy.secrets.rules import find_secrets
 
 #: Key files and credential files are small. Larger files are not opened, and their keys are masked when read.
 MAX_INSPECTED_BYTES = 64_000

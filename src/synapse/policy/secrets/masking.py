@@ -15,7 +15,15 @@ from urllib.parse import quote
 
 from synapse.errors import BadArguments
 from synapse.policy.secrets import values
-from synapse.policy.secrets.values import MASK, Rule, Span
+from synapse.policy.secrets.rules import (
+    CONTEXT_RULES,
+    PRIVATE_KEYS,
+    RULES,
+    MaskingRule,
+    find_secrets,
+    rules_for,
+)
+from synapse.policy.secrets.values import MASK, Span
 
 #: Shorter values, such as "true" and "postgres", would mask ordinary words.
 _MIN_KNOWN_CHARS = 9
@@ -25,6 +33,8 @@ _MIN_CUT_CHARS = 100
 _MIN_FRAGMENT_CHARS = 8
 _MAX_KEY_SOURCE_BYTES = 2_000_000
 _MAX_REMEMBERED = 100_000
+_MAX_KNOWN_LINES = 500
+_CONFIG_SUFFIXES = (".yaml", ".yml", ".json", ".xml", ".config")
 #: Stands in for the spaces inside one argument of a command.
 _JOINER = "\ue000"
 _REFERENCE = r"\[secret:[0-9a-f]{6}\]"
@@ -40,15 +50,18 @@ def child_environment() -> dict[str, str]:
 class _Search(NamedTuple):
     """What to look for. Narrowing it once for a whole result keeps each of its many strings cheap."""
 
-    rules: Sequence[Rule]
+    rules: Sequence[MaskingRule]
     known: Sequence[str]
+    lines: Sequence[tuple[str, Span]] = ()
 
 
 class Secrets:
-    """Masks the values that Synapse knows from its settings, and those that `values` recognises."""
+    """Masks the values that Synapse knows from its settings, and those that `rules` finds."""
 
     def __init__(self, variables: Iterable[tuple[str, str]] = ()) -> None:
         self._known: tuple[str, ...] = ()
+        #: Lines of config files that only their neighbours mark as secret, each with the span of its value.
+        self._lines: tuple[tuple[str, Span], ...] = ()
         #: Hashes of the masked lines and fields that were handed out, to notice one that is written back.
         self._issued: set[int] = set()
         #: The values behind references, by their source (a run, or a caller's cartridge) and the reference.
@@ -71,13 +84,25 @@ class Secrets:
                 self._known = tuple(dict.fromkeys((*self._known, line, *_encodings(line))))
 
     def learn_keys(self, file: Path | str) -> None:
-        """Mask any private key in a file from now on, even where a line of it is shown alone. This blocks."""
+        """Mask a file's secrets of several lines from now on, even where one line is shown alone. This blocks."""
         with contextlib.suppress(OSError), open(file, "rb") as stream:
             if b"PRIVATE KEY" in (data := stream.read(_MAX_KEY_SOURCE_BYTES)):
                 text = data.decode(errors="replace")
-                for start, end in values.find_secrets(text, [values.PRIVATE_KEYS]):
+                for start, end in find_secrets(text, [PRIVATE_KEYS]):
                     if end - start >= _MIN_KNOWN_CHARS and text[start:end] not in self._known:
                         self._known = (*self._known, text[start:end])
+            if str(file).lower().endswith(_CONFIG_SUFFIXES):
+                self._learn_lines(data.decode(errors="replace"))
+
+    def _learn_lines(self, text: str) -> None:
+        lines = {}
+        for start, end in find_secrets(text, CONTEXT_RULES):
+            floor = max(start - _MIN_CUT_CHARS, 0)
+            lead = text[floor:start].rpartition("\n")[2].lstrip()
+            if end - start >= (_MIN_MIXED_CHARS if lead else _MIN_KNOWN_CHARS):
+                lines[lead + text[start:end]] = (len(lead), len(lead) + end - start)
+        if lines:
+            self._lines = tuple((dict(self._lines) | lines).items())[-_MAX_KNOWN_LINES:]
 
     def has_known(self, text: str) -> bool:
         """Return whether a text holds a secret from the settings."""
@@ -89,12 +114,13 @@ class Secrets:
         With a `source`, a secret field such as a login's `token` becomes a reference that `fill` can resolve.
         """
         if isinstance(data, str):
-            return self._mask_text(data, _Search(values.RULES, self._known))
+            return self._mask_text(data, _Search(RULES, self._known, self._lines))
         whole = "\n".join(_strings(data))
         known = [
             v for v in self._known if v[:_MIN_FRAGMENT_CHARS] in whole or v[-_MIN_FRAGMENT_CHARS:] in whole
         ]
-        return self._mask_data(data, _Search(values.rules_for(whole), known), source)
+        lines = [each for each in self._lines if each[0] in whole]
+        return self._mask_data(data, _Search(rules_for(whole), known, lines), source)
 
     def clip_lines(self, lines: list[str], most: int) -> list[str]:
         """Mask lines and then cut each to `most` characters, so that no cut leaves part of a secret."""
@@ -121,10 +147,14 @@ class Secrets:
 
     def spans(self, text: str, search: _Search | None = None) -> list[Span]:
         """Return where the secrets in a text are, in order and without overlaps."""
-        rules, known = search or (values.RULES, self._known)
-        found = values.find_secrets(text, rules) if rules else []
+        rules, known, lines = search or (RULES, self._known, self._lines)
+        found = find_secrets(text, rules) if rules else []
         for value in known:
             found += _occurrences(text, value)
+        for line, (start, end) in lines:
+            if line in text:
+                places = re.finditer(rf"{re.escape(line)}(?![\w.-])", text)
+                found += [(place.start() + start, place.start() + end) for place in places]
         merged: list[Span] = []
         for start, end in sorted(found):
             if merged and start <= merged[-1][1]:

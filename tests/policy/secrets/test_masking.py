@@ -43,6 +43,37 @@ LONG = "a1B2c3D4e5F6g7H8i9J0" * 3
         "<ApiKey>{}</ApiKey>",
         "CREATE USER a IDENTIFIED BY '{}';",
         "requirepass {}",
+        "env:\n- name: DB_PASSWORD\n  value: {}\n- name: DB_PORT\n  value: tcp5432",
+        '{{"name":"API_TOKEN","value":"{}"}}',
+        '<add key="ApiKey" value="{}" />',
+        "<jdbcPassword>{}</jdbcPassword>",
+        "password: |\r\n  {}\r\nuser: admin1234",
+        "apiVersion: v1\ndata:\n  db: {}\nkind: Secret\nmetadata:\n  name: shop\n---\ndata:\n  port: tcp5432",
+        "items:\n- kind: Secret\n  stringData:\n    a.conf: |\n      {}\n- data:\n    port: tcp5432",
+        "define('DB_PASSWORD', '{}');",
+        'os.getenv("SECRET_KEY", "{}")',
+        'password: str = "{}"',
+        'get(url, auth=("admin", "{}"))',
+        "ENV DB_PASSWORD {}",
+        "aws configure set aws_secret_access_key {}",
+        "    auth_pass {}",
+        "stats auth admin:{}",
+        "DB_PASSWORD_PROD={}",
+        "API_KEY_2={}",
+        "\x1b[36mpassword\x1b[0m={}",
+        "Authorization: GenieKey {}",
+        "Server=db;Pwd={};",
+        "app:{}@tcp(db:3306)/shop",
+        "ALTER USER a PASSWORD '{}';",
+        "echo '{}' | sudo -S true",
+        "echo root:{} | chpasswd",
+        "htpasswd -bc users bob {}",
+        "keytool -list -storepass {}",
+        "rabbitmqctl add_user bob {}",
+        "etcdctl --user root:{} get a",
+        "sqlplus scott/{}@orcl",
+        "vault login {}",
+        '1700.1 [0 127.0.0.1:1] "AUTH" "{}"',
     ],
 )
 def test_a_value_is_masked_by_what_is_in_front_of_it(line):
@@ -59,6 +90,8 @@ def test_a_value_is_masked_by_what_is_in_front_of_it(line):
         "sk-" + "ant-api03-" + LONG,
         "AIza" + LONG[:35],
         "hf_" + LONG[:34],
+        "tskey-" + "auth-" + LONG[:30],
+        "$6$" + "salt$" + LONG,
         "eyJ" + LONG[:20] + ".eyJ" + LONG[:20] + "." + LONG[:43],
     ],
 )
@@ -93,6 +126,16 @@ def test_a_token_is_masked_by_its_format(token):
         "ssh -p 2222 web1 && mkdir -p build && mysql -p shop",
         "commit 1f33735a9c0d4e5f6a7b8c9d0e1f2a3b4c5d6e7f",
         "https://example.com:8443/@bob",
+        "connect(token=token).list_users(page=2)",
+        "if not password:\n    return None",
+        "password:\n  type: string",
+        "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef: {name: db1, key: password}",
+        "secrets:\n- kind: Secret\n  name: shop-db-2026",
+        "credentials: same-origin",
+        "auth: oauth2",
+        "vault login -method=oidc",
+        "echo $TOKEN | docker login --password-stdin",
+        "Authorization: failed 2026-12-31",
     ],
 )
 def test_ordinary_text_is_left_alone(line):
@@ -101,7 +144,13 @@ def test_ordinary_text_is_left_alone(line):
 
 @pytest.mark.parametrize(
     ("line", "value"),
-    [("STRIPE_KEY={}", LONG), ("  password: {}", "correct_horse"), ("api_key: {}", "abcdefghijkl")],
+    [
+        ("STRIPE_KEY={}", LONG),
+        ('"auth": "{}"', LONG),
+        ("postgres://app:{}@db", "ab/cd+1"),
+        ("  password: {}", "correct_horse"),
+        ("api_key: {}", "abcdefghijkl"),
+    ],
 )
 def test_a_value_is_masked_by_its_name_and_its_look(line, value):
     assert Secrets().mask(line.format(value)) == line.format(MASK)
@@ -113,6 +162,13 @@ def test_a_private_key_is_masked_line_by_line():
     assert Secrets().mask("\n".join(key)).split("\n")[1:-1] == [MASK] * 3
     assert Secrets().mask([f"12:00 {line}" for line in key[1:]])[:-1] == [f"12:00 {MASK}"] * 3
     assert LONG not in Secrets().mask("\\n".join(key))
+
+
+def test_a_line_that_its_neighbour_marks_as_secret_is_masked_alone_once_its_file_is_known(tmp_path):
+    (tmp_path / "pod.yaml").write_text(f"env:\n- name: DB_PASSWORD\n  value: {PW}\n")
+    secrets = Secrets()
+    secrets.learn_keys(tmp_path / "pod.yaml")
+    assert secrets.mask({"text": f"3:  value: {PW}"}) == {"text": f"3:  value: {MASK}"}
 
 
 def test_fields_are_masked_by_name():
@@ -148,6 +204,10 @@ def test_masking_keeps_lines_and_restores_exactly():
         "İ",
         MASK,
         "--",
+        "name: ",
+        "\n  value: ",
+        ": |\n  ",
+        "\nkind: Secret\ndata:\n  ",
     ]
     for _ in range(1500):
         parts = [
