@@ -1,10 +1,12 @@
+import contextlib
 import json
+import sqlite3
 
 import pytest
 
 from synapse.core import LOCAL, RunRequest
 from synapse.errors import RequestError
-from synapse.store.backup import back_up, restore
+from synapse.store.backup import back_up, is_damaged, restore
 from tests.fakes.model import define
 from tests.fakes.runtimes import client, ledger, until, working  # noqa: F401
 
@@ -62,6 +64,31 @@ def test_a_backup_is_restored_over_a_damaged_store_which_is_kept(cli, workspace)
     assert cli("backup", "restore", "good.db", "--force").returncode == 0
     assert [file.read_bytes() for file in store.parent.glob("*.damaged-*[0-9]")] == [damaged]
     assert "ann" in cli("token", "list").stdout
+
+
+@pytest.mark.parametrize("statement", ["DROP TABLE tokens", "DROP TABLE alembic_version"])
+async def test_a_store_that_has_lost_a_table_is_damaged(ledger, statement):  # noqa: F811
+    async with client() as runtime:
+        db = runtime.synapse.db
+    assert not is_damaged(db)
+    with contextlib.closing(sqlite3.connect(db.name)) as connection:
+        connection.execute(statement)
+    assert is_damaged(db)
+
+
+async def test_a_damaged_backup_is_refused_and_the_store_is_kept(ledger, tmp_path):  # noqa: F811
+    async with client() as runtime:
+        settings, db, file = runtime.synapse.settings, runtime.synapse.db, tmp_path / "one.db"
+        await back_up(settings, db, file)
+        with contextlib.closing(sqlite3.connect(file)) as connection:
+            [(page,)] = connection.execute("SELECT rootpage FROM sqlite_master WHERE name = 'tokens'")
+        with file.open("r+b") as stream:
+            stream.seek((page - 1) * 4096)
+            stream.write(bytes(4096))
+        secret = await runtime.tokens.create("ann", "moderator")
+        with pytest.raises(RequestError, match=r"one\.db (is damaged|cannot be restored)"):
+            await restore(settings, db, file, force=True)
+        assert await runtime.tokens.holder(secret)
 
 
 async def test_an_approval_decided_since_the_backup_cannot_be_given_again(ledger, tmp_path):  # noqa: F811

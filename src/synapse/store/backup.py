@@ -1,4 +1,4 @@
-"""A backup is a SQLite store, whichever database it came from. So a restore also moves data between them."""
+"""Back up and restore the store. A backup is always a SQLite file, so it also moves data between databases."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ import sqlalchemy as sa
 
 from synapse.errors import RequestError, StoreError
 from synapse.settings import Settings
+from synapse.store import migrations
 from synapse.store.database import Database
 from synapse.store.tables import all_tables
 from synapse.store.tables.logins import logins
@@ -28,7 +29,7 @@ _STALE = "a restore, because it may have gone on after the backup was made"
 
 
 async def back_up(settings: Settings, db: Database, file: Path) -> dict[str, int]:
-    """Writes the store as it is at one moment, while it is in use. Returns each table's number of rows."""
+    """Write the store as it is at one moment, while it is in use. Return each table's number of rows."""
     if not file.parent.is_dir():
         raise RequestError(f"There is no folder {file.parent}.")
     if await asyncio.to_thread(file.resolve) == Path(db.name):
@@ -43,7 +44,7 @@ async def back_up(settings: Settings, db: Database, file: Path) -> dict[str, int
 
 
 async def restore(settings: Settings, db: Database, file: Path, *, force: bool = False) -> dict[str, int]:
-    """Replaces the store with a backup or another SQLite store, all or nothing. The file is not changed."""
+    """Replace the store with a backup or another SQLite store, all or nothing. The file is not changed."""
     with tempfile.TemporaryDirectory(dir=settings.home, prefix="restore-") as folder:
         # A copy, since a backup of an older release is migrated first.
         await asyncio.to_thread(_snapshot, file, scratch := Path(folder) / "store.db")
@@ -52,14 +53,29 @@ async def restore(settings: Settings, db: Database, file: Path, *, force: bool =
 
 
 def is_damaged(db: Database) -> bool:
-    """Return whether a SQLite store fails its integrity check. It is not changed. This blocks."""
+    """Return whether a SQLite store fails its integrity check or has lost a table. It is not changed. This blocks."""
     if db.postgres or not Path(db.name).is_file():
         return False
     try:
         with contextlib.closing(sqlite3.connect(f"{Path(db.name).as_uri()}?mode=ro", uri=True)) as connection:
-            return bool(connection.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok")
+            return _fault_in(connection) is not None
     except sqlite3.DatabaseError as error:
         return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def _fault_in(connection: sqlite3.Connection) -> str | None:
+    """Describe the first damage in a store of this release or an earlier one."""
+    if (verdict := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+        return " ".join(verdict.split())
+    present = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+    expected = set(all_tables().tables)
+    query = "SELECT version_num FROM alembic_version"
+    versions = [version for (version,) in connection.execute(query)] if "alembic_version" in present else []
+    if not versions:
+        return "its version is missing" if present & expected else None
+    if versions == [migrations.head()] and (missing := expected - present):
+        return f"the table {min(missing)} is missing"
+    return None
 
 
 async def replace_damaged(settings: Settings, store: Path, file: Path) -> tuple[dict[str, int], Path]:
@@ -120,8 +136,16 @@ def _snapshot(file: Path, scratch: Path) -> None:
             contextlib.closing(sqlite3.connect(scratch)) as target,
         ):
             source.execute("SELECT 1 FROM alembic_version, audit LIMIT 1").fetchall()
+            if fault := _fault_in(source):
+                raise RequestError(
+                    f"{file} is damaged ({fault}), so nothing was changed. Use another backup."
+                )
             source.backup(target)
     except sqlite3.Error as error:
+        if error.sqlite_errorcode in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
+            raise StoreError(
+                f"There is no room in {scratch.parent.parent} to restore {file}. Free twice its size there."
+            ) from None
         raise RequestError(
             f"{file} cannot be restored: {error}. Give a file from `synapse backup`, or a synapse.db, unpacked."
         ) from None
