@@ -24,7 +24,7 @@ from werkzeug.datastructures import ImmutableMultiDict
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from synapse.cartridges.openapi.client import Api
+from synapse.cartridges.openapi.client import ApiClient
 from synapse.cartridges.openapi.operations import operations
 from synapse.cartridges.openapi.schemas import merged
 from synapse.cartridges.openapi.spec import read_spec
@@ -139,7 +139,7 @@ async def measure(file, site):
     # The validator refuses any format that it does not know, such as `phone-number`.
     own = set(re.findall(r'"format": "([^"]+)"', json.dumps(spec))) - {*FORMATS, "binary", "byte"}
     formats = dict.fromkeys(own, lambda value: value)
-    counts, api = Counter(), Api(file.name, site.url)
+    counts, api = Counter(), ApiClient(file.name, site.url)
     for operation in sampled:
         arguments = {
             each.argument: value

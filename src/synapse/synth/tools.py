@@ -18,7 +18,7 @@ from synapse.errors import ConfigError
 from synapse.synth.object_store import ObjectStore
 
 if TYPE_CHECKING:
-    from synapse.cartridges.openapi.client import Api
+    from synapse.cartridges.openapi.client import ApiClient
 
 
 @dataclass(frozen=True)
@@ -42,15 +42,15 @@ class Tool:
         posts = (str(path) for path, item in paths.items() if isinstance(item, Mapping) and "post" in item)
         return not any(fnmatch.fnmatchcase(wanted, re.sub(r"{.*?}", "*", path.strip("/"))) for path in posts)
 
-    def connect(self) -> Api:
+    def connect(self) -> ApiClient:
         """A client of the service."""
-        from synapse.cartridges.openapi.client import Api
+        from synapse.cartridges.openapi.client import ApiClient
         from synapse.cartridges.openapi.spec import read_spec, server_url
 
         endpoint, spec = self.api_endpoint, self.api_spec
         if not endpoint and spec:
             endpoint = server_url(spec if isinstance(spec, Mapping) else read_spec(Path(spec)))
-        return Api(f"Tool {self.name}", endpoint, self.headers)
+        return ApiClient(f"Tool {self.name}", endpoint, self.headers)
 
 
 def tool_from(name: str, spec: str, folder: Path, base_url: str = "", **options: Any) -> Tool:
@@ -69,7 +69,7 @@ def tool_from(name: str, spec: str, folder: Path, base_url: str = "", **options:
     return Tool(name, endpoint, described, **options)
 
 
-def gated(tool: Tool, api: Api, route: str, store: ObjectStore) -> core.Tool:
+def gated(tool: Tool, api: ApiClient, route: str, store: ObjectStore) -> core.Tool:
     """One route of a service as a tool for the gate: a write that does not ask."""
 
     async def post(**arguments: Any) -> Any:

@@ -1,6 +1,6 @@
 import pytest
 
-from synapse.cartridges.openapi.client import Api
+from synapse.cartridges.openapi.client import ApiClient
 from synapse.cartridges.openapi.routes import ApiRoute
 from synapse.errors import BadArguments, ConfigError
 from tests.cartridges.openapi.test_tools import SPEC
@@ -19,7 +19,7 @@ from tests.fakes.sites import Site
 async def test_fields_go_where_the_spec_says(route, method, fields, sent):
     found = ApiRoute.find(SPEC, route, method)
     with Site() as site:
-        api = Api("desk", site.url)
+        api = ApiClient("desk", site.url)
         await api.call(found.operation, found.arguments(fields))
         await api.close()
     assert [(r.method, r.path, r.query_text, r.body) for r in site.requests] == [sent]

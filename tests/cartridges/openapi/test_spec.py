@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 
 from synapse import Synapse
-from synapse.cartridges.openapi.client import Api
+from synapse.cartridges.openapi.client import ApiClient
 from synapse.cartridges.openapi.config import ServiceConfig
 from synapse.cartridges.openapi.operations import operations
 from synapse.cartridges.openapi.spec import parse_spec, read_spec, server_url
@@ -73,7 +73,7 @@ async def test_swagger_2_in_yaml_as_windows_saves_it(workspace):
     assert server_url(spec) == "https://example.com/v1"
     assert operation.input_schema()["properties"]["state"]["enum"] == ["on", "off", "2024-01-01"]
     with Site({"/lights": {}}) as site:
-        api = Api("lights", site.url)
+        api = ApiClient("lights", site.url)
         await api.call(operation, {"state": "on", "ids": [1, 2]})
         await api.close()
     assert (site.requests[0].query, site.requests[0].body) == ({"ids": ["1,2"]}, b"state=on")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from synapse.cartridges.openapi.auth import Authenticator
 
 
-class Api(HttpClient):
+class ApiClient(HttpClient):
     """A service at a base URL, which alone receives its credentials. The gate limits each call's time.
 
     With `spec_servers`, an operation that names its own server is sent there.

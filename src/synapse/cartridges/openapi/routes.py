@@ -49,7 +49,7 @@ class ApiRoute:
     def field_errors(self, names: Collection[str], supplied: Collection[str] = ()) -> list[str]:
         """Describe each unknown field, and each required one that is missing.
 
-        `supplied` is `Api.supplied`. A body that lists properties takes no others, unless its schema says so.
+        `supplied` is `ApiClient.supplied`. A body that lists properties takes no others, unless its schema says so.
         """
         operation = self.operation
         where = f"{operation.method} {operation.path}"

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from synapse.cartridges.openapi.auth import Authenticator
-from synapse.cartridges.openapi.client import Api
+from synapse.cartridges.openapi.client import ApiClient
 from synapse.cartridges.openapi.config import ServiceConfig
 from synapse.cartridges.openapi.operations import Operation, operations
 from synapse.cartridges.openapi.spec import parse_spec, read_spec, server_url
@@ -28,7 +28,7 @@ _LONGEST_TOOL_NAME = 64
 class OperationTool(Tool):
     """A tool whose schema is built on first use: a spec may have a thousand, and a repeat needs one."""
 
-    def __init__(self, api: Api, operation: Operation, config: ServiceConfig) -> None:
+    def __init__(self, api: ApiClient, operation: Operation, config: ServiceConfig) -> None:
         async def call(**arguments: Any) -> Any:
             return api.value(await api.call(operation, arguments))
 
@@ -47,7 +47,9 @@ class OperationTool(Tool):
         return GivenSchema(self.function, self.name, about, schema)
 
 
-async def connect(config: ServiceConfig, settings: Settings, secrets: Secrets) -> tuple[Api, list[Tool]]:
+async def connect(
+    config: ServiceConfig, settings: Settings, secrets: Secrets
+) -> tuple[ApiClient, list[Tool]]:
     """Read the spec, and return the service's client and tools."""
     location = settings.expand(config.openapi, config.where)
     base_url = settings.expand(config.base_url, config.where)
@@ -70,7 +72,7 @@ async def connect(config: ServiceConfig, settings: Settings, secrets: Secrets) -
     if not (base_url or named).startswith(("http://", "https://")):
         raise ConfigError(f'{config.where} needs a "base_url" that starts with http:// or https://.')
     auth = Authenticator.from_config(config, settings, secrets, spec, base_url or named)
-    api = Api(config.prefix, base_url or named, headers, query, auth=auth, spec_servers=not base_url)
+    api = ApiClient(config.prefix, base_url or named, headers, query, auth=auth, spec_servers=not base_url)
     chosen = [
         operation
         for operation in operations(spec, _LONGEST_TOOL_NAME - len(config.prefix) - len("__"))
@@ -88,7 +90,7 @@ def _matches(operation: Operation, patterns: Sequence[str]) -> bool:
 
 async def _fetch_spec(name: str, url: str, headers: dict[str, str], query: dict[str, str]) -> dict[str, Any]:
     parts = urlsplit(url)
-    server = Api(f"The spec of {name}", parts._replace(path="", fragment="").geturl(), headers, query)
+    server = ApiClient(f"The spec of {name}", parts._replace(path="", fragment="").geturl(), headers, query)
     try:
         async with asyncio.timeout(_SPEC_SECONDS):
             reply = server.check(await server.send("GET", parts.path))
