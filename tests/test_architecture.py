@@ -13,7 +13,7 @@ import synapse
 ROOT = Path(synapse.__file__).parent
 SOURCES = {file.relative_to(ROOT).as_posix(): file.read_text() for file in ROOT.rglob("*.py")}
 #: Users know both `synapse.Tool` and `synapse.synth.Tool`. The others are still to be renamed; add none.
-SHARED_NAMES = {"Tool", "Event", "Item", "Listing", "State", "Status", "Usage"}
+SHARED_NAMES = {"Tool", "Event", "Usage"}
 
 
 def files_with(pattern):

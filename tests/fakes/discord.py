@@ -69,7 +69,7 @@ class Discord(StandIn):
 
     def text(self, channel):
         """All that the bot said in a channel, as it reads."""
-        return re.sub(r"\\(.)", r"\1", "\n".join(message["content"] for message in self.sent(channel)))
+        return re.sub(r"\\(.)", r"\1", "\n".join(message["content"] or "" for message in self.sent(channel)))
 
     def direct(self, person):
         """The id of a person's direct messages with the bot."""
@@ -86,12 +86,24 @@ class Discord(StandIn):
         return message
 
     def press(self, person, message, label, *choices):
-        """Presses a button, or picks a menu's options by their labels. It returns the interaction."""
+        """Press a button, or pick a menu's options by their labels. Return the interaction."""
         item = controls(message)[label]
         options = {option["label"]: option["value"] for option in item.get("options", [])}
         data = {"custom_id": item["custom_id"], "component_type": item["type"]}
         data["values"] = [options[choice] for choice in choices]
         return self._interact(person, message["channel_id"], 3, data, message=message)
+
+    def submit(self, person, interaction, text):
+        """Type in the dialog that an interaction opened, and submit it."""
+        dialog = interaction["dialog"]
+        field = {
+            "type": 4,
+            "id": 2,
+            "custom_id": dialog["components"][0]["component"]["custom_id"],
+            "value": text,
+        }
+        data = {"custom_id": dialog["custom_id"], "components": [{"type": 18, "id": 1, "component": field}]}
+        return self._interact(person, interaction["channel"], 5, data, message=interaction["message"])
 
     def command(self, person, name, channel=GENERAL, **options):
         [known] = [command for command in self.commands if command["name"] == name]
@@ -102,7 +114,7 @@ class Discord(StandIn):
         )
 
     def hang_up(self):
-        """Has the bot connect again."""
+        """Make the bot connect again."""
         self.run(self._socket.send_json({"op": 9, "d": False}))
 
     def _interact(self, person, channel, kind, data, **more):
@@ -284,6 +296,8 @@ class Discord(StandIn):
         if steps == ["callback"]:
             if body["type"] == 5:
                 interaction["message"] = self._message(channel, {"flags": body["data"]["flags"]}, bot)
+            elif body["type"] == 9:
+                interaction["dialog"] = body["data"]
             interaction["acknowledged"] = True
             return {"interaction": {"id": token, "type": 3}}
         if steps == ["messages", "@original"]:

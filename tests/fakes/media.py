@@ -1,5 +1,6 @@
 """The media stack for tests: stand-ins for Plex, Radarr and Sonarr, and a real SABnzbd with no news server."""
 
+import contextlib
 import urllib.parse
 import urllib.request
 
@@ -56,7 +57,7 @@ class Sabnzbd(_Process):
             return reply.read()
 
     def enqueue(self, name):
-        """Adds a paused download."""
+        """Add a paused download."""
         (file := self.folder / f"{name}.nzb").write_text(_NZB.format(name=name))
         self.api("addlocalfile", name=file, priority=-2)
 
@@ -70,6 +71,12 @@ def _configured(service, monkeypatch):
 @pytest.fixture
 def radarr(workspace, monkeypatch):
     with Arr("Radarr") as service:
+        yield _configured(service, monkeypatch)
+
+
+@pytest.fixture
+def radarr_4k(workspace, monkeypatch):
+    with Arr("Radarr", instance="4k") as service:
         yield _configured(service, monkeypatch)
 
 
@@ -96,9 +103,9 @@ def sabnzbd(sabnzbd_server, workspace, monkeypatch):
     return _configured(sabnzbd_server, monkeypatch)
 
 
-@pytest.fixture
-async def media(workspace):
-    """Synapse with the services that are listed before it. `use` calls a tool, and `value` expects it to work."""
+@contextlib.asynccontextmanager
+async def open_media():
+    """Open Synapse with only the media cartridges. `use` calls a tool, and `value` expects it to work."""
     from synapse import Synapse
 
     async with Synapse(["media"], builtins=False, approve=lambda _: True) as synapse:
@@ -112,4 +119,35 @@ async def media(workspace):
             return outcome.value
 
         synapse.use, synapse.value = use, value
+        synapse.cartridge = synapse.registry.cartridges[-1]
         yield synapse
+
+
+@pytest.fixture
+async def media(workspace):
+    """Synapse with the services that are listed before this fixture."""
+    async with open_media() as synapse:
+        yield synapse
+
+
+async def take_announcements(media, *destinations):
+    """Return the unsent announcements, and mark them as sent."""
+    outbox = media.cartridge.announcements
+    found = [message for each in destinations for message in await outbox.unsent(each, 10_000)]
+    for message in found:
+        await outbox.mark_sent(message)
+    return found
+
+
+@pytest.fixture
+def check(media):
+    """Run a new watchdog once, as after a restart. Return the new messages, less the audit channel's."""
+    from synapse.apps.media.watchdog import Watchdog
+
+    async def check(*destinations):
+        await Watchdog(media.cartridge, media.db).check()
+        found = await take_announcements(media, *destinations or ("public", "private", "moderators"))
+        prefixes = {"private": ["DM:"], "moderators": ["Moderators:"]}
+        return [" ".join([*prefixes.get(m.destination, []), m.text, *m.mentions]) for m in found]
+
+    return check

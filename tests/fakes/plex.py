@@ -14,9 +14,13 @@ _UNLISTED = re.compile(
 )
 _TAGS = {"genre": "Genre", "actor": "Role", "director": "Director"}
 _SECTIONS = {"1": "movie", "2": "show"}
+#: The keys of scanned titles begin here.
+_SCANNED = 100_000
 
 
-def title(kind, name, year, rating, guid, genre, actor, director=(), seasons=()):
+def title(kind, name, year, rating, guid, genre, actor, director=(), files=None):
+    """Return a title. `files` has a path and a size for each (season, episode); a film's are in season 0."""
+    files = files or {(0, 0): (f"/media/{name}.mkv", 1)}
     return {**locals(), "section": "1" if kind == "movie" else "2"}
 
 
@@ -37,7 +41,16 @@ TITLES = [
     ),
     title("movie", "Groundhog Day", 1993, 8.0, "tmdb://137", ["Comedy"], ["Bill Murray"]),
     title("movie", "1917", 2019, 8.2, "tmdb://530915", ["War"], ["George MacKay"]),
-    title("show", "The Office", 2001, 8.4, "tvdb://78107", ["Comedy"], ["Ricky Gervais"], seasons=[1]),
+    title(
+        "show",
+        "The Office",
+        2001,
+        8.4,
+        "tvdb://78107",
+        ["Comedy"],
+        ["Ricky Gervais"],
+        files={(1, n): (f"/media/office{n}.mkv", 1) for n in range(1, 7)},
+    ),
 ]
 
 
@@ -58,9 +71,31 @@ class Plex(StandIn):
         self.streams, self.commands, self.paths = [], [], []
         #: Replies by path, in place of its own: XML, or the status of a failure.
         self.canned = {}
+        self._changes = 1
+
+    def add(self, *arguments, **options):
+        """Add a title that no Radarr or Sonarr has. It takes the arguments of `title`."""
+        self.titles[max(self.titles) + 1] = title(*arguments, **options)
+        self._changes += 1
+
+    def scan(self, *arrs):
+        """List exactly the files that these Radarr and Sonarr stand-ins have, beside its own titles."""
+        titles = {key: t for key, t in self.titles.items() if key < _SCANNED}
+        for number, arr in enumerate(arrs, 1):
+            for stored in arr.library:
+                files = {
+                    (part.get("seasonNumber", 0), part.get("episodeNumber", 0)): (file["path"], file["size"])
+                    for part in arr.parts(stored[arr.id_key])
+                    if (file := part.get(arr.file_key))
+                }
+                kind, guid = "movie" if arr.is_radarr else "show", f"{arr.id_key[:4]}://{stored[arr.id_key]}"
+                if files:
+                    about = (stored["title"], stored["year"], 7.0, guid, stored.get("genres", []), [])
+                    titles[number * _SCANNED + stored["id"]] = title(kind, *about, files=files)
+        self.titles, self._changes = titles, self._changes + 1
 
     def play(self, user, key=101, state="playing", video="copy"):
-        """Starts a stream, and returns it."""
+        """Start a stream, and return it."""
         number = max((stream["number"] for stream in self.streams), default=0) + 1
         self.streams.append({"number": number, "user": user, "key": key, "state": state, "video": video})
         return self.streams[-1]
@@ -100,7 +135,7 @@ class Plex(StandIn):
                 return []
             case ["library", "sections"]:
                 return [
-                    node("Directory", key=key, type=kind, title=kind.title())
+                    node("Directory", key=key, type=kind, title=kind.title(), contentChangedAt=self._changes)
                     for key, kind in _SECTIONS.items()
                 ]
             case ["library", "sections", section, "all"]:
@@ -109,9 +144,14 @@ class Plex(StandIn):
                 names = {name for t in self.titles.values() if t["section"] == section for name in t[field]}
                 return [node("Directory", key=_tag_id(name), title=name) for name in sorted(names)]
             case ["library", "metadata", key] if int(key) in self.titles:
-                return [self._video(int(key), node("Guid", id=self.titles[int(key)]["guid"]))]
+                return [self._video(int(key), guids=True)]
+            case ["library", "metadata", key, "allLeaves"] if int(key) in self.titles:
+                return [
+                    node("Video", _media(file), type="episode", parentIndex=season, index=number)
+                    for (season, number), file in self.titles[int(key)]["files"].items()
+                ]
             case ["library", "metadata", key, "children"]:
-                seasons = self.titles[int(key)]["seasons"]
+                seasons = sorted({season for season, _ in self.titles[int(key)]["files"]})
                 return [
                     node(
                         "Directory",
@@ -156,7 +196,7 @@ class Plex(StandIn):
                 return [self._video(int(query["uri"].rpartition("/")[2]))]
         raise web.HTTPNotFound
 
-    def _video(self, key, *children, **more):
+    def _video(self, key, *children, guids=False, **more):
         t = self.titles[key]
         tags = [node(tag, tag=name) for field, tag in _TAGS.items() for name in t[field]]
         more |= {"type": t["kind"], "title": t["name"], "year": t["year"], "audienceRating": t["rating"]}
@@ -165,8 +205,16 @@ class Plex(StandIn):
             "duration": 7_020_000,
             "addedAt": 1_700_000_000 + key,
             "summary": "A summary.",
-            "childCount": len(t["seasons"]),
+            "leafCount": len(t["files"]),
+            "childCount": len({season for season, _ in t["files"]}),
         }
+        # An older agent's id is the item's own guid. A current one's is a child, and is listed only if asked for.
+        if t["guid"].startswith("com."):
+            more["guid"] = t["guid"]
+        elif guids:
+            tags.append(node("Guid", id=t["guid"]))
+        if t["kind"] == "movie":
+            tags += map(_media, t["files"].values())
         return node("Video" if t["kind"] == "movie" else "Directory", *tags, *children, **more)
 
     def _hubs(self, words):
@@ -191,7 +239,8 @@ class Plex(StandIn):
             )
 
         found = [key for key, t in self.titles.items() if fits(t)]
-        return [self._video(key) for key in sorted(found, key=lambda key: -self.titles[key]["rating"])]
+        found.sort(key=lambda key: -self.titles[key]["rating"])
+        return [self._video(key, guids=query.get("includeGuids") == "1") for key in found]
 
     def _stream(self, number, user, key, state, video):
         player = node("Player", title=f"{user}'s phone", machineIdentifier=f"phone-{user}", state=state)
@@ -202,6 +251,10 @@ class Plex(StandIn):
         ]
         parts.append(node("TranscodeSession", videoDecision=video, audioDecision="copy"))
         return self._video(key, *parts, sessionKey=number, viewOffset=3_510_000)
+
+
+def _media(file):
+    return node("Media", node("Part", file=file[0], size=file[1]), videoResolution="1080")
 
 
 def _tag_id(name):

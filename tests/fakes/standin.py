@@ -47,7 +47,7 @@ class StandIn:
         self.run(start())
 
     def stop(self):
-        """Closes the port, until `start`."""
+        """Close the port, until `start`."""
         if runner := self._runner:
             self._runner = None
             self.run(runner.cleanup())
@@ -70,28 +70,30 @@ class Spec:
     """An OpenAPI spec from the public data. Where a checkout has none, outside CI, nothing is checked."""
 
     def __init__(self, path):
-        self.paths = None
+        self.paths, self._validators = None, {}
         if os.environ.get("CI") or (DATA / path).exists():
             text = need_data(path).read_text()
             self._spec = json.loads(text) if path.endswith("json") else yaml.load(text, yaml.CSafeLoader)
             self._validator = OAS31Validator if self._spec["openapi"] >= "3.1" else OAS30Validator
             # Literal paths first; a catch-all for the web interface is no part of the API.
             listed = sorted((p for p in self._spec["paths"] if p != "/{path}"), key=lambda p: p.count("{"))
-            self.paths = {re.sub(r"\{\w+\}", "[^/]+", p): self._spec["paths"][p] for p in listed}
+            self.paths = {re.compile(re.sub(r"\{\w+\}", "[^/]+", p)): self._spec["paths"][p] for p in listed}
 
     def _resolved(self, part):
         steps = part["$ref"].split("/")[1:] if "$ref" in part else []
         return functools.reduce(dict.get, steps, self._spec) if steps else part
 
     def _errors(self, schema, value):
-        validator = self._validator({**schema, "components": self._spec["components"]})
-        return [f"{error.json_path}: {error.message[:300]}" for error in validator.iter_errors(value)]
+        if id(schema) not in self._validators:
+            self._validators[id(schema)] = self._validator({**schema, "components": self._spec["components"]})
+        errors = self._validators[id(schema)].iter_errors(value)
+        return [f"{error.json_path}: {error.message[:300]}" for error in errors]
 
     def faults(self, method, path, query, body, any_query=False):
-        """All that the spec has against a request."""
+        """Return each way in which a request breaks the spec."""
         if self.paths is None:
             return []
-        item = next((item for pattern, item in self.paths.items() if re.fullmatch(pattern, path)), {})
+        item = next((item for pattern, item in self.paths.items() if pattern.fullmatch(path)), {})
         if (operation := item.get(method.lower())) is None:
             return [f"{method} {path} is not in the spec"]
         listed = map(self._resolved, [*item.get("parameters", []), *operation.get("parameters", [])])
@@ -101,8 +103,8 @@ class Spec:
         ]
         for name, text in query.items():
             if name in known:
-                attempts = [self._errors(known[name]["schema"], value) for value in _readings(text)]
-                faults += attempts[0] if all(attempts) else []
+                if all(self._errors(known[name]["schema"], value) for value in _readings(text)):
+                    faults += self._errors(known[name]["schema"], text)
             elif not any_query:
                 faults.append(f"{name} is not a parameter")
         if body is not None:
@@ -111,9 +113,9 @@ class Spec:
 
 
 def _readings(text):
-    """What a query parameter's text could stand for."""
+    """Return the values that a query parameter's text could stand for."""
     flags = {"true": [True], "1": [True], "false": [False], "0": [False]}.get(text, [])
-    return [text, [text], *flags, *([int(text)] if text.isdigit() else [])]
+    return [*flags, *([int(text), [int(text)]] if text.isdigit() else []), text, [text]]
 
 
 spec = functools.cache(Spec)

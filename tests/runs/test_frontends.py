@@ -12,11 +12,12 @@ from synapse.core import RunRequest
 from synapse.frontends import cli as command_line
 from synapse.store.tables.runs import runs
 from tests.fakes import ledger as ledgers
-from tests.fakes.discord import ADMIN, ANN, APPROVALS, GENERAL, MOD
+from tests.fakes.discord import ADMIN, ANN, GENERAL, MOD
 from tests.fakes.media import radarr
 from tests.fakes.model import call
 from tests.fakes.runtimes import ledger, until
 from tests.frontends.discord.conftest import discord, running
+from tests.frontends.discord.test_requests import requested
 from tests.frontends.mcp.test_server import client as mcp_client
 from tests.synth.machines import machine, one, step
 
@@ -32,8 +33,7 @@ async def run_command(capsys, *words):
 
 async def use_discord(discord, radarr, running):
     async with running() as bot:
-        discord.command(ANN, "request", title="Arrival")
-        [card] = await until(lambda: discord.sent(APPROVALS))
+        card = await requested(discord)
         discord.press(ANN, card, "Approve")  # Refused, and audited.
         discord.press(MOD, card, "Approve")
         discord.say(ADMIN, GENERAL, f"!whitelist add <@{ANN}>")

@@ -203,11 +203,12 @@ class Runner:
         context, redacted = active.context, self._gate.redacted_json
         run, result = context.run, _result_of(active.ending)
         asked_model = context.budget.started or context.budget.model_calls
+        without_model = not asked_model and (recorder.function_matched or result.status == "waiting")
         result = replace(
             result,
             answer=redacted(result.answer),
             error=redacted(result.error),
-            source="function" if recorder.function_matched and not asked_model else result.source,
+            source="function" if without_model else result.source,
             elapsed_ms=round((time.perf_counter() - started) * 1000, 1),
             run_id=run.id,
             session_id=run.session_id,

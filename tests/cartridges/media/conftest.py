@@ -1,1 +1,1 @@
-from tests.fakes.media import media, plex, radarr, sabnzbd, sabnzbd_server, sonarr  # noqa: F401
+from tests.fakes.media import check, media, plex, radarr, radarr_4k, sabnzbd, sabnzbd_server, sonarr  # noqa: F401

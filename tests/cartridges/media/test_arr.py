@@ -9,7 +9,7 @@ from synapse.cartridges.media.api import Address
 from synapse.cartridges.media.titles import spans
 from synapse.core import Caller
 from synapse.errors import ConfigError
-from tests.fakes.arr import FILMS
+from tests.fakes.arr_library import FILMS
 from tests.needs import need_data
 
 
@@ -55,7 +55,7 @@ async def test_titles_as_people_type_them(radarr, media):
         "Dune": [438631, 841, 693134],
         "no such film": [],
     }.items():
-        found = await media.registry.cartridges[-1].stack.radarr.candidates(typed, None, None)
+        found = await media.cartridge.services.arr("movie").candidates(typed, None, None)
         assert [item["id"] for item in found] == meant, typed
     assert "438631" in (await media.use("radarr_add_movie", title="Dune")).error
     assert (await media.use("radarr_lookup", title=" ")).status == "invalid"
@@ -88,7 +88,7 @@ async def test_one_more_season_is_monitored_and_searched_for(sonarr, media):
     assert "Its seasons: 1–3" in (await media.use("sonarr_add_series", title="Severance", seasons=[9])).error
 
 
-async def test_monitoring_a_series_again_wakes_only_the_season_asked_for(sonarr, media):
+async def test_monitoring_a_series_again_monitors_only_the_season_asked_for(sonarr, media):
     sonarr.hold(371980, monitored=False)
     await media.value("sonarr_add_series", title="Severance", seasons=[2])
     assert [season["monitored"] for season in sonarr.library[0]["seasons"]] == [False, False, True, False]
@@ -187,6 +187,62 @@ async def test_replies_from_a_client_librarys_tests_are_read(radarr, sonarr, med
         ]
     sonarr.missing = reply("sonarr/wantedmissing")["records"]
     assert "S00E00" in (await media.value("sonarr_missing"))["items"][0]["title"]
+
+
+@pytest.mark.parametrize(
+    ("title", "kind"), [("Severance", "standard"), ("The Daily Show", "daily"), ("Cowboy Bebop", "anime")]
+)
+async def test_a_series_keeps_its_type(sonarr, media, title, kind):
+    await media.value("sonarr_add_series", title=title)
+    assert sonarr.library[0]["seriesType"] == kind
+
+
+async def test_episodes_on_disk_stay_monitored_when_their_series_is_added(sonarr, media):
+    sonarr.on_disk = {(371980, 1, 1)}
+    await media.value("sonarr_add_series", title="Severance", seasons=[1])
+    first, *missing = sonarr.parts(371980, 1)
+    assert first["monitored"]
+    assert sonarr.searched == [part["id"] for part in missing]
+
+
+@pytest.mark.parametrize("season_monitored", [True, False])
+async def test_only_the_missing_episodes_of_a_season_are_monitored_and_searched_for(
+    sonarr, media, season_monitored
+):
+    sonarr.hold(371980)["seasons"][1]["monitored"] = season_monitored
+    sonarr.download(371980, 1, [1])
+    for part in (parts := sonarr.parts(371980, 1)):
+        part["monitored"] = False
+    assert (await media.value("sonarr_add_series", title="Severance", seasons=[1]))["status"] == "monitored"
+    assert [part["monitored"] for part in parts] == [False, True, True]
+    assert sonarr.searched == [part["id"] for part in parts[1:]]
+
+
+async def test_a_film_that_is_not_released_is_monitored_without_a_search(radarr, media):
+    radarr.hold(329865, monitored=False, isAvailable=False)
+    await media.value("radarr_add_movie", title="Arrival")
+    assert (radarr.library[0]["monitored"], radarr.searched) == (True, [])
+
+
+async def test_a_paged_resource_is_read_to_its_end(radarr, media, monkeypatch):
+    monkeypatch.setattr("synapse.cartridges.media.arr._PAGE", 1)
+    radarr.queue = [{"id": number, "movieId": 1} for number in range(105)]
+    assert len((await media.cartridge.services.arr("movie").queue_by_title())[1]) == 105
+
+
+async def test_a_long_list_of_downloads_says_that_it_is_cut(radarr, media):
+    radarr.queue = [{"title": "x"}] * 51
+    assert (await media.use("media_downloads")).cut
+
+
+@pytest.mark.parametrize("reply", ["", "null", "7", "[1]", '[{"x": 1}]', '{"records": 3}', "{", '{"a": []}'])
+async def test_a_nonsensical_reply_names_the_setting(radarr, sonarr, media, reply):
+    radarr.failure = sonarr.failure = reply
+    for tool in ("radarr_lookup", "sonarr_add_series", "request_movie", "find_title", "remove_title"):
+        outcome = await media.use(tool, title="Alien")
+        assert (outcome.status, "ARR_BASE_URL" in outcome.error) == ("unavailable", True), outcome
+    for tool in ("radarr_queue", "sonarr_history", "radarr_options", "sonarr_health", "recommend_to_request"):
+        assert "ARR_BASE_URL" in (await media.use(tool)).error, tool
 
 
 async def test_a_requester_cannot_add(radarr, media):

@@ -104,28 +104,6 @@ async def test_faults_name_the_setting(plex, media):
     assert (await media.use("plex_sessions")).status == "unavailable"
 
 
-async def test_taste_is_kept_for_each_person_shapes_recommendations_and_can_be_erased(plex, model, media):
-    ann, bob = Caller("ann"), Caller("bob")
-
-    async def suggested(caller):
-        return [item["title"] for item in await media.value("recommend", caller, kind="movie", limit=2)]
-
-    assert (
-        await media.value("rate_title", ann, title="alien", score=5, out_of=5) == "Rated Alien (1979) 10/10."
-    )
-    await media.value("remember_preference", ann, subject="action films", feeling="dislikes")
-    await media.value("remember_preference", bob, subject="Bill Murray", feeling="likes")
-    assert await suggested(ann) == ["Galaxy Quest", "1917"]
-    assert await suggested(bob) == ["Groundhog Day", "Gladiator"]
-    assert (await media.use("rate_title", ann, title="Alien", score=11)).status == "invalid"
-
-    model.script("Try Galaxy Quest.")
-    await media.ask("I am bored", caller=ann)
-    prompt = model.requests[0]["messages"][0]["content"]
-    assert "Alien (1979)" in prompt and "Bill Murray" not in prompt
-    assert (await media.ask("my preferences", caller=bob)).answer == "- Likes: Bill Murray"
-
-    assert "Erased 1" in await media.value("forget_preferences", ann, subject="Alien")
-    assert "Erased 1" in (await media.ask("forget my preferences", caller=ann)).answer
-    assert await suggested(ann) == ["Gladiator", "Alien"]
-    assert (await media.value("my_preferences", bob))["likes"] == ["Bill Murray"]
+async def test_details_list_every_actor(plex, media):
+    plex.add("movie", "Magnolia", 1999, 8.0, "tmdb://334", [], actors := [f"Actor {n}" for n in range(30)])
+    assert (await media.value("plex_details", title="Magnolia"))["actors"] == actors

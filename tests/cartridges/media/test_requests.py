@@ -2,27 +2,53 @@ import asyncio
 
 import pytest
 
-from synapse.apps.runtime import create_runtime
-from synapse.cartridges.media.watchdog import Watchdog
+from synapse.cartridges.media import people
 from synapse.core import Caller
-from tests.fakes.runtimes import until, webhook  # noqa: F401
 
 ANN, BOB = Caller("discord:1", name="ann"), Caller("discord:2", name="bob")
+MOD = Caller("mod", "moderator")
+OFFICE = {"title": "The Office (US)", "seasons": [2]}
 
 
 @pytest.fixture
-def quota(monkeypatch):
-    monkeypatch.setenv("SYNAPSE_REQUEST_QUOTA", "2")
+def env(request, monkeypatch):
+    """Set SYNAPSE_REQUEST_ variables before `media` opens."""
+    for name, value in request.param.items():
+        monkeypatch.setenv(f"SYNAPSE_REQUEST_{name}", value)
 
 
-async def test_a_film_that_is_already_there_files_no_request(plex, radarr, media):
-    radarr.hold(329865)
-    for title, place in (("Alien", "Plex"), ("Arrival", "Radarr")):
-        receipt = await media.value("request_movie", ANN, title=title)
-        assert receipt["status"] == "already_there" and f"is already in {place}" in receipt["message"]
+async def statuses(media, caller, *titles):
+    return [(await media.value("request_movie", caller, title=title))["status"] for title in titles]
+
+
+async def test_a_film_that_plex_has_files_no_request(plex, radarr, media):
+    receipt = await media.value("request_movie", ANN, title="Alien")
+    assert (receipt["status"], receipt["message"]) == ("already_there", "Alien (1979) is already in Plex.")
     assert await media.value("open_requests") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "guid", "status"),
+    [
+        ("Premier Contact", "tmdb://329865", "already_there"),
+        ("Premier Contact", "com.plexapp.agents.themoviedb://329865?lang=fr", "already_there"),
+        ("Arrival", "com.plexapp.agents.none://1", "already_there"),
+        ("Arrival", "tmdb://1", "filed"),
+    ],
+)
+async def test_plex_is_matched_by_id_and_only_without_one_by_name(plex, radarr, media, name, guid, status):
+    plex.add("movie", name, 2016, 8.0, guid, [], [])
+    assert await statuses(media, ANN, "Arrival") == [status]
+
+
+async def test_a_request_is_filed_while_plex_is_down(plex, radarr, media):
     plex.stop()
-    assert (await media.value("request_movie", ANN, title="Aliens"))["status"] == "filed"
+    assert await statuses(media, ANN, "Aliens") == ["filed"]
+
+
+async def test_a_request_while_radarr_is_down_says_that_nothing_was_filed(radarr, media):
+    radarr.failure = 503
+    assert (await media.use("request_movie", ANN, title="Alien")).error.startswith("Nothing was requested")
 
 
 async def test_duplicates_merge_even_when_they_come_at_once(either_database, radarr, media):
@@ -33,141 +59,156 @@ async def test_duplicates_merge_even_when_they_come_at_once(either_database, rad
     assert len(request["requested_by"]) == 6
 
 
-async def test_only_the_seasons_that_nobody_has_are_requested(plex, sonarr, media):
-    await media.value("sonarr_add_series", title="Severance", seasons=[1])
+async def test_only_the_seasons_that_nobody_has_are_requested(sonarr, media):
+    sonarr.download(371980, 1)
     await media.value("request_series", ANN, title="Severance", seasons=[2])
     assert (await media.value("request_series", BOB, title="Severance"))["message"].startswith(
-        "Severance (2022), season 1 is already in Sonarr. Severance (2022), season 2 is already requested (#1). "
-        "You will be told too. Requested Severance (2022), season 3 (#2)."
+        "Severance (2022), season 1 is already in Sonarr. Severance (2022), season 2 is already requested (#1): "
+        "waiting for a moderator. You will be told too. Requested Severance (2022), season 3 (#2)."
     )
-    assert (await media.value("request_series", ANN, title="The Office"))["status"] == "ambiguous"
-    receipt = await media.value("request_series", ANN, title="The Office", year=2001)
-    assert "season 1 is already in Plex. Requested The Office (2001), season 2" in receipt["message"]
 
 
-async def test_the_quota_counts_a_requesters_own_requests(quota, radarr, media):
-    async def statuses(caller, *titles):
-        return [(await media.value("request_movie", caller, title=title))["status"] for title in titles]
-
-    assert await statuses(Caller("mod", "moderator"), "Alien", "Aliens", "Arrival") == ["filed"] * 3
-    assert await statuses(ANN, "Dune 1984", "Alien", "Dune 2021", "Amelie") == [
-        "filed",
-        "joined",
-        "filed",
-        "over_quota",
-    ]
-    assert await statuses(BOB, "Amelie") == ["filed"]
+async def test_a_partial_season_is_requested_though_it_is_monitored(plex, sonarr, media):
+    sonarr.download(73244, 2, range(1, 11))
+    plex.scan(sonarr)
+    receipt = await media.value("request_series", ANN, **OFFICE)
+    assert receipt["status"] == "filed"
+    assert receipt["message"].startswith("Season 2 has 10 of 22 episodes here, 12 missing. Requested")
 
 
-async def test_my_requests_and_withdrawing(radarr, media):
+async def test_a_season_that_only_plex_knows_is_requested_and_counted_once_sonarr_has_it(plex, sonarr, media):
+    files = {(2, number): (f"/tv/{number}.mkv", 1) for number in range(1, 11)}
+    plex.add("show", "The Office", 2005, 9.0, "tvdb://73244", [], [], files=files)
+    receipt = await media.value("request_series", MOD, **OFFICE)
+    assert receipt["message"].startswith("Season 2 has 10 episodes here, of an unknown number. Added")
+    assert (await media.value("my_requests", MOD))[0]["status"] == "partly available, 10 of 22 episodes"
+
+
+async def test_an_unmonitored_film_with_no_file_reaches_a_moderator(radarr, media):
+    radarr.hold(329865, monitored=False)
+    assert await statuses(media, ANN, "Arrival") == ["filed"]
+    assert radarr.writes == []
+
+
+async def test_whoever_requests_a_film_that_is_downloading_hears_when_it_arrives(radarr, media, check):
+    download = radarr.grab(329865)
+    assert await statuses(media, ANN, "Arrival") == ["joined"]
+    radarr.finish(download)
+    assert await check() == ["Ready to watch: Arrival (2016). discord:1"]
+
+
+async def test_a_moderators_request_is_carried_out_at_once(radarr, media):
+    receipt = await media.value("request_movie", MOD, title="Arrival")
+    assert (receipt["status"], radarr.searched) == ("approved", [1])
+
+
+async def test_a_moderators_request_approves_the_same_pending_one(radarr, media):
+    await media.value("request_movie", ANN, title="Arrival")
+    await media.value("request_movie", MOD, title="Arrival")
+    [request] = await media.value("open_requests")
+    assert (request["state"], request["requested_by"]) == ("approved", ["ann", "mod"])
+
+
+async def test_a_moderator_who_wants_one_season_does_not_approve_the_others(sonarr, media):
+    await media.value("request_series", ANN, title="Severance")
+    await media.value("request_series", MOD, title="Severance", seasons=[2])
+    assert sonarr.searched == [part["id"] for part in sonarr.parts(371980, 2)]
+    assert (await media.value("my_requests", ANN))[0]["state"] == "pending"
+
+
+async def test_a_moderator_is_asked_for_the_profile_where_there_are_several(radarr, media):
+    radarr.profiles.append({"id": 5, "name": "Ultra-HD"})
+    assert "(HD-1080p, Ultra-HD)" in (await media.value("request_movie", MOD, title="Arrival"))["message"]
+    await media.value("place_request", MOD, request_id=1, quality_profile="Ultra-HD")
+    assert radarr.library[0]["qualityProfileId"] == 5
+
+
+@pytest.mark.parametrize(
+    "env", [{"AUTO_APPROVE": who} for who in ("Ann", "1", "<@1>", "eve, role:@My  Family")], indirect=True
+)
+async def test_named_users_and_roles_are_approved_automatically(env, radarr, media):
+    await people.save(media.db, ANN.id, roles=["my family"])
+    assert await statuses(media, ANN, "Alien") + await statuses(media, BOB, "Aliens") == ["approved", "filed"]
+
+
+@pytest.mark.parametrize("env", [{"AUTO_APPROVE": "role:family"}], indirect=True)
+async def test_a_user_name_cannot_stand_for_a_role(env, radarr, media):
+    for name in ("family", "role:family"):
+        assert await statuses(media, Caller(f"token:{name}", name=name), "Alien") != ["approved"]
+
+
+@pytest.mark.parametrize("env", [{"QUOTA": "3"}], indirect=True)
+async def test_the_quota_counts_films_and_seasons(env, radarr, sonarr, media):
+    await media.value("request_movie", BOB, title="Aliens")
+    assert await statuses(media, ANN, "Alien", "Aliens") == ["filed", "joined"]
+    refused = await media.value("request_series", ANN, title="Severance")
+    assert refused["message"].startswith("That is 3 seasons, and 2 are left")
+    await media.value("request_series", ANN, title="Severance", seasons=[1, 2])
+    assert await statuses(media, ANN, "Arrival") == ["over_quota"]
+
+
+@pytest.mark.parametrize(
+    "env", [{"QUOTA": "1", "QUOTAS": "role:kids=1, role:family = 2, bob=0"}], indirect=True
+)
+async def test_a_users_quota_wins_and_then_the_most_generous_roles(env, radarr, media):
+    for caller in (ANN, BOB):
+        await people.save(media.db, caller.id, roles=["Kids", "Family"])
+    assert await statuses(media, ANN, "Alien", "Aliens", "Arrival") == ["filed", "filed", "over_quota"]
+    assert await statuses(media, BOB, "Amelie", "Dune 1984", "Arrival") == ["filed"] * 3
+
+
+@pytest.mark.parametrize("env", [{"QUOTAS": "ann:5"}], indirect=True)
+async def test_a_malformed_quota_names_its_setting(env, radarr, media):
+    assert (
+        "SYNAPSE_REQUEST_QUOTAS has 'ann:5'" in (await media.use("request_movie", ANN, title="Alien")).error
+    )
+
+
+async def test_a_request_ends_when_its_last_requester_withdraws(radarr, media):
     for caller in (ANN, BOB):
         await media.value("request_movie", caller, title="Arrival")
-    assert (
-        await media.ask("my requests", caller=BOB)
-    ).answer == "- #1 Arrival (2016): waiting for a moderator"
     assert (await media.use("cancel_request", Caller("eve"), request_id=1)).status == "invalid"
     assert "Others still want it" in await media.value("cancel_request", BOB, request_id=1)
     assert await media.value("my_requests", BOB) == []
     await media.value("cancel_request", ANN, request_id=1)
     assert (await media.value("my_requests", ANN))[0]["status"] == "cancelled"
-    assert "RADARR" not in (await media.use("request_series", ANN, title="Severance")).error
 
 
-@pytest.fixture
-def look(media):
-    """One look by a new watchdog, as after a restart. It gives what was announced."""
-    household = media.registry.cartridges[-1]
-    board = household.announcements
-
-    async def look():
-        await Watchdog(household, media.db, board.add).look()
-        news = [*await board.unsent("audit"), *await board.unsent("public", 500)]
-        for said in news:
-            await board.mark_sent(said)
-        return [" ".join([said.text, *said.mentions]) for said in news]
-
-    return look
-
-
-async def test_each_trouble_is_reported_once(plex, radarr, media, look):
-    stream = plex.play("ann")
-    assert await look() == []
-    stream |= {"video": "transcode", "state": "buffering"}
-    assert await look() == [
-        f"{what}: ann is watching Alien on ann's phone." for what in ("Transcoding", "Buffering")
-    ]
-    for stream["state"] in ("playing", "buffering"):
-        assert await look() == []
-    for number in range(5):
-        plex.play(f"guest{number}")
-    assert await look() == ["Too many streams: Plex has 6, and the limit is 5."]
-    plex.stop()
-    [down] = await look()
-    assert down.startswith("Plex is down.") and await look() == []
-    plex.start()
-    assert await look() == ["Plex is back."]
-    plex.streams.clear()
-    assert await look() == []
-    plex.play("ann", video="transcode")
-    assert len(await look()) == 1
-
-
-async def test_an_import_is_announced_once_with_its_requesters_and_no_backlog(
-    either_database, radarr, media, look
-):
-    radarr.event(78)
-    assert await look() == []
-    for caller in (ANN, BOB):
-        await media.value("request_movie", caller, title="Arrival")
-    radarr.event(329865)
-    for _ in range(250):
-        radarr.event(679, kind="grabbed")
-    radarr.event(78, kind="movieFileDeleted", reason="Upgrade")
-    radarr.event(78)
-    assert await look() == ["Ready to watch: Arrival (2016). discord:1 discord:2"]
-    radarr.event(329865)
-    assert await look() == []
-    assert (await media.value("my_requests", ANN))[0]["status"] == "available"
-
-
-async def test_a_film_that_arrived_and_was_upgraded_between_two_looks_is_announced(radarr, media, look):
-    await look()
+async def test_pending_requests_leaves_out_approved_ones(radarr, media):
+    await media.value("request_movie", MOD, title="Alien")
     await media.value("request_movie", ANN, title="Arrival")
-    radarr.event(329865)
-    radarr.event(329865, kind="movieFileDeleted", reason="Upgrade")
-    radarr.event(329865)
-    assert await look() == ["Ready to watch: Arrival (2016). discord:1"]
-    assert (await media.value("my_requests", ANN))[0]["status"] == "available"
+    answer = (await media.ask("pending requests")).answer
+    assert answer == "- #2 Arrival (2016), for ann: waiting for a moderator"
 
 
-async def test_a_first_start_during_an_outage_announces_no_backlog_later(radarr, media, look):
-    radarr.event(78)
-    radarr.failure = 503
-    assert len(await look()) == 1
-    radarr.failure = None
-    assert await look() == ["Radarr is back."]
+async def test_an_hd_copy_does_not_answer_a_4k_request(plex, radarr, radarr_4k, media, check):
+    radarr.download(329865)
+    plex.scan(radarr, radarr_4k)
+    assert (await media.value("request_movie", MOD, title="Arrival", instance="4K"))["status"] == "approved"
+    await check()
+    radarr_4k.download(329865)
+    assert await check() == []
+    plex.scan(radarr, radarr_4k)
+    assert await check() == ["Ready to watch: Arrival (2016) in 4K. mod"]
 
 
-async def test_a_season_is_one_message(sonarr, media, look):
-    await look()
-    await media.value("request_series", ANN, title="Severance", seasons=[1, 2])
-    sonarr.queue = [{"seriesId": 1, "episode": {"seasonNumber": 1, "episodeNumber": 3}}]
-    for episode in (1, 2):
-        sonarr.event(371980, 1, episode)
-        assert await look() + await look() == []
-    sonarr.queue.clear()
-    sonarr.event(371980, 1, 3)
-    assert await look() + await look() == [
-        "Ready to watch: Severance (2022), season 1, episodes 1–3. discord:1"
-    ]
-    sonarr.event(371980, 1, 4)
-    assert await look() + await look() == ["Ready to watch: Severance (2022), season 1, episode 4."]
+async def test_an_unknown_instance_is_refused_with_the_known_ones(radarr, radarr_4k, media):
+    assert "Choose 4k" in (await media.use("request_movie", ANN, title="Alien", instance="8k")).error
 
 
-async def test_without_discord_a_worker_takes_requests_and_reports_to_the_webhook(radarr, webhook, media):  # noqa: F811
-    await media.value("request_movie", ANN, title="Arrival")
-    async with create_runtime(media) as runtime:
-        [filed] = await until(runtime.approvals.pending)
-        await runtime.approvals.decide(filed.id, True, Caller("mod", "moderator"))
-        await until(lambda: "Approved: Arrival (2016) is on its way." in webhook.texts)
-    assert len(radarr.writes) == 1
+async def test_everyday_questions_need_no_model(plex, radarr, sonarr, media):
+    for question, function in {
+        "is anything downloading right now": "whats_downloading",
+        "do we have Alien?": "find_in_plex",
+        "Is my request ready yet?": "show_my_requests",
+        "has Dune finished downloading?": "title_progress",
+        "can I watch Blade Runner 2049 yet": "title_progress",
+        "which seasons of Severance do we have?": "title_progress",
+        "anything new on Plex lately?": "new_on_plex",
+        "what should we watch tonight": "what_to_watch",
+        "are there any pending requests?": "show_open_requests",
+        "request Aliens": "request_title",
+    }.items():
+        result = await media.ask(question)
+        assert (result.status, result.function) == ("done", function), (question, result.error)
+    assert [film["title"] for film in radarr.library] == ["Aliens"]

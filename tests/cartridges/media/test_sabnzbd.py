@@ -14,7 +14,7 @@ from synapse.core import Caller
 from synapse.errors import BadArguments, Unavailable
 from synapse.functions.file_format import read_function
 from synapse.settings import Settings
-from tests.fakes.arr import FILMS
+from tests.fakes.arr_library import FILMS, film
 from tests.fakes.runtimes import until
 from tests.fakes.sites import Reply, Site
 
@@ -75,6 +75,22 @@ async def test_an_indexers_key_is_left_out_of_a_downloads_name(sabnzbd, media):
         assert await until(lambda: named("sabnzbd_history")) == ["Linked - 127.0.0.1"]
 
 
+async def test_jobs_that_sonarr_has_archived_are_in_the_history():
+    """The installed SABnzbd may predate the archive, so this stand-in lists jobs as version 4.3 does."""
+
+    def history(request):
+        job = {"nzo_id": "b", "name": "Kept", "status": "Failed", "completed": 1}
+        if "archive=1" in str(request.body):
+            job = {"nzo_id": "a", "name": "Archived", "status": "Completed", "completed": 2}
+        return Reply(json.dumps({"history": {"slots": [job]}}))
+
+    with Site(otherwise=history) as site:
+        client = Sabnzbd(Address("SABnzbd", site.url, "key"))
+        assert [job["title"] for job in await client.history()] == ["Archived", "Kept"]
+        assert [job["title"] for job in await client.history(limit=1)] == ["Archived"]
+        await client.close()
+
+
 async def test_a_refused_address_is_not_blamed_on_the_key():
     denied = Reply("External internet access denied - https://sabnzbd.org/access-denied", 403)
     with Site(otherwise=denied) as site:
@@ -122,6 +138,7 @@ async def test_every_ready_made_example_is_answered_with_no_model(plex, radarr, 
     radarr.queue = [
         {"movie": FILMS[0], "size": 400, "sizeleft": 100, "status": "downloading", "timeleft": "00:05:00"}
     ]
+    radarr.catalogue.append(film(115, "The Big Lebowski", 1998))
     async with Synapse(approve=lambda _: True) as app:
         for file in sorted(Path(synapse.cartridges.media.__file__).parent.glob("**/ready/*.py")):
             for example in read_function(file.read_text())[1]:

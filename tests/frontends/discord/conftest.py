@@ -6,7 +6,7 @@ import pytest
 from synapse import Synapse
 from synapse.frontends.discord.bot import Bot
 from tests.fakes.discord import Discord
-from tests.fakes.media import _configured, plex, radarr, sabnzbd, sabnzbd_server, sonarr  # noqa: F401
+from tests.fakes.media import _configured, plex, radarr, radarr_4k, sabnzbd, sabnzbd_server, sonarr  # noqa: F401
 from tests.fakes.runtimes import until
 
 

@@ -110,7 +110,32 @@ async def test_a_models_ambiguous_request_gets_a_menu(discord, radarr, model, ru
         menu = await reply(discord, ANN, "get dune")
         assert len(controls(menu)["Choose a title"]["options"]) == 3
         discord.press(ANN, menu, "Choose a title", "Dune (2021)")
-        await until(lambda: "Requested Dune (2021)" in menu["content"])
+        await until(lambda: "Request Dune (2021)?" in menu["content"])
+
+
+async def test_a_question_is_answered_from_its_menu_its_dialog_or_the_next_message(
+    discord, radarr, model, running
+):
+    def echo(body):
+        return f"You said {body['messages'][-1]['content']}"
+
+    ask = call("ask_caller", question="Dubbed?", options=["Yes", "No"])
+    model.script(ask, echo, ask, echo, ask, echo)
+    direct = discord.direct(ANN)
+    async with running():
+        card = await reply(discord, ANN, "one")
+        press = discord.press(BOB, card, "Skip")
+        assert "somebody else" in (await until(lambda: press["followups"]))[0]
+        discord.press(ANN, card, "Choose an answer", "No")
+        await until(lambda: "You said No" in discord.text(direct) and card["components"] == [])
+
+        press = discord.press(ANN, await reply(discord, ANN, "two"), "Type an answer")
+        await until(lambda: press.get("dialog"))
+        discord.submit(ANN, press, "in French")
+        await until(lambda: "You said in French" in discord.text(direct))
+
+        await reply(discord, ANN, "three")
+        assert (await reply(discord, ANN, "whatever"))["content"] == "You said whatever"
 
 
 async def test_a_long_answer_is_split_pings_nobody_and_outlasts_a_rate_limit(discord, model, running):

@@ -36,7 +36,7 @@ def test_from_a_mention_to_the_announcement_across_a_crash(
     downloader |= {"env": sabnzbd.env, "tools": {"sabnzbd_queue": {"role": "requester"}}}
     Path("mcp_config.json").write_text(json.dumps({"mcpServers": {"nzb": downloader}}))
     assert cli("trust").returncode == 0
-    radarr.event(78)
+    radarr.download(78)
 
     with BotProcess() as bot:
 
@@ -64,11 +64,12 @@ def test_from_a_mention_to_the_announcement_across_a_crash(
         model.script(call("nzb__sabnzbd_queue"), lambda body: body["messages"][-1]["content"])
         discord.say(ANN, thread, "what does the downloader say?")
         wait(lambda: "Arrival.2016.1080p" in discord.text(thread))
-        radarr.queue = [{"movie": radarr.library[-1], "size": 4, "sizeleft": 1, "status": "downloading"}]
+        download = radarr.grab(329865)
         discord.say(ANN, thread, "What's downloading?")
         wait(lambda: "Arrival (2016): 75%" in discord.text(thread))
 
-        radarr.event(329865)
+        radarr.finish(download)
+        plex.scan(radarr)
         plex.play("bob", video="transcode")
         wait(lambda: "Ready to watch" in discord.text(PUBLIC) and "Transcoding: bob" in discord.text(AUDIT))
         assert bot.stop() == 0

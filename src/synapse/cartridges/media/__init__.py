@@ -1,20 +1,19 @@
-"""Plex, Radarr, Sonarr and SABnzbd, each a cartridge, and one more for requests and tastes."""
+"""A cartridge for each of Plex, Radarr, Sonarr and SABnzbd, and the `media` cartridge for requests."""
+
+import re
 
 from synapse.cartridges.deps import CartridgeDeps
 from synapse.core import Cartridge
 
 SERVICES = ("plex", "radarr", "sonarr", "sabnzbd")
 
-_VARIABLES = (
-    *(f"{name.upper()}_BASE_URL" for name in SERVICES),
-    *("PLEX_TOKEN", "RADARR_API_KEY", "SONARR_API_KEY", "SABNZBD_API_KEY"),
-)
+_VARIABLE = re.compile(r"PLEX_(BASE_URL|TOKEN)|(SABNZBD|(RADARR|SONARR)(_[A-Z0-9]+)?)_(BASE_URL|API_KEY)")
 
 
-def load(services: CartridgeDeps) -> list[Cartridge]:
-    if services.settings.get(*_VARIABLES) is None:
+def load(deps: CartridgeDeps) -> list[Cartridge]:
+    if not any(value and _VARIABLE.fullmatch(name) for name, value in deps.settings.variables()):
         return []
     from synapse.cartridges.media.cartridge import MediaCartridge
 
-    household = MediaCartridge(services)
-    return [*(service.cartridge() for service in household.stack.services), household]
+    media = MediaCartridge(deps)
+    return [*(service.cartridge() for service in media.services.services), media]

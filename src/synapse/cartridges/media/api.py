@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import functools
+import logging
 import re
-from typing import Annotated, Any
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Annotated, Any, Concatenate, ParamSpec, Protocol, TypeVar
 from urllib.parse import urlsplit
 
 from annotated_types import Interval
 
 from synapse.cartridges.http_client import HttpClient, RemoteService
 from synapse.errors import ConfigError, Unavailable
+
+log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 25
 
@@ -25,14 +30,16 @@ class Address(RemoteService):
 
     def __init__(self, name: str, given_url: str | None, given_key: str | None) -> None:
         key, credential = ("TOKEN", "token") if name == "Plex" else ("API_KEY", "API key")
-        super().__init__(name, f"{name.upper()}_BASE_URL", f"{name.upper()}_{key}", credential)
+        #: What its settings' names begin with, such as RADARR_4K.
+        self.prefix = name.upper().replace(" ", "_")
+        super().__init__(name, f"{self.prefix}_BASE_URL", f"{self.prefix}_{key}", credential)
         self.given_url = given_url
         self.given_key = given_key
         self.configured = bool(given_url or given_key)
 
     @property
     def url(self) -> str:
-        """The base, with no slash at its end."""
+        """The base URL, with no trailing slash."""
         text = self.given_url or ""
         try:
             parts = urlsplit(text if "://" in text else f"http://{text}")
@@ -48,6 +55,34 @@ class Address(RemoteService):
         if not self.given_key or not re.fullmatch(r"[!-~]+", self.given_key):
             raise ConfigError(f"Set {self.key_setting}, with no spaces or curly quotes, to use {self.name}.")
         return self.given_key
+
+
+class _Client(Protocol):
+    address: Address
+
+
+C = TypeVar("C", bound=_Client)
+P = ParamSpec("P")
+T = TypeVar("T")
+
+#: What reading a reply raises when its fields are missing or have the wrong types.
+MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError)
+
+
+def reads_reply(
+    method: Callable[Concatenate[C, P], Awaitable[T]],
+) -> Callable[Concatenate[C, P], Coroutine[Any, Any, T]]:
+    """Make a client's method raise `Unavailable` for a malformed reply."""
+
+    @functools.wraps(method)
+    async def guarded(client: C, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return await method(client, *args, **kwargs)
+        except MALFORMED:
+            log.debug("%s's reply could not be read.", client.address.name, exc_info=True)
+            raise client.address.misplaced("answered in an unknown form") from None
+
+    return guarded
 
 
 class Api(HttpClient):

@@ -1,109 +1,87 @@
-"""What Radarr and Sonarr have in common: one API, with different nouns."""
+"""The client code that Radarr and Sonarr share. Their APIs differ mostly in their nouns."""
 
 from __future__ import annotations
 
 import abc
 import asyncio
 import datetime
-from collections.abc import AsyncIterator, Callable
-from typing import Annotated, Any, ClassVar, Literal
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from typing import Annotated, Any, ClassVar
 
 from annotated_types import Interval
-from typing_extensions import TypedDict
 
-from synapse.cartridges.media.api import Address, Api, Limit
-from synapse.cartridges.media.titles import Kind, Title, label, narrow, search_term
+from synapse.cartridges.media.api import Address, Api, Limit, reads_reply
+from synapse.cartridges.media.listings import Added, Dated, DatedListing, Download, Health, Options, Queue
+from synapse.cartridges.media.parts import MediaFile, Part, Record, queue_problem, read_activity
+from synapse.cartridges.media.titles import Kind, Title, label, list_titles, narrow, search_term, shorten
 from synapse.core import Cartridge
 from synapse.errors import BadArguments, ConfigError
 
-Record = dict[str, Any]
 Days = Annotated[int, Interval(ge=0, le=366)]
 
-_PAGE = 100
-_MAX_PAGES = 100
-
-
-class Download(TypedDict):
-    title: str
-    status: str
-    percent: float
-    size_gb: float
-    time_left: str | None
-    problem: str | None
-
-
-class Queue(TypedDict):
-    total: int
-    items: list[Download]
-
-
-class Dated(TypedDict):
-    title: str
-    date: str
-    event: str
-
-
-class Listing(TypedDict):
-    total: int
-    items: list[Dated]
-
-
-class Health(TypedDict):
-    version: str
-    problems: list[str]
-
-
-class Options(TypedDict):
-    quality_profiles: list[str]
-    root_folders: list[str]
-
-
-class Added(TypedDict):
-    status: Literal["added", "monitored", "already_there"]
-    title: str
+_PAGE = 250
 
 
 class NeedsChoice(BadArguments):
     """There are several quality profiles or root folders. `choices` has the names, by parameter."""
 
-    def __init__(self, service: str, choices: dict[str, list[str]]) -> None:
+    def __init__(self, service: Address, choices: dict[str, list[str]]) -> None:
         listed = "; ".join(f"{parameter}: {', '.join(names)}" for parameter, names in choices.items())
-        settings = " and ".join(f"{service}_{parameter}".upper() for parameter in choices)
-        super().__init__(f"{service} needs a choice of {listed}. Ask which, or set {settings}.")
+        settings = " and ".join(f"{service.prefix}_{parameter.upper()}" for parameter in choices)
+        super().__init__(f"{service.name} needs a choice of {listed}. Ask which, or set {settings}.")
         self.choices = choices
 
 
 class Arr(abc.ABC):
-    """The client, whose public methods with docstrings for a model are its tools."""
+    """One Radarr or Sonarr. `cartridge` lists the methods that are tools."""
 
     kind: ClassVar[Kind]
     #: The resource's path, and the key of its id in the public database.
     resource: ClassVar[str]
     id_key: ClassVar[str]
+    #: The resource of its files.
+    file_resource: ClassVar[str]
     #: Query parameters that have the film, or the series and episode, included in a record.
     includes: ClassVar[dict[str, bool]]
 
     def __init__(self, address: Address, profile: str | None, folder: str | None) -> None:
         self.address = address
         self.name = address.name
+        #: The name of a further instance, such as "4k". It is empty for the main one.
+        self.instance = self.name.partition(" ")[2].lower()
+        #: Whether it stands beside a main instance.
+        self.is_extra = False
         self._api = Api(address)
         self._defaults = {"quality_profile": profile, "root_folder": folder}
 
     @abc.abstractmethod
     def describe(self, record: Record) -> str:
-        """What a record of the queue or the history is about."""
+        """Name the film or episode of a queue or history record."""
 
     @abc.abstractmethod
-    async def _wanted(self, limit: int) -> Listing: ...
+    def parts(self, stored: Record) -> Awaitable[list[Part]]:
+        """Return the film, or the episodes, of a title in the library."""
+
+    @abc.abstractmethod
+    async def monitor_and_search(self, stored: Record, parts: Sequence[Part]) -> None:
+        """Monitor a film or some episodes, and search for them."""
+
+    @abc.abstractmethod
+    async def unmonitor(self, stored: Record, seasons: Sequence[int]) -> None:
+        """Stop fetching some seasons, or with none the whole title."""
+
+    @abc.abstractmethod
+    async def _wanted(self, limit: int) -> DatedListing: ...
 
     @abc.abstractmethod
     async def _releases(self, start: str, end: str) -> list[Dated]: ...
 
     @abc.abstractmethod
-    def _add_tool(self) -> Callable[..., Any]: ...
+    def add_tool(self) -> Callable[..., Awaitable[Added]]: ...
 
     def cartridge(self) -> Cartridge:
-        cartridge = Cartridge(prefix := self.name.lower())
+        cartridge = Cartridge(prefix := self.address.prefix.lower())
         nouns = {"movie": "films", "series": "series"}[self.kind]
 
         def add(method: Callable[..., Any], **options: Any) -> None:
@@ -114,10 +92,13 @@ class Arr(abc.ABC):
             add(method, effect="read", role="requester")
         for inspection in (self.health, self.options):
             add(inspection, effect="read", role="moderator")
-        adding = self._add_tool()
-        cartridge.tool(name=f"{prefix}_{adding.__name__}", effect="write", role="moderator")(adding)
+        cartridge.tool(name=self.add_tool_name, effect="write", role="moderator")(self.add_tool())
         cartridge.close = self.close
         return cartridge
+
+    @property
+    def add_tool_name(self) -> str:
+        return f"{self.address.prefix.lower()}_{self.add_tool().__name__}"
 
     async def close(self) -> None:
         await self._api.close()
@@ -127,42 +108,40 @@ class Arr(abc.ABC):
         return await self._api.send(method, f"/api/v3/{path}", query=query, headers=headers, json=body)
 
     async def get_list(self, path: str, **query: Any) -> list[Record]:
-        reply = await self.send("GET", path, **query)
-        if not isinstance(reply, list | None):
+        return self._as_records(path, await self.send("GET", path, **query))
+
+    def _as_records(self, path: str, value: Any) -> list[Record]:
+        if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
             raise self.address.misplaced(f"answered {path} in an unknown form")
-        return reply or []
+        return value
 
     async def get_object(self, path: str, **query: Any) -> Record:
-        reply = await self.send("GET", path, **query)
-        if not isinstance(reply, dict):
-            raise self.address.misplaced(f"answered {path} in an unknown form")
-        return reply
+        return self._as_records(path, [await self.send("GET", path, **query)])[0]
 
     async def records(self, path: str, **query: Any) -> AsyncIterator[Record]:
-        """A paged resource, fetched as far as it is read."""
-        seen = 0
-        for number in range(1, _MAX_PAGES + 1):
-            page = await self.get_object(path, page=number, pageSize=_PAGE, **query)
-            for record in (records := page.get("records") or []):
+        """Yield a paged resource's records, fetching each page when it is reached."""
+        number, seen = 1, 0
+        total, records = await self._page(path, number, _PAGE, **query)
+        while records:
+            for record in records:
                 yield record
-            seen += len(records)
-            if not records or seen >= page.get("totalRecords", 0):
-                return
+            number, seen = number + 1, seen + len(records)
+            records = (await self._page(path, number, _PAGE, **query))[1] if seen < total else []
 
-    async def _first(self, path: str, limit: int, **query: Any) -> tuple[int, list[Record]]:
-        page = await self.get_object(path, page=1, pageSize=limit, **query)
-        records = page.get("records") or []
-        return page.get("totalRecords", len(records)), records[:limit]
+    async def _page(self, path: str, number: int, size: int, **query: Any) -> tuple[int, list[Record]]:
+        page = await self.get_object(path, page=number, pageSize=size, **query)
+        records = self._as_records(path, page.get("records"))
+        return int(page.get("totalRecords", len(records))), records[:size]
 
     def summary(self, record: Record) -> Title:
         posters = [i.get("remoteUrl") for i in record.get("images") or [] if i.get("coverType") == "poster"]
         links = [link for link in (record.get("remotePoster"), *posters) if str(link).startswith("http")]
         return Title(
             kind=self.kind,
-            id=record[self.id_key],
-            title=record.get("title") or "Untitled",
-            year=record.get("year") or None,
-            overview=(record.get("overview") or "")[:300],
+            id=int(record[self.id_key]),
+            title=str(record.get("title") or "Untitled"),
+            year=int(record.get("year") or 0) or None,
+            overview=shorten(str(record.get("overview") or ""), 300),
             poster=links[0] if links else None,
             seasons=sorted(s["seasonNumber"] for s in record.get("seasons") or [] if s.get("seasonNumber")),
             added=bool(record.get("id")),
@@ -170,13 +149,16 @@ class Arr(abc.ABC):
 
     async def search(self, term: str) -> list[Record]:
         found = await self.get_list(f"{self.resource}/lookup", term=term)
+        if not all("title" in record for record in found):
+            raise self.address.misplaced("answered a search in an unknown form")
         return [record for record in found if record.get(self.id_key)]
 
+    @reads_reply
     async def candidates(self, title: str, year: int | None, media_id: int | None) -> list[Title]:
-        """What a title or an id could mean. One result is not in doubt."""
+        """Return what a title or an id could mean. A single result is not in doubt."""
         if media_id is not None:
             if not 0 < media_id < 2**31:
-                raise BadArguments(f"{media_id} is not an id from {self.name.lower()}_lookup.")
+                raise BadArguments(f"{media_id} is not an id from {self.address.prefix.lower()}_lookup.")
             found = await self.search(f"{self.id_key.removesuffix('Id')}:{media_id}")
             return [self.summary(record) for record in found if record[self.id_key] == media_id][:1]
         term = search_term(title)
@@ -192,17 +174,57 @@ class Arr(abc.ABC):
         if not found:
             raise BadArguments(f"{self.name} finds nothing for {label(title or str(media_id), year)}.")
         if len(found) > 1:
-            listed = "; ".join(f"{label(item['title'], item['year'])}: {item['id']}" for item in found[:8])
-            raise BadArguments(f"Several titles fit. Ask which, and pass its id. {listed}")
+            raise BadArguments(
+                f"Several titles fit. Ask which, and pass its id. {list_titles(found, ids=True)}"
+            )
         return found[0]
 
     async def stored(self, media_id: int) -> Record | None:
-        """The library's own record. Older versions ignore the filter, and send everything."""
+        """Return the library's record of a title. Older versions ignore the filter, and send everything."""
         found = await self.get_list(self.resource, **{self.id_key: media_id})
-        return next((record for record in found if record.get(self.id_key) == media_id), None)
+        if not all(type(record.get(key)) is int for record in found for key in ("id", self.id_key)):
+            raise self.address.misplaced(f"answered {self.resource} in an unknown form")
+        if stored := next((record for record in found if record[self.id_key] == media_id), None):
+            self._as_records(self.resource, stored.get("seasons") or [])
+        return stored
 
+    @reads_reply
+    async def queue_by_title(self) -> dict[int, list[Record]]:
+        """Return the whole queue, by the library's id of each film or series."""
+        queue = defaultdict(list)
+        records = [record async for record in self.records("queue")]
+        read_activity(records, [])  # A malformed record fails here, where the error can name the service.
+        for record in records:
+            queue[record.get(f"{self.resource}Id") or 0].append(record)
+        return queue
+
+    @reads_reply
+    async def title_history(self, stored: Record) -> list[Record]:
+        history = await self.get_list(f"history/{self.resource}", **{f"{self.resource}Id": stored["id"]})
+        read_activity([], history)
+        return history
+
+    @reads_reply
+    async def files(self, stored: Record, seasons: Sequence[int] = ()) -> list[MediaFile]:
+        """Return the files of some seasons, or with none of the whole title."""
+        records = await self.get_list(self.file_resource, **{f"{self.resource}Id": stored["id"]})
+        records = [record for record in records if not seasons or record["seasonNumber"] in seasons]
+        return sorted(map(MediaFile.from_record, records), key=lambda file: file.path)
+
+    async def delete_file(self, file: MediaFile) -> None:
+        await self.send("DELETE", f"{self.file_resource}/{file.id}")
+
+    async def delete_title(self, stored: Record) -> None:
+        """Remove a title from the library, and delete its folder."""
+        await self.send("DELETE", f"{self.resource}/{stored['id']}", deleteFiles=True)
+
+    async def block_release(self, grab_id: int) -> None:
+        """Put the release of a `grabbed` history event on the blocklist."""
+        await self.send("POST", f"history/failed/{grab_id}")
+
+    @reads_reply
     async def placement(self, quality_profile: str | None, root_folder: str | None) -> Record:
-        """The profile and folder of a new item: those given, else those configured, else the only ones."""
+        """Return a new title's profile and folder: those given, else those configured, else the only ones."""
         profiles, folders = await asyncio.gather(self.get_list("qualityprofile"), self.get_list("rootfolder"))
         chosen, choices = {}, {}
         for parameter, given, listed, key in (
@@ -220,7 +242,7 @@ class Arr(abc.ABC):
             else:
                 choices[parameter] = [item[key] for item in listed]
         if choices:
-            raise NeedsChoice(self.name, choices)
+            raise NeedsChoice(self.address, choices)
         return {"qualityProfileId": chosen["name"]["id"], "rootFolderPath": chosen["path"]["path"]}
 
     def named(
@@ -236,30 +258,32 @@ class Arr(abc.ABC):
             return found[0]
         known = f"{self.name} has: {', '.join(item[key] for item in listed) or 'none'}."
         if configured:
-            raise ConfigError(f"{self.name.upper()}_{parameter.upper()} is {wanted!r}, but {known}")
+            raise ConfigError(f"{self.address.prefix}_{parameter.upper()} is {wanted!r}, but {known}")
         raise BadArguments(f"There is no {parameter.replace('_', ' ')} {wanted!r}. {known}")
 
+    @reads_reply
     async def lookup(self, title: str, limit: Limit = 8) -> list[Title]:
         """search all that exist, by title or IMDb link. `added` means that it is already in the library."""
         return [self.summary(record) for record in (await self.search(search_term(title)))[:limit]]
 
+    @reads_reply
     async def queue(self, limit: Limit = 20) -> Queue:
         """what is downloading or waiting to be imported."""
-        total, records = await self._first("queue", limit, **self.includes)
+        total, records = await self._page("queue", 1, limit, **self.includes)
         return Queue(total=total, items=[self.download(record) for record in records])
 
     def download(self, record: Record) -> Download:
         size, left = record.get("size") or 0, record.get("sizeleft") or 0
-        said = [text for item in record.get("statusMessages") or [] for text in item.get("messages") or []]
         return Download(
             title=self.describe(record),
             status=str(record.get("status") or "unknown").lower(),
             percent=round(100 * (size - left) / size, 1) if size else 0.0,
             size_gb=round(size / 2**30, 2),
             time_left=record.get("timeleft"),
-            problem=record.get("errorMessage") or "; ".join(said[:3]) or None,
+            problem=queue_problem(record),
         )
 
+    @reads_reply
     async def calendar(self, days: Days = 7, days_back: Days = 0) -> list[Dated]:
         """monitored releases from today until `days` from now, by local date."""
         today = datetime.date.today()
@@ -271,33 +295,40 @@ class Arr(abc.ABC):
         ]
         return sorted(releases, key=lambda item: item["date"])
 
-    async def missing(self, limit: Limit = 20) -> Listing:
+    @reads_reply
+    async def missing(self, limit: Limit = 20) -> DatedListing:
         """what is monitored and has no file yet."""
         return await self._wanted(limit)
 
-    async def history(self, limit: Limit = 20) -> Listing:
+    @reads_reply
+    async def history(self, limit: Limit = 20) -> DatedListing:
         """the latest grabs, imports, failures and deletions."""
-        total, records = await self._first(
-            "history", limit, sortKey="date", sortDirection="descending", **self.includes
+        total, records = await self._page(
+            "history", 1, limit, sortKey="date", sortDirection="descending", **self.includes
         )
         items = [
             Dated(title=self.describe(r), date=local_time(r.get("date")), event=r.get("eventType", "unknown"))
             for r in records
         ]
-        return Listing(total=total, items=items)
+        return DatedListing(total=total, items=items)
 
+    @reads_reply
     async def health(self) -> Health:
         """its version, and the problems that it reports."""
         version = await self.version()
         problems = [f"{item.get('type')}: {item.get('message')}" for item in await self.get_list("health")]
         return Health(version=version, problems=problems)
 
+    @reads_reply
     async def version(self) -> str:
         status = await self.get_object("system/status")
-        if (app := status.get("appName")) in {"Radarr", "Sonarr", "Lidarr", "Prowlarr"} - {self.name}:
+        if (app := status.get("appName")) in {"Radarr", "Sonarr", "Lidarr", "Prowlarr"} - {
+            self.name.split()[0]
+        }:
             raise ConfigError(f"{self.address.url_setting} leads to {app}, not {self.name}.")
-        return str(status.get("version") or "")
+        return str(status["version"])
 
+    @reads_reply
     async def options(self) -> Options:
         """the quality profiles and root folders to choose from when adding."""
         profiles, folders = await asyncio.gather(self.get_list("qualityprofile"), self.get_list("rootfolder"))
@@ -307,5 +338,5 @@ class Arr(abc.ABC):
 
 
 def local_time(stamp: str | None) -> str:
-    """One of the services' UTC times, in this machine's zone, to the minute."""
+    """Format a service's UTC time in this machine's zone."""
     return f"{datetime.datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M}" if stamp else ""

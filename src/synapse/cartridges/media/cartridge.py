@@ -1,50 +1,108 @@
-"""The `media` cartridge: what spans the services, and what belongs to the people who use them."""
+"""The `media` cartridge: requests, problems, recommendations, and the tools that span the services."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from synapse.cartridges.deps import CartridgeDeps
 from synapse.cartridges.media.announcements import Announcements
-from synapse.cartridges.media.preferences import Tastes
-from synapse.cartridges.media.request_tools import Requesting
+from synapse.cartridges.media.fulfilment import Fulfilment
+from synapse.cartridges.media.preferences import Preferences
+from synapse.cartridges.media.problems import Problems
+from synapse.cartridges.media.recommendations import Recommendations
+from synapse.cartridges.media.removal import Removal
+from synapse.cartridges.media.request_management import RequestManagement
+from synapse.cartridges.media.request_tools import RequestTools
 from synapse.cartridges.media.services import MediaServices
-from synapse.core import Assessment, Cartridge, Context, Effect
+from synapse.cartridges.media.title_search import TitleSearch
+from synapse.cartridges.media.tracker import Tracker
+from synapse.core import Assessment, Cartridge, Context, Effect, Role
+from synapse.policy import questions
 
 _HERE = Path(__file__).parent
+_PINNED = ("request_movie", "request_series", "find_title")
+#: Deleting a long series takes one call for each file.
+_REMOVAL_SECONDS = 600
 
 
 class MediaCartridge(Cartridge):
-    """The durable runtime and the Discord bot reach the services through it."""
+    """The media app and the Discord bot reach the services through it."""
 
-    def __init__(self, services: CartridgeDeps) -> None:
-        super().__init__("media", _HERE / "instructions.md", functions=_HERE / "ready")
-        stack = self.stack = MediaServices(services.settings)
-        self.announcements = Announcements(services.db)
-        requesting, tastes = Requesting(stack, services.db), Tastes(stack, services.db)
-        self.briefing = tastes.briefing
+    def __init__(self, deps: CartridgeDeps) -> None:
+        services = self.services = MediaServices(deps.settings, deps.secrets.mask)
+        super().__init__("media", _instructions(services), functions=_HERE / "ready")
+        db = deps.db
+        self.announcements = Announcements(db)
+        self.fulfilment = Fulfilment(services, db, self.announcements)
+        self.tracker = Tracker(services, db, self.announcements)
+        problems = self.problems = Problems(services, db, self.announcements)
+        filing = RequestTools(services, db, self.fulfilment)
+        requests = RequestManagement(db, self.fulfilment, self.tracker)
+        taste, removal = Preferences(services, db), Removal(services, db, self.fulfilment)
+        recommendations = Recommendations(services, db, taste)
+        self.briefing = taste.briefing
 
         # Every tool is there whichever services are, so that the ready-made functions can say what is missing.
-        self._offer("read", stack.media_downloads, stack.media_upcoming, stack.media_status)
-        self._offer("read", requesting.my_requests, tastes.my_preferences, tastes.recommend)
-        self._offer("write", requesting.request_movie, requesting.request_series, requesting.cancel_request)
-        self._offer("write", tastes.rate_title, tastes.remember_preference, tastes.forget_preferences)
-        self.tool(effect="read", role="moderator")(requesting.open_requests)
-        self.tool(effect="write", role="moderator")(requesting.place_request)
+        self._add(
+            "read", "requester", services.media_downloads, services.media_upcoming, services.media_status
+        )
+        self._add(
+            "read", "requester", TitleSearch(services, db, self.tracker).find_title, requests.my_requests
+        )
+        self._add("read", "requester", taste.my_preferences, recommendations.recommend)
+        self._add("read", "requester", recommendations.recommend_to_request)
+        for tool in (
+            *(filing.request_movie, filing.request_series, requests.cancel_request, requests.notify_me),
+            *(problems.report_problem, taste.rate_title, taste.remember_preference, taste.forget_preferences),
+        ):
+            self._add("write", "requester", tool, assess=_needs_no_approval)
+        self._add("read", "moderator", requests.open_requests, problems.open_problems)
+        self._add("write", "moderator", requests.place_request, requests.deny_request, requests.retry_request)
+        self._add("write", "moderator", problems.dismiss_problem)
+        self._add("destructive", "moderator", problems.replace_release, assess=problems.assess_replacement)
+        self._add(
+            "destructive", "admin", removal.remove_title, assess=removal.assess, timeout=_REMOVAL_SECONDS
+        )
 
-    def _offer(self, effect: Effect, *tools: Callable[..., Any]) -> None:
+        # The coding cartridge's `ask_user` is for admins. This one is offered only to runs that name their tools.
+        self._add(
+            "read",
+            "requester",
+            ask_caller,
+            timeout=math.inf,
+            replayable=False,
+            on_request=True,
+            is_set_up=_can_ask,
+        )
+
+    def _add(self, effect: Effect, role: Role, *tools: Callable[..., Any], **options: Any) -> None:
         for tool in tools:
-            self.tool(effect=effect, role="requester", assess=_own_records if effect == "write" else None)(
-                tool
-            )
+            self.tool(effect=effect, role=role, pinned=tool.__name__ in _PINNED, **options)(tool)
 
 
-def _own_records(_context: Context, _arguments: dict[str, Any]) -> Assessment:
-    """These change only what Synapse keeps for the caller, so nobody is asked."""
+async def ask_caller(context: Context, question: str, options: list[str] | None = None) -> str:
+    """Ask the caller something that only they can know, and wait. `options` are suggested answers."""
+    return await questions.ask(context, question, options or ()) or "The caller gave no answer."
+
+
+async def _can_ask(context: Context) -> bool:
+    return questions.can_ask(context)
+
+
+def _instructions(services: MediaServices) -> str | Path:
+    file = _HERE / "instructions.md"
+    if not (extra := [f'"{arr.instance}" ({arr.name})' for arr in services.arrs if arr.is_extra]):
+        return file
+    return f"{file.read_text().rstrip()}\n- Pass `instance` only when the caller asks for one of: {', '.join(extra)}."
+
+
+def _needs_no_approval(_context: Context, _arguments: dict[str, Any]) -> Assessment:
+    """Let a call run unasked. It changes the caller's own records, or makes a request that has its own approval."""
     return Assessment("write", asks=False)
 
 
-def household_of(cartridges: Iterable[Cartridge]) -> MediaCartridge | None:
+def find_media_cartridge(cartridges: Iterable[Cartridge]) -> MediaCartridge | None:
     return next((cartridge for cartridge in cartridges if isinstance(cartridge, MediaCartridge)), None)

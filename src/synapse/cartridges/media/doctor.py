@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 
 from synapse.cartridges.media.arr import Arr, NeedsChoice
+from synapse.cartridges.media.people import quota_exceptions
 from synapse.cartridges.media.plex import Plex
 from synapse.cartridges.media.sabnzbd import Sabnzbd
 from synapse.cartridges.media.services import MediaServices
@@ -14,7 +15,13 @@ from synapse.settings import Settings
 
 
 async def check(settings: Settings) -> list[Check]:
-    return list(await asyncio.gather(*map(_check, MediaServices(settings).services)))
+    services = MediaServices(settings)
+    checks = list(await asyncio.gather(*map(_check, services.services)))
+    try:
+        quota_exceptions(services.options)
+    except ConfigError as error:
+        checks.append(Check("request quotas", "fail", str(error)))
+    return checks
 
 
 async def _check(service: Plex | Arr | Sabnzbd) -> Check:

@@ -1,30 +1,24 @@
-"""Each person's ratings and preferences, and the recommendations that they shape."""
+"""Each person's ratings and preferences."""
 
 from __future__ import annotations
 
 import contextlib
 import json
 import time
-from collections import Counter
 from typing import Any, Literal
 
 import sqlalchemy as sa
 from typing_extensions import TypedDict
 
-from synapse.cartridges.media.api import Limit
-from synapse.cartridges.media.plex.library import Item, means_genre
 from synapse.cartridges.media.services import MediaServices
 from synapse.cartridges.media.titles import checked, label, plain, split_year
 from synapse.core import Context
 from synapse.errors import BadArguments, ConfigError, ToolError
 from synapse.store import Database
-from synapse.store.tables.media import tastes
+from synapse.store.tables.media import suggestions, tastes
 
 MAX_TASTES = 2000
 _BRIEFED = 40
-_NEUTRAL = 6
-#: In points of audience rating: a stated liking counts for as much as a 10 given to one film of the genre.
-_LIKING = 4
 
 
 class Rating(TypedDict):
@@ -38,13 +32,9 @@ class Profile(TypedDict):
     dislikes: list[str]
 
 
-class Suggestion(Item):
-    because: str
-
-
-class Tastes:
-    def __init__(self, stack: MediaServices, db: Database) -> None:
-        self._stack = stack
+class Preferences:
+    def __init__(self, services: MediaServices, db: Database) -> None:
+        self._services = services
         self._db = db
 
     async def rate_title(
@@ -54,13 +44,13 @@ class Tastes:
         if not 0 <= score <= out_of <= 100 or not out_of:
             raise BadArguments(f"A score is from 0 to {out_of}, and is out of at most 100.")
         title, genres = checked(title), []
-        if plex := self._stack.plex:
+        if plex := self._services.plex:
             with contextlib.suppress(ToolError, ConfigError):  # It need not be in Plex to be rated.
                 known = await plex.library.details(label(title, year))
                 if plain(known["title"]) in (plain(title), plain(split_year(title)[0])):
                     title, year, genres = known["title"], known["year"], known["genres"]
         subject, score = label(title, year), round(10 * score / out_of, 1)
-        await self._keep(context, f"rating:{plain(subject)}", subject, score, None, genres)
+        await self._store(context, f"rating:{plain(subject)}", subject, score, None, genres)
         return f"Rated {subject} {score:g}/10."
 
     async def remember_preference(
@@ -68,10 +58,10 @@ class Tastes:
     ) -> str:
         """Remember that the caller likes or dislikes one genre, actor, director or other quality."""
         subject = checked(subject)
-        await self._keep(context, f"preference:{plain(subject)}", subject, None, feeling, [])
+        await self._store(context, f"preference:{plain(subject)}", subject, None, feeling, [])
         return f"Noted: you {feeling.removesuffix('s')} {subject}."
 
-    async def _keep(
+    async def _store(
         self,
         context: Context,
         key: str,
@@ -94,13 +84,14 @@ class Tastes:
 
         await self._db.write(keep)
 
-    async def _rows(self, context: Context) -> list[Any]:
+    async def rows(self, context: Context) -> list[Any]:
+        """Return the caller's rows of `media_tastes`, newest first."""
         query = sa.select(tastes).where(tastes.c.caller == context.caller.id)
         return await self._db.rows(query.order_by(tastes.c.at.desc()))
 
     async def my_preferences(self, context: Context) -> Profile:
-        """All that is remembered of the caller's taste, newest first. Scores are out of 10."""
-        rows = await self._rows(context)
+        """Show all that is remembered of the caller's taste, newest first. Scores are out of 10."""
+        rows = await self.rows(context)
         return Profile(
             ratings=[Rating(title=row.subject, score=row.score) for row in rows if row.score is not None],
             likes=[row.subject for row in rows if row.feeling == "likes"],
@@ -109,9 +100,11 @@ class Tastes:
 
     async def forget_preferences(self, context: Context, subject: str | None = None) -> str:
         """Erase the caller's rating of one title or one preference; with no `subject`, all of them."""
-        rows = await self._rows(context)
+        rows = await self.rows(context)
         if subject is not None:
             rows = [r for r in rows if plain(subject) in (plain(r.subject), plain(split_year(r.subject)[0]))]
+        else:
+            await self._db.execute(suggestions.delete().where(suggestions.c.caller == context.caller.id))
         mine = tastes.c.caller == context.caller.id
         erased = await self._db.execute(
             tastes.delete().where(mine, tastes.c.key.in_([row.key for row in rows]))
@@ -119,44 +112,6 @@ class Tastes:
         return (
             f"Erased {erased} of your ratings and preferences." if erased else "There was nothing to erase."
         )
-
-    async def recommend(
-        self, context: Context, kind: Literal["movie", "series"] | None = None, limit: Limit = 5
-    ) -> list[Suggestion]:
-        """Titles in Plex that suit the caller's ratings and preferences, less those that they have rated."""
-        if self._stack.plex is None:
-            raise ConfigError("Recommendations come from Plex. Set PLEX_BASE_URL and PLEX_TOKEN.")
-        library, rows = self._stack.plex.library, await self._rows(context)
-        points: Counter[str] = Counter()
-        for row in rows:
-            points.update(dict.fromkeys(row.genres, (row.score or 0) - _NEUTRAL))
-        likes = [row.subject for row in rows if row.feeling == "likes"]
-        dislikes = [row.subject for row in rows if row.feeling == "dislikes"]
-        found = {item["id"]: item for item in await library.search(kind=kind, limit=200)}
-        reasons: dict[int, str] = {}
-        for liked in [*likes[:4], *(genre for genre, total in points.most_common(2) if total > 0)]:
-            for item in await library.tagged(liked, kind):
-                found[item["id"]] = item
-                reasons.setdefault(item["id"], liked)
-
-        def appeal(item: Item) -> float:
-            learned = sum(max(-_LIKING, min(_LIKING, points[genre])) for genre in item["genres"])
-            stated = _LIKING * (reasons.get(item["id"]) in likes)
-            return (item["rating"] or _NEUTRAL) + stated + learned / (len(item["genres"]) or 1)
-
-        rated = {row.key.removeprefix("rating:") for row in rows if row.score is not None}
-        fitting = [
-            item
-            for item in found.values()
-            if not rated & {plain(item["title"]), plain(label(item["title"], item["year"]))}
-            and not any(means_genre(subject, genre) for subject in dislikes for genre in item["genres"])
-        ]
-        return [
-            Suggestion(
-                **item, because=f"you like {reasons[item['id']]}" if item["id"] in reasons else "well rated"
-            )
-            for item in sorted(fitting, key=appeal, reverse=True)[:limit]
-        ]
 
     async def briefing(self, context: Context) -> str:
         profile = await self.my_preferences(context)

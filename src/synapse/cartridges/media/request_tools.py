@@ -1,30 +1,35 @@
-"""The tools with which people ask for films and series, and follow what they asked for."""
+"""The tools that file a request for a film or series."""
 
 from __future__ import annotations
 
 import contextlib
 import datetime
 import time
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from typing_extensions import TypedDict
 
-from synapse.cartridges.media import request_store
-from synapse.cartridges.media.api import Limit
-from synapse.cartridges.media.request_store import Request
+from synapse.cartridges.media import people, request_store
+from synapse.cartridges.media.arr import Arr
+from synapse.cartridges.media.availability import Season, read_availability
+from synapse.cartridges.media.fulfilment import Fulfilment
+from synapse.cartridges.media.parts import FILM, DownloadActivity, read_activity
+from synapse.cartridges.media.request_store import LIVE, OPEN, Request
 from synapse.cartridges.media.services import MediaServices
-from synapse.cartridges.media.sonarr import chosen_seasons, covered_seasons
-from synapse.cartridges.media.titles import Kind, Title, label
+from synapse.cartridges.media.sonarr import chosen_seasons
+from synapse.cartridges.media.titles import Kind, Title, TitleRef, label, list_titles
 from synapse.core import Caller, Context
-from synapse.errors import BadArguments, ConfigError, ToolError
+from synapse.errors import ConfigError, ToolError, Unavailable
 from synapse.store import Database
-from synapse.store.tables.media import requests as table
 
-_MAX_CHOICES = 25
+ReceiptStatus = Literal[
+    "filed", "approved", "joined", "already_there", "ambiguous", "not_found", "over_quota"
+]
 
-ReceiptStatus = Literal["filed", "joined", "already_there", "ambiguous", "not_found", "over_quota"]
+_MAX_LISTED_SEASONS = 5
 
 
 class Receipt(TypedDict):
@@ -34,24 +39,69 @@ class Receipt(TypedDict):
     choices: list[Title]
 
 
-class RequestStatus(TypedDict):
-    id: int
-    title: str
-    status: str
-    requested: str
-    requested_by: list[str]
+@dataclass(frozen=True)
+class _Wanted:
+    """What is asked for, and what there is of it. A film is the one season `FILM`."""
+
+    title: Title
+    arr: Arr
+    seasons: dict[int, Season]
+    activity: DownloadActivity
+    #: Where a complete season is: in Plex, or with no Plex in Radarr or Sonarr.
+    place: str
+
+    def name(self, numbers: Iterable[int]) -> str:
+        return label(self.title["title"], self.title["year"], self.listed(numbers), self.arr.instance)
+
+    def listed(self, numbers: Iterable[int]) -> list[int]:
+        """Return season numbers as they are stored. A film, or a series with no seasons yet, has none."""
+        has_seasons = self.title["kind"] == "series" and self.title["seasons"]
+        return sorted(numbers) if has_seasons else []
+
+    def is_monitored(self, number: int) -> bool:
+        season = self.seasons[number]
+        return all(part.monitored or part.file for part in season.missing) and bool(
+            season.missing or season.monitored
+        )
+
+    def is_coming(self, number: int) -> bool:
+        """Return whether a season needs no decision, because all that it lacks is already on its way."""
+        missing = self.seasons[number].missing
+        return bool(missing) and all(
+            part.file
+            or part.id in self.activity.downloading
+            or (part.monitored and (self.title["kind"] == "movie" or not part.released))
+            for part in missing
+        )
 
 
-class Requesting:
-    def __init__(self, stack: MediaServices, db: Database) -> None:
-        self._stack = stack
+@dataclass
+class _Filing:
+    """What one call has done so far."""
+
+    status: ReceiptStatus = "already_there"
+    notes: list[str] = field(default_factory=list)
+    request_id: int | None = None
+    #: Approved requests, to be added as soon as the transaction ends.
+    to_send: list[int] = field(default_factory=list)
+
+
+class RequestTools:
+    def __init__(self, services: MediaServices, db: Database, fulfilment: Fulfilment) -> None:
+        self._services = services
         self._db = db
+        self._fulfilment = fulfilment
 
     async def request_movie(
-        self, context: Context, title: str, year: int | None = None, tmdb_id: int | None = None
+        self,
+        context: Context,
+        title: str,
+        year: int | None = None,
+        tmdb_id: int | None = None,
+        instance: str | None = None,
     ) -> Receipt:
-        """Ask the moderators for a film. It checks Plex and Radarr itself. Pass on the result's `message`."""
-        return await self._request(context.caller, "movie", title, year, tmdb_id, None)
+        """Request a film. It checks Plex and Radarr itself. Pass on the result's `message`."""
+        return await self._request(context.caller, "movie", title, year, tmdb_id, None, instance)
 
     async def request_series(
         self,
@@ -60,9 +110,10 @@ class Requesting:
         year: int | None = None,
         tvdb_id: int | None = None,
         seasons: list[int] | None = None,
+        instance: str | None = None,
     ) -> Receipt:
-        """Ask the moderators for seasons of a series; no `seasons` means all. Pass on the result's `message`."""
-        return await self._request(context.caller, "series", title, year, tvdb_id, seasons)
+        """Request seasons of a series; no `seasons` means all. Pass on the result's `message`."""
+        return await self._request(context.caller, "series", title, year, tvdb_id, seasons, instance)
 
     async def _request(
         self,
@@ -72,160 +123,191 @@ class Requesting:
         year: int | None,
         media_id: int | None,
         seasons: list[int] | None,
+        instance: str | None,
     ) -> Receipt:
-        found = await self._stack.arr(kind).candidates(title, year, media_id)
-        if not found:
-            return _receipt("not_found", f"No {kind} called {label(title, year)} was found.")
-        if len(found) > 1:
-            listed = "; ".join(label(item["title"], item["year"]) for item in found[:8])
-            return _receipt("ambiguous", f"Which one? {listed}", choices=found[:_MAX_CHOICES])
-        wanted = found[0]
-        seasons = chosen_seasons(wanted, seasons) if kind == "series" else []
-        place, held = await self._held(wanted)
-        return await self._db.write(
-            lambda connection: self._file(connection, caller, wanted, seasons, place, held)
-        )
+        arr = self._services.arr(kind, instance or None)
+        try:
+            found = await arr.candidates(title, year, media_id)
+            if not found:
+                return _receipt("not_found", f"No {kind} called {label(title, year)} was found.")
+            if len(found) > 1:
+                return _receipt("ambiguous", f"Which one? {list_titles(found)}", choices=found)
+            wanted = await self._inspect(arr, found[0], seasons)
+        except Unavailable as error:
+            raise Unavailable(f"Nothing was requested, so ask again later. {error}") from None
+        filing = await self._db.write(lambda connection: self._file(connection, caller, wanted))
+        for request_id in filing.to_send:
+            filing.notes.append(describe_addition(await self._fulfilment.send(request_id), caller))
+        return _receipt(filing.status, " ".join(filing.notes), filing.request_id)
 
-    async def _held(self, wanted: Title) -> tuple[str | None, set[int]]:
-        """Where the title already is, if anywhere, and which of its seasons."""
-        arr = self._stack.arr(wanted["kind"])
-        if stored := await arr.stored(wanted["id"]):
-            if wanted["kind"] == "series":
-                return "in Sonarr", covered_seasons(stored)
-            if stored.get("hasFile"):
-                return "in Radarr, and downloaded", set()
-            state = (
-                "which will fetch it when it can"
-                if stored.get("monitored")
-                else "but a moderator must monitor it"
+    async def _inspect(self, arr: Arr, title: Title, seasons: Sequence[int] | None) -> _Wanted:
+        numbers = chosen_seasons(title, seasons) if title["kind"] == "series" else []
+        ref, availability = TitleRef.of(title), None
+        with contextlib.suppress(ToolError, ConfigError):
+            availability = await read_availability(arr, await self._services.plex_index(), ref)
+        # While Plex is down, Radarr's or Sonarr's files stand in for it.
+        availability = availability or await read_availability(arr, None, ref)
+        activity = DownloadActivity()
+        if stored := availability.stored:
+            queue = (await arr.queue_by_title()).get(stored["id"], [])
+            activity = read_activity(queue, await arr.title_history(stored))
+        found = {number: availability.season(number) for number in numbers}
+        found = found or {FILM: availability.film() if title["kind"] == "movie" else Season()}
+        return _Wanted(title, arr, found, activity, "Plex" if availability.copy else arr.name)
+
+    def _file(self, connection: sa.Connection, caller: Caller, wanted: _Wanted) -> _Filing:
+        request_store.lock(connection)
+        filing, allowance = _Filing(), people.allowance(connection, self._services.options, caller)
+        lacking = {number for number, season in wanted.seasons.items() if not season.whole}
+        filing.notes += _describe_present(wanted, lacking)
+        same_title = request_store.of_title(wanted.title["kind"], wanted.title["id"], wanted.arr.instance)
+        others = request_store.find(connection, same_title, LIVE)
+        for other in others:
+            lacking -= self._share(connection, caller, allowance, wanted, other, lacking, filing)
+
+        if coming := {number for number in lacking if wanted.is_coming(number)}:
+            # A moderator who asks for a film that is monitored and not downloading has it searched for again.
+            idle = not wanted.activity.downloading and not any(
+                p.file for p in wanted.seasons[min(coming)].missing
             )
-            return f"in Radarr, {state}", set()
-        if self._stack.plex:
-            with contextlib.suppress(ToolError, ConfigError):  # Plex being down is no reason to refuse.
-                if (seasons := await self._stack.plex.library.holding(wanted)) is not None:
-                    return "in Plex", set(seasons)
-        return None, set()
+            if not (idle and wanted.title["kind"] == "movie" and caller.has("moderator")):
+                tracked = {"status": "approved", "tracked": True, "history_from": wanted.activity.last_event}
+                request_id = _create(connection, caller, wanted, coming, others, charged=False, **tracked)
+                filing.status, filing.request_id = "joined", request_id
+                filing.notes.append(
+                    f"{wanted.name(coming)} is already on its way (#{request_id}). You will be told when it is ready."
+                )
+                lacking -= coming
+        if not lacking:
+            return filing
+        if refusal := self._over_quota(connection, caller, allowance, len(lacking)):
+            filing.status = "over_quota"
+            filing.notes.append(refusal)
+            return filing
+        request_id = _create(connection, caller, wanted, lacking, others, charged=not caller.has("moderator"))
+        filing.status, filing.request_id = "filed", request_id
+        if allowance.automatic:
+            self._approve(connection, caller, request_id, filing)
+        else:
+            filing.notes.append(
+                f"Requested {wanted.name(lacking)} (#{request_id}). A moderator will decide, and you will be told."
+            )
+        return filing
 
-    def _file(
+    def _share(
         self,
         connection: sa.Connection,
         caller: Caller,
-        wanted: Title,
-        seasons: Sequence[int],
-        place: str | None,
-        held: set[int],
-    ) -> Receipt:
-        def name(numbers: Sequence[int] | set[int]) -> str:
-            return label(wanted["title"], wanted["year"], numbers)
-
-        request_store.lock(connection)
-        notes, lacking = [], set(seasons) - held
-        if place and (not seasons or lacking != set(seasons)):
-            notes.append(f"{name(held & set(seasons))} is already {place}.")
-        joined = []
-        for other in request_store.open_for(connection, wanted["kind"], wanted["id"]):
-            if seasons and not set(other.seasons) & set(seasons):
-                continue
-            if other.status == "added" and (not place or set(other.seasons) & lacking):
-                # Somebody has since removed it from Radarr or Sonarr, so it will never arrive.
-                request_store.change(connection, other.id, ["added"], status="cancelled")
-                continue
-            joined.append(other)
-            lacking -= set(other.seasons)
-            if caller.id in other.wanted_by:
-                notes.append(f"You have already requested {other.label} (#{other.id}): {other.standing}.")
-            else:
-                request_store.join(connection, other.id, caller)
-                notes.append(f"{other.label} is already requested (#{other.id}). You will be told too.")
-        if not (lacking if seasons else not (place or joined)):
-            waiting = [other for other in joined if other.status != "added"]
-            return _receipt(
-                "joined" if waiting else "already_there", " ".join(notes), *[o.id for o in joined[:1]]
+        allowance: people.Allowance,
+        wanted: _Wanted,
+        other: Request,
+        lacking: set[int],
+        filing: _Filing,
+    ) -> set[int]:
+        """Add the caller to an earlier request that will bring some of `lacking`, and return those seasons."""
+        shared = (other.numbers - set(other.delivered)) & lacking
+        if other.tracked:
+            shared = {number for number in shared if wanted.is_monitored(number)}
+        if other.status not in OPEN or not shared:
+            return set()
+        approves = other.status == "pending" and allowance.automatic
+        if approves and not other.numbers <= wanted.seasons.keys():
+            return set()  # Approving it would fetch seasons that this caller did not ask for.
+        approves = approves and not self._over_quota(connection, caller, allowance, len(other.numbers))
+        joined = caller.id not in other.wanted_by
+        if joined:
+            request_store.join(connection, other.id, caller, charged=approves and not caller.has("moderator"))
+        filing.request_id = filing.request_id or other.id
+        if approves:
+            self._approve(connection, caller, other.id, filing)
+        elif other.tracked and other.trouble and caller.has("moderator"):
+            self._fulfilment.reset(connection, other, caller.id)
+            filing.status = "approved"
+            filing.to_send.append(other.id)
+        else:
+            filing.status = "approved" if filing.to_send else "joined"
+            filing.notes.append(
+                f"{other.label} is already requested (#{other.id}): {other.summary}. You will be told too."
+                if joined
+                else f"You have already requested {other.label} (#{other.id}): {other.summary}."
             )
-        if refusal := self._over_quota(connection, caller):
-            return _receipt("over_quota", " ".join([*notes, refusal]))
-        request_id = request_store.create(connection, wanted, sorted(lacking), caller)
-        notes.append(
-            f"Requested {name(lacking)} (#{request_id}). A moderator will decide, and you will be told."
-        )
-        return _receipt("filed", " ".join(notes), request_id)
+        return shared
 
-    def _over_quota(self, connection: sa.Connection, caller: Caller) -> str | None:
-        quota, days = self._stack.options.quota, self._stack.options.quota_days
-        if not quota or caller.has("moderator"):
+    def _approve(self, connection: sa.Connection, caller: Caller, request_id: int, filing: _Filing) -> None:
+        request = request_store.get(connection, request_id)
+        assert request
+        self._fulfilment.decide(
+            connection, request, "approved", caller.id if caller.has("moderator") else None
+        )
+        filing.status = "approved"
+        filing.to_send.append(request_id)
+
+    def _over_quota(
+        self, connection: sa.Connection, caller: Caller, allowance: people.Allowance, count: int
+    ) -> str | None:
+        """Return why the caller cannot request `count` more films or seasons, or None if they can."""
+        quota, days = allowance.quota, self._services.options.quota_days
+        if not quota:
             return None
         times = request_store.charged_times(connection, caller, time.time() - days * 86400)
-        if len(times) < quota:
+        if len(times) + count <= quota:
             return None
-        again = datetime.datetime.fromtimestamp(times[-quota] + days * 86400).astimezone()
-        return f"You have used your quota of {quota} in {days:g} days. Ask again after {again:%a %d %b %H:%M %Z}."
-
-    async def my_requests(self, context: Context, limit: Limit = 30) -> list[RequestStatus]:
-        """The caller's own requests, newest first, and how each stands."""
-        found = await self._db.read(
-            lambda c: request_store.find(c, request_store.of_caller(context.caller), limit=limit)
-        )
-        return [_standing(request) for request in reversed(found)]
-
-    async def open_requests(self) -> list[RequestStatus]:
-        """Everyone's requests that have not arrived yet, oldest first."""
-        found = await self._db.read(lambda c: request_store.find(c, table.c.status.in_(request_store.OPEN)))
-        return [_standing(request) for request in found]
-
-    async def cancel_request(self, context: Context, request_id: int) -> str:
-        """Withdraw one of the caller's own requests that is still waiting for a moderator."""
-        caller = context.caller
-
-        def cancel(connection: sa.Connection) -> str:
-            request_store.lock(connection)
-            request = request_store.get(connection, request_id)
-            if request is None or caller.id not in request.wanted_by:
-                raise BadArguments(f"You have no request #{request_id}.")
-            if request.status != "pending":
-                raise BadArguments(f"It is too late: {request.label} is {request.standing}.")
-            if len(request.wanted_by) > 1:
-                request_store.leave(connection, request_id, caller)
-                return f"You are off the request for {request.label}. Others still want it."
-            request_store.change(
-                connection, request_id, ["pending"], status="cancelled", decided_by=caller.id
+        rule = f"quota of {quota} films and seasons in {days:g} days"
+        if len(times) < quota:
+            return (
+                f"That is {count} seasons, and {quota - len(times)} are left of your {rule}. Ask for fewer."
             )
-            return f"Withdrew the request for {request.label}."
+        again = datetime.datetime.fromtimestamp(times[-quota] + days * 86400).astimezone()
+        return f"You have used your {rule}. Ask again after {again:%a %d %b %H:%M %Z}."
 
-        return await self._db.write(cancel)
 
-    async def place_request(
-        self, request_id: int, quality_profile: str | None = None, root_folder: str | None = None
-    ) -> str:
-        """Choose the quality profile or root folder of a request, which is needed where there are several."""
-        given = {"quality_profile": quality_profile, "root_folder": root_folder}
-        chosen = {name: value for name, value in given.items() if value}
+def _create(
+    connection: sa.Connection,
+    caller: Caller,
+    wanted: _Wanted,
+    numbers: set[int],
+    others: Sequence[Request],
+    *,
+    charged: bool,
+    **values: Any,
+) -> int:
+    for other in others:
+        # A removed request that never arrived would come back to life, and announce the same arrival.
+        if other.status == "removed" and numbers & (other.numbers - set(other.delivered)):
+            request_store.change(connection, other.id, ["removed"], tracked=False)
+    seasons = wanted.listed(numbers)
+    request_id = request_store.create(connection, wanted.title, wanted.arr.instance, seasons, **values)
+    request_store.join(connection, request_id, caller, charged=charged)
+    return request_id
 
-        def place(connection: sa.Connection) -> str:
-            request_store.lock(connection)
-            request = request_store.get(connection, request_id)
-            if request is None or request.status not in ("pending", "approved"):
-                raise BadArguments(f"There is no request #{request_id} that is still to be added.")
-            choices = {name: names for name, names in request.choices.items() if name not in chosen}
-            # One that is being added at this moment has neither, and keeps its hold.
-            idle = request.status == "approved" and (request.choices or request.trouble)
-            due = {"due_at": None if choices else 0.0} if idle else {}
-            request_store.change(connection, request_id, [request.status], choices=choices, **due, **chosen)
-            return f"Noted for {request.label}."
 
-        return await self._db.write(place)
+def _describe_present(wanted: _Wanted, lacking: set[int]) -> list[str]:
+    notes = []
+    if whole := wanted.seasons.keys() - lacking:
+        notes.append(f"{wanted.name(whole)} is already in {wanted.place}.")
+    partial = [number for number in sorted(lacking) if wanted.seasons[number].watchable]
+    if len(partial) > _MAX_LISTED_SEASONS:
+        return [*notes, f"{wanted.name(partial)} is partly here."]
+    return notes + [f"Season {number} has {wanted.seasons[number]}." for number in partial]
+
+
+def describe_addition(request: Request, caller: Caller) -> str:
+    """Say how the attempt to add an approved request ended."""
+    name = f"{request.label} (#{request.id})"
+    if request.tracked:
+        return f"Added {name} to {request.service}. You will be told when it is ready."
+    if request.choices and caller.has("moderator"):
+        listed = " and ".join(
+            f"a {parameter.replace('_', ' ')} ({', '.join(names)})"
+            for parameter, names in request.choices.items()
+        )
+        return f"Approved {name}. It is added once you choose {listed}."
+    if request.trouble:
+        return f"Approved {name}. It is kept, and will be added as soon as it can be. {request.trouble}"
+    return f"{name} is {request.summary}."
 
 
 def _receipt(
     status: ReceiptStatus, message: str, request_id: int | None = None, *, choices: Sequence[Title] = ()
 ) -> Receipt:
     return Receipt(status=status, message=message, request_id=request_id, choices=list(choices))
-
-
-def _standing(request: Request) -> RequestStatus:
-    return RequestStatus(
-        id=request.id,
-        title=request.label,
-        status=request.standing,
-        requested=f"{datetime.datetime.fromtimestamp(request.created_at):%Y-%m-%d}",
-        requested_by=list(request.wanted_by.values()),
-    )

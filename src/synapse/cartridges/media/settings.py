@@ -11,7 +11,8 @@ class MediaSettings(Section):
     plex_url: str | None = setting("PLEX_BASE_URL", doc="Such as http://localhost:32400.")
     plex_key: str | None = setting("PLEX_TOKEN", secret=True, doc="The server owner's X-Plex-Token.")
     radarr_url: str | None = setting(
-        "RADARR_BASE_URL", doc="Such as http://localhost:7878, with any URL base."
+        "RADARR_BASE_URL",
+        doc="Such as http://localhost:7878, with any URL base. For a second one: RADARR_4K_BASE_URL.",
     )
     radarr_key: str | None = setting("RADARR_API_KEY", secret=True, doc="From Settings, General.")
     radarr_profile: str | None = setting(
@@ -37,13 +38,24 @@ class MediaSettings(Section):
         "SYNAPSE_REQUEST_QUOTA",
         default=10,
         minimum=0,
-        doc="Films and series that a requester may ask for in one period. 0: no limit.",
+        doc="Films and seasons that a requester may ask for in one period. 0: no limit.",
     )
     quota_days: float = setting(
         "SYNAPSE_REQUEST_QUOTA_DAYS", default=7, minimum=0.001, maximum=3660, doc="The length of that period."
     )
+    quotas: tuple[str, ...] = setting(
+        "SYNAPSE_REQUEST_QUOTAS", default=(), doc="Exceptions for users and roles, such as ann=0,role:kids=3."
+    )
+    auto_approve: tuple[str, ...] = setting(
+        "SYNAPSE_REQUEST_AUTO_APPROVE",
+        default=(),
+        doc="Users and roles whose requests need no moderator, such as ann,role:family.",
+    )
     watchdog_seconds: float = setting(
-        "SYNAPSE_WATCHDOG_SECONDS", default=60, minimum=0, doc="How often the watchdog looks. 0: never."
+        "SYNAPSE_WATCHDOG_SECONDS",
+        default=60,
+        minimum=0,
+        doc="How often the services and the requests are checked. 0: never.",
     )
     transcodes: int = setting(
         "SYNAPSE_WATCHDOG_TRANSCODES",

@@ -1,20 +1,26 @@
-"""Sonarr, v3 and v4: series."""
+"""The Sonarr client, for versions 3 and 4."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+import datetime
+from collections.abc import Awaitable, Callable, Sequence
+from typing import ClassVar, Literal
 
-from synapse.cartridges.media.api import Address
-from synapse.cartridges.media.arr import Added, Arr, Dated, Listing, Record, local_time
+from synapse.cartridges.media.api import Address, reads_reply
+from synapse.cartridges.media.arr import Arr, local_time
+from synapse.cartridges.media.listings import Added, Dated, DatedListing
+from synapse.cartridges.media.parts import MediaFile, Part, Record
 from synapse.cartridges.media.titles import Title, label, spans
 from synapse.errors import BadArguments, ConfigError
+
+SeriesType = Literal["standard", "daily", "anime"]
 
 
 class Sonarr(Arr):
     kind = "series"
     resource = "series"
     id_key = "tvdbId"
+    file_resource = "episodefile"
     includes: ClassVar[dict[str, bool]] = {"includeSeries": True, "includeEpisode": True}
 
     def __init__(
@@ -28,15 +34,15 @@ class Sonarr(Arr):
             return _episode_name({**record["episode"], "series": record["series"]})
         return str(record.get("title") or record.get("sourceTitle") or "Unknown")
 
-    async def _wanted(self, limit: int) -> Listing:
-        total, records = await self._first(
-            "wanted/missing", limit, includeSeries=True, sortKey="airDateUtc", sortDirection="descending"
+    async def _wanted(self, limit: int) -> DatedListing:
+        total, records = await self._page(
+            "wanted/missing", 1, limit, includeSeries=True, sortKey="airDateUtc", sortDirection="descending"
         )
         items = [
             Dated(title=_episode_name(r), date=local_time(r.get("airDateUtc")), event="aired")
             for r in records
         ]
-        return Listing(total=total, items=items)
+        return DatedListing(total=total, items=items)
 
     async def _releases(self, start: str, end: str) -> list[Dated]:
         return [
@@ -48,9 +54,45 @@ class Sonarr(Arr):
             for episode in await self.get_list("calendar", start=start, end=end, includeSeries=True)
         ]
 
-    def _add_tool(self) -> Callable[..., Any]:
+    @reads_reply
+    async def parts(self, stored: Record) -> list[Part]:
+        episodes = await self.get_list("episode", seriesId=stored["id"], includeEpisodeFile=True)
+        now = datetime.datetime.now(datetime.UTC)
+        latest = max((episode["seasonNumber"] for episode in episodes if _has_aired(episode, now)), default=0)
+        parts = []
+        for episode in episodes:
+            season, number = int(episode["seasonNumber"]), int(episode["episodeNumber"])
+            record = {"id": episode.get("episodeFileId"), **(episode.get("episodeFile") or {})}
+            file = MediaFile.from_record(record) if episode.get("hasFile") else None
+            # TVDB lists episodes that were never broadcast. Counting them would keep a season incomplete for ever.
+            over = stored.get("status") == "ended" or 0 < season < latest
+            if file or (number and (episode.get("airDateUtc") or not over)):
+                monitored = bool(stored["monitored"] and episode["monitored"])
+                parts.append(
+                    Part(int(episode["id"]), season, number, monitored, _has_aired(episode, now), file)
+                )
+        return parts
+
+    async def monitor_and_search(self, stored: Record, parts: Sequence[Part]) -> None:
+        if not stored.get("monitored"):
+            await self._monitor_seasons(stored, [], await self.parts(stored))
+        await self._set_monitored([part.id for part in parts], True)
+        await self.send(
+            "POST", "command", {"name": "EpisodeSearch", "episodeIds": [part.id for part in parts]}
+        )
+
+    async def unmonitor(self, stored: Record, seasons: Sequence[int]) -> None:
+        if not seasons:
+            await self.send("PUT", f"series/{stored['id']}", {**stored, "monitored": False})
+            return
+        flags = [s | {"monitored": False} if s["seasonNumber"] in seasons else s for s in stored["seasons"]]
+        await self.send("PUT", f"series/{stored['id']}", {**stored, "seasons": flags})
+        await self._set_monitored([p.id for p in await self.parts(stored) if p.season in seasons], False)
+
+    def add_tool(self) -> Callable[..., Awaitable[Added]]:
         return self.add_series
 
+    @reads_reply
     async def add_series(
         self,
         title: str,
@@ -59,6 +101,7 @@ class Sonarr(Arr):
         seasons: list[int] | None = None,
         quality_profile: str | None = None,
         root_folder: str | None = None,
+        series_type: SeriesType | None = None,
     ) -> Added:
         """Add a series to Sonarr, or more seasons of one that it has, and search for them.
 
@@ -75,9 +118,10 @@ class Sonarr(Arr):
             "tvdbId": series["id"],
             "monitored": True,
             "seasonFolder": True,
+            "seriesType": series_type or _series_type((await self.search(f"tvdb:{series['id']}"))[0]),
             "seasons": [{"seasonNumber": n, "monitored": n in wanted} for n in (0, *series["seasons"])],
             # With no `monitor` option, Sonarr follows the flags of the seasons.
-            "addOptions": {"searchForMissingEpisodes": True, "ignoreEpisodesWithFiles": True},
+            "addOptions": {"searchForMissingEpisodes": True},
             **await self.placement(quality_profile, root_folder),
         }
         if (await self.version()).startswith("3."):
@@ -88,24 +132,47 @@ class Sonarr(Arr):
         return Added(status="added", title=name)
 
     async def _extend(self, stored: Record, wanted: Sequence[int]) -> bool:
-        listed = {season["seasonNumber"]: season for season in stored.get("seasons") or []}
-        new = set(wanted) - covered_seasons(stored)
-        if new:
-            # Monitoring a series again must not wake the seasons that nobody asked for.
-            kept = {n for n, season in listed.items() if season.get("monitored") and stored.get("monitored")}
-            seasons = [
-                {**listed.get(n, {"seasonNumber": n}), "monitored": n in kept or n in wanted}
-                for n in sorted({*listed, *wanted})
-            ]
-            await self.send(
-                "PUT", f"series/{stored['id']}", {**stored, "monitored": True, "seasons": seasons}
-            )
-        # Not only the new ones: an earlier try may have failed between the two calls.
+        """Monitor and search for what the seasons lack. Return whether any of it was unmonitored."""
+        parts = await self.parts(stored)
+        changed = await self._monitor_seasons(stored, wanted, parts)
+        # A season's flag says nothing of its episodes, each of which has its own.
+        missing = [part for part in parts if part.season in wanted and not part.file]
+        unmonitored = [part.id for part in missing if not part.monitored]
+        await self._set_monitored(unmonitored, True)
+        # All that is missing is searched for, since an earlier attempt may have failed before its search.
         for number in wanted:
-            if not _complete(listed.get(number, {})):
+            aired = [part.id for part in missing if part.season == number and part.released]
+            if not any(part.file for part in parts if part.season == number):
                 command = {"name": "SeasonSearch", "seriesId": stored["id"], "seasonNumber": number}
                 await self.send("POST", "command", command)
-        return bool(new)
+            elif aired:
+                await self.send("POST", "command", {"name": "EpisodeSearch", "episodeIds": aired})
+        return changed or bool(unmonitored)
+
+    async def _monitor_seasons(self, stored: Record, wanted: Sequence[int], parts: Sequence[Part]) -> bool:
+        """Monitor the series and those of the seasons that are incomplete. Return whether anything changed."""
+        listed = {season["seasonNumber"]: season for season in stored.get("seasons") or []}
+        complete = {part.season for part in parts} - {part.season for part in parts if not part.file}
+        # Monitoring a series again must not start fetching the seasons that nobody asked for.
+        kept = {n for n, season in listed.items() if season.get("monitored") and stored.get("monitored")}
+        new = set(wanted) - kept - complete
+        if not new and (stored.get("monitored") or (wanted and complete >= set(wanted))):
+            return False
+        seasons = [
+            {**listed.get(n, {"seasonNumber": n}), "monitored": n in kept | new}
+            for n in sorted({*listed, *wanted})
+        ]
+        await self.send("PUT", f"series/{stored['id']}", {**stored, "monitored": True, "seasons": seasons})
+        if stored.get("monitored"):
+            # Sonarr copies a changed season flag to every episode. Those on disk are put back as they were.
+            await self._set_monitored(
+                [p.id for p in parts if p.season in new and p.file and not p.monitored], False
+            )
+        return True
+
+    async def _set_monitored(self, episode_ids: list[int], monitored: bool) -> None:
+        if episode_ids:
+            await self.send("PUT", "episode/monitor", {"episodeIds": episode_ids, "monitored": monitored})
 
     async def _language_profile(self) -> int:
         profiles = await self.get_list("languageprofile")
@@ -119,25 +186,24 @@ class Sonarr(Arr):
 
 
 def chosen_seasons(series: Title, seasons: Sequence[int] | None) -> list[int]:
-    """The seasons that were named, or all but the specials."""
+    """Return the seasons that were named, or else all but the specials."""
     if unknown := set(seasons or ()) - {0, *series["seasons"]}:
         have = spans(series["seasons"]) or "none yet"
         raise BadArguments(f"{series['title']} has no season {spans(unknown)[:100]}. Its seasons: {have}.")
     return sorted(set(seasons or series["seasons"]))
 
 
-def covered_seasons(stored: Record) -> set[int]:
-    """The seasons that Sonarr has in full, or is looking for."""
-    return {
-        season["seasonNumber"]
-        for season in stored.get("seasons") or []
-        if _complete(season) or (season.get("monitored") and stored.get("monitored"))
-    }
+def _series_type(found: Record) -> str:
+    """Return a search result's type. Sonarr marks daily shows itself, but knows anime only as a genre."""
+    given = str(found.get("seriesType") or "standard")
+    return "anime" if given == "standard" and "Anime" in (found.get("genres") or []) else given
 
 
-def _complete(season: Record) -> bool:
-    counts = season.get("statistics") or {}
-    return bool(0 < counts.get("totalEpisodeCount", 0) <= counts.get("episodeFileCount", 0))
+def _has_aired(episode: Record, now: datetime.datetime) -> bool:
+    return (
+        bool(date := episode.get("airDateUtc"))
+        and datetime.datetime.fromisoformat(str(date)).astimezone() <= now
+    )
 
 
 def _episode_name(episode: Record) -> str:

@@ -1,4 +1,4 @@
-"""Who a Discord user is to Synapse. It is worked out anew for each message and press."""
+"""Maps a Discord user to a caller, anew for each message and press, and audits refusals."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import discord
 from synapse.app import Synapse
 from synapse.apps.media import whitelist
 from synapse.cartridges.mcp.config import read_entries
-from synapse.cartridges.media import SERVICES
+from synapse.cartridges.media import SERVICES, people
 from synapse.core import Caller, Role, RunRequest
 from synapse.errors import ConfigError, Denied, RequestError
 from synapse.frontends.discord.client import PREFIX, DiscordClient
@@ -40,11 +40,12 @@ class DiscordAccess:
         self._warned: set[int] = set()
         # An MCP server may well offer files or a shell, so it too is left out until its entry gives a role.
         given = [glob for entry in read_entries(synapse.settings) for glob in entry.given_roles()]
-        #: For `Run.tools`.
-        self.tools = (*SERVICES, "media", *given, *self._options.tools)
+        self._saved_roles: dict[int, list[str]] = {}
+        #: For `RunRequest.tools`.
+        self.tools = (*SERVICES, "radarr_*", "sonarr_*", "media", *given, *self._options.tools)
 
     def home(self) -> discord.Guild:
-        """The one server whose roles count: anyone can make a "synapse admin" role in a server of their own."""
+        """Return the one server whose roles count. Anyone can make a "synapse admin" role in their own."""
         client, options = self._client, self._options
         if options.guild:
             guilds = [client.get_guild(options.guild)]
@@ -58,7 +59,7 @@ class DiscordAccess:
         raise ConfigError("The bot cannot see its server. Its owner can run `synapse doctor` to see why.")
 
     async def identify(self, user: User) -> Caller | None:
-        """The caller, or None for someone with no role who is not on the whitelist."""
+        """Return the caller, or None for someone with no role who is not on the whitelist."""
         await self._client.wait_until_ready()
         home = self.home()
         if isinstance(user, discord.Member) and user.guild.id == home.id:
@@ -68,17 +69,22 @@ class DiscordAccess:
                 held = (await home.fetch_member(user.id)).roles
             except discord.NotFound:
                 held = []
-        for role, name in self._options.roles.items():
-            if any(same_role(given.name, name) for given in held):
-                return Caller(f"{PREFIX}{user.id}", role, user.name)
-        listed = await whitelist.contains(self._synapse.db, str(user.id))
-        return Caller(f"{PREFIX}{user.id}", "requester", user.name) if listed else None
+        roles = [r for r, name in self._options.roles.items() if any(same_role(g.name, name) for g in held)]
+        if not roles and not await whitelist.contains(self._synapse.db, str(user.id)):
+            return None
+        caller = Caller(f"{PREFIX}{user.id}", roles[0] if roles else "requester", user.name)
+        # Quotas and automatic approval may name any of the server's roles.
+        names = [name for given in held for name in (given.name, str(given.id))]
+        if self._saved_roles.get(user.id) != names:
+            await people.save(self._synapse.db, caller.id, roles=names)
+            self._saved_roles[user.id] = names
+        return caller
 
     async def admit(self, user: User, role: Role, attempt: str, **details: Any) -> Caller:
-        """The caller, if they have the role. Otherwise the attempt is flagged, and `Denied`."""
+        """Return the caller if they have the role. Otherwise flag the attempt and raise `Denied`."""
         caller = await self.identify(user)
         if not (caller and caller.has("moderator")):
-            self._pace(user.id)
+            self._limit_rate(user.id)
         if caller and caller.has(role):
             return caller
         raise self.refuse(
@@ -86,7 +92,7 @@ class DiscordAccess:
         )
 
     def refuse(self, user: User, caller: Caller | None, reason: str, attempt: str, **details: Any) -> Denied:
-        """Flags an attempt, and gives the error to raise."""
+        """Flag an attempt, and return the error to raise."""
         who = caller or Caller(f"{PREFIX}{user.id}")
         self.record(
             who, "refusal", attempt, details, "denied", reason, role=caller.role if caller else "none"
@@ -123,7 +129,7 @@ class DiscordAccess:
         )
         synapse.audit.add(entry)
 
-    def _pace(self, user: int) -> None:
+    def _limit_rate(self, user: int) -> None:
         if not (limit := self._options.rate_limit):
             return
         now = time.monotonic()

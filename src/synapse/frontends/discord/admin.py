@@ -18,18 +18,18 @@ COMMAND = re.compile(r"!(whitelist|flagged)(?:\s+(.*))?", re.IGNORECASE | re.DOT
 
 _USER = re.compile(r"<@!?([0-9]{1,20})>|([0-9]{15,20})")
 _USAGE = "Use `!whitelist add @user`, `!whitelist remove @user` or `!whitelist list`. A user's id works too."
-_MOST_FLAGGED = 50
+_MAX_FLAGGED = 50
 
 
 async def run_command(
     synapse: Synapse, access: DiscordAccess, message: discord.Message, command: re.Match[str]
 ) -> str:
-    """The reply to one of them."""
+    """Run a command and return its reply."""
     name, words = command[1].lower(), (command[2] or "").replace(",", " ").replace("><", "> <").split()
     caller = await access.admit(message.author, "admin", f"!{name}", text=" ".join(words)[:200])
     if name == "flagged":
         count = int(words[0]) if words and re.fullmatch(r"[0-9]{1,9}", words[0]) else 10
-        return await _flagged(synapse, min(max(count, 1), _MOST_FLAGGED))
+        return await _flagged(synapse, min(max(count, 1), _MAX_FLAGGED))
     action = words[0].lower() if words else "list"
     if action == "list":
         members = await whitelist.members(synapse.db)

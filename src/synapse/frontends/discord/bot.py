@@ -1,4 +1,4 @@
-"""The bot: a client, and a durable runtime of its own."""
+"""The bot: a Discord client with its own durable runtime."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import contextlib
 import logging
 import signal
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Any, Literal
+from typing import Any
 
 import discord
 from discord import app_commands
@@ -15,16 +15,19 @@ from discord import app_commands
 from synapse.app import Synapse
 from synapse.apps.media.processor import RequestProcessor
 from synapse.apps.runtime import create_runtime
-from synapse.cartridges.media.cartridge import household_of
+from synapse.cartridges.media.cartridge import find_media_cartridge
+from synapse.cartridges.media.titles import MAX_NOTE_CHARS
 from synapse.errors import ConfigError, SynapseError
 from synapse.frontends.discord import text
 from synapse.frontends.discord.access import DiscordAccess
-from synapse.frontends.discord.buttons import Decisions
+from synapse.frontends.discord.buttons import Buttons
 from synapse.frontends.discord.chat import DiscordChat, explain
-from synapse.frontends.discord.client import FAILURES, DiscordClient, explained
+from synapse.frontends.discord.client import FAILURES, DiscordClient, entered_values, explained, form
+from synapse.frontends.discord.commands import add_commands
 from synapse.frontends.discord.menus import Menus
+from synapse.frontends.discord.questions import Questions
 from synapse.frontends.discord.settings import DiscordSettings
-from synapse.frontends.discord.sync import Posting
+from synapse.frontends.discord.sync import ChannelSync
 from synapse.telemetry.logs import start_logging
 
 log = logging.getLogger(__name__)
@@ -37,47 +40,32 @@ class Bot(DiscordClient):
         super().__init__(synapse.settings.section(DiscordSettings))
         self._secrets = synapse.secrets
         self.runtime = runtime = create_runtime(synapse, queue=QUEUE)
-        household = household_of(synapse.registry.cartridges)
+        media = find_media_cartridge(synapse.registry.cartridges)
         self._access = access = DiscordAccess(self, synapse)
         self._chat = DiscordChat(self, runtime, access)
-        self._posting = Posting(self, runtime)
-        self._menus = Menus(synapse, access)
-        decisions = Decisions(runtime, access, RequestProcessor(runtime, household) if household else None)
-        #: By the second part of a `custom_id`. Each takes the interaction, the chosen values and the other parts.
-        self._presses: dict[str, Callable[..., Awaitable[None]]] = {
-            "request": decisions.on_request,
-            "call": decisions.on_call,
-            "title": self._menus.pick_title,
-            "seasons": self._menus.pick_seasons,
+        self._sync = ChannelSync(self, runtime)
+        buttons = Buttons(runtime, access, RequestProcessor(runtime, media) if media else None)
+        #: By the second part of a `custom_id`. Each takes the interaction, the entered values and the other parts.
+        self._actions: dict[str, Callable[..., Awaitable[None]]] = {
+            "request": buttons.on_request,
+            "problem": buttons.on_problem,
+            "call": buttons.on_call,
+            "question": Questions(runtime, access).on_press,
         }
         self._tree = app_commands.CommandTree(self)
-        if household:
-            self._add_commands()
-
-    def _add_commands(self) -> None:
-        @self._tree.command(name="request", description="Ask for a film or a series.")
-        @app_commands.describe(title="Its title, or an IMDb link", type="Movie or series", year="Its year")
-        async def request(
-            interaction: discord.Interaction,
-            title: app_commands.Range[str, 1, 300],
-            type: Literal["movie", "series"] | None = None,
-            year: app_commands.Range[int, 1870, 2200] | None = None,
-        ) -> None:
-            async with self._answering(interaction):
-                await self._menus.request(interaction, title, type, year)
-
-        @self._tree.command(name="requests", description="See how your requests stand.")
-        async def requests(interaction: discord.Interaction) -> None:
-            async with self._answering(interaction):
-                await self._menus.my_requests(interaction)
+        if media:
+            menus = Menus(synapse, access, media)
+            self._actions |= {"title": menus.pick_title, "seasons": menus.pick_seasons}
+            self._actions |= {"show": menus.switch_instance, "file": menus.confirm}
+            add_commands(self._tree, self._answering, synapse, access, menus, self._chat)
 
     async def serve(self, stop: asyncio.Event) -> None:
-        """Runs until `stop` is set, or Discord turns the bot away for good."""
+        """Run until `stop` is set, or Discord refuses the bot for good."""
         async with self:
             await self.sign_in()
             await self._chat.warm_up()
             async with self.runtime:
-                work = (self.connect(), self._posting.run(), stop.wait())
+                work = (self.connect(), self._sync.run(), stop.wait())
                 tasks = [asyncio.create_task(each) for each in work]
                 syncing = asyncio.create_task(self._sync_commands())
                 try:
@@ -111,13 +99,18 @@ class Bot(DiscordClient):
         data: dict[str, Any] = dict(interaction.data or {})
         owner, _, action = str(data.get("custom_id", "")).partition(":")
         name, *parts = action.split(":")
-        if owner == "synapse" and name in self._presses:
+        if owner != "synapse":
+            return
+        if name == "form":
+            # A dialog has to be the first response. The role is checked when it is submitted.
+            await interaction.response.send_modal(_form(*parts))
+        elif name in self._actions:
             async with self._answering(interaction):
-                await self._presses[name](interaction, data.get("values", []), *parts)
+                await self._actions[name](interaction, entered_values(data), *parts)
 
     @contextlib.asynccontextmanager
     async def _answering(self, interaction: discord.Interaction) -> AsyncIterator[None]:
-        """Acknowledges before anything else, as Discord allows three seconds. Errors go to the one user."""
+        """Acknowledge at once, since Discord allows three seconds. Report any error to that user alone."""
         await interaction.response.defer(ephemeral=True)
         try:
             yield
@@ -131,11 +124,17 @@ class Bot(DiscordClient):
                 text.cut(self._secrets.mask(words), text.MESSAGE_CHARS), ephemeral=True
             )
         finally:
-            self._posting.wake()
+            self._sync.wake()
+
+
+def _form(purpose: str, subject: str) -> discord.ui.Modal:
+    if purpose == "answer":
+        return form("Answer the question", "Your answer", text.MESSAGE_CHARS, "question", subject, "typed")
+    return form(f"Deny request #{subject}", "Reason", MAX_NOTE_CHARS, "request", subject, purpose)
 
 
 async def run_bot(synapse: Synapse) -> None:
-    """Runs the bot until the process is interrupted or terminated."""
+    """Run the bot until the process is interrupted or terminated."""
     start_logging(synapse)
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -1,52 +1,66 @@
-"""Presses of Approve, Deny, Confirm and Cancel, and a moderator's choice of profile and folder."""
+"""Handles the buttons and menus of requests, problems and approvals."""
 
 from __future__ import annotations
+
+from typing import Any
 
 import discord
 
 from synapse.apps.media.processor import RequestProcessor
-from synapse.core import Grant, RunRequest
-from synapse.errors import ConfigError, ToolError
+from synapse.core import Caller, Grant
+from synapse.errors import ConfigError
 from synapse.frontends.discord import text
 from synapse.frontends.discord.access import DiscordAccess
 from synapse.frontends.discord.client import mention
+from synapse.frontends.discord.menus import call_tool
+from synapse.frontends.discord.questions import close_card
 from synapse.server.jobs import Conflict
 from synapse.server.runtime import Runtime
 
 
-class Decisions:
-    """A request's card is redrawn from the store, not from here, so it also follows decisions made elsewhere."""
+class Buttons:
+    """Cards are redrawn from the store and not from here, so they also follow decisions made elsewhere."""
 
-    def __init__(self, runtime: Runtime, access: DiscordAccess, desk: RequestProcessor | None) -> None:
+    def __init__(self, runtime: Runtime, access: DiscordAccess, processor: RequestProcessor | None) -> None:
         self._runtime = runtime
         self._access = access
-        self._desk = desk
+        self._processor = processor
+
+    async def _call(self, caller: Caller, tool: str, **arguments: Any) -> Any:
+        """Call a tool. The press is the moderator's approval of it."""
+        grant = Grant(caller.role, "destructive", tool, arguments)
+        return await call_tool(self._runtime.synapse, caller, tool, arguments, grants=(grant,))
 
     async def on_request(
         self, interaction: discord.Interaction, values: list[str], number: str, action: str
     ) -> None:
         caller = await self._access.admit(interaction.user, "moderator", action, request=number)
-        if (desk := self._desk) is None:
+        if (processor := self._processor) is None:
             raise ConfigError("Radarr and Sonarr are no longer set up here.")
         request_id = int(number)
         if action in ("approve", "deny"):
-            await desk.decide(request_id, action == "approve", caller)
+            await processor.decide(request_id, action == "approve", caller, *values[:1])
         elif action == "drop":
-            await desk.drop(request_id, caller)
+            await processor.give_up(request_id, caller)
+        elif action == "retry":
+            await self._call(caller, "retry_request", request_id=request_id)
         else:
-            names = (await desk.get(request_id)).choices.get(action, [])
-            if int(values[0]) >= len(names):
+            request = await processor.get(request_id)
+            if int(values[0]) >= len(names := request.choices.get(action, [])):
                 raise Conflict("That has already been chosen.")
-            # The press is the moderator's approval of this call.
-            outcome = await self._runtime.synapse.runner.call(
-                RunRequest(f"Choose the {action} of request #{request_id}", caller),
-                "place_request",
-                {"request_id": request_id, action: names[int(values[0])]},
-                grants=(Grant(caller.role, tool="place_request"),),
-            )
-            if not outcome.ok:
-                raise ToolError(outcome.error)
-            await desk.add(request_id)
+            chosen = {action: names[int(values[0])]}
+            reply = await self._call(caller, "place_request", request_id=request_id, **chosen)
+            if interaction.message and str(interaction.message.id) != request.message_id:
+                await interaction.edit_original_response(
+                    content=text.cut(text.escape(reply), text.MESSAGE_CHARS)
+                )
+
+    async def on_problem(
+        self, interaction: discord.Interaction, _: list[str], number: str, action: str
+    ) -> None:
+        caller = await self._access.admit(interaction.user, "moderator", action, problem=number)
+        tool = "replace_release" if action == "replace" else "dismiss_problem"
+        await self._call(caller, tool, problem_id=int(number))
 
     async def on_call(
         self, interaction: discord.Interaction, _: list[str], approval_id: str, answer: str
@@ -65,7 +79,4 @@ class Decisions:
         by = (
             f" by {mention(approval.decided_by or '')}" if approval.status in ("approved", "declined") else ""
         )
-        note = f"\n{approval.status.title()}{by}."
-        shown = interaction.message.content if interaction.message else ""
-        content = shown + note if len(shown + note) <= text.MESSAGE_CHARS else shown
-        await interaction.edit_original_response(content=content, view=None)
+        await close_card(interaction, f"{approval.status.title()}{by}.")

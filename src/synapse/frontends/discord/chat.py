@@ -1,4 +1,4 @@
-"""Conversations: which messages are for the bot, where it answers, and what it says."""
+"""Turns messages for the bot into runs, and posts their answers and approvals."""
 
 from __future__ import annotations
 
@@ -14,20 +14,24 @@ from weakref import WeakValueDictionary
 import discord
 
 from synapse.agent.prompts import prompt_file
-from synapse.core import Approval, Caller, Event, Result, Role, RunRequest
+from synapse.core import Approval, Caller, Context, Event, Result, Role, RunRequest
 from synapse.core.approvals import show_call
-from synapse.core.events import ToolFinished
-from synapse.errors import Denied, SynapseError
+from synapse.core.events import ToolFinished, ToolStarted
+from synapse.core.run import HandlerResult
+from synapse.errors import Denied, SynapseError, ToolError
 from synapse.frontends.discord import admin, text
 from synapse.frontends.discord.access import DiscordAccess, RateLimited
 from synapse.frontends.discord.client import FAILURES, PREFIX, DiscordClient, button, controls, mention
 from synapse.frontends.discord.menus import title_menu
+from synapse.frontends.discord.questions import Questions, question_card
 from synapse.server.jobs import Job, JobKind
 from synapse.server.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
 KIND = "discord"
+#: A run that makes one tool call, for a slash command that needs an approval.
+CALL_KIND = "discord-call"
 THREAD_NAME = "Synapse Chat - {}"
 
 _GREETING = 'Ask me for a film or a series, or try "what\'s downloading?", "my requests" or `/request`.'
@@ -48,18 +52,24 @@ class DiscordChat:
         self._client = client
         self._runtime = runtime
         self._access = access
+        self._questions = Questions(runtime, access)
         self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         #: Why there is no model. That is for the owner, and of no use to anyone in Discord.
-        self._lack = ""
-        runtime.kinds[KIND] = JobKind(on_result=self._ended, on_approval=self._asks)
+        self._no_model_error = ""
+        runtime.kinds[KIND] = JobKind(
+            on_result=self._post_result, on_approval=self._post_approval, asks_questions=True
+        )
+        runtime.kinds[CALL_KIND] = JobKind(
+            _make_call, on_result=self._post_result, on_approval=self._post_approval
+        )
 
     async def warm_up(self) -> None:
-        """Loads the model's SDK. Doing so later would hold up presses, which have three seconds."""
+        """Load the model's SDK. Doing so later would hold up presses, which have three seconds."""
         try:
             await self._runtime.synapse.models.get()
         except SynapseError as error:
             log.warning("Only /request and ready-made questions will be answered. %s", error)
-            self._lack = str(error)
+            self._no_model_error = str(error)
 
     async def on_message(self, message: discord.Message) -> None:
         me = self._client.user
@@ -101,7 +111,7 @@ class DiscordChat:
         await self._client.say(place, reply, key=f"{message.id}:reply", reply_to=_same_place(message, place))
 
     def _flag_claim(self, message: discord.Message, caller: Caller, request: str) -> None:
-        """A claim gains nothing, since the role comes from Discord; but admins want to know of it."""
+        """Flag a message that claims a higher role. The claim itself changes nothing."""
         for claim in _CLAIM.finditer(request):
             claimed: Role = "admin" if claim[1] else "moderator"
             if not caller.has(claimed):
@@ -131,37 +141,47 @@ class DiscordChat:
         where = {"channel": place, "reply_to": _same_place(message, place), "user": message.author.id}
         # One at a time in each place, so that every message sees the answer to the one before.
         async with self._turns.setdefault(place, asyncio.Lock()):
-            events = await self._runtime.begin(run, KIND, where)
+            resumed = await self._questions.answer_by_message(caller, run.session_id, request)
+            events = [] if resumed else await self._runtime.begin(run, KIND, where)
             if events and isinstance(result := events[-1], Result):
                 return await self._answer(where, result, events)
             typing = asyncio.create_task(self._show_typing(place))
             try:
-                await self._runtime.wait(run.id)
+                await self._runtime.wait(resumed or run.id)
             finally:
                 typing.cancel()
+
+    async def submit_call(
+        self, interaction: discord.Interaction, caller: Caller, tool: str, arguments: dict[str, Any]
+    ) -> None:
+        """Queue one tool call. Its approval and its result are posted in the interaction's channel."""
+        run = RunRequest(
+            show_call(tool, arguments), caller, f"discord-{interaction.id}", tools=self._access.tools
+        )
+        where = {"channel": interaction.channel_id, "reply_to": None, "user": interaction.user.id}
+        await self._runtime.submit(run, CALL_KIND, {**where, "tool": tool, "arguments": arguments})
 
     async def _show_typing(self, place: int) -> None:
         with contextlib.suppress(*FAILURES):
             async with self._client.get_partial_messageable(place).typing():
                 await asyncio.Future()
 
-    async def _ended(self, job: Job, result: Result) -> None:
+    async def _post_result(self, job: Job, result: Result) -> None:
         await self._answer(job.data, result, await self._runtime.synapse.sessions.events(job.run.id))
 
     async def _answer(self, where: dict[str, Any], result: Result, events: Sequence[Event]) -> None:
         reply = "\n\n".join(filter(None, [result.answer, result.error and text.escape(result.error)]))
-        if self._lack and result.error == self._lack:
+        if self._no_model_error and result.error == self._no_model_error:
             reply = _NO_MODEL
-        receipts = [
-            event.output
-            for event in events
-            if isinstance(event, ToolFinished) and event.tool in ("request_movie", "request_series")
-        ]
-        choices = receipts[-1]["choices"] if receipts and isinstance(receipts[-1], dict) else []
-        await self._send(where, reply, result.run_id, title_menu(where["user"], choices) if choices else None)
+        await self._send(where, reply, result.run_id, **_offer_titles(where["user"], events))
 
-    async def _asks(self, job: Job, approval: Approval) -> None:
+    async def _post_approval(self, job: Job, approval: Approval) -> None:
+        if approval.kind == "question":
+            words, card = question_card(approval)
+            await self._send(job.data, words, approval.id, view=card)
+            return
         call = text.fenced(show_call(approval.tool, approval.arguments))
+        call += f"\n{text.fenced(approval.preview)}" if approval.preview else ""
         question = (
             f"{mention(approval.caller.id)}, go ahead with this? {text.escape(approval.reason)}\n{call}"
         )
@@ -176,13 +196,13 @@ class DiscordChat:
                 f"`{approval.tool}` is too long to show. Decide it with `synapse approvals`.",
                 None,
             )
-        await self._send(job.data, question, approval.id, view)
+        await self._send(job.data, question, approval.id, view=view)
 
-    async def _send(self, where: dict[str, Any], reply: str, key: str, view: discord.ui.View | None) -> None:
+    async def _send(self, where: dict[str, Any], reply: str, key: str, **attached: Any) -> None:
         for seconds in (*_RETRY_SECONDS, None):
             try:
                 await self._client.say(
-                    where["channel"], reply, key=key, reply_to=where["reply_to"], view=view
+                    where["channel"], reply, key=key, reply_to=where["reply_to"], **attached
                 )
                 return
             except FAILURES as error:
@@ -191,11 +211,37 @@ class DiscordChat:
                 await asyncio.sleep(seconds)
 
 
+async def _make_call(context: Context, job: Job) -> HandlerResult:
+    outcome = await context.call(job.data["tool"], job.data["arguments"])
+    if not outcome.ok and outcome.status != "declined":
+        raise ToolError(outcome.error)
+    return HandlerResult(
+        text.escape(outcome.text) if outcome.ok else "Nothing was changed.", source="function"
+    )
+
+
+def _offer_titles(user: int, events: Sequence[Event]) -> dict[str, Any]:
+    """Return a menu of the titles that the run's last request, search or recommendation left to choose from."""
+    arguments = {event.call_id: event.arguments for event in events if isinstance(event, ToolStarted)}
+    choices, instance = [], ""
+    for event in events:
+        if not isinstance(event, ToolFinished) or not isinstance(event.output, dict | list):
+            continue
+        output: Any = event.output
+        if event.tool in ("request_movie", "request_series"):
+            choices, instance = output["choices"], arguments.get(event.call_id, {}).get("instance") or ""
+        elif event.tool == "find_title":
+            choices = [item for item in output["items"] if item["have"] != "complete"]
+        elif event.tool == "recommend_to_request":
+            choices, instance = output, ""
+    return title_menu(user, choices, instance) if choices else {}
+
+
 def explain(error: SynapseError) -> str:
-    """An error as a message."""
+    """Format an error as a message."""
     return text.escape(error.reason if isinstance(error, Denied) else str(error))
 
 
 def _same_place(message: discord.Message, place: int) -> int | None:
-    """A reply can refer only to a message of its own channel."""
+    """Return the id to reply to, or None. A reply can refer only to a message of its own channel."""
     return message.id if place == message.channel.id else None

@@ -1,4 +1,4 @@
-"""The connection to Discord, and sending."""
+"""The connection to Discord, and the parts that messages are built from."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ from synapse.frontends.discord import text
 from synapse.frontends.discord.settings import DiscordSettings
 
 PREFIX = "discord:"
+#: Discord's limit on the options of one menu.
+MENU_OPTIONS = 25
 #: Everything that a call to Discord can raise.
 FAILURES = (discord.HTTPException, aiohttp.ClientError, OSError)
 
@@ -51,7 +53,7 @@ class DiscordClient(discord.Client):
         self.options = options
 
     async def sign_in(self) -> None:
-        """Logs in to the REST API."""
+        """Log in to the REST API."""
         token = (self.options.token or "").removeprefix("Bot ")
         if not re.fullmatch(r"[!-~]+", token):
             raise ConfigError("Set DISCORD_TOKEN to the bot's token. docs/media.md shows where to get one.")
@@ -78,7 +80,7 @@ class DiscordClient(discord.Client):
         most: int = text.MAX_MESSAGES,
         **last: Any,
     ) -> None:
-        """Sends text in as many messages as it takes. `last` is for the last of them: a view or an embed."""
+        """Send text in as many messages as it takes. The last of them gets `last`: a view or embeds."""
         channel, parts = self.get_partial_messageable(channel_id), text.split(markdown, most) or ["Done."]
         allowed = discord.AllowedMentions.none()
         allowed.users = [snowflake(user) for user in users[:100]] or False
@@ -95,7 +97,7 @@ class DiscordClient(discord.Client):
 
 @contextlib.contextmanager
 def explained() -> Iterator[None]:
-    """Turns a failure to connect into one of our errors."""
+    """Turn a failure to connect into a `SynapseError`."""
     try:
         yield
     except discord.LoginFailure:
@@ -107,17 +109,17 @@ def explained() -> Iterator[None]:
 
 
 def snowflake(number: int) -> Any:
-    """An object with an id, as text: Discord's spec asks for that, and `discord.py` would send a number."""
+    """Wrap an id as text. Discord's spec asks for that, and `discord.py` would send a number."""
     return SimpleNamespace(id=str(number))
 
 
 def nonce(key: str) -> str:
-    """Discord drops a message that repeats a recent one's nonce, as one sent again after a crash would."""
+    """Derive a message's nonce from its key, so that Discord drops a copy that is sent again after a crash."""
     return hashlib.sha256(key.encode(errors="replace")).hexdigest()[:25]
 
 
 def user_id(caller_id: str) -> int | None:
-    """The Discord user behind a caller, if there is one."""
+    """Return the Discord user id of a caller, if there is one."""
     number = caller_id.removeprefix(PREFIX)
     return int(number) if caller_id.startswith(PREFIX) and number.isdecimal() else None
 
@@ -127,7 +129,7 @@ def mention(caller_id: str) -> str:
 
 
 def controls(*items: discord.ui.Item[Any]) -> discord.ui.View:
-    """Buttons and menus. All that a press needs is in its `custom_id`, so they outlive the process."""
+    """Build a view. All that a press needs is in its `custom_id`, so the controls work after a restart."""
     view = discord.ui.View(timeout=None)
     for item in items:
         view.add_item(item)
@@ -153,6 +155,21 @@ def menu(
         min_values=0 if several else 1,
         max_values=len(options) if several else 1,
     )
+
+
+def form(title: str, prompt: str, limit: int, *action: object) -> discord.ui.Modal:
+    """Build a dialog with one text field."""
+    modal = discord.ui.Modal(title=title, custom_id=_custom_id(action), timeout=None)
+    field: Any = discord.ui.TextInput(custom_id="text", style=discord.TextStyle.paragraph, max_length=limit)
+    modal.add_item(discord.ui.Label(text=prompt, component=field))
+    modal.stop()
+    return modal
+
+
+def entered_values(data: dict[str, Any]) -> list[str]:
+    """Return what was chosen in a menu, or typed in a dialog."""
+    fields = [item.get("component") or item["components"][0] for item in data.get("components", [])]
+    return list(data.get("values", [])) + [field["value"] for field in fields]
 
 
 def _custom_id(action: Sequence[object]) -> str:

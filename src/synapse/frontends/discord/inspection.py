@@ -1,4 +1,4 @@
-"""The doctor's questions to Discord."""
+"""The checks of `synapse doctor` that need `discord.py`."""
 
 from __future__ import annotations
 

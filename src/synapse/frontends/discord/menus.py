@@ -1,111 +1,130 @@
-"""`/request`, and the menus of titles and seasons. No model is called."""
+"""`/request`: the menus of titles and seasons, and the preview of a title. No model is called."""
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Sequence
 from typing import Any
 
 import discord
 
 from synapse.app import Synapse
-from synapse.cartridges.media.titles import Kind, Title, label, narrow, search_term, spans
+from synapse.cartridges.media.cartridge import MediaCartridge
+from synapse.cartridges.media.title_search import FoundTitle, FoundTitles
+from synapse.cartridges.media.titles import Kind, label, spans
 from synapse.core import Caller, RunRequest
-from synapse.errors import BadArguments, ConfigError, ToolError
-from synapse.frontends.discord import text
+from synapse.errors import BadArguments, ToolError
+from synapse.frontends.discord import cards, text
 from synapse.frontends.discord.access import DiscordAccess
-from synapse.frontends.discord.client import button, controls, menu
+from synapse.frontends.discord.client import MENU_OPTIONS, button, controls, menu
 
-#: Discord's limit on the options of one menu.
-PAGE = 25
 #: The seasons that are ticked are bits in a `custom_id`, which holds 100 characters.
-_MAX_SEASONS = 175
-_SERVICES: dict[Kind, tuple[str, str]] = {"movie": ("radarr", "tmdb"), "series": ("sonarr", "tvdb")}
+_MAX_SEASONS = 100
+_MAX_POSTERS = 5
+_ID_SOURCES: dict[Kind, str] = {"movie": "tmdb", "series": "tvdb"}
 
 
-def title_menu(user: int, choices: Sequence[Title]) -> discord.ui.View:
+def title_menu(user: int, choices: Sequence[Any], instance: str = "") -> dict[str, Any]:
+    """Return the `view` and `embeds` of a message that offers titles, from any tool that lists them."""
+    unique = {f"{item['kind']}:{item['id']}:{item.get('instance', instance)}": item for item in choices}
     options = [
         discord.SelectOption(
             label=text.cut(label(item["title"], item["year"]), 100),
-            description=text.cut(f"{item['kind'].title()}. {item['overview']}".strip(), 100),
+            description=text.cut(
+                f"{item['kind'].title()}. {cards.title_note(item) or item['overview']}", 100
+            ),
             value=value,
         )
-        for value, item in {f"{item['kind']}:{item['id']}": item for item in choices[:PAGE]}.items()
+        for value, item in list(unique.items())[:MENU_OPTIONS]
     ]
-    return controls(menu("Choose a title", options, "title", user))
+    embeds = [cards.title_embed(item) for item in list(unique.values())[:_MAX_POSTERS]]
+    return {"view": controls(menu("Choose a title", options, "title", user)), "embeds": embeds}
+
+
+async def call_tool(
+    synapse: Synapse, caller: Caller, tool: str, arguments: dict[str, Any], **overrides: Any
+) -> Any:
+    """Call a tool as a run of its own and return its value, or raise `ToolError`."""
+    outcome = await synapse.runner.call(RunRequest(f"/{tool}", caller), tool, arguments, **overrides)
+    if not outcome.ok:
+        raise ToolError(outcome.error)
+    return outcome.value
+
+
+async def show(
+    interaction: discord.Interaction,
+    words: str,
+    view: discord.ui.View | None = None,
+    embeds: Sequence[discord.Embed] = (),
+) -> None:
+    """Replace the response to an interaction that is already deferred."""
+    content = text.split(text.escape(words), most=1)[0]
+    await interaction.edit_original_response(content=content, view=view, embeds=embeds)
 
 
 class Menus:
-    """Each handler edits the response of an interaction that is already deferred."""
-
-    def __init__(self, synapse: Synapse, access: DiscordAccess) -> None:
+    def __init__(self, synapse: Synapse, access: DiscordAccess, media: MediaCartridge) -> None:
         self._synapse = synapse
         self._access = access
-
-    async def _call(self, caller: Caller, tool: str, **arguments: Any) -> Any:
-        run = RunRequest(f"/{tool}", caller, tools=self._access.tools)
-        outcome = await self._synapse.runner.call(run, tool, arguments)
-        if not outcome.ok:
-            raise ToolError(outcome.error)
-        return outcome.value
+        self._media = media
 
     async def request(
         self, interaction: discord.Interaction, title: str, kind: Kind | None, year: int | None
     ) -> None:
         caller = await self._access.admit(interaction.user, "requester", "/request", title=title[:200])
-        # Sonarr would take a film's TMDB id for that of some series.
-        kind = "movie" if search_term(title).startswith("tmdb:") and not kind else kind
-        lookups = [f"{name}_lookup" for each, (name, _) in _SERVICES.items() if kind in (None, each)]
-        if not (lookups := [tool for tool in lookups if tool in self._synapse.registry.tools]):
-            raise ConfigError(
-                "That needs Radarr, for films, or Sonarr, for series, and it is not set up here."
-            )
-        endings = await asyncio.gather(
-            *(self._call(caller, tool, title=title, limit=PAGE) for tool in lookups), return_exceptions=True
+        arguments = {"title": title, "kind": kind, "year": year, "limit": MENU_OPTIONS}
+        found: FoundTitles = await call_tool(self._synapse, caller, "find_title", arguments)
+        items, faults = found["items"], " ".join(found["faults"])
+        if not items:
+            raise BadArguments(faults or f"Nothing called {label(title, year)} was found.")
+        if len(items) == 1:
+            await self._preview(interaction, items[0], notice=faults)
+            return
+        more = (
+            f" These are the first {len(items)} of {found['total']}." if found["total"] > len(items) else ""
         )
-        faults = [ending for ending in endings if isinstance(ending, BaseException)]
-        lists = [ending for ending in endings if not isinstance(ending, BaseException)]
-        ranked = sorted(
-            ((rank, item) for found in lists for rank, item in enumerate(found)), key=lambda pair: pair[0]
-        )
-        meant = narrow([item for _, item in ranked], title, year)
-        if not meant:
-            raise faults[0] if faults else BadArguments(f"Nothing called {label(title, year)} was found.")
-        if len(meant) == 1 and not faults:
-            await self._chosen(interaction, caller, meant[0])
-        else:
-            question = " ".join([*map(str, faults), "Which one?"])
-            await _show(interaction, question, title_menu(interaction.user.id, meant))
+        await show(interaction, f"{faults} Which one?{more}", **title_menu(interaction.user.id, items))
 
-    async def my_requests(self, interaction: discord.Interaction) -> None:
-        caller = await self._access.admit(interaction.user, "requester", "/requests")
-        lines = [f"#{r['id']} {r['title']}: {r['status']}" for r in await self._call(caller, "my_requests")]
-        await _show(interaction, "\n".join(lines) or "You have made no requests.")
-
-    async def _owner(self, interaction: discord.Interaction, user: str) -> Caller:
+    async def _reload(
+        self, interaction: discord.Interaction, user: str, kind: str, media_id: str, instance: str
+    ) -> tuple[Caller, FoundTitle, str]:
+        """Return the owner of a menu, its title as it is now, and any faults in finding that out."""
         caller = await self._access.admit(interaction.user, "requester", "menu")
         if str(interaction.user.id) != user:
             raise BadArguments("That menu is somebody else's. Use /request for your own.")
-        return caller
-
-    async def _title(self, caller: Caller, kind: Kind, media_id: int) -> Title:
-        service, source = _SERVICES[kind]
-        found: list[Title] = await self._call(caller, f"{service}_lookup", title=f"{source}:{media_id}")
-        if not found:
+        term = f"{_ID_SOURCES['movie' if kind == 'movie' else 'series']}:{media_id}"
+        arguments = {"title": term, "kind": kind, "instance": instance or None}
+        found: FoundTitles = await call_tool(self._synapse, caller, "find_title", arguments)
+        if not found["items"]:
             raise BadArguments("That title can no longer be found.")
-        return found[0]
+        return caller, found["items"][0], " ".join(found["faults"])
 
     async def pick_title(self, interaction: discord.Interaction, values: list[str], user: str) -> None:
-        caller = await self._owner(interaction, user)
-        kind, _, media_id = values[0].partition(":")
-        title = await self._title(caller, "movie" if kind == "movie" else "series", int(media_id))
-        await self._chosen(interaction, caller, title)
+        kind, media_id, instance, *_ = f"{values[0]}:".split(":")
+        await self.switch_instance(interaction, [], user, kind, media_id, instance)
 
-    async def _chosen(self, interaction: discord.Interaction, caller: Caller, title: Title) -> None:
-        if len(title["seasons"]) > 1:
-            await _show_seasons(interaction, title, 0, 0)
-        else:
-            await self._file(interaction, caller, title)
+    async def switch_instance(
+        self,
+        interaction: discord.Interaction,
+        _: list[str],
+        user: str,
+        kind: str,
+        media_id: str,
+        instance: str,
+    ) -> None:
+        _caller, title, faults = await self._reload(interaction, user, kind, media_id, instance)
+        await self._preview(interaction, title, notice=faults)
+
+    async def confirm(
+        self,
+        interaction: discord.Interaction,
+        _: list[str],
+        user: str,
+        kind: str,
+        media_id: str,
+        instance: str,
+    ) -> None:
+        caller, title, _faults = await self._reload(interaction, user, kind, media_id, instance)
+        await self._file(interaction, caller, title)
 
     async def pick_seasons(
         self,
@@ -115,57 +134,86 @@ class Menus:
         series: str,
         page: str,
         bits: str,
-        act: str,
+        action: str,
+        instance: str = "",
     ) -> None:
-        caller = await self._owner(interaction, user)
-        title = await self._title(caller, "series", int(series))
-        number, ticked = int(page) + {"next": 1, "back": -1}.get(act, 0), int(bits, 16)
-        if act == "tick":
-            for index in range(number * PAGE, (number + 1) * PAGE):
+        caller, title, _ = await self._reload(interaction, user, "series", series, instance)
+        number, ticked = int(page) + {"next": 1, "back": -1}.get(action, 0), int(bits, 16)
+        if action == "tick":
+            for index in range(number * MENU_OPTIONS, (number + 1) * MENU_OPTIONS):
                 ticked = ticked | 1 << index if str(index) in values else ticked & ~(1 << index)
-        if act == "all":
-            await self._file(interaction, caller, title)
-        elif act == "file" and (seasons := _ticked(title, ticked)):
+        if action == "file" and (seasons := _ticked(title, ticked)):
             await self._file(interaction, caller, title, seasons=seasons)
         else:
-            await _show_seasons(interaction, title, number, ticked)
+            await self._preview(interaction, title, number, ticked)
+
+    async def _preview(
+        self,
+        interaction: discord.Interaction,
+        title: FoundTitle,
+        page: int = 0,
+        bits: int = 0,
+        notice: str = "",
+    ) -> None:
+        """Show a title with its poster, and the controls that request it."""
+        name, user = label(title["title"], title["year"], (), title["instance"]), interaction.user.id
+        which = (user, title["kind"], title["id"])
+        items: list[discord.ui.Item[Any]] = []
+        if title["have"] == "complete":
+            words = f"{name} is already here."
+        elif len(title["seasons"]) > 1:
+            chosen = _ticked(title, bits)
+            words = f"{name}: which seasons?" + (f" So far: {spans(chosen)}." if chosen else "")
+            items = _season_controls(user, title, page, bits)
+            items.insert(2, button("All seasons", "file", *which, title["instance"]))
+        else:
+            words = f"Request {name}?"
+            items = [button("Request", "file", *which, title["instance"], style="success")]
+        for arr in self._media.services.arrs:
+            if arr.kind == title["kind"] and arr.instance != title["instance"]:
+                items.append(
+                    button(f"{arr.instance.upper() or 'Standard'} version", "show", *which, arr.instance)
+                )
+        await show(interaction, f"{notice} {words}", controls(*items), [cards.title_embed(title, full=True)])
 
     async def _file(
-        self, interaction: discord.Interaction, caller: Caller, title: Title, **seasons: list[int]
+        self, interaction: discord.Interaction, caller: Caller, title: FoundTitle, **seasons: list[int]
     ) -> None:
-        which = {f"{_SERVICES[title['kind']][1]}_id": title["id"], **seasons}
-        receipt = await self._call(caller, f"request_{title['kind']}", title=title["title"], **which)
-        await _show(interaction, receipt["message"])
+        arguments = {"title": title["title"], f"{_ID_SOURCES[title['kind']]}_id": title["id"], **seasons}
+        arguments |= {"instance": title["instance"]} if title["instance"] else {}
+        receipt = await call_tool(self._synapse, caller, f"request_{title['kind']}", arguments)
+        view = None
+        if receipt["status"] == "approved" and caller.has("moderator"):
+            request = await self._media.fulfilment.get(receipt["request_id"])
+            view = cards.request_view(request) if request.choices else None
+        await show(interaction, receipt["message"], view, [cards.title_embed({**title, "status": ""})])
 
 
-def _offered(title: Title) -> list[int]:
-    return title["seasons"][-_MAX_SEASONS:]
+def _ticked(title: FoundTitle, bits: int) -> list[int]:
+    return [season for index, season in enumerate(title["seasons"][-_MAX_SEASONS:]) if bits >> index & 1]
 
 
-def _ticked(title: Title, bits: int) -> list[int]:
-    return [season for index, season in enumerate(_offered(title)) if bits >> index & 1]
-
-
-async def _show_seasons(interaction: discord.Interaction, title: Title, page: int, bits: int) -> None:
-    seasons, chosen = _offered(title), _ticked(title, bits)
-    last = (len(seasons) - 1) // PAGE
+def _season_controls(user: int, title: FoundTitle, page: int, bits: int) -> list[discord.ui.Item[Any]]:
+    seasons, chosen = title["season_status"][-_MAX_SEASONS:], _ticked(title, bits)
+    last = (len(seasons) - 1) // MENU_OPTIONS
     page = max(0, min(page, last))
-    shown = list(enumerate(seasons))[page * PAGE : (page + 1) * PAGE]
-    options = [discord.SelectOption(label=f"Season {n}", value=str(i), default=n in chosen) for i, n in shown]
-    state = ("seasons", interaction.user.id, title["id"], page, f"{bits:x}")
+    shown = list(enumerate(seasons))[page * MENU_OPTIONS : (page + 1) * MENU_OPTIONS]
+    options = [
+        discord.SelectOption(
+            label=f"Season {season['season']}",
+            description=text.cut(": ".join(filter(None, [season["have"].title(), season["detail"]])), 100),
+            value=str(index),
+            default=season["season"] in chosen,
+        )
+        for index, season in shown
+    ]
+    state, instance = ("seasons", user, title["id"], page, f"{bits:x}"), title["instance"]
+    prompt = f"Seasons {shown[0][1]['season']}–{shown[-1][1]['season']}"
     items = [
-        menu(f"Seasons {shown[0][1]}–{shown[-1][1]}", options, *state, "tick", several=True),
-        button("Request these", *state, "file", style="success", disabled=not chosen),
-        button("All seasons", *state, "all"),
+        menu(prompt, options, *state, "tick", instance, several=True),
+        button("Request these", *state, "file", instance, style="success", disabled=not chosen),
     ]
     if last:
-        items += [button("Earlier", *state, "back", disabled=not page)]
-        items += [button("Later", *state, "next", disabled=page == last)]
-    question = f"{label(title['title'], title['year'])}: which seasons?"
-    await _show(interaction, f"{question} So far: {spans(chosen)}." if chosen else question, controls(*items))
-
-
-async def _show(interaction: discord.Interaction, words: str, view: discord.ui.View | None = None) -> None:
-    await interaction.edit_original_response(
-        content=text.cut(text.escape(words), text.MESSAGE_CHARS), view=view
-    )
+        items += [button("Earlier", *state, "back", instance, disabled=not page)]
+        items += [button("Later", *state, "next", instance, disabled=page == last)]
+    return items

@@ -19,16 +19,18 @@ class DiscordSettings(Section):
         "DISCORD_MODERATOR_ROLE", default="synapse moderator", doc="The role that may also approve and add."
     )
     admin_role: str = setting(
-        "DISCORD_ADMIN_ROLE", default="synapse admin", doc="The role that also has !whitelist and !flagged."
+        "DISCORD_ADMIN_ROLE",
+        default="synapse admin",
+        doc="The role that also has /remove, !whitelist and !flagged.",
     )
     approval_channel: int | None = setting(
-        "DISCORD_APPROVAL_CHANNEL_ID", minimum=1, doc="Where moderators see requests."
+        "DISCORD_APPROVAL_CHANNEL_ID", minimum=1, doc="Where moderators see requests, problems and failures."
     )
     audit_channel: int | None = setting(
         "DISCORD_AUDIT_LOG_CHANNEL_ID", minimum=1, doc="Where alerts, writes, decisions and refusals go."
     )
     public_channel: int | None = setting(
-        "DISCORD_PUBLIC_CHANNEL_ID", minimum=1, doc="Where approvals and finished imports are announced."
+        "DISCORD_PUBLIC_CHANNEL_ID", minimum=1, doc="Where approvals, arrivals and failures are announced."
     )
     guild: int | None = setting(
         "DISCORD_GUILD_ID", minimum=1, doc="The server whose roles count. Unset: that of the channels."
@@ -62,5 +64,5 @@ class DiscordSettings(Section):
 
 
 def same_role(name: str, configured: str) -> bool:
-    """Whether a role's name is the configured one, which people write with any case, and with an @."""
+    """Compare role names, ignoring case, extra spaces and a leading @."""
     return name.casefold().lstrip("@").split() == configured.casefold().lstrip("@").split()

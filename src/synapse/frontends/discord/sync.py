@@ -1,4 +1,4 @@
-"""Brings Discord into step with the store: requests' cards, announcements and the mirror of the audit log."""
+"""Posts what the store holds for Discord: cards, announcements and a copy of the audit log."""
 
 from __future__ import annotations
 
@@ -11,9 +11,8 @@ from functools import partial
 import discord
 
 from synapse.apps.media.processor import RUN_PREFIX
-from synapse.cartridges.media import request_store
-from synapse.cartridges.media.announcements import Announcement, Announcements
-from synapse.cartridges.media.request_store import Request
+from synapse.cartridges.media import problem_store, request_store
+from synapse.cartridges.media.announcements import Announcement, Announcements, Destination
 from synapse.core.approvals import show_call
 from synapse.errors import StoreError
 from synapse.frontends.discord import cards, text
@@ -30,7 +29,7 @@ _UNKNOWN_MESSAGE = 10008
 _PERSONAL = ("rate_title", "remember_preference", "forget_preferences")
 
 
-class Posting:
+class ChannelSync:
     """Each channel has a loop of its own, so one that is slow or forbidden holds up no other."""
 
     def __init__(self, client: DiscordClient, runtime: Runtime) -> None:
@@ -38,26 +37,27 @@ class Posting:
         self._options = client.options
         self._runtime = runtime
         self._db = runtime.synapse.db
-        self._board = Announcements(self._db)
+        self._announcements = Announcements(self._db)
         self._wakers: list[asyncio.Event] = []
         runtime.synapse.audit.listeners.append(self._mirror)
 
     def wake(self) -> None:
-        """Has the loops look now. They also poll, for what other processes do."""
+        """Have the loops check now. They also poll, for what other processes store."""
         for waker in self._wakers:
             waker.set()
 
     async def run(self) -> None:
+        options = self._options
+        moderators = options.approval_channel or options.audit_channel
         await asyncio.gather(
-            self._keep_up("the approval channel", self._draw_cards),
-            self._keep_up(
-                "the public channel", partial(self._announce, "public", self._options.public_channel)
-            ),
-            self._keep_up("the audit channel", partial(self._announce, "audit", self._options.audit_channel)),
-            self._keep_up("a direct message", partial(self._announce, "private", None)),
+            self._repeat("the approval channel", self._draw_cards),
+            self._repeat("the moderators", partial(self._announce, "moderators", moderators)),
+            self._repeat("the public channel", partial(self._announce, "public", options.public_channel)),
+            self._repeat("the audit channel", partial(self._announce, "audit", options.audit_channel)),
+            self._repeat("a direct message", partial(self._announce, "private", None)),
         )
 
-    async def _keep_up(self, place: str, post: Callable[[], Awaitable[None]]) -> None:
+    async def _repeat(self, place: str, post: Callable[[], Awaitable[None]]) -> None:
         self._wakers.append(waker := asyncio.Event())
         seconds = _POLL_SECONDS
         while True:
@@ -82,65 +82,80 @@ class Posting:
         if self._options.approval_channel:
             channel = self._client.get_partial_messageable(self._options.approval_channel)
             for request in await self._db.read(request_store.with_stale_cards):
-                await self._db.write(
-                    partial(request_store.mark_drawn, request, await self._draw(channel, request))
-                )
+                key = f"card:{request.id}:{request.created_at}"
+                embed, view = cards.request_embed(request), cards.request_view(request)
+                message_id = await self._draw(channel, key, request.message_id, embed, view)
+                await self._db.write(partial(request_store.mark_drawn, request, message_id))
+            for problem in await self._db.read(problem_store.with_stale_cards):
+                key = f"problem:{problem.id}:{problem.created_at}"
+                embed, view = cards.problem_embed(problem), cards.problem_view(problem)
+                message_id = await self._draw(channel, key, problem.message_id, embed, view)
+                await self._db.write(partial(problem_store.mark_drawn, problem, message_id))
 
-    async def _draw(self, channel: discord.PartialMessageable, request: Request) -> str | None:
-        embed, view = cards.embed(request), cards.view(request)
-        if request.message_id:
+    async def _draw(
+        self,
+        channel: discord.PartialMessageable,
+        key: str,
+        message_id: str | None,
+        embed: discord.Embed,
+        view: discord.ui.View | None,
+    ) -> str | None:
+        """Edit a card, or post it if it has controls and no message. Return its message's id."""
+        if message_id:
             try:
-                await channel.get_partial_message(int(request.message_id)).edit(embed=embed, view=view)
-                return request.message_id
+                await channel.get_partial_message(int(message_id)).edit(embed=embed, view=view)
+                return message_id
             except discord.NotFound as error:
                 if error.code != _UNKNOWN_MESSAGE:
                     raise
-        if view is None:  # There is nothing to decide, so it needs no new card.
+        if view is None:
             return None
-        key = f"card:{request.id}:{request.created_at}:{request.message_id}"
-        return str((await channel.send(embed=embed, view=view, nonce=nonce(key))).id)
+        return str((await channel.send(embed=embed, view=view, nonce=nonce(f"{key}:{message_id}"))).id)
 
-    async def _announce(self, audience: str, channel: int | None) -> None:
-        for said in await self._board.unsent(audience):
-            users = [user for caller in said.mentions if (user := user_id(caller))]
+    async def _announce(self, destination: Destination, channel: int | None) -> None:
+        for message in await self._announcements.unsent(destination):
+            users = [user for caller in message.mentions if (user := user_id(caller))]
             try:
                 if channel:
-                    await self._post(channel, said, users)
-                elif audience != "audit":
+                    await self._post(channel, message, users)
+                elif destination != "audit":
                     for user in users:
-                        await self._tell(user, said)
+                        await self._tell(user, message)
             except discord.HTTPException as error:
                 if error.status != 400:
                     raise
-                log.error("Discord refused the message %r: %s", said.text, error)
-            await self._board.mark_sent(said)
+                log.error("Discord refused the message %r: %s", message.text, error)
+            await self._announcements.mark_sent(message)
 
-    async def _post(self, channel: int, said: Announcement, users: list[int]) -> None:
-        picture = cards.poster(said.poster)
-        named = [mention(caller) for caller in said.mentions if said.audience == "audit" or user_id(caller)]
+    async def _post(self, channel: int, message: Announcement, users: list[int]) -> None:
+        picture = cards.poster(message.poster)
+        named = [
+            mention(caller)
+            for caller in message.mentions
+            if message.destination == "audit" or user_id(caller)
+        ]
         await self._client.say(
             channel,
-            " ".join([text.escape(said.text), *named]),
-            key=f"{said.key}:{channel}",
-            users=[] if said.audience == "audit" else users,
+            " ".join([text.escape(message.text), *named]),
+            key=f"{message.key}:{channel}",
+            users=[] if message.destination == "audit" else users,
             embed=discord.Embed().set_thumbnail(url=picture) if picture else None,
         )
 
-    async def _tell(self, user: int, said: Announcement) -> None:
-        """By direct message; or in public, for someone who takes none."""
+    async def _tell(self, user: int, message: Announcement) -> None:
+        """Send a direct message. For someone who accepts none, post in the public channel."""
         try:
             direct = await self._client.create_dm(snowflake(user))
-            await self._client.say(direct.id, text.escape(said.text), key=f"{said.key}:{user}")
+            await self._client.say(direct.id, text.escape(message.text), key=f"{message.key}:{user}")
         except (discord.Forbidden, discord.NotFound):
             if self._options.public_channel:
-                await self._post(self._options.public_channel, said, [user])
+                await self._post(self._options.public_channel, message, [user])
 
     def _mirror(self, entry: AuditEntry) -> None:
-        """Only this process's entries: the store may also hold its owner's private work."""
+        """Copy an audit entry to the audit channel. Other processes' entries may be private, and are left out."""
         wrote = entry.phase == "outcome" and entry.effect != "read" and entry.status != "invalid"
-        if not self._options.audit_channel or entry.run_id.startswith(
-            RUN_PREFIX
-        ):  # The desk reports its own.
+        # A request's runs make their own announcements.
+        if not self._options.audit_channel or entry.run_id.startswith(RUN_PREFIX):
             return
         if not wrote and entry.phase not in ("refusal", "decision"):
             return
@@ -150,5 +165,5 @@ class Posting:
         error = text.cut((entry.detail or {}).get("error", ""), 500)
         heading = {"refusal": "Refused", "decision": "Decision", "outcome": "Write"}[entry.phase]
         words = f"{heading}: {call}: {error or entry.status + '.'} Asked by"
-        said = Announcement(f"{entry.run_id}:{entry.key}:{entry.phase}", "audit", words, [entry.caller])
-        self._runtime.synapse.writer.defer(lambda connection: self._board.add(connection, said))
+        message = Announcement(f"{entry.run_id}:{entry.key}:{entry.phase}", "audit", words, [entry.caller])
+        self._runtime.synapse.writer.defer(lambda connection: self._announcements.add(connection, message))

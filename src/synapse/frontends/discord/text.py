@@ -1,4 +1,4 @@
-"""Text for Discord: it pings nobody, and fits."""
+"""Escapes text for Discord, and splits it into messages."""
 
 from __future__ import annotations
 
@@ -15,17 +15,17 @@ _SPARE = 90
 
 
 def defuse(text: str) -> str:
-    """Breaks @everyone, @here and role mentions. Every message also forbids them; this is for the eye."""
+    """Break @everyone, @here and role mentions, so that they do not look like pings. None can ping anyway."""
     return _PINGS.sub("@\u200b", text.encode(errors="replace").decode())
 
 
 def escape(text: str) -> str:
-    """Text that shows as it is, with no formatting, link or mention."""
+    """Escape text so that it shows with no formatting, link or mention."""
     return defuse(_MARKUP.sub(lambda match: f"{match[0][:-1]}\\{match[0][-1]}", text))
 
 
 def fenced(text: str) -> str:
-    """A code block that its text cannot end."""
+    """Put text in a code block that it cannot end."""
     return "```\n" + text.replace("``", "`\u200b`\u200b") + "\n```"
 
 
@@ -34,7 +34,7 @@ def cut(text: str, limit: int) -> str:
 
 
 def split(text: str, most: int = MAX_MESSAGES) -> list[str]:
-    """Markdown as messages. A code block that spans two is closed in one and opened again in the next."""
+    """Split Markdown into messages. A code block that spans two is closed in one and opened again in the next."""
     rest, opening = defuse(text).strip(), ""
     messages: list[str] = []
     while rest.strip():
@@ -53,7 +53,7 @@ def split(text: str, most: int = MAX_MESSAGES) -> list[str]:
 
 
 def _break_before(text: str, limit: int) -> int:
-    """The last line break within the limit, else the last space, else the limit; never inside a fence's marks."""
+    """Return where to split: at a line break, else at a space, else at the limit, but never inside a fence."""
     for separator in ("\n", " "):
         if (index := text.rfind(separator, limit // 2, limit)) > 0:
             return index
@@ -61,7 +61,7 @@ def _break_before(text: str, limit: int) -> int:
 
 
 def _open_fence(text: str) -> str:
-    """The line that opened the code block in which the text ends, if it ends in one."""
+    """Return the line that opened the code block in which the text ends, if it ends in one."""
     marks = language = ""
     for line in text.split("\n"):
         for match in _FENCE.finditer(line.rstrip()):

@@ -1,4 +1,4 @@
-"""Media requests, people's tastes, the watchdog's memory, and what is to be said in Discord."""
+"""Media requests, reported problems, people's preferences, the watchdog's state and the outbox."""
 
 import sqlalchemy as sa
 
@@ -29,6 +29,12 @@ requests = sa.Table(
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("shown", sa.Integer, nullable=False),
     sa.Column("message_id", sa.Text),
+    sa.Column("instance", sa.Text, nullable=False, server_default=""),
+    sa.Column("totals", sa.JSON, nullable=False, server_default="{}"),
+    sa.Column("detail", SafeText),
+    sa.Column("tracked", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("history_from", sa.BigInteger),
+    sa.Column("failure", SafeText),
     sa.Index(None, "kind", "media_id"),
 )
 
@@ -40,6 +46,50 @@ requesters = sa.Table(
     sa.Column("caller", SafeText, primary_key=True, index=True),
     sa.Column("name", SafeText, nullable=False),
     sa.Column("charged", sa.Boolean, nullable=False),
+    sa.Column("at", sa.Double, nullable=False),
+)
+
+#: A report of a bad file. `reporters` has names by caller id. The last three columns are as for a request.
+problems = sa.Table(
+    "media_problems",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("media_id", sa.BigInteger, nullable=False),
+    sa.Column("instance", sa.Text, nullable=False),
+    sa.Column("title", SafeText, nullable=False),
+    sa.Column("year", sa.Integer),
+    sa.Column("label", SafeText, nullable=False),
+    sa.Column("complaints", sa.JSON, nullable=False),
+    sa.Column("reporters", sa.JSON, nullable=False),
+    sa.Column("part_ids", sa.JSON, nullable=False),
+    sa.Column("file_id", sa.BigInteger, nullable=False),
+    sa.Column("file", SafeText, nullable=False),
+    sa.Column("grab_id", sa.BigInteger),
+    sa.Column("release", SafeText),
+    sa.Column("status", sa.Text, nullable=False, index=True),
+    sa.Column("decided_by", SafeText),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("shown", sa.Integer, nullable=False),
+    sa.Column("message_id", sa.Text),
+)
+
+#: `roles` are the names and ids of a person's Discord roles when they last used the bot.
+people = sa.Table(
+    "media_people",
+    metadata,
+    sa.Column("caller", SafeText, primary_key=True),
+    sa.Column("roles", sa.JSON, nullable=False),
+    sa.Column("delivery", sa.Text),
+)
+
+#: When each title was last recommended to each person.
+suggestions = sa.Table(
+    "media_suggestions",
+    metadata,
+    sa.Column("caller", SafeText, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
     sa.Column("at", sa.Double, nullable=False),
 )
 
@@ -63,7 +113,7 @@ watch = sa.Table(
     sa.Column("value", sa.JSON, nullable=False),
 )
 
-#: `audience` is public, audit or private. A sent one is kept, so that its key is never said again.
+#: The outbox. `sent` is for Discord and `forwarded` for the webhook. A row is kept so that its key stays used.
 announcements = sa.Table(
     "media_announcements",
     metadata,
@@ -75,6 +125,7 @@ announcements = sa.Table(
     sa.Column("poster", SafeText),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("sent", sa.Boolean, nullable=False, index=True),
+    sa.Column("forwarded", sa.Boolean, nullable=False, server_default=sa.true()),
 )
 
 whitelist = sa.Table(

@@ -1,4 +1,4 @@
-"""What is in Plex's libraries."""
+"""The tools that search and browse Plex's libraries."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from typing_extensions import TypedDict
 
 from synapse.cartridges.media.api import Limit
 from synapse.cartridges.media.plex.server import Server
-from synapse.cartridges.media.titles import Kind, Title, checked, label, plain, split_year
+from synapse.cartridges.media.titles import Kind, checked, label, plain, split_year
 from synapse.errors import BadArguments
 
 _TYPES: dict[Kind, str] = {"movie": "movie", "series": "show"}
 
 
-class Item(TypedDict):
+class PlexItem(TypedDict):
     id: int
     kind: str
     title: str
@@ -26,7 +26,7 @@ class Item(TypedDict):
     added: str | None
 
 
-class Details(Item):
+class Details(PlexItem):
     summary: str
     minutes: int | None
     content_rating: str | None
@@ -36,7 +36,7 @@ class Details(Item):
     seasons: list[int]
 
 
-class Unfinished(Item):
+class Unfinished(PlexItem):
     percent_watched: int
 
 
@@ -53,12 +53,12 @@ class Library:
         director: str | None = None,
         kind: Literal["movie", "series"] | None = None,
         limit: Limit = 20,
-    ) -> list[Item]:
-        """Films and series in Plex that fit all that is given. Without a title, the best-rated come first."""
+    ) -> list[PlexItem]:
+        """Find the films and series in Plex that fit every filter. Without a title, the best-rated come first."""
         tags = {k: checked(v) for k, v in (("genre", genre), ("actor", actor), ("director", director)) if v}
         title = checked(title) if title else None
 
-        def search(server: Any) -> list[Item]:
+        def search(server: Any) -> list[PlexItem]:
             if title and not tags:
                 found = [v for v in by_title(server, title, kind) if year in (None, v.year)]
             else:
@@ -68,7 +68,7 @@ class Library:
         return await self._server.use(search)
 
     async def details(self, title: str | None = None, id: int | None = None) -> Details:
-        """All about one film, series or episode in Plex, by its title or its id from a search."""
+        """Describe one film, series or episode in Plex, by its title or its id from a search."""
 
         def details(server: Any) -> Details:
             video = find(server, title, id)
@@ -79,15 +79,15 @@ class Library:
                 minutes=round(video.duration / 60_000) if getattr(video, "duration", None) else None,
                 content_rating=getattr(video, "contentRating", None),
                 directors=[tag.tag for tag in getattr(video, "directors", [])],
-                actors=[tag.tag for tag in getattr(video, "roles", [])[:10]],
+                actors=[tag.tag for tag in getattr(video, "roles", [])],
                 resolution=media[0].videoResolution if media else None,
                 seasons=_seasons(video),
             )
 
         return await self._server.use(details)
 
-    async def recently_added(self, limit: Limit = 10) -> list[Item]:
-        """What was last added to Plex, newest first."""
+    async def recently_added(self, limit: Limit = 10) -> list[PlexItem]:
+        """List what was last added to Plex, newest first."""
         return await self._server.use(
             lambda server: [
                 item(v) for v in _listed(server.fetchItems("/library/recentlyAdded", maxresults=limit))
@@ -95,7 +95,7 @@ class Library:
         )
 
     async def on_deck(self, limit: Limit = 10) -> list[Unfinished]:
-        """What Plex's owner has begun or has up next."""
+        """List what Plex's owner has begun or has up next."""
 
         def on_deck(server: Any) -> list[Unfinished]:
             videos = _listed(server.fetchItems("/library/onDeck", maxresults=limit))
@@ -103,10 +103,10 @@ class Library:
 
         return await self._server.use(on_deck)
 
-    async def tagged(self, name: str, kind: Kind | None, limit: int = 50) -> list[Item]:
-        """The best-rated titles of a genre, actor or director, whichever the name is."""
+    async def tagged(self, name: str, kind: Kind | None, limit: int = 50) -> list[PlexItem]:
+        """Return the best-rated titles of a genre, actor or director, whichever the name is."""
 
-        def tagged(server: Any) -> list[Item]:
+        def tagged(server: Any) -> list[PlexItem]:
             for field in ("genre", "actor", "director"):
                 with contextlib.suppress(BadArguments):
                     if found := _filtered(server, kind, {field: name}, None, None, limit):
@@ -115,37 +115,21 @@ class Library:
 
         return await self._server.use(tagged)
 
-    async def holding(self, wanted: Title) -> list[int] | None:
-        """The seasons that Plex has of a title, none for a film; or None if it lacks the title."""
-        source = "tmdb" if wanted["kind"] == "movie" else "tvdb"
-        name = plain(split_year(wanted["title"])[0])
-
-        def holding(server: Any) -> list[int] | None:
-            for hit in by_title(server, wanted["title"], wanted["kind"])[:5]:
-                video = find(server, None, hit.ratingKey)
-                ids = [guid.id for guid in video.guids if guid.id.startswith(f"{source}://")]
-                alike = plain(split_year(video.title)[0]) == name and video.year == wanted["year"]
-                if f"{source}://{wanted['id']}" in ids or (alike and not ids):
-                    return _seasons(video)
-            return None
-
-        return await self._server.use(holding)
-
 
 def _listed(videos: Any) -> list[Any]:
-    """Stops `plexapi` from fetching an item again for each attribute that is empty."""
+    """Stop `plexapi` from fetching an item again for each attribute that is empty."""
     for video in videos:
         video._autoReload = False
     return list(videos)
 
 
 def by_title(server: Any, title: str, kind: Kind | None) -> list[Any]:
-    """Plex's own search, less its hits by actor or genre. Exact titles come first."""
+    """Search Plex by title, leaving out its hits by actor or genre. Exact titles come first."""
     name, year = split_year(re.sub(r"\s*\([A-Z]{2}\)$", "", title))
     types = [_TYPES[kind]] if kind else list(_TYPES.values())
 
     def hits(query: str) -> list[Any]:
-        found = _listed([v for v in server.search(query, limit=50) if getattr(v, "TYPE", None) in types])
+        found = _listed([v for v in server.search(query, limit=200) if getattr(v, "TYPE", None) in types])
         # Hits from outside the server, such as streaming services, have no numeric key.
         found = [video for video in found if isinstance(video.ratingKey, int)]
         return [v for v in found if v._data.get("reason") in (None, "section", "originalTitle")]
@@ -158,7 +142,7 @@ def by_title(server: Any, title: str, kind: Kind | None) -> list[Any]:
 
 
 def find(server: Any, title: str | None, key: int | None) -> Any:
-    """One item in full, or `BadArguments`."""
+    """Fetch one item in full, or raise `BadArguments`."""
     if key is None:
         found = by_title(server, title := checked(title or ""), None)
         found = [video for video in found if plain(video.title) == plain(title)] or found
@@ -166,7 +150,7 @@ def find(server: Any, title: str | None, key: int | None) -> Any:
             raise BadArguments(f"Plex has nothing called {title}.")
         if len({(video.title, video.year) for video in found}) > 1:
             listed = "; ".join(f"{label(v.title, v.year)}: {v.ratingKey}" for v in found[:8])
-            raise BadArguments(f"Several titles fit. Ask which, and pass its id. {listed}")
+            raise BadArguments(f"{len(found)} titles fit. Ask which, and pass its id. {listed}")
         key = found[0].ratingKey
     return _listed([server.fetchItem(key)])[0]
 
@@ -200,16 +184,16 @@ def _filtered(
 
 
 def _choose(choices: list[Any], field: str, name: str) -> list[Any]:
-    """The genres or people that a name stands for. "Hanks" is Tom Hanks."""
+    """Return the genres or people that a name matches. A surname is enough."""
     if field == "genre":
         return [choice for choice in choices if means_genre(name, choice.title)]
     wanted = plain(name)
     found = [choice for choice in choices if plain(choice.title) == wanted]
-    return found or [choice for choice in choices if wanted in map(plain, choice.title.split())][:20]
+    return found or [choice for choice in choices if wanted in map(plain, choice.title.split())]
 
 
 def means_genre(words: str, genre: str) -> bool:
-    """Whether words such as "comedies" or "sci-fi films" name a genre, or a half of "Sci-Fi & Fantasy"."""
+    """Return whether words such as "comedies" or "sci-fi films" name a genre, or a half of "Sci-Fi & Fantasy"."""
 
     def stem(text: str) -> str:
         text = plain(re.sub(r"\s+(movies?|films?|shows?|series)$", "", text.strip(), flags=re.IGNORECASE))
@@ -218,8 +202,8 @@ def means_genre(words: str, genre: str) -> bool:
     return stem(words) in map(stem, [genre, *re.split("[&/]", genre)])
 
 
-def item(video: Any) -> Item:
-    return Item(
+def item(video: Any) -> PlexItem:
+    return PlexItem(
         id=video.ratingKey,
         kind="series" if video.type == "show" else video.type,
         title=full_title(video),
@@ -231,7 +215,7 @@ def item(video: Any) -> Item:
 
 
 def full_title(video: Any) -> str:
-    """A title with its series or artist, where it has one."""
+    """Return a title with its series or artist, where it has one."""
     given = video._data.attrib
     title = str(given.get("title") or "Untitled")
     if video.type == "episode" and given.get("parentIndex") and given.get("index"):

@@ -1,4 +1,4 @@
-"""What Plex is playing, and control of its players."""
+"""The tools that list Plex's streams and control its players."""
 
 from __future__ import annotations
 
@@ -46,11 +46,11 @@ class Playback:
         self._server = server
 
     async def sessions(self) -> list[Stream]:
-        """Who is watching what on Plex now, and whether it is being transcoded."""
+        """List who is watching what on Plex now, and whether it is being transcoded."""
         return await self._server.use(lambda server: [_stream(video) for video in _playing(server)])
 
     async def clients(self) -> list[Player]:
-        """The players that Plex can control."""
+        """List the players that Plex can control."""
         return await self._server.use(
             lambda server: [Player(name=p.title, product=p.product or "") for p in _players(server)]
         )
@@ -101,14 +101,14 @@ class Playback:
 
 
 def location(url: str) -> dict[str, Any]:
-    """Where a player is to fetch from. `plexapi` would split the address at its colons."""
+    """Return the server's address for a player. `plexapi` would split an IPv6 one at its colons."""
     parts = urlsplit(url)
     port = parts.port or (443 if parts.scheme == "https" else 80)
     return {"protocol": parts.scheme, "address": parts.hostname, "port": port}
 
 
 def _playing(server: Any) -> list[Any]:
-    """`server.sessions()`, which fails on a stream that names no user."""
+    """List the streams. `server.sessions()` fails on one that names no user."""
     listed = server.query("/status/sessions")
     for stream in listed:
         if stream.find("User") is None:
@@ -117,7 +117,7 @@ def _playing(server: Any) -> list[Any]:
 
 
 def _any_reply() -> contextlib.AbstractContextManager[None]:
-    """Many players acknowledge a command with a bare "OK"."""
+    """Accept a reply that is not XML, because many players acknowledge a command with a bare "OK"."""
     from xml.etree.ElementTree import ParseError
 
     return contextlib.suppress(ParseError)
@@ -144,7 +144,7 @@ def _stream(video: Any) -> Stream:
 
 
 def _players(server: Any) -> list[Any]:
-    """Those that announce themselves, and those now playing. `server.clients()` may ask plex.tv."""
+    """List the players that announce themselves or are playing. `server.clients()` may ask plex.tv."""
     from plexapi.client import PlexClient
 
     players = {}

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from synapse.cartridges.media.api import TIMEOUT_SECONDS, Address
+from synapse.cartridges.media.api import MALFORMED, TIMEOUT_SECONDS, Address
 from synapse.core.threads import in_thread
 from synapse.errors import BadArguments, MissingExtra, ToolError
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -26,7 +29,7 @@ class Server:
         self._made_at = 0.0
 
     async def use(self, work: Callable[[Any], T]) -> T:
-        """Runs `work` with a `plexapi.server.PlexServer`."""
+        """Run `work` with a `plexapi.server.PlexServer`."""
         return await in_thread(self._use, work)
 
     def _use(self, work: Callable[[Any], T]) -> T:
@@ -67,9 +70,12 @@ class Server:
             raise address.unreachable(f"cannot be reached ({type(error).__name__})") from None
         except ParseError:
             raise address.misplaced("answered with something other than its XML") from None
+        except (*MALFORMED, exceptions.UnknownType):
+            log.debug("Plex's reply could not be read.", exc_info=True)
+            raise address.misplaced("answered in an unknown form") from None
 
     def _check_outage(self, reply: Any, **_: Any) -> None:
-        """`plexapi` fails on a status that has no standard name, such as a proxy's 521."""
+        """Report a 5xx as an outage. `plexapi` fails on one with no standard name, such as a proxy's 521."""
         if reply.status_code >= 500:
             raise self.address.unreachable(f"is not working ({reply.status_code})")
 

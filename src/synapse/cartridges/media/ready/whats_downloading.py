@@ -5,6 +5,10 @@
 # phrasing: what's being downloaded
 # phrasing: anything downloading?
 # phrasing: downloads
+# phrasing: what's in the download queue
+# phrasing: how long until the downloads finish
+# phrasing: are the downloads done
+# harmless: currently, moment
 # phrasing: download queue
 # phrasing: download status
 # phrasing: how are the downloads going

@@ -1,7 +1,8 @@
-"""SABnzbd: the downloader."""
+"""The SABnzbd client and its tools."""
 
 from __future__ import annotations
 
+import asyncio
 import datetime
 import re
 from pathlib import Path
@@ -10,8 +11,8 @@ from typing import Annotated, Any
 from annotated_types import Interval
 from typing_extensions import TypedDict
 
-from synapse.cartridges.media.api import Address, Api, Limit
-from synapse.cartridges.media.arr import Download
+from synapse.cartridges.media.api import Address, Api, Limit, reads_reply
+from synapse.cartridges.media.listings import Download
 from synapse.core import Cartridge
 from synapse.errors import BadArguments, ToolError
 
@@ -42,7 +43,7 @@ class Finished(TypedDict):
     problem: str | None
 
 
-class State(TypedDict):
+class QueueState(TypedDict):
     paused: bool
     limit_mb_s: float | None
 
@@ -82,8 +83,9 @@ class Sabnzbd:
     async def version(self) -> str:
         return str((await self._call("queue", "queue", limit=1)).get("version", ""))
 
+    @reads_reply
     async def queue(self, limit: Limit = 20) -> Downloads:
-        """SABnzbd's downloads, speed, speed limit and free disk space."""
+        """Show SABnzbd's downloads, speed, speed limit and free disk space."""
         queue = await self._call("queue", "queue", limit=limit)
         items = [
             Download(
@@ -94,7 +96,7 @@ class Sabnzbd:
                 time_left=slot.get("timeleft"),
                 problem=None,
             )
-            for slot in queue.get("slots") or []
+            for slot in queue["slots"]
         ]
         return Downloads(
             paused=bool(queue.get("paused")),
@@ -106,9 +108,18 @@ class Sabnzbd:
             items=items,
         )
 
+    @reads_reply
     async def history(self, limit: Limit = 20, failed_only: bool = False) -> list[Finished]:
-        """SABnzbd's finished and failed downloads, newest first."""
-        history = await self._call("history", "history", limit=limit, failed_only=int(failed_only))
+        """List SABnzbd's finished and failed downloads, newest first."""
+        # Since SABnzbd 4.3, a job that Radarr or Sonarr removes goes to an archive that is listed separately.
+        # Older versions ignore `archive`, and send the same jobs twice.
+        lists = await asyncio.gather(
+            *(
+                self._call("history", "history", limit=limit, failed_only=int(failed_only), archive=archive)
+                for archive in (0, 1)
+            )
+        )
+        slots = {slot["nzo_id"]: slot for history in lists for slot in history["slots"]}.values()
         return [
             Finished(
                 title=_unlinked(slot["name"]),
@@ -117,22 +128,23 @@ class Sabnzbd:
                 finished=f"{datetime.datetime.fromtimestamp(slot.get('completed') or 0):%Y-%m-%d %H:%M}",
                 problem=slot.get("fail_message") or None,
             )
-            for slot in history.get("slots") or []
+            for slot in sorted(slots, key=lambda slot: -(slot.get("completed") or 0))
             # SABnzbd lists what it is still unpacking, whatever the filter.
             if slot["status"] == "Failed" or not failed_only
-        ]
+        ][:limit]
 
-    async def pause(self, minutes: Minutes | None = None) -> State:
+    async def pause(self, minutes: Minutes | None = None) -> QueueState:
         """Pause all of SABnzbd's downloads, for some minutes or until they are resumed."""
         await (self._call("config", name="set_pause", value=minutes) if minutes else self._call("pause"))
         return await self._state()
 
-    async def resume(self) -> State:
+    async def resume(self) -> QueueState:
         """Resume SABnzbd's downloads."""
         await self._call("resume")
         return await self._state()
 
-    async def set_speed_limit(self, limit: str) -> State:
+    @reads_reply
+    async def set_speed_limit(self, limit: str) -> QueueState:
         """Limit SABnzbd's speed. `limit` has a unit ("5 MB/s", "40 Mbit/s", "50%" of the line), or is "off"."""
         value = speed_value(limit)
         if value.endswith("%"):
@@ -144,13 +156,13 @@ class Sabnzbd:
         await self._call("config", name="speedlimit", value=value)
         return await self._state()
 
-    async def _state(self) -> State:
+    async def _state(self) -> QueueState:
         queue = await self.queue(1)
-        return State(paused=queue["paused"], limit_mb_s=queue["limit_mb_s"])
+        return QueueState(paused=queue["paused"], limit_mb_s=queue["limit_mb_s"])
 
 
 def speed_value(limit: str) -> str:
-    """A limit in SABnzbd's terms. It would read a bare 5 as five percent, so a unit is required."""
+    """Convert a limit to SABnzbd's form. It would read a bare 5 as five percent, so a unit is required."""
     if limit.strip().lower() in _NO_LIMIT:
         return "0"
     match = _SPEED.fullmatch(limit.strip())
@@ -172,10 +184,10 @@ def speed_value(limit: str) -> str:
 
 
 def _unlinked(text: str) -> str:
-    """Each link as its host. A download is named by its link until that is fetched, indexer's key and all."""
+    """Replace each link with its host. Until it is fetched, a download is named by a link with a key in it."""
     return _LINK.sub(r"\1", text)
 
 
 def _number(text: Any) -> float:
-    """SABnzbd sends numbers as text, and an empty text for none."""
+    """Parse one of SABnzbd's numbers, which are text and may be empty."""
     return float(str(text or "").strip() or 0)

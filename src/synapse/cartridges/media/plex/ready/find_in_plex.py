@@ -15,4 +15,5 @@ def find_in_plex(title: str) -> str:
     lines = [
         f"- {item['title']} ({item['year'] or item['kind']})" for item in plex_search(title=title, limit=10)
     ]
-    return "In Plex:\n" + "\n".join(lines) if lines else f"Plex has nothing called {title}."
+    heading = "In Plex:" if len(lines) < 10 else "The first 10 in Plex:"
+    return "\n".join([heading, *lines]) if lines else f"Plex has nothing called {title}."

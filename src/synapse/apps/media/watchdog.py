@@ -1,16 +1,17 @@
-"""Looks at the services, and reports each trouble once, when it begins."""
+"""Checks the services and the requests, and reports each fault once, when it begins."""
 
 from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
-from synapse.cartridges.media import imports
+from synapse.apps.media import imports
 from synapse.cartridges.media.announcements import Announcement
+from synapse.cartridges.media.api import MALFORMED
 from synapse.cartridges.media.arr import Arr
 from synapse.cartridges.media.cartridge import MediaCartridge
 from synapse.cartridges.media.plex import Plex
@@ -20,56 +21,68 @@ from synapse.errors import ConfigError, ToolError
 from synapse.store import Database
 from synapse.store.tables.media import watch
 
-Say = Callable[[sa.Connection, Announcement], None]
-
 
 class Watchdog:
-    """What it has seen is stored with what it says, so a restart neither repeats nor loses anything."""
+    """Its state is stored with its messages, so a restart neither repeats nor loses one."""
 
-    def __init__(self, household: MediaCartridge, db: Database, say: Say) -> None:
-        self._stack = household.stack
+    def __init__(self, media: MediaCartridge, db: Database) -> None:
+        self._media = media
+        self._services = media.services
         self._db = db
-        self._say = say
 
-    async def look(self) -> None:
-        memory = dict(await self._db.rows(sa.select(watch)))
-        await asyncio.gather(*(self._look_at(s, memory.get(s.name, {})) for s in self._stack.services))
+    async def check(self) -> None:
+        stored = dict(await self._db.rows(sa.select(watch)))
+        await asyncio.gather(
+            self._media.tracker.refresh(),
+            self._media.problems.refresh(),
+            *(self._check(service, stored.get(service.name, {})) for service in self._services.services),
+        )
 
-    async def _look_at(self, service: Plex | Arr | Sabnzbd, before: dict[str, Any]) -> None:
+    async def _check(self, service: Plex | Arr | Sabnzbd, before: dict[str, Any]) -> None:
         now = {**before, "down": False}
         alerts: list[str] = []
-        arrivals: list[imports.Arrival] = []
+        arrivals: list[tuple[imports.Arrival, bool]] = []
         try:
             if isinstance(service, Plex):
-                now["troubles"], alerts = self._streams(
-                    await service.playback.sessions(), before.get("troubles", [])
-                )
+                streams = await service.playback.sessions()
+                now["troubles"], alerts = self._streams(streams, before.get("troubles", []))
             elif isinstance(service, Arr):
-                now["imports"], arrivals = await imports.new_arrivals(service, before.get("imports"))
+                try:
+                    now["imports"], arrivals = await imports.read_imports(
+                        self._services, service, before.get("imports")
+                    )
+                except MALFORMED:
+                    raise service.address.misplaced("answered history in an unknown form") from None
             else:
                 await service.version()
             if before.get("down"):
                 alerts.insert(0, f"{service.name} is back.")
         except (ToolError, ConfigError) as error:
             now["down"] = True
-            alerts = [] if before.get("down") else [f"{service.name} is down. {error}"]
+            alerts = (
+                [] if before.get("down") else [f"{service.name} is down. {self._services.mask(str(error))}"]
+            )
 
         def store(connection: sa.Connection) -> None:
             upsert = self._db.insert(watch).on_conflict_do_update(
                 index_elements=["name"], set_={"value": now}
             )
             connection.execute(upsert, {"name": service.name, "value": now})
-            for number, text in enumerate(alerts):
-                self._say(connection, Announcement(f"{service.name}:{time.time()}:{number}", "audit", text))
-            for arrival in arrivals:
-                self._say(connection, imports.deliver(connection, arrival))
+            messages: list[Announcement | None] = [
+                Announcement(f"{service.name}:{time.time()}:{n}", "audit", text)
+                for n, text in enumerate(alerts)
+            ]
+            if isinstance(service, Arr):
+                messages += [imports.announcement(connection, service, *arrival) for arrival in arrivals]
+            for message in filter(None, messages):
+                self._media.announcements.add(connection, message)
 
         if now != before or arrivals:
             await self._db.write(store)
 
     def _streams(self, streams: Sequence[Stream], known: list[str]) -> tuple[list[str], list[str]]:
-        """The troubles that are going on, and a line for each that is new."""
-        options = self._stack.options
+        """Return the keys of the current playback faults, and a message for each that is new."""
+        options = self._services.options
         transcodes = sum(stream["transcoding"] for stream in streams)
         troubles: dict[str, str] = {}
         for stream in streams:
