@@ -1,14 +1,19 @@
+import contextlib
+import runpy
 import socket
 import threading
 from types import SimpleNamespace
 
 import pytest
 import uvicorn
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.security import APIKeyHeader
 from pydantic import BaseModel
 
 from synapse.synth import Tool
 from tests.fakes.servers import eventually
+from tests.needs import ROOT
 
 FILE = bytes(range(256)) * 64
 
@@ -64,21 +69,60 @@ def service():
     def refuse():
         raise HTTPException(422, "No such animal.")
 
+    @app.api_route("/api/items/{name}", methods=["GET"])
+    @app.api_route("/api/items/{name}", methods=["DELETE"])
+    def item(name: str, request: Request, limit: int = 0):
+        return {"method": request.method, "name": name, "query": request.url.query}
+
+    @app.get("/api/private")
+    def private(key=Depends(APIKeyHeader(name="X-Key"))):  # noqa: B008
+        return {"known": key == "a-long-service-key"}
+
     @app.post("/api/crash")
     def crash():
         return Response("Out of order", 500, media_type="text/plain")
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off"))
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        eventually(lambda: server.started)
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    with serving(app) as url:
 
         def tool(name="svc", **options):
             return Tool(name=name, api_endpoint=url, api_spec=app.openapi(), **options)
 
         yield SimpleNamespace(url=url, calls=calls, release=release, tool=tool, file=FILE, app=app)
         release.set()
+
+
+@contextlib.contextmanager
+def serving(app):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off"))
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        eventually(lambda: server.started)
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
         server.should_exit = server.force_exit = True
         thread.join(30)
+
+
+@pytest.fixture
+def desk():
+    """The examples' help desk. It answers with each status in `faults` before it files a ticket."""
+    example = runpy.run_path(str(ROOT / "examples/synths/desk.py"))
+    app, calls, faults = example["app"], [], []
+
+    @app.middleware("http")
+    async def record(request, call_next):
+        if request.url.path != "/openapi.json":
+            calls.append(f"{request.method} {request.url.path}")
+        if request.method == "POST" and faults:
+            return JSONResponse({"detail": "Not now."}, faults.pop(0))
+        return await call_next(request)
+
+    with serving(app) as url:
+        spec = f"{url}/openapi.json"
+        yield SimpleNamespace(
+            spec=spec,
+            calls=calls,
+            faults=faults,
+            tickets=example["tickets"],
+            tool=Tool("desk", url, app.openapi()),
+        )

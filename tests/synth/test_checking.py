@@ -10,7 +10,8 @@ from synapse.synth import DefinitionError, Synth, TransitionError
 from synapse.synth.graph import mermaid
 from synapse.synth.json_schema import definition_schema
 from synapse.synth.lint import check
-from synapse.synth.parser import KEYS, load_definition
+from synapse.synth.parser import load_definition
+from synapse.synth.source_reader import KEYS
 from tests.needs import ROOT, need_data
 from tests.synth.machines import machine, step
 
@@ -30,6 +31,7 @@ transitions:
         jinja: |
           Hi {{ animal }} é
 """
+UNSET = "Nothing sets animal"
 
 
 def saved(workspace, content, name="s.yml"):
@@ -63,7 +65,7 @@ def saved(workspace, content, name="s.yml"):
         ("dest: b", "dest: b\n    approval: boss", "error", 9, "one of requester, moderator, admin"),
         ("dest: b", "dest: b\n    dest: b", "warning", 9, "dest is given twice"),
         ("  - name: b", "  - name: b\n  - name: island", "warning", 5, "State island is unreachable"),
-        ("{{ animal }}", "{{ aminal }}", "warning", 13, "aminal is undeclared. Did you mean animal?"),
+        ("{{ animal }}", "{{ aminal }}", "error", 13, "aminal is undeclared. Did you mean animal?"),
         ("{{ animal }}", "{{ animal", "error", 13, "template is not valid"),
         ("jinja:", "prompt:", "error", 12, "A prompt needs a schema"),
         ("jinja:", "jq:", "error", 13, "jq program is not valid"),
@@ -97,14 +99,14 @@ def test_a_fault_is_named_with_its_file_line_and_cause(workspace, old, new, seve
     ids=["windows", "markers", "bare names", "json"],
 )
 async def test_a_file_as_people_save_it_gives_the_same_result(workspace, name, content):
-    assert check(saved(workspace, content, name)) == []
+    assert [problem.message[:19] for problem in check(saved(workspace, content, name))] == [UNSET]
     assert await Synth(name).trigger("go", {"animal": "cat"}) == {"out": "Hi cat é"}
 
 
 async def test_keys_and_keywords_may_be_in_any_case(workspace):
     text = GOOD.replace("dest: b", "Dest: b\n    APPROVAL: Moderator\n    Model_Config: {Executor: Lorem}")
     name = saved(workspace, text.replace("jinja:", "schema: {type: integer}\n        Prompt:"))
-    assert check(name) == []
+    assert [problem.message[:19] for problem in check(name)] == [UNSET]
     with pytest.raises(TransitionError, match="approval"):
         await Synth(name).trigger("go", {"animal": "cat"})
     outputs = await Synth(name, approve=lambda _: True).trigger("go", {"animal": "cat"})
@@ -148,6 +150,7 @@ def places(value):
         yield from places(value[key])
 
 
+@pytest.mark.filterwarnings("ignore::synapse.synth.InputWarning")
 async def test_a_damaged_definition_is_reported_or_runs_and_never_crashes():
     draw = random.Random(0)
     quiz = yaml.safe_load((ROOT / "examples/synths/quiz.yml").read_text())
@@ -159,7 +162,7 @@ async def test_a_damaged_definition_is_reported_or_runs_and_never_crashes():
         errors = [problem for problem in check(damaged) if problem.severity == "error"]
         try:
             synth = Synth(damaged, model_config={"executor": "lorem"})
-            await synth.trigger("set_questions")
+            await synth.trigger("set_questions", {"subject": "sums"})
             ran += 1
         except DefinitionError:
             assert errors

@@ -60,9 +60,9 @@ def test_run_takes_inputs_tools_and_udfs(cli, workspace, service):
     result = json.loads(cli(*run, "-t", 'greet={"animal": "dog"}', "-t", "back", "--json").stdout)
     assert (result["status"], result["state"], result["memory"]["animal"]) == ("done", "a", "dog")
     lacking = cli(*run)
-    assert (lacking.returncode, lacking.stderr) == (
-        2,
-        "synapse: Stopped in a: greet needs animal in --inputs.\n",
+    assert lacking.returncode == 2
+    assert lacking.stderr.startswith(
+        "Waiting in a: s.greet needs animal.\nGo on with `synapse approvals answer "
     )
 
 
@@ -71,25 +71,21 @@ def test_inputs_that_are_neither_json_nor_a_file_are_told_the_form(workspace):
         read_inputs("animal=cat")
 
 
-def test_run_needs_yes_for_an_approval_and_reports_a_failure(cli, workspace):
+def test_run_reports_a_fault_before_it_asks_for_an_approval(cli, workspace):
     file = saved(
         workspace, machine(step("go", "a", "b", {"key": "out", "jinja": "{{ x }}"}, approval="admin"))
     )
-    unapproved = cli("synth", "run", file)
-    assert unapproved.returncode == 2 and "variable x is undeclared" in unapproved.stderr
-    failed = cli("synth", "run", file, "--yes", "--events")
+    failed = cli("synth", "run", file, "--events")
+    assert "variable x is undeclared" in failed.stderr
     assert (failed.returncode, json.loads(failed.stdout.splitlines()[-1])[:2]) == (1, ["FAILED", "out"])
 
 
-def test_run_passes_over_a_trigger_whose_guard_fails_and_names_what_is_lacking(cli, workspace):
+def test_run_passes_over_a_trigger_whose_guard_fails(cli, workspace):
     days = {"key": "days", "ui_type": "text-field"}
     grant = step("grant", "a", "b", {"key": "x", "udf": "book"}, inputs=[days], when="days < 5", default=True)
     file = saved(workspace, machine(grant, step("refuse", "a", "c")))
     done = cli("synth", "run", file, "--inputs", '{"days": 9}')
-    assert (done.returncode, done.stderr) == (
-        0,
-        "grant needs the UDF book, which was not given.\nrefuse -> c\n",
-    )
+    assert (done.returncode, done.stderr) == (0, "refuse -> c\n")
 
 
 def test_run_asks_a_terminal_for_triggers_and_inputs():

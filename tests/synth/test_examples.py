@@ -12,7 +12,7 @@ REPORT = {"service": "no-such-daemon", "symptom": "It refuses connections."}
 
 
 def test_the_examples_have_no_faults():
-    assert [check(file) for file in EXAMPLES.glob("*.yml")] == [[], [], []]
+    assert [check(file) for file in EXAMPLES.glob("*.yml")] == [[]] * 4
 
 
 async def test_an_incident_is_looked_into_with_the_real_tools_and_escalated(model):
@@ -69,14 +69,26 @@ async def test_a_quiz_goes_on_until_the_answer_is_right(model):
         assert (synth.current_state(), synth.memory["shown"]) == ending
 
 
-async def test_the_manuals_first_synth_needs_an_approval_only_for_a_large_refund(workspace, model):
+def test_the_manual_opens_with_the_ticket_example():
     manual = (ROOT / "docs/synths.md").read_text()
-    (workspace / "refund.yml").write_text(manual.partition("```yaml\n")[2].partition("```")[0])
-    assert check("refund.yml") == []
-    model.script(*(json.dumps({"amount": amount, "reason": "It leaks."}) for amount in (40, 400)))
-    asked = []
-    for reply in ("We have refunded 40.", "We have looked into it, and refunded 400."):
-        synth = Synth("refund.yml", approve=lambda approval: asked.append(approval.reason) or True)
-        await synth.trigger("read", {"email": "The kettle leaks."})
-        assert synth.memory["reply"] == reply
-    assert asked == ["Refund 400: It leaks."]
+    assert manual.partition("```yaml\n")[2].partition("```")[0] == (EXAMPLES / "ticket.yml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("faults", "decision", "state", "failures", "titles"),
+    [
+        ([], True, "filed", 0, ["Kettle leaks"]),
+        ([], {"title": "Leak"}, "filed", 0, ["Leak"]),
+        ([], False, "dropped", 0, []),
+        ([503, 503], True, "filed", 2, ["Kettle leaks"]),
+        ([503, 503, 503], True, "stuck", 2, []),
+        ([422], True, "stuck", 0, []),
+    ],
+)
+async def test_a_ticket_takes_each_branch(app, model, desk, faults, decision, state, failures, titles):
+    model.script("Kettle leaks")
+    desk.faults += faults
+    synth = Synth(EXAMPLES / "ticket.yml", tools=[desk.tool], host=app, approve=lambda _: decision)
+    await synth.trigger("draft", {"sender": "ann@example.com", "text": "My kettle leaks."})
+    assert (synth.current_state(), synth.memory["failures"]) == (state, failures)
+    assert [ticket.title for ticket in desk.tickets] == titles

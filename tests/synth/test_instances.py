@@ -141,10 +141,8 @@ async def test_the_doctor_names_what_each_synth_lacks(workspace, monkeypatch, se
     configure(workspace, monkeypatch, good=(good, tools), typo=(typo, tools), bare=good, odd=odd, broken={})
     checks = await doctor.check(Settings())
     assert [each.status for each in checks] == ["ok", "fail", "fail", "warn", "fail"]
-    assert [each.detail for each in checks[1:3]] == [
-        "go needs POST /api/eco, which is not in the spec of svc.",
-        "go needs the tool svc, which was not given.",
-    ]
+    assert checks[1].detail == "typo.json:1: The spec has no path /api/eco. Did you mean /api/echo?"
+    assert checks[2].detail.startswith("bare.json:1: There is no tool named svc.")
 
 
 async def test_a_synth_is_a_tool_of_the_agent(workspace, monkeypatch, model):

@@ -55,8 +55,9 @@ async def test_cancelling_a_trigger_ends_its_program():
         with contextlib.suppress(psutil.Error):
             return [p for p in psutil.Process().children() if "evaluator" in " ".join(p.cmdline())]
 
-    await synth({"jq": ".n + 1"}).trigger("go")
+    await synth({"jq": ".n | floor"}).trigger("go")
     before = evaluators()
+    assert before
     stuck = asyncio.create_task(synth({"jq": ENDLESS}).trigger("go"))
     await asyncio.sleep(0.3)
     stuck.cancel()
@@ -64,7 +65,7 @@ async def test_cancelling_a_trigger_ends_its_program():
     while all(process.is_running() for process in before):
         await asyncio.sleep(0.02)
     assert stuck.cancelled()
-    assert await synth({"jq": ".n + 1"}, 1).trigger("go") == {"out": [2]}
+    assert await synth({"jq": ".n | floor"}, 1).trigger("go") == {"out": [1]}
 
 
 async def test_a_loop_renders_objects_of_the_callers_own():

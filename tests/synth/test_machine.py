@@ -13,7 +13,7 @@ from tests.synth.machines import events, machine, one, step
 def test_public_names():
     assert set(synapse.synth.__all__) == {
         *("Synth", "Tool", "RAG", "RAGConfig", "ObjectStore", "udf", "YieldTasks", "TransitionError"),
-        *("DefinitionError", "InputWarning", "QdrantRAG", "TransitionFailed"),
+        *("DefinitionError", "InputError", "InputWarning", "QdrantRAG", "TransitionFailed"),
     }
     assert all(getattr(synapse.synth, name) for name in synapse.synth.__all__)
 

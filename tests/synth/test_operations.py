@@ -35,6 +35,16 @@ ROWS = {"rows": [{"n": 1}, {"n": 2}]}
         *[({"jq": empty}, {"out": "kept", **ROWS}, "kept") for empty in ("empty", ".absent", ".absent[]")],
         ({"jq": "env.PATH, $ENV.PATH"}, {"out": "kept"}, "kept"),
         ({}, {"out": "kept"}, "kept"),
+        ({"jinja": "{{ tries + 1 }}", "schema": {"type": "integer"}}, {"tries": 0}, 1),
+        ({"jinja": "{{ n / 2 }}", "schema": {"type": "integer"}}, {"n": 4}, 2),
+        ({"jinja": "{{ n > 1 }}", "schema": {"type": "boolean"}}, {"n": 0}, False),
+        ({"jinja": "{{ rows }}", "schema": {"type": "array"}}, ROWS, ROWS["rows"]),
+        ({"jinja": "007", "schema": TEXT}, {}, "007"),
+        ({"jinja": "{{ r }}", "loop": {"matrix": {"r": [1]}}, "schema": {"type": "number"}}, {}, [1]),
+        ({"jq": ".tries + 1", "schema": {"type": "integer"}}, {"tries": 0}, 1),
+        ({"jq": ".tries > 1", "schema": {"type": "boolean"}}, {"tries": 0}, False),
+        ({"jq": "[.rows[].n]", "schema": {"type": "array", "items": {"type": "integer"}}}, ROWS, [1, 2]),
+        ({"jinja": "{{ d.items }} {{ d.items() | list | length }}"}, {"d": {"items": 5}}, "5 1"),
         ({"jq": ".x", "jinja": "first", "reset": True}, {"x": 1}, "first"),
         ({"append": [], "reset": False, "prompt": None, "jq": ".x"}, {"x": 1}, [1]),
         (
@@ -72,6 +82,11 @@ async def test_templates_see_declared_inputs_as_they_are_at_that_moment():
         ({"interleave": ["hidden"]}, "hidden must be a list"),
         ({"prompt": "hello"}, "needs a schema"),
         ({"tool": "svc", "route": "/x"}, "no tool named svc"),
+        ({"jinja": "many", "schema": {"type": "integer"}}, "not of type 'integer'"),
+        ({"jinja": "1,000", "schema": {"type": "integer"}}, "not of type 'integer'"),
+        ({"jinja": "c", "schema": {"type": "string", "enum": ["a"]}}, "not one of"),
+        ({"jq": "1, 2", "schema": {"type": "integer"}}, "gave 2 results"),
+        ({"jq": "{m: 1}", "schema": {"type": "object", "required": ["n"]}}, "required property"),
     ],
 )
 async def test_a_faulty_output_names_the_cause(output, message):

@@ -7,7 +7,7 @@ import pytest
 
 from synapse.synth import Synth, TransitionFailed
 from synapse.synth.errors import InvalidReply
-from synapse.synth.parsers import parse_reply
+from synapse.synth.reply_parsing import parse_reply
 from synapse.synth.schemas import Schema
 from tests.fakes.model import call
 from tests.synth.machines import TEXT, events, machine, one, step, value

@@ -47,6 +47,7 @@ def test_instances_are_created_triggered_streamed_and_approved(workspace, monkey
     assert "states is missing" in listed["broken"]["error"]
     instance = create(server, "poet")
     assert trigger(server, instance, "publish").status_code == 409
+    assert trigger(server, instance, "write", topc="rain").status_code == 400
     assert trigger(server, instance.replace("poet", "count"), "add").status_code == 404
 
     seen, result = synth_events(trigger(server, instance, "write", SSE, topic="rain"))
@@ -60,9 +61,16 @@ def test_instances_are_created_triggered_streamed_and_approved(workspace, monkey
     assert trigger(server, instance, "publish").status_code == http.delete(instance).status_code == 409
     (approval,) = http.get("/api/approvals").json()
     assert (approval["tool"], approval["arguments"]) == ("poet.publish", {"poem": text})
-    http.post(f"/api/approvals/{approval['id']}", json={"approve": True})
+    http.post(f"/api/approvals/{approval['id']}", json={"approve": True, "arguments": {"poem": "Cut."}})
     assert server.ended(waiting["run_id"])["status"] == "done"
     memory = http.get(instance).json()["memory"]
+    assert [each["memory"].get("poem") for each in http.get(f"{instance}/history").json()] == [
+        None,
+        text,
+        "Cut.",
+    ]
+    fork = http.post(f"{instance}/fork", json={"version": 1}).json()
+    assert (fork["state"], fork["memory"]["poem"]) == ("b", text)
     for key, kind in (("picture", "image/png"), ("page", "application/octet-stream")):
         file = http.get(f"{instance}/files/{memory[key]['file_name']}")
         assert (file.content, file.headers["content-type"]) == (service.file, kind)
@@ -75,7 +83,7 @@ def test_instances_are_created_triggered_streamed_and_approved(workspace, monkey
     assert sorted(reply["outputs"]["n"] for reply in replies) == [1, 2, 3, 4, 5, 6]
 
     cancelled = create(server, "poet")
-    trigger(server, cancelled, "write")
+    trigger(server, cancelled, "write", topic="snow")
     http.post(f"/api/runs/{trigger(server, cancelled, 'publish').json()['run_id']}/cancel")
     assert trigger(server, cancelled, "publish").json()["status"] == "waiting"
 

@@ -5,7 +5,7 @@ import pytest
 from synapse.errors import ConfigError, NotFound
 from synapse.synth import InputWarning, ObjectStore, Synth, Tool, TransitionFailed
 from tests.needs import free_port, need_data
-from tests.synth.machines import one, value
+from tests.synth.machines import machine, one, step, value
 
 OK = {"status": 200, "success": True}
 PICTURE = {"key": "out", "tool": "svc", "route": "/api/file"}
@@ -30,12 +30,55 @@ async def test_a_services_credentials_are_sent_and_masked(service):
     assert "service-key" not in repr(tool)
 
 
-async def test_a_json_refusal_is_data_and_any_other_failure_ends_the_transition(service):
-    found = await value({"tool": "svc", "route": "/api/refuse"}, tools=[service.tool()])
-    assert found == {"detail": "No such animal.", "response_headers": {"status": 422, "success": False}}
-    with pytest.raises(TransitionFailed, match=r"is not working \(500\)\. Out of order"):
-        await value({"tool": "svc", "route": "/api/crash"}, tools=[service.tool()])
-    with pytest.raises(TransitionFailed, match="could not be reached"):
+@pytest.mark.parametrize("has_spec", [True, False])
+@pytest.mark.parametrize(
+    ("output", "method"),
+    [
+        ({"route": "GET /api/items/{name}"}, "GET"),
+        ({"route": "/api/items/{name}", "method": "delete"}, "DELETE"),
+    ],
+)
+async def test_fields_go_in_the_path_and_the_query(service, output, method, has_spec):
+    tool = service.tool() if has_spec else Tool("svc", service.url)
+    found = await value(
+        {"tool": "svc", "input_name_map": {"name": "a b@c?", "limit": 3}, **output}, tools=[tool]
+    )
+    assert found == {"method": method, "name": "a b@c?", "query": "limit=3", "response_headers": OK}
+
+
+async def test_a_fetched_spec_gives_the_method_and_where_the_token_goes(service, synapse):
+    tool = Tool("svc", api_spec=f"{service.url}/openapi.json", token="a-long-service-key")
+    assert (await value({"tool": "svc", "route": "/api/private"}, tools=[tool]))["known"]
+    assert [(entry.phase, entry.effect) for entry in await synapse.audit.entries()] == [("outcome", "read")]
+
+
+@pytest.mark.parametrize(
+    ("route", "message"),
+    [("/api/refuse", r"\(422\).*No such animal"), ("/api/crash", r"\(500\)\. Out of order")],
+)
+async def test_a_refused_call_fails_its_transition(service, route, message):
+    with pytest.raises(TransitionFailed, match=message):
+        await value({"tool": "svc", "route": route}, tools=[service.tool()])
+
+
+async def test_a_refusal_is_data_if_a_guard_reads_its_outcome(service):
+    config = machine(
+        step("go", "a", "b", {"key": "reply", "tool": "svc", "route": "/api/refuse"}, after="on"),
+        step("on", "b", "refused", inputs=["reply"], when="not reply.response_headers.success"),
+    )
+    synth = Synth(config, tools=[service.tool()])
+    reply = (await synth.trigger("go"))["reply"]
+    assert reply == {"detail": "No such animal.", "response_headers": {"status": 422, "success": False}}
+    assert synth.current_state() == "refused"
+
+
+async def test_any_status_keeps_a_refusal_that_is_not_json(service):
+    found = await value({"tool": "svc", "route": "/api/crash", "any_status": True}, tools=[service.tool()])
+    assert found == {"body": "Out of order", "response_headers": {"status": 500, "success": False}}
+
+
+async def test_a_service_that_is_down_fails_the_transition():
+    with pytest.raises(TransitionFailed, match="be reached"):
         await value(PICTURE, tools=[Tool("svc", f"http://127.0.0.1:{free_port()}")])
 
 

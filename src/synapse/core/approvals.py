@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from synapse.core.callers import Caller, Role
 from synapse.core.tools import Effect
+from synapse.errors import RequestError
 
 #: The `tool` of a plan's approval. Its arguments are `plan`, as text, and the `code` of a plan that is a function.
 PLAN = "plan"
@@ -43,6 +44,23 @@ class Approval:
     #: A unified diff of the files that the call will change, if that is known.
     preview: str = ""
     answer: str | None = None
+    #: Whether the approver may change the arguments, and the values that they gave.
+    editable: bool = False
+    edits: dict[str, Any] | None = None
+
+    def check_edits(self, edits: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the edits that change an argument. Raise `RequestError` for one of another name or type."""
+        if edits and not self.editable:
+            raise RequestError(
+                f"The arguments of {self.tool} cannot be edited. Approve or decline it as it is."
+            )
+        for name, value in edits.items():
+            if name not in self.arguments:
+                known = ", ".join(self.arguments) or "none"
+                raise RequestError(f"{self.tool} has no argument {str(name)[:100]}. It has: {known}.")
+            if (present := self.arguments[name]) is not None and _kind(present) != _kind(value):
+                raise RequestError(f"{name} must stay {_kind(present)}.")
+        return {name: value for name, value in edits.items() if value != self.arguments[name]}
 
     def may_decide(self, caller: Caller) -> bool:
         """Return whether a caller may decide this approval, or answer this question."""
@@ -58,8 +76,21 @@ class Approval:
         return f"{show_call(self.tool, self.arguments)} on {self.host}"
 
 
+#: True or false; or, to approve an `editable` call with changes, the new arguments by name.
+Decision = bool | Mapping[str, Any]
 #: Decides an approval. A durable one stores it and raises `ApprovalPending` until someone has decided.
-Approve = Callable[[Approval], bool | Awaitable[bool]]
+Approve = Callable[[Approval], Decision | Awaitable[Decision]]
+
+
+def _kind(value: Any) -> str:
+    kinds = (
+        (bool, "true or false"),
+        (int | float, "a number"),
+        (str, "text"),
+        (list, "a list"),
+        (dict, "an object"),
+    )
+    return next((name for kind, name in kinds if isinstance(value, kind)), "null")
 
 
 def approval_id(run_id: str, key: str, tool: str, arguments: dict[str, Any]) -> str:

@@ -62,6 +62,8 @@ class Context:
     before_write: Callable[[Context], Awaitable[None]] | None = None
     #: Approvals that were given in advance.
     grants: tuple[Grant, ...] = ()
+    #: Whether an approver may change a call's arguments. Only a synth's own calls allow it.
+    allows_edits: bool = False
     #: Returns the caller with the role that they have now, or None if their token is no longer valid.
     verify_caller: Callable[[Caller], Awaitable[Caller | None]] | None = None
     #: None for work that is not a turn of a conversation.

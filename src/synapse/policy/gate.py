@@ -21,6 +21,7 @@ from synapse.core.callers import Role
 from synapse.core.checkpoints import NoCheckpointer
 from synapse.core.context import Context
 from synapse.core.events import ApprovalAsked, ToolFinished, ToolStarted
+from synapse.core.grants import Grant
 from synapse.core.registry import ToolRegistry, has_role, may_call
 from synapse.core.threads import in_thread
 from synapse.core.tool_result import CallStatus, ToolResult
@@ -105,11 +106,19 @@ class Gate:
 
         role = assessment.approver or tool.role
         asks = _asks(context, assessment) and not any(grant.covers(call, role) for grant in context.grants)
-        if asks and not await self.confirm(
-            context, tool.name, call.arguments, call.effect, role, assessment.reason, assessment.preview
-        ):
+        edits: dict[str, Any] | None = {}
+        if asks:
+            told = (assessment.reason, assessment.preview)
+            editable = context.allows_edits and not tool.nested
+            edits = await self.review(context, tool.name, call.arguments, call.effect, role, *told, editable)
+        if edits is None:
             refusal = f"{tool.name} was not approved. Do not try it again, or another way."
             return replace(call, status="declined", error=refusal)
+        if edits:  # The edited call is checked from the start, and asks again only if it would do more.
+            edited = replace(call, arguments=self.redacted_json({**arguments, **edits}))
+            grant = Grant(role, call.effect, tool.name, edited.arguments)
+            granted = replace(context, grants=(*context.grants, grant))
+            return await self._attempt(granted, tool, edited, {**arguments, **edits})
 
         writes = records_intent and call.effect != "read"
         if writes and not await self.audit.claim(context, call):
@@ -157,7 +166,21 @@ class Gate:
         reason: str = "",
         preview: str = "",
     ) -> bool:
-        """Asks for one approval under the context's key, and audits the decision."""
+        """Ask for one approval that cannot be edited, and return whether it was given."""
+        return await self.review(context, name, arguments, effect, role, reason, preview) is not None
+
+    async def review(
+        self,
+        context: Context,
+        name: str,
+        arguments: dict[str, Any],
+        effect: Effect,
+        role: Role,
+        reason: str = "",
+        preview: str = "",
+        editable: bool = False,
+    ) -> dict[str, Any] | None:
+        """Ask for one approval under the context's key, and audit it. Return its edits, or None if declined."""
         approval = Approval(
             approval_id(context.run.id, context.key, name, arguments),
             context.run.id,
@@ -170,6 +193,7 @@ class Gate:
             self.secrets.mask(reason),
             context.key,
             preview=self.secrets.mask(preview),
+            editable=editable,
         )
         context.emit(ApprovalAsked.of(approval))
         call = ToolResult(name, arguments, "ok", effect=effect)
@@ -179,9 +203,13 @@ class Gate:
                 f"{approval} needs approval, and nobody is here to give it. Use a terminal, or --yes."
             )
         decision = context.approve(approval)
-        approved = bool(await decision if inspect.isawaitable(decision) else decision)
-        self.audit.add(entry_for(context, "decision", call, "approved" if approved else "declined"))
-        return approved
+        decision = await decision if inspect.isawaitable(decision) else decision
+        edits = approval.check_edits(decision) if isinstance(decision, Mapping) else {} if decision else None
+        detail = {"edits": self.redacted_json(edits)} if edits else None
+        self.audit.add(
+            entry_for(context, "decision", call, "declined" if edits is None else "approved", detail)
+        )
+        return edits
 
     async def _invoke(
         self, context: Context, tool: Tool, call: ToolResult, arguments: dict[str, Any]

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import json
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
 from synapse.app import Synapse
 from synapse.core import Approval, Caller
+from synapse.core.approvals import Decision
 from synapse.core.callers import ROLES
 from synapse.errors import ApprovalPending, Denied, NotFound, RequestError, RunStopped
+from synapse.policy.secrets import MASK
 from synapse.server.auth import Tokens
 from synapse.server.jobs import Conflict, Job, Jobs
 from synapse.server.queue import WorkQueue
@@ -42,14 +46,14 @@ class Approvals:
         self._lifetime = synapse.settings.section(ServerSettings).approval_hours * 3600
         self._insert = self._db.insert(approvals).on_conflict_do_nothing()
 
-    async def ask(self, job: Job, approval: Approval) -> bool:
+    async def ask(self, job: Job, approval: Approval) -> Decision:
         """Return the decision on a call. Until there is one, store the approval and raise `ApprovalPending`."""
         stored = await self._store(job, approval)
         if stored.status == "pending":
             raise ApprovalPending(f"{stored} waits for approval {stored.id}.")
         if stored.status in ("expired", "cancelled"):
             raise RunStopped(f"{stored} was not run: its approval has {stored.status}. Ask again.")
-        return stored.status == "approved"
+        return stored.status == "approved" and (stored.edits or True)
 
     async def ask_question(self, job: Job, question: Approval) -> str | None:
         """Return the answer, or None if it was skipped. Until then, store it and raise `ApprovalPending`."""
@@ -90,14 +94,23 @@ class Approvals:
         revoked = await self._revoked({approval.caller.id for approval in found})
         return [approval for approval in found if approval.caller.id not in revoked]
 
-    async def decide(self, approval_id: str, approve: bool, caller: Caller) -> Approval:
+    async def decide(
+        self, approval_id: str, approve: bool, caller: Caller, edits: Mapping[str, Any] | None = None
+    ) -> Approval:
         """Decide an approval and resume its run. On a question, either decision skips it.
 
-        Every later decision raises `Conflict`.
+        `edits` change the arguments of an `editable` call. Every later decision raises `Conflict`.
         """
         approval = await self.get(approval_id)
         status = "skipped" if approval.kind == "question" else "approved" if approve else "declined"
-        return await self._settle(approval, status, caller)
+        if edits and status != "approved":
+            raise RequestError("Arguments can be edited only in approving a call.")
+        changed = approval.check_edits(edits or {}) if approval.may_decide(caller) else {}
+        if self._secrets.mask(changed) != changed or MASK in json.dumps(changed):
+            raise RequestError(
+                "An edit cannot hold a secret or its mask, because approvals are shown and kept."
+            )
+        return await self._settle(replace(approval, edits=changed or None), status, caller)
 
     async def answer(self, approval_id: str, text: str, caller: Caller) -> Approval:
         """Answer a question and resume its run. Secrets in the answer are masked, as they are in a request."""
@@ -160,9 +173,12 @@ class Approvals:
         def close(connection: sa.Connection) -> bool:
             job = self._jobs.lock(connection, approval.run_id)
             now = time.time()
+            edits = approval.edits if status == "approved" else None
             update = approvals.update().where(approvals.c.id == approval.id, _IS_PENDING)
             if not connection.execute(
-                update.values(status=status, decided_by=decider.id, decided_at=now, answer=answer)
+                update.values(
+                    status=status, decided_by=decider.id, decided_at=now, answer=answer, edits=edits
+                )
             ).rowcount:
                 return False
             # The gate audits under the same key, so the log keeps only this entry, which names the decider.
@@ -170,6 +186,7 @@ class Approvals:
             entry = {name: getattr(approval, name) for name in names}
             entry |= {"at": now, "phase": "decision", "caller": decider.id, "role": decider.role}
             entry |= {"status": status, "detail": {"approval": approval.id, "asked_by": approval.caller.id}}
+            entry["detail"] |= {"edits": edits} if edits else {}
             connection.execute(self._db.insert(audit).on_conflict_do_nothing(), entry)
             if job and job.state == "waiting":
                 self._jobs.resume_if_decided(connection, job)

@@ -16,6 +16,8 @@ from synapse.errors import ConfigError
 from synapse.store.database import IDLE_LIMIT, Database, postgres_engine
 
 SHARED_QUEUE = "shared"
+#: Holds the jobs that a `LocalWorker` carries out. DBOS never sees them.
+LOCAL_QUEUE = "local"
 
 _APPLICATION = "synapse"
 # The name and version are stored, and fixed, so that any release takes up any other's workflows.
@@ -79,7 +81,7 @@ class WorkQueue:
 
     def enqueue(self, connection: sa.Connection, queue: str, run_id: str, attempt: int) -> None:
         """Enqueue an attempt in the caller's transaction. In a store just restored, the first worker does so."""
-        if self._has_tables(connection):
+        if queue != LOCAL_QUEUE and self._has_tables(connection):
             options = {"workflow_name": _WORKFLOW, "queue_name": queue, "app_version": _VERSION}
             options["workflow_id"] = _workflow_id(run_id, attempt)
             self._client.enqueue_in_transaction(connection, options, run_id, attempt)

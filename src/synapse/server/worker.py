@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from synapse.errors import StoreError
 from synapse.server.attempt import Attempt
-from synapse.server.queue import SHARED_QUEUE, host_queue, workspace_queue
+from synapse.server.queue import LOCAL_QUEUE, SHARED_QUEUE, host_queue, workspace_queue
 from synapse.store.tables.server import jobs, periods
 
 if TYPE_CHECKING:
@@ -26,7 +26,9 @@ PeriodicTask = Callable[[], Awaitable[object]]
 
 _RECOVERY_SECONDS = 5.0
 _RETRY_SECONDS = 5.0
-_ACTIVE = sa.select(jobs.c.run_id, jobs.c.attempt).where(jobs.c.state.in_(["queued", "running"]))
+_ACTIVE = sa.select(jobs.c.run_id, jobs.c.attempt).where(
+    jobs.c.state.in_(["queued", "running"]), jobs.c.queue != LOCAL_QUEUE
+)
 
 
 class Worker:

@@ -6,18 +6,25 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from synapse.synth.errors import DefinitionError, InputWarning, TransitionError, TransitionFailed
+    from synapse.synth.errors import (
+        DefinitionError,
+        InputError,
+        InputWarning,
+        TransitionError,
+        TransitionFailed,
+    )
     from synapse.synth.events import YieldTasks
     from synapse.synth.machine import Synth
     from synapse.synth.object_store import ObjectStore
     from synapse.synth.qdrant import QdrantRAG
     from synapse.synth.rag import RAG, RAGConfig
     from synapse.synth.tools import Tool
-    from synapse.synth.udfs import udf
+    from synapse.synth.user_defined_functions import udf
 
 __all__ = [
     "RAG",
     "DefinitionError",
+    "InputError",
     "InputWarning",
     "ObjectStore",
     "QdrantRAG",
@@ -32,14 +39,15 @@ __all__ = [
 
 # Synapse imports this package at start-up when synths are configured, so names load on first use.
 _MODULES = {
-    **dict.fromkeys(("DefinitionError", "InputWarning", "TransitionError", "TransitionFailed"), "errors"),
+    **dict.fromkeys(("DefinitionError", "InputError", "InputWarning"), "errors"),
+    **dict.fromkeys(("TransitionError", "TransitionFailed"), "errors"),
     **dict.fromkeys(("RAG", "RAGConfig"), "rag"),
     "ObjectStore": "object_store",
     "QdrantRAG": "qdrant",
     "Synth": "machine",
     "Tool": "tools",
     "YieldTasks": "events",
-    "udf": "udfs",
+    "udf": "user_defined_functions",
 }
 
 

@@ -1,4 +1,4 @@
-"""The configured synths as tools of the agent. Synapse imports this at start-up, so it reads nothing yet."""
+"""Offer the configured synths to the agent as tools. No definition is read until a model needs them."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ NAME = "synth"
 
 
 def synth_cartridge(synths: Callable[[], Synths]) -> Cartridge:
-    """One tool for each synth, named `synth__NAME`."""
+    """Make the cartridge, which has one tool for each synth, named `synth__NAME`."""
     cartridge = Cartridge(NAME)
 
     async def discover() -> list[Tool]:
@@ -41,6 +41,8 @@ def synth_cartridge(synths: Callable[[], Synths]) -> Cartridge:
 
 
 def _tool(synths: Synths, configured: SynthConfig) -> Tool:
+    from synapse.synth.parser import with_called
+
     definition = configured.definition
 
     async def fire(
@@ -69,7 +71,12 @@ def _tool(synths: Synths, configured: SynthConfig) -> Tool:
         "To go on, give the instance that it returned, and a trigger from its `next`."
     )
     # Its calls to Synapse's tools ask for themselves. Its own services and UDFs never do, so the synth asks.
-    outputs = [output for transition in definition.transitions for output in transition.outputs]
+    outputs = [
+        output
+        for each in with_called(definition)
+        for transition in each.transitions
+        for output in transition.outputs
+    ]
     asks = any(output.route or output.operation == "udf" for output in outputs)
     return Tool(
         fire,
@@ -84,8 +91,10 @@ def _tool(synths: Synths, configured: SynthConfig) -> Tool:
 
 
 def _forms(state: State) -> list[str]:
-    """Each trigger that leaves a state, with what it asks for."""
-    triggers = dict.fromkeys(transition.trigger for transition in state.leaving)
+    """Format each trigger that leaves a state with its inputs, less those that handle failures."""
+    triggers = dict.fromkeys(
+        transition.trigger for transition in state.leaving if transition.trigger not in state.recoveries
+    )
     return [f"{trigger}({', '.join(map(_field, state.asked(trigger)))})" for trigger in triggers]
 
 

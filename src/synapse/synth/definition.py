@@ -1,8 +1,10 @@
-"""A definition, ready to run."""
+"""The parts of a parsed definition."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,24 +13,29 @@ from synapse.core.callers import Role
 from synapse.synth.events import Record
 from synapse.synth.rag import RAGConfig
 from synapse.synth.schemas import Schema
-from synapse.synth.yaml_source import Place
+from synapse.synth.yaml_source import Place, Source
 
 #: An output with several operations uses the first of these.
 OPERATIONS = (
     *("append", "interleave", "jinja", "prompt", "reset", "udf", "tool", "rag", "jq"),
-    *("agent", "function"),
+    *("agent", "function", "synth"),
 )
+#: These spend money or change something, so a trigger is checked before the first of them.
+CALLING_OPERATIONS = frozenset(("prompt", "tool", "agent", "function", "synth"))
+METHODS = ("get", "head", "post", "put", "patch", "delete")
 PARSERS = ("json", "xml", "code", "str")
 COMPONENTS = ("Markdown", "RenderImage", "DefinitionList")
 UI_TYPES = ("text-field", "textarea", "definition-list-select")
 #: The executor that needs no model.
 LOREM = "lorem"
 AFTER_MEMORY_KEY = "memory_key:"
+#: Where `on_error` and `on_refusal` put the failure in memory.
+ERROR_KEY = "error"
 
 
 @dataclass(frozen=True)
 class PromptConfig:
-    """How a prompt is sent: the output's settings over the transition's over the default."""
+    """The settings of one prompt: the output's own, then its transition's, then the default."""
 
     executor: str | None = None
     llm_name: str | None = None
@@ -52,6 +59,7 @@ class Input:
     schema: Schema | None = None
     ui_type: str | None = None
     ui_params: Mapping[str, Any] = field(default_factory=dict)
+    required: bool | None = None
 
     @property
     def choices_key(self) -> str:
@@ -65,10 +73,24 @@ class Input:
 
 @dataclass(frozen=True)
 class Loop:
-    """`matrix` pairs a name with a memory key or a list."""
+    """Repeats an output. `matrix` pairs a name with a memory key or a list."""
 
     matrix: tuple[tuple[str, str | list[Any]], ...]
     concurrency: int = 1
+
+
+@dataclass(frozen=True)
+class RetryPolicy:
+    """How often an output is tried again, and how many seconds it waits first."""
+
+    times: int = 3
+    delay: float = 1.0
+    backoff: float = 2.0
+    max_delay: float = 60.0
+
+    def seconds_before(self, number: int) -> float:
+        """Return the wait before a retry. The first has the number 1."""
+        return min(self.delay * self.backoff ** (number - 1), max(self.max_delay, self.delay))
 
 
 @dataclass(frozen=True)
@@ -89,11 +111,38 @@ class Output:
     rag_config: RAGConfig = field(default_factory=RAGConfig)
     #: Narrows the tools of an `agent` output.
     tools: tuple[str, ...] | None = None
+    #: In upper case.
+    method: str | None = None
+    #: Whether a service's refusal is the output's value, and no failure.
+    any_status: bool = False
+    retry: RetryPolicy | None = None
+    #: The place of the `parallel` group that it is in.
+    group: Place | None = None
+    #: For a `synth` output: the definition that it runs, and the trigger that it fires.
+    called: Definition | None = None
+    trigger: str | None = None
+
+    @property
+    def loop_names(self) -> set[str]:
+        return {name for name, _ in self.loop.matrix} if self.loop else set()
+
+    def templates(self) -> Iterator[tuple[Place, str]]:
+        """Yield each text that it may render, with its place."""
+        if self.operation in ("jinja", "prompt", "rag", "agent"):
+            yield (*self.place, self.operation), self.argument
+        if self.operation == "prompt":
+            yield (*self.place, "system_prompt"), self.system_prompt
+            if self.model_config.image_url:
+                yield (*self.place, "model_config", "image_url"), self.model_config.image_url
+        if self.operation in ("tool", "function", "synth"):
+            for name, value in self.input_name_map.items():
+                if isinstance(value, str):
+                    yield (*self.place, "input_name_map", name), value
 
 
 @dataclass(frozen=True)
 class ApprovalRule:
-    """Who must agree before a transition runs, and a template of what they are told."""
+    """The least role that must approve a transition, and a template of what they are told."""
 
     role: Role
     reason: str = ""
@@ -101,7 +150,7 @@ class ApprovalRule:
 
 @dataclass(frozen=True)
 class Transition:
-    """A way from one state to another."""
+    """An edge from one state to another, with the outputs that it writes."""
 
     trigger: str
     source: str
@@ -113,9 +162,22 @@ class Transition:
     default: bool = False
     when: str | None = None
     approval: ApprovalRule | None = None
+    #: Triggers that leave `source`.
+    on_error: str | None = None
+    on_refusal: str | None = None
+
+    @cached_property
+    def has_udfs(self) -> bool:
+        return any(output.operation == "udf" for output in self.outputs)
+
+    @cached_property
+    def stages(self) -> list[list[tuple[int, Output]]]:
+        """The numbered outputs, grouped into those that run at the same time."""
+        groups = itertools.groupby(enumerate(self.outputs), lambda pair: pair[1].group or pair[0])
+        return [list(group) for _, group in groups]
 
     def to_json(self) -> Record:
-        """What a UI needs of it. Prompts are left out."""
+        """Return what a UI needs. Prompts are left out."""
         return Record(
             trigger=self.trigger,
             source=self.source,
@@ -126,12 +188,14 @@ class Transition:
             default=self.default,
             when=self.when,
             approval=self.approval and self.approval.role,
+            on_error=self.on_error,
+            on_refusal=self.on_refusal,
         )
 
 
 @dataclass(frozen=True)
 class State:
-    """`interface` lists what a UI shows there, each with `componentName`, `key` and `ui_params`."""
+    """A state. `interface` lists what a UI shows there, each with `componentName`, `key` and `ui_params`."""
 
     name: str
     interface: list[Record]
@@ -139,14 +203,20 @@ class State:
     leaving: list[Transition] = field(default_factory=list)
 
     def asked(self, trigger: str) -> list[Input]:
-        """A trigger's form. It is filled before the guards choose, so it serves each transition of that name."""
+        """Return a trigger's form. It is filled before the guards choose, so it covers all their transitions."""
         found: dict[str, Input] = {}
         for transition in self.leaving:
-            if transition.trigger == trigger:
-                found |= {
-                    item.key: item for item in transition.inputs if item.ui_type and item.key not in found
-                }
+            for item in transition.inputs if transition.trigger == trigger else ():
+                if item.ui_type:
+                    found.setdefault(item.key, item)
         return list(found.values())
+
+    @cached_property
+    def recoveries(self) -> set[str]:
+        """The triggers that `on_error` and `on_refusal` fire from here, other than a transition's own."""
+        return {
+            name for t in self.leaving for name in (t.on_error, t.on_refusal) if name and name != t.trigger
+        }
 
     @cached_property
     def described(self) -> list[Record]:
@@ -162,7 +232,37 @@ class Definition:
     states: Mapping[str, State]
     transitions: list[Transition]
     initial_memory: Mapping[str, Any]
+    source: Source
     description: str = ""
+
+    @cached_property
+    def written(self) -> set[str]:
+        """The memory keys that the definition sets by itself."""
+        keys = {*self.initial_memory, *(out.key for each in self.transitions for out in each.outputs)}
+        recovers = any(each.on_error or each.on_refusal for each in self.transitions)
+        return keys | {ERROR_KEY} if recovers else keys
+
+    @cached_property
+    def has_udfs(self) -> bool:
+        return any(transition.has_udfs for transition in self.transitions)
+
+    @cached_property
+    def _names(self) -> set[str]:
+        names = self.written | {shown.key for state in self.states.values() for shown in state.interface}
+        for transition in self.transitions:
+            names |= {key for item in transition.inputs for key in (item.key, item.choices_key)}
+            names.add((transition.after or "").removeprefix(AFTER_MEMORY_KEY).strip())
+            for output in transition.outputs:
+                names |= {items for _, items in (output.loop or Loop(())).matrix if isinstance(items, str)}
+                if output.operation in ("append", "interleave"):
+                    names |= set(output.argument)
+                elif output.operation == "jq":
+                    names |= {*re.findall(r"\w+", output.argument), *re.findall('"(.*?)"', output.argument)}
+        return names
+
+    def mentions(self, key: str) -> bool:
+        """Return whether anything in the definition reads or writes a memory key by name."""
+        return key in self._names
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import warnings
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from synapse.core import Context
+from synapse.core.events import Note
 from synapse.core.usage import Budget
+from synapse.synth.errors import InputWarning
 from synapse.synth.memory import plain
 
 if TYPE_CHECKING:
@@ -31,6 +34,8 @@ class TriggerEnvironment:
         #: The run that fired the trigger. None in a script.
         self.within = within
         self.durable = within is not None and within.steps.durable
+        #: The transitions tried so far, including those of the synths that were called.
+        self.transitions = 0
 
     async def open(self) -> tuple[Synapse, Context]:
         """Return the application, and the trigger's context. Its budget covers the whole `after` chain."""
@@ -51,3 +56,10 @@ class TriggerEnvironment:
 
         assert self.within
         return await self.within.step(name, recorded)
+
+    def warn(self, message: str) -> None:
+        """Report a doubt as a note of the run, or in a script as an `InputWarning`."""
+        if self.within:
+            self.within.emit(Note(text=self.within.gate.secrets.mask(message)))
+        else:
+            warnings.warn(message, InputWarning, stacklevel=1)

@@ -1,4 +1,4 @@
-"""What can go wrong with a synth."""
+"""The errors and warnings of synths."""
 
 from __future__ import annotations
 
@@ -10,7 +10,11 @@ class DefinitionError(ConfigError):
 
 
 class TransitionError(RequestError):
-    """A trigger does not leave the current state, or no guard lets it."""
+    """A trigger does not leave the current state, or no guard allows it."""
+
+
+class InputError(TransitionError):
+    """A trigger was given an input that it does not have, or lacks one that it needs."""
 
 
 class TransitionFailed(TransitionError):
@@ -28,7 +32,19 @@ class InstanceBusy(TransitionError):
 
 
 class OutputError(SynapseError):
-    """An operation could not give a result. It ends its transition."""
+    """An operation could not give a result, so its transition fails.
+
+    `retry` repeats a `transient` failure. A `refused` one was declined by a person or denied by the gate.
+    `status` is the HTTP status, if a service answered.
+    """
+
+    def __init__(
+        self, message: str, *, transient: bool = False, refused: bool = False, status: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.transient = transient
+        self.refused = refused
+        self.status = status
 
 
 class LimitExceeded(OutputError):
@@ -39,5 +55,13 @@ class InvalidReply(OutputError):
     """A model's reply cannot be parsed, or breaks its schema. The model reads the message."""
 
 
+class CheckFailed(DefinitionError):
+    """The check before a trigger's first call found an error. `key` names the output or the trigger."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
 class InputWarning(UserWarning):
-    """An input does not match its schema."""
+    """An input does not match its schema, or nothing reads it."""

@@ -26,6 +26,8 @@ class YieldTasks(StrEnum):
     TRANSITION_COMPLETED = "TRANSITION_COMPLETED"
     OUTPUT_VALIDATION_FAILED = "OUTPUT_VALIDATION_FAILED"
     FAILED = "FAILED"
+    RETRY = "RETRY"
+    FAILURE_HANDLED = "FAILURE_HANDLED"
 
 
 @dataclass
@@ -128,6 +130,23 @@ class OutputFailed(TransitionEvent):
     kind = YieldTasks.FAILED
     key: str
     reason: str
+
+
+@dataclass
+class OutputRetried(TransitionEvent):
+    kind = YieldTasks.RETRY
+    key: str
+    number: int
+    seconds: float
+    reason: str
+
+
+@dataclass
+class FailureHandled(TransitionEvent):
+    kind = YieldTasks.FAILURE_HANDLED
+    key: str
+    reason: str
+    trigger: str
 
 
 Emit = Callable[[TransitionEvent], None]

@@ -1,4 +1,4 @@
-"""A definition as a Mermaid state diagram."""
+"""Draw a definition as a Mermaid state diagram."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _KEYWORDS = (
 
 
 def mermaid(definition: Definition) -> str:
-    """States that Mermaid could not take as ids get one, and keep their name as a label."""
+    """Return the diagram's text. A state whose name is no valid id gets one, and keeps its name as a label."""
     lines, ids = ["stateDiagram-v2"], {}
     for index, name in enumerate(definition.states):
         plain = re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) and name.lower() not in _KEYWORDS
@@ -31,15 +31,22 @@ def mermaid(definition: Definition) -> str:
             lines.append(f'state "{_text(name)}" as {ids[name]}')
     lines.append(f"[*] --> {ids[definition.initial_state]}")
     drawn = [transition for transition in definition.transitions if transition.source in ids]
-    lines += (f"{ids[t.source]} --> {ids[t.dest]}: {_label(t)}" for t in drawn)
+    lines += (f"{ids[t.source]} --> {ids[t.dest]}: {_label(t, definition)}" for t in drawn)
     lines += (f"{ids[name]} --> [*]" for name, state in definition.states.items() if not state.leaving)
     return "\n    ".join(lines)
 
 
-def _label(transition: Transition) -> str:
+def _label(transition: Transition, definition: Definition) -> str:
+    siblings = definition.states[transition.source].leaving
+    causes = [
+        cause
+        for cause in ("error", "refusal")
+        if any(getattr(t, f"on_{cause}") == transition.trigger for t in siblings)
+    ]
+    recovery = f" (on {' or '.join(causes)})" if causes else ""
     guard = f" [{transition.when.strip()}]" if transition.when else ""
     approval = f" ({transition.approval.role} approves)" if transition.approval else ""
-    return _text(f"{transition.trigger}{guard}{approval}")
+    return _text(f"{transition.trigger}{guard}{approval}{recovery}")
 
 
 def _text(text: str) -> str:

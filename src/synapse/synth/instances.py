@@ -3,32 +3,33 @@
 from __future__ import annotations
 
 import asyncio
+import collections
 import contextlib
-import functools
 import json
-import os
-import socket
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import psutil
 import sqlalchemy as sa
 
 from synapse.core import Caller, Context
+from synapse.core.run import new_id
 from synapse.errors import NotFound
 from synapse.store.batch_writer import BatchWriter
 from synapse.store.tables.runs import runs
+from synapse.store.tables.synths import synth_history
 from synapse.store.tables.synths import synth_instances as table
-from synapse.synth.errors import InstanceBusy, OutputError
-from synapse.synth.memory import as_json
+from synapse.synth.definition import Transition
+from synapse.synth.errors import InstanceBusy
+from synapse.synth.history import Checkpoint, MemoryEncoder, decode, replay
+from synapse.synth.process_ids import is_alive, this_process
 
-MAX_MEMORY_BYTES = 16_000_000
 #: How long a trigger waits for the one before it.
 WAIT_SECONDS = 600
-#: Another process's release is seen only by looking.
+#: How often a waiting trigger looks for another process's release.
 _POLL_SECONDS = 0.2
-#: Transitions that may be ahead of the database.
+#: How many transitions a durable run may be ahead of the database.
 _MAX_QUEUED = 50
 
 _FREE = {"held_run": None, "held_key": None, "held_process": None}
@@ -36,9 +37,15 @@ _ONE = table.c.id == sa.bindparam("instance")
 _WITH_HOLDER = table.outerjoin(runs, runs.c.id == table.c.held_run)
 _GET = sa.select(table, runs.c.status).select_from(_WITH_HOLDER).where(_ONE)
 _TAKE = table.update().where(_ONE)
-_HELD = _TAKE.where(table.c.held_run == sa.bindparam("run"), table.c.held_key == sa.bindparam("key"))
-# A worker that was given up for dead may still be going through the same run.
+_HOLDS = (_ONE, table.c.held_run == sa.bindparam("run"), table.c.held_key == sa.bindparam("key"))
+_HELD = table.update().where(*_HOLDS)
+# A worker that was presumed dead may still be going through the same run.
 _ADVANCE = _HELD.where(table.c.version < sa.bindparam("reached"))
+_HISTORY = (
+    sa.select(synth_history)
+    .where(synth_history.c.instance_id == sa.bindparam("instance"))
+    .order_by(synth_history.c.version)
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,18 @@ class Instance:
     run_id: str | None
     created_at: float
     updated_at: float
+    #: How to load its synth, if no config names that.
+    source: dict[str, Any] | None = None
+    forked_from: str | None = None
+
+    @staticmethod
+    def unsaved(synth: str, state: str) -> Instance:
+        """Make an instance with no memory that is not in the store."""
+        return Instance("", synth, "", state, {}, 0, None, 0, 0)
+
+    def summary(self) -> dict[str, Any]:
+        """Return the published fields, less memory."""
+        return {name: value for name, value in vars(self).items() if name not in ("memory", "source")}
 
 
 class Instances:
@@ -62,23 +81,90 @@ class Instances:
     def __init__(self, writer: BatchWriter) -> None:
         self._writer, self._db = writer, writer.db
         self._released = asyncio.Event()
+        columns = [column for column in synth_history.c if column.name != "instance_id"]
+        held = sa.select(table.c.id, *(sa.bindparam(f"new_{c.name}", type_=c.type) for c in columns)).where(
+            *_HOLDS
+        )
+        insert = self._db.insert(synth_history).from_select(["instance_id", *columns], held)
+        self._record = insert.on_conflict_do_nothing()
 
-    async def create(self, instance_id: str, synth: str, caller: Caller, state: str, memory: Any) -> None:
-        """Stores a new instance."""
-        now = time.time()
-        row = {"id": instance_id, "synth": synth, "caller": caller.id, "state": state, "version": 0}
-        self._writer.add(table, {**row, "memory": _stored(memory), "created_at": now, "updated_at": now})
+    async def create(
+        self, synth: str, caller: Caller, state: str, memory: Mapping[str, Any], source: Any = None
+    ) -> Instance:
+        """Store a new instance."""
+        row, stored = _new_row(synth, caller, source), MemoryEncoder().encode(memory)["memory"]
+        first = {
+            "instance_id": row["id"],
+            "version": 0,
+            "state": state,
+            "changes": stored,
+            "at": row["created_at"],
+        }
+
+        def create(connection: sa.Connection) -> Instance:
+            connection.execute(table.insert(), {**row, "state": state, "memory": stored, "version": 0})
+            connection.execute(synth_history.insert(), first)
+            return _instance(_row(connection, row["id"], caller))
+
+        return await self._writer.commit(create)
+
+    async def history(self, instance_id: str, limit: int, before: int | None = None) -> list[Checkpoint]:
+        """Return the last checkpoints below version `before`, oldest first."""
         await self._writer.flush()
+        return await self._db.read(lambda connection: _checkpoints(connection, instance_id, limit, before))
+
+    async def fork(
+        self, parent: Instance, version: int, edits: Mapping[str, Any], caller: Caller
+    ) -> Instance:
+        """Store a copy of an instance and its history as of a version. Any `edits` make one more version."""
+        row = _new_row(parent.synth, caller, parent.source) | {"forked_from": f"{parent.id}@{version}"}
+        columns = [column for column in synth_history.c if column.name != "instance_id"]
+        earlier = sa.select(sa.literal(row["id"]), *columns).where(
+            synth_history.c.instance_id == parent.id, synth_history.c.version <= version
+        )
+
+        def fork(connection: sa.Connection) -> Instance:
+            found = (
+                _checkpoints(connection, parent.id, 1, version + 1) if 0 <= version <= parent.version else []
+            )
+            if not found or found[0].version != version:
+                raise NotFound(f"Instance {parent.id} has no version {version}. Its history lists them.")
+            state, encoded = (
+                found[0].state,
+                MemoryEncoder(found[0].memory).encode({**found[0].memory, **edits}),
+            )
+            now = {"state": state, "version": version + bool(edits)}
+            connection.execute(table.insert(), {**row, **now, "memory": encoded["memory"]})
+            connection.execute(synth_history.insert().from_select(["instance_id", *columns], earlier))
+            if edits:
+                edited = {"instance_id": row["id"], "changes": encoded["changes"], "at": row["created_at"]}
+                connection.execute(synth_history.insert(), {**now, **edited})
+            return _instance(_row(connection, row["id"], caller))
+
+        return await self._writer.commit(fork)
+
+    async def sources(self, synth: str | None = None) -> dict[str, Any]:
+        """Return the newest source of each synth that was run from a file, or of one."""
+        from_files = [table.c.source.is_not(None), *([table.c.synth == synth] if synth else [])]
+        newest = sa.select(sa.func.max(table.c.created_at)).where(*from_files).group_by(table.c.synth)
+        query = sa.select(table.c.synth, table.c.source).where(*from_files, table.c.created_at.in_(newest))
+        return {
+            row.synth: json.loads(row.source) for row in await self._db.rows(query.order_by(table.c.synth))
+        }
 
     async def get(self, instance_id: str, caller: Caller) -> Instance:
-        """An instance of the caller's. An admin may have anyone's."""
+        """Return an instance of the caller's. An admin may get anyone's."""
         return _instance(await self._db.read(lambda connection: _row(connection, instance_id, caller)))
 
-    async def newest(self, synth: str, caller: Caller, limit: int, before: float | None) -> list[Instance]:
-        """The latest instances that the caller may see, without their memory."""
+    async def newest(
+        self, synth: str | None, caller: Caller, limit: int, before: float | None = None
+    ) -> list[Instance]:
+        """Return the latest instances that the caller may see, of one synth or of all, without their memory."""
         columns = [column for column in table.c if column.name != "memory"]
         query = sa.select(*columns, sa.literal("{}").label("memory"), runs.c.status).select_from(_WITH_HOLDER)
-        query = query.where(table.c.synth == synth).order_by(table.c.created_at.desc()).limit(limit)
+        query = query.order_by(table.c.created_at.desc()).limit(limit)
+        if synth is not None:
+            query = query.where(table.c.synth == synth)
         if not caller.has("admin"):
             query = query.where(table.c.caller == caller.id)
         if before is not None:
@@ -86,12 +172,13 @@ class Instances:
         return [_instance(row) for row in await self._db.rows(query)]
 
     async def delete(self, instance_id: str, caller: Caller) -> None:
-        """Removes an instance that no trigger holds."""
+        """Delete an instance that no trigger holds, with its history."""
 
         def delete(connection: sa.Connection) -> None:
             if _is_held(row := self._locked(connection, instance_id, caller)):
                 raise InstanceBusy(f"Run {row.held_run} holds this instance. Let it end, or cancel it.")
             connection.execute(table.delete().where(_ONE), {"instance": instance_id})
+            connection.execute(synth_history.delete().where(synth_history.c.instance_id == instance_id))
 
         await self._db.write(delete)
 
@@ -101,9 +188,9 @@ class Instances:
         return _row(connection, instance_id, caller)
 
     async def hold(self, instance_id: str, context: Context) -> Instance:
-        """Waits until no other trigger is under way, and takes the instance for this context."""
+        """Wait until no other trigger is under way, and take the instance for this context."""
         # A durable run outlives its process, so only the run's own end frees what it holds.
-        process = None if context.steps.durable else _own_process(os.getpid())
+        process = None if context.steps.durable else this_process()
         mine = {"held_run": context.run.id, "held_key": context.key, "held_process": process}
 
         def take(connection: sa.Connection) -> tuple[Any, bool]:
@@ -127,22 +214,29 @@ class Instances:
                 async with asyncio.timeout(_POLL_SECONDS):
                     await released.wait()
 
-    async def save(self, instance_id: str, context: Context, state: str, memory: Any, version: int) -> None:
-        """Stores a finished transition.
+    async def save(
+        self, instance_id: str, context: Context, taken: Transition, encoded: Mapping[str, Any], version: int
+    ) -> None:
+        """Store a finished transition, with its memory from a `MemoryEncoder`.
 
         A durable run does not wait for the commit: it could rebuild the transition from its steps, and the
         next step's own commit takes this one with it.
         """
-        durable = context.steps.durable
+        durable, holder, now = context.steps.durable, _holder(instance_id, context), time.time()
         if durable and version % _MAX_QUEUED == 0:
             await self._writer.flush()
-        values = {"state": state, "memory": _stored(memory), "version": version, "updated_at": time.time()}
-        self._writer.execute(_ADVANCE, {**_holder(instance_id, context), **values, "reached": version})
+        record = {"version": version, "trigger": taken.trigger, "state": taken.dest, "run_id": context.run.id}
+        record |= {"changes": encoded["changes"], "removed": encoded["removed"], "at": now}
+        self._writer.insert(
+            self._record, {**holder, **{f"new_{name}": value for name, value in record.items()}}
+        )
+        values = {"state": taken.dest, "memory": encoded["memory"], "version": version, "updated_at": now}
+        self._writer.execute(_ADVANCE, {**holder, **values, "reached": version})
         if not durable:
             await self._writer.flush()
 
     def release(self, instance_id: str, context: Context) -> None:
-        """Lets the next trigger in. It commits with the run's result, if not before."""
+        """Free an instance for the next trigger. This commits with the run's result, if not before."""
         self._writer.execute(_HELD, {**_holder(instance_id, context), **_FREE})
         released, self._released = self._released, asyncio.Event()
         released.set()
@@ -159,36 +253,27 @@ def _row(connection: sa.Connection, instance_id: str, caller: Caller) -> Any:
     return row
 
 
+def _new_row(synth: str, caller: Caller, source: Any) -> dict[str, Any]:
+    now = time.time()
+    row = {"id": new_id(), "synth": synth, "caller": caller.id, "source": source and json.dumps(source)}
+    return {**row, "created_at": now, "updated_at": now}
+
+
+def _checkpoints(
+    connection: sa.Connection, instance_id: str, limit: int, before: int | None
+) -> list[Checkpoint]:
+    query = _HISTORY if before is None else _HISTORY.where(synth_history.c.version < before)
+    return list(collections.deque(replay(connection.execute(query, {"instance": instance_id})), limit))
+
+
 def _instance(row: Any) -> Instance:
     holder = row.held_run if _is_held(row) else None
-    memory = json.loads(row.memory, parse_constant=lambda _name: None)
-    return Instance(
-        row.id, row.synth, row.caller, row.state, memory, row.version, holder, row.created_at, row.updated_at
-    )
+    head = (row.id, row.synth, row.caller, row.state, decode(row.memory), row.version, holder)
+    return Instance(*head, row.created_at, row.updated_at, row.source and decode(row.source), row.forked_from)
 
 
 def _is_held(row: Any) -> bool:
-    """A run that has ended holds nothing, nor does one whose process on this machine is gone."""
+    """Return whether a run holds an instance. One that has ended does not, nor one whose process is gone."""
     if row.held_run is None or row.status in ("done", "incomplete", "error"):
         return False
-    if row.held_process is None:
-        return True
-    pid, _, host = row.held_process.split(" ", 2)
-    return bool(host != socket.gethostname() or row.held_process == _process(int(pid)))
-
-
-def _process(pid: int) -> str | None:
-    """With its start time, since ids are used again."""
-    try:
-        return f"{pid} {psutil.Process(pid).create_time():.0f} {socket.gethostname()}"
-    except psutil.Error:
-        return None
-
-
-_own_process = functools.cache(_process)
-
-
-def _stored(memory: Any) -> str:
-    if len(text := as_json(memory)) > MAX_MEMORY_BYTES:
-        raise OutputError(f"Memory is larger than a stored instance's limit of {MAX_MEMORY_BYTES:,} bytes.")
-    return text
+    return row.held_process is None or is_alive(row.held_process)

@@ -1,71 +1,112 @@
-"""One trigger: its transition, and those that `after` leads on to."""
+"""Run one trigger: its transition, and those that `after`, `on_error` and `on_refusal` lead on to."""
 
 from __future__ import annotations
 
 import asyncio
-import warnings
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from synapse.core import Grant
-from synapse.core.events import Note
-from synapse.core.threads import in_thread
-from synapse.errors import ApprovalPending, LimitReached, StoreError, SynapseError
-from synapse.synth import events
+from synapse.errors import ApprovalPending, LimitReached, StoreError
+from synapse.policy.questions import can_ask
+from synapse.synth import events, inputs, values
 from synapse.synth.approvals import approve
-from synapse.synth.definition import AFTER_MEMORY_KEY, Output, State, Transition
+from synapse.synth.definition import AFTER_MEMORY_KEY, CALLING_OPERATIONS, ERROR_KEY, Output, Transition
 from synapse.synth.environment import TriggerEnvironment
-from synapse.synth.errors import InputWarning, InvalidReply, OutputError, TransitionError, TransitionFailed
+from synapse.synth.errors import CheckFailed, InputError, InvalidReply, OutputError, TransitionFailed
 from synapse.synth.events import Emit
+from synapse.synth.guards import admit, first_allowed, named
+from synapse.synth.inputs import inputs_of
 from synapse.synth.jq import NOTHING
 from synapse.synth.memory import copied
-from synapse.synth.operations import perform, run_udf
-from synapse.synth.tasks import OutputContext, inputs_of
-from synapse.synth.templates import guard
+from synapse.synth.operations import most_severe, perform, run_udf
+from synapse.synth.output_context import OutputContext
+from synapse.synth.retries import describe, recoverable
 
 if TYPE_CHECKING:
     from synapse.synth.machine import Synth
 
-#: Stores memory with the state that a transition has reached. If it raises, the transition fails.
-Commit = Callable[[str], Awaitable[None]]
+#: Stores memory as a transition has left it. If it raises, the transition fails.
+Commit = Callable[[Transition], Awaitable[None]]
+#: A transition to take, and the values to put in memory first.
+_Move = tuple[Transition, Mapping[str, Any]]
 
 #: A chain that never waits lets other tasks run this often.
 _YIELD_EVERY = 50
 
 
+class _Rerouted(Exception):
+    """An approver's edits have made the guards choose another transition."""
+
+    def __init__(self, transition: Transition, edits: Mapping[str, Any]) -> None:
+        self.transition, self.edits = transition, edits
+
+
 class TransitionRunner:
-    """Each transition either completes or leaves state and memory as they were."""
+    """Takes transitions. Each either completes or leaves state and memory as they were.
+
+    `prefix` starts the name of each step, for a synth that another calls.
+    """
 
     def __init__(
-        self, synth: Synth, environment: TriggerEnvironment, emit: Emit, commit: Commit | None = None
+        self,
+        synth: Synth,
+        environment: TriggerEnvironment,
+        emit: Emit,
+        commit: Commit | None = None,
+        prefix: str = "",
     ) -> None:
         self._synth, self._environment, self._emit, self._commit = synth, environment, emit, commit
-        self._taken = 0
-        #: The output being worked on, else the trigger.
+        self._prefix = prefix
+        self._tried = 0
+        #: The output being worked on, or else the trigger.
         self._active = ""
         self._grants: tuple[Grant, ...] = ()
+        #: A synth that another calls was checked with its caller.
+        self._checked = bool(prefix)
 
-    async def run(self, trigger: str, params: Mapping[str, Any]) -> dict[str, Any]:
-        """The values of the first transition's outputs. Raises `TransitionError` or `TransitionFailed`."""
-        synth = self._synth
-        first = transition = await choose(synth, trigger, params)
-        while True:
+    async def run(self, trigger: str, params: Mapping[str, Any], *, ask: bool = False) -> dict[str, Any]:
+        """Return the outputs of the first transition that completes. With `ask`, ask for missing inputs.
+
+        Raise `TransitionError` if the trigger cannot be taken, and `TransitionFailed` if a transition fails.
+        """
+        synth, first = self._synth, None
+        if ask:
+            params = {**params, **await self._ask(trigger, {**synth.memory, **params})}
+        move: _Move | None = await admit(synth, trigger, params, self._environment.warn)
+        while move:
+            transition, params = move
             self._active = transition.trigger
             self._update(transition.trigger)
             try:
-                await self._take(transition, params)
-                following = await self._following(transition)
+                try:
+                    await self._take(transition, params)
+                except _Rerouted as rerouted:
+                    move = rerouted.transition, {**params, **rerouted.edits}
+                except Exception as error:
+                    if not (move := await self._recovery(transition, params, error)):
+                        raise
+                else:
+                    first = first or transition
+                    move = await self._following(transition) if transition.after else None
+                if move:
+                    await self._check_limit(move[0])
             except (ApprovalPending, StoreError):
-                raise  # The run is not over: it is taken up again.
+                raise  # The run is not over, and will be resumed.
             except Exception as error:
                 raise self._failure(transition, error) from error
-            if following is None:
-                break
-            transition, params = following, {}
-            if self._taken % _YIELD_EVERY == 0:
-                await asyncio.sleep(0)
         self._update(transition.trigger)
+        assert first
         return {output.key: synth.memory.get(output.key) for output in first.outputs}
+
+    async def _check_limit(self, following: Transition) -> None:
+        if self._environment.transitions >= self._synth.max_transitions:
+            raise LimitReached(
+                f"Stopped at the limit of {self._synth.max_transitions:,} transitions in one trigger "
+                f"(max_transitions): the synth keeps leading on to {following.trigger}."
+            )
+        if self._tried % _YIELD_EVERY == 0:
+            await asyncio.sleep(0)
 
     def _update(self, trigger: str) -> None:
         synth = self._synth
@@ -73,43 +114,41 @@ class TransitionRunner:
         self._emit(events.MachineUpdate(leaving, dict(synth.memory), synth.state, trigger))
 
     def _failure(self, transition: Transition, error: Exception) -> TransitionFailed:
-        reason = str(error) if isinstance(error, SynapseError) else f"{type(error).__name__}: {error}"
+        key, reason = error.key if isinstance(error, CheckFailed) else self._active, describe(error)
         if isinstance(error, InvalidReply):
-            self._emit(events.ReplyRejected(self._active))
-        self._emit(events.OutputFailed(self._active, reason))
-        return TransitionFailed(transition.trigger, self._active, reason)
+            self._emit(events.ReplyRejected(key))
+        self._emit(events.OutputFailed(key, reason))
+        return TransitionFailed(transition.trigger, key, reason)
 
     async def _take(self, transition: Transition, params: Mapping[str, Any]) -> None:
         synth, memory = self._synth, self._synth.memory
         # Only a user's function can change a value in place; every other operation makes a new one.
-        deep = synth.postprocess_functions or any(output.operation == "udf" for output in transition.outputs)
-        before = copied(memory) if deep else dict(memory)
-        name = f"{self._taken}:{transition.trigger}"
+        before = copied(memory) if transition.has_udfs or synth.postprocess_functions else dict(memory)
+        name = f"{self._prefix}{self._tried}:{transition.trigger}"
+        self._tried += 1
+        self._environment.transitions += 1
         try:
             memory.update(params)
-            inputs = inputs_of(transition, memory)
-            await self._check(transition, inputs)
-            self._emit(events.InputsRead(inputs))
+            given = inputs_of(transition, memory)
+            await self._check_schemas(transition, given)
+            self._emit(events.InputsRead(given))
             self._grants = ()
             if transition.approval:
-                _, context = await self._environment.open()
-                self._grants = await approve(
-                    context.child(f"{name}:approval"), synth.name, transition, inputs
-                )
-            for index, output in enumerate(transition.outputs):
-                await self._write(self._task(transition, output, f"{name}:{index}:{output.key}"))
+                await self._approve(transition, given, name)
+            for stage in transition.stages:
+                await self._write([self._task(transition, out, f"{name}:{n}:{out.key}") for n, out in stage])
             self._active = transition.trigger
             for index, function in enumerate(synth.postprocess_functions):
                 output = Output(transition.trigger, "udf", function, transition.place)
                 await run_udf(self._task(transition, output, f"{name}:postprocess:{index}"), function)
             if self._commit:
-                await self._commit(transition.dest)
+                await self._commit(transition)
         except BaseException:
             memory.clear()
             memory.update(before)
             raise
         synth.state = transition.dest
-        self._taken += 1
+        synth.visited.add(transition.dest)
         self._emit(events.TransitionCompleted(transition.trigger))
 
     def _task(self, transition: Transition, output: Output, name: str) -> OutputContext:
@@ -117,21 +156,66 @@ class TransitionRunner:
             self._synth, self._environment, self._emit, transition, output, name, self._grants
         )
 
-    async def _write(self, task: OutputContext) -> None:
-        self._active = key = task.output.key
-        self._emit(events.OutputStarted(key))
-        if task.output.operation and (value := await perform(task)) is not NOTHING:
-            self._synth.memory[key] = value
-            self._emit(events.MemorySet(key, value))
-        self._emit(events.OutputCompleted(key))
+    async def _preflight(self, transition: Transition) -> None:
+        if not self._checked:
+            self._checked = True
+            await self._synth.preflight.check(self._synth, transition, self._environment)
 
-    async def _check(self, transition: Transition, inputs: Mapping[str, Any]) -> None:
+    async def _approve(self, transition: Transition, given: Mapping[str, Any], name: str) -> None:
+        synth = self._synth
+        await self._preflight(transition)
+        _, context = await self._environment.open()
+        edits, self._grants = await approve(context.child(f"{name}:approval"), synth.name, transition, given)
+        if not edits:
+            return
+        synth.memory.update(edits)
+        # The guards choose again, or a moderator could raise an amount past the one that sends it to an admin.
+        chosen = await first_allowed(synth.definition, named(synth, transition.trigger), synth.memory)
+        if chosen is None:
+            raise OutputError(f"With those edits, no guard allows {transition.trigger}.", refused=True)
+        if chosen is not transition:
+            raise _Rerouted(chosen, edits)
+        for key, value in edits.items():
+            self._emit(events.MemorySet(key, value))
+
+    async def _write(self, tasks: Sequence[OutputContext]) -> None:
+        """Run one output, or the outputs of a `parallel` group, and put their values in memory."""
+        for task in tasks:
+            self._active = task.output.key
+            self._emit(events.OutputStarted(task.output.key))
+            if task.output.operation in CALLING_OPERATIONS:
+                await self._preflight(task.transition)
+        results = [await perform(tasks[0])] if len(tasks) == 1 else await self._in_parallel(tasks)
+        for task, value in zip(tasks, results, strict=True):
+            if value is not NOTHING:
+                self._synth.memory[task.output.key] = value
+                self._emit(events.MemorySet(task.output.key, value))
+            self._emit(events.OutputCompleted(task.output.key))
+
+    async def _in_parallel(self, tasks: Sequence[OutputContext]) -> list[Any]:
+        failures: dict[int, Exception] = {}
+
+        async def attempt(index: int) -> Any:
+            # A failure cancels no other output, because a call that is cut off has no known outcome.
+            try:
+                return await perform(tasks[index])
+            except Exception as error:
+                failures[index] = error
+
+        async with asyncio.TaskGroup() as group:
+            running = [group.create_task(attempt(index)) for index in range(len(tasks))]
+        if failures:
+            index = most_severe(failures)
+            self._active = tasks[index].output.key
+            raise failures[index]
+        return [each.result() for each in running]
+
+    async def _check_schemas(self, transition: Transition, given: Mapping[str, Any]) -> None:
         for item in transition.inputs:
-            if not item.schema or inputs[item.key] is None:
+            if not item.schema or given[item.key] is None:
                 continue
             try:
-                check, value = item.schema.faults, inputs[item.key]
-                faults = await in_thread(check, value) if item.schema.has_patterns else check(value)
+                faults = await values.faults(given[item.key], item.schema)
             except OutputError as error:
                 faults = [str(error)]
             if not faults:
@@ -140,80 +224,54 @@ class TransitionRunner:
             if self._synth.strict:
                 self._active = item.key
                 raise OutputError(message)
-            if self._environment.within:
-                self._environment.within.emit(Note(text=self._environment.within.gate.secrets.mask(message)))
-            else:
-                warnings.warn(message, InputWarning, stacklevel=1)
+            self._environment.warn(message)
 
-    async def _following(self, transition: Transition) -> Transition | None:
-        """The chain ends where memory names no trigger, or no guard lets the next one."""
-        synth, trigger = self._synth, transition.after
-        if trigger and trigger.startswith(AFTER_MEMORY_KEY):
-            named = synth.memory.get(trigger.removeprefix(AFTER_MEMORY_KEY).strip())
-            # `jq` with no schema gives a list of one.
-            named = named[0] if isinstance(named, list) and len(named) == 1 else named
-            trigger = None if named is None else str(named).strip()
-        if (
-            not trigger
-            or (following := await _permitted(synth, _named(synth, trigger), synth.memory)) is None
-        ):
+    async def _ask(self, trigger: str, memory: Mapping[str, Any]) -> dict[str, Any]:
+        """Ask for the inputs of a trigger's form that have no value, if the run has anyone to ask."""
+        synth, within = self._synth, self._environment.within
+        answers: dict[str, Any] = {}
+        if within is None or not can_ask(within):
+            return answers
+        wanted = synth.definition.states[synth.state].asked(trigger)
+        wanted = [item for item in wanted if memory.get(item.key) is None and item.required is not False]
+        if wanted and trigger not in await synth.offered(memory):
+            return answers
+        for item in wanted:
+            context = within.child(f"{self._prefix}{self._tried}:{trigger}:{item.key}")
+            answers[item.key] = await inputs.ask(context, f"{synth.name}.{trigger}", item, memory)
+        return answers
+
+    async def _choose(self, trigger: str, params: Mapping[str, Any]) -> _Move | None:
+        """Return the move for a trigger that the synth fires by itself, or None if no guard allows it."""
+        synth = self._synth
+        candidates, memory = named(synth, trigger), {**synth.memory, **params} if params else synth.memory
+        if self._environment.within and (answers := await self._ask(trigger, memory)):
+            params, memory = {**params, **answers}, {**memory, **answers}
+        if (chosen := await first_allowed(synth.definition, candidates, memory)) is None:
             return None
-        if self._taken >= synth.max_transitions:
-            raise LimitReached(
-                f"Stopped at the limit of {synth.max_transitions:,} transitions in one trigger "
-                f"(max_transitions): `after` keeps leading on to {trigger}."
-            )
-        return following
+        if absent := inputs.missing(synth.definition, chosen, memory):
+            raise InputError(inputs.describe_missing(trigger, absent))
+        return chosen, params
 
+    async def _following(self, transition: Transition) -> _Move | None:
+        """Follow `after`. The chain ends where memory names no trigger, or no guard allows the next one."""
+        trigger = transition.after
+        if trigger and trigger.startswith(AFTER_MEMORY_KEY):
+            value = self._synth.memory.get(trigger.removeprefix(AFTER_MEMORY_KEY).strip())
+            # `jq` with no schema gives a list of one.
+            value = value[0] if isinstance(value, list) and len(value) == 1 else value
+            trigger = None if value is None else str(value).strip()
+        return await self._choose(trigger, {}) if trigger else None
 
-async def choose(synth: Synth, trigger: str, params: Mapping[str, Any]) -> Transition:
-    """The transition that a trigger would take now, or `TransitionError`."""
-    candidates = _named(synth, trigger)
-    if candidates[0].when is None:
-        return candidates[0]
-    if chosen := await _permitted(synth, candidates, {**synth.memory, **params}):
-        return chosen
-    guards = " or ".join(str(transition.when).strip() for transition in candidates)
-    raise TransitionError(f"{trigger} leaves {synth.state} only when {guards}.")
-
-
-async def available(
-    state: State, memory: Mapping[str, Any], answered: Collection[str] = ()
-) -> list[Transition]:
-    """The transitions worth offering: all but those whose guard fails whatever their form is filled with.
-
-    The `answered` inputs will not be asked for.
-    """
-
-    async def may_hold(transition: Transition) -> bool:
-        if transition.when is None:
-            return True
-        try:
-            test = guard(transition.when)
-            asked = test.names.difference(answered) & {item.key for item in state.asked(transition.trigger)}
-            return bool(asked or await test.render(inputs_of(transition, memory)))
-        except OutputError:
-            return True  # Firing it names the fault.
-
-    return [transition for transition in state.leaving if await may_hold(transition)]
-
-
-def _named(synth: Synth, trigger: str) -> list[Transition]:
-    leaving = synth.definition.states[synth.state].leaving
-    if found := [transition for transition in leaving if transition.trigger == trigger]:
-        return found
-    offered = ", ".join(dict.fromkeys(transition.trigger for transition in leaving))
-    hint = f"Use one of: {offered}." if offered else "Nothing leaves it."
-    raise TransitionError(f"No trigger named {str(trigger)[:100]!r} leaves {synth.state}. {hint}")
-
-
-async def _permitted(
-    synth: Synth, candidates: list[Transition], memory: Mapping[str, Any]
-) -> Transition | None:
-    for transition in candidates:
-        try:
-            if transition.when is None or await guard(transition.when).render(inputs_of(transition, memory)):
-                return transition
-        except OutputError as error:
-            raise TransitionError(f"The guard of {transition.trigger} failed. {error}") from None
-    return None
+    async def _recovery(
+        self, transition: Transition, params: Mapping[str, Any], error: Exception
+    ) -> _Move | None:
+        """Follow `on_error` or `on_refusal`, from the state that the failed transition did not leave."""
+        failure = recoverable(error)
+        trigger = failure and (transition.on_refusal if failure.refused else transition.on_error)
+        if failure is None or not trigger:
+            return None
+        record = {"message": str(failure), "trigger": transition.trigger, "key": self._active}
+        if move := await self._choose(trigger, {**params, ERROR_KEY: {**record, "status": failure.status}}):
+            self._emit(events.FailureHandled(self._active, str(failure), trigger))
+        return move

@@ -12,11 +12,12 @@ from typing import Any, Self
 
 from pydantic_core import from_json
 
-from synapse.synth import evaluator, events
+from synapse.synth import evaluator, events, values
 from synapse.synth.definition import Output
 from synapse.synth.errors import LimitExceeded, OutputError
 from synapse.synth.events import Emit
 from synapse.synth.memory import as_json
+from synapse.synth.schemas import declared_types
 
 MAX_RESULTS = 1_000_000
 #: The result of an operation that leaves memory alone.
@@ -26,8 +27,8 @@ NOTHING: Any = object()
 _PRELUDE = "def env: {}; {} as $ENV | "
 # A partial reply is parsed again only when it has grown by this share, which keeps the total cost linear.
 _GROWTH = 1 / 8
-#: A path such as `.items[].name` takes time in proportion to its input, so a small input needs no child process.
-_PATH = re.compile(r"\s*(?:\.[A-Za-z_]\w*\??|\.?\[-?\d{0,9}\]\??){1,50}\s*")
+#: `.items[].name` or `.tries + 1` takes time in proportion to its input, so a small one needs no child process.
+_PATH = re.compile(r"\s*(?:\.[A-Za-z_]\w*\??|\.?\[-?\d{0,9}\]\??){1,50}\s*(?:[+-]\s*\d{1,9}\s*)?")
 _MAX_INLINE_CHARS = 200_000
 _PREVIEW_SECONDS = 0.5
 _JSON_START = re.compile(r"[\[{]")
@@ -57,6 +58,7 @@ def _results(text: str, memory_json: str, most: int) -> list[Any]:
 async def query(output: Output, memory_json: str, seconds: float | None = None) -> Any:
     """Return a `jq` output's result, or `NOTHING` if it is empty."""
     first_only = output.schema is not None and output.schema.get("type") in ("string", "object")
+    single = not first_only and bool(declared_types(output.schema or {}) - {"array", "null"})
     arguments = (output.argument, memory_json, 1 if first_only else MAX_RESULTS + 1)
     if len(memory_json) <= _MAX_INLINE_CHARS and _PATH.fullmatch(output.argument):
         results = _results(*arguments)
@@ -68,7 +70,25 @@ async def query(output: Output, memory_json: str, seconds: float | None = None) 
         return NOTHING
     if first_only:
         return NOTHING if results[0] in ("", [], {}) else results[0]
-    return results
+    if single and len(results) > 1 and "array" not in declared_types(output.schema or {}):
+        raise OutputError(f"jq gave {len(results):,} results, and the schema is of one value.")
+    return results[0] if single and len(results) == 1 else results
+
+
+async def validated(result: Any, output: Output) -> Any:
+    """Return a `jq` output's result as its schema types it, or raise `OutputError`."""
+    schema = output.schema
+    # A bare string or object schema is the format's way to ask for the first result, whatever its type.
+    if not schema or (
+        schema.keys() <= {"type", "description"} and schema.get("type") in ("string", "object")
+    ):
+        return result
+    if isinstance(result, str):
+        result = values.from_text(result, schema)
+    elif isinstance(result, list) and len(result) == 1 and isinstance(result[0], list):
+        # If the list of results does not match, the program may have built the list itself.
+        result = result[0] if await values.faults(result, schema) else result
+    return await values.validated_result(result, schema)
 
 
 class Preview:

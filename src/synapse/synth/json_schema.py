@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from synapse.core.callers import ROLES
-from synapse.synth.definition import COMPONENTS, PARSERS, UI_TYPES
-from synapse.synth.parser import MAX_CONCURRENCY
+from synapse.synth.definition import COMPONENTS, METHODS, PARSERS, UI_TYPES
+from synapse.synth.parser import MAX_CONCURRENCY, MAX_RETRIES
 
 Json = dict[str, Any]
 
@@ -30,6 +30,11 @@ def _one(level: str) -> Json:
 def _many(level: str, description: str) -> Json:
     return _of("array", description, items=_one(level))
 
+
+_RETRY = {
+    "description": "Tries an output again after a transient failure. A number is how many times.",
+    "anyOf": [{"type": "integer", "minimum": 0, "maximum": MAX_RETRIES}, {"type": "boolean"}, _one("retry")],
+}
 
 #: Each level's keys.
 _LEVELS: dict[str, Json] = {
@@ -64,6 +69,17 @@ _LEVELS: dict[str, Json] = {
             "description": "The least role that must agree before it runs.",
             "anyOf": [{"enum": list(ROLES)}, {"type": "boolean"}, _one("approval")],
         },
+        "retry": _RETRY,
+        "on_error": _text("A trigger of the source state to fire if this fails."),
+        "on_refusal": _text(
+            "A trigger of the source state to fire if an approval is declined or a call denied."
+        ),
+    },
+    "retry": {
+        "times": _of("integer", "How many more tries.", minimum=1, maximum=MAX_RETRIES, default=3),
+        "delay": _of("number", "Seconds before the first retry.", minimum=0, default=1),
+        "backoff": _of("number", "Multiplies the delay each time.", minimum=1, default=2),
+        "max_delay": _of("number", "The longest delay, in seconds.", minimum=0, default=60),
     },
     "approval": {
         "role": _text("The least role that may decide.", enum=list(ROLES), default="admin"),
@@ -76,6 +92,7 @@ _LEVELS: dict[str, Json] = {
         "schema": _of("object", "A JSON Schema. A mismatch warns, unless the synth is strict."),
         "ui_type": _text("Makes a UI ask for it.", examples=list(UI_TYPES)),
         "ui_params": _of("object", "For a list: values, titleKey, subtitleKey, textKeys and multiple."),
+        "required": _of("boolean", "Whether the transition is refused without a value."),
     },
     "output": {
         "key": _text("The memory value that it writes."),
@@ -87,7 +104,9 @@ _LEVELS: dict[str, Json] = {
         "reset": _of("boolean", "Empties the value."),
         "udf": _text("The name of a user-defined function."),
         "tool": _text("With a route, one of the synth's services. Without, any tool of Synapse's."),
-        "route": _text("The path to POST to."),
+        "route": _text("A path of the service's spec, such as /customers/{email}."),
+        "method": _text("Needed only if the path has several.", enum=[*map(str.upper, METHODS), *METHODS]),
+        "any_status": _of("boolean", "Keeps a refusal as the value, where it would fail the transition."),
         "input_name_map": _of("object", "Arguments by name. Each is an input's name, else a template."),
         "rag": _text("A template of a search."),
         "operation": _text("What to do with the search.", enum=["query"]),
@@ -100,6 +119,10 @@ _LEVELS: dict[str, Json] = {
         "parser": _text("How a reply is read.", enum=list(PARSERS), default="json"),
         "model_config": _one("model_config"),
         "loop": _one("loop"),
+        "synth": _text("The file of another synth to run."),
+        "trigger": _text("The trigger to fire on that synth. Unset: it goes as far as one trigger leads."),
+        "retry": _RETRY,
+        "parallel": _many("output", "Outputs that run at the same time. The group has no other key."),
     },
     "loop": {
         "matrix": _of(
@@ -130,19 +153,19 @@ _REQUIRED = {
     "state": ["name"],
     "transition": ["trigger", "source", "dest"],
     "input": ["key"],
-    "output": ["key"],
     "loop": ["matrix"],
 }
 
 
 def definition_schema() -> Json:
-    """The schema, in the draft that editors know best."""
+    """Return the schema, in draft 7, which editors support best."""
     levels: Json = {
         name: {"type": "object", "properties": keys, "required": _REQUIRED.get(name, [])}
         for name, keys in _LEVELS.items()
     }
     for bare in ("state", "input"):
         levels[bare]["type"] = ["object", "string"]
+    levels["output"]["anyOf"] = [{"required": ["key"]}, {"required": ["parallel"]}]
     levels["output"]["dependencies"] = {"prompt": ["schema"], "system_prompt": ["schema"], "route": ["tool"]}
     head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "Synth definition"}
     return {**head, **levels.pop("synth"), "definitions": levels}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import copy
 import os
 from collections.abc import AsyncIterator, Iterable, Mapping
 from pathlib import Path
@@ -17,14 +18,16 @@ from synapse.synth.definition import Definition, Transition
 from synapse.synth.environment import TriggerEnvironment
 from synapse.synth.errors import OutputError, TransitionFailed
 from synapse.synth.events import Emit
+from synapse.synth.guards import available
 from synapse.synth.interpreter import Commit, TransitionRunner
 from synapse.synth.memory import as_json, copied
 from synapse.synth.object_store import ObjectStore
 from synapse.synth.parser import load_definition
+from synapse.synth.preflight import Preflight
 from synapse.synth.rag import RAG
 from synapse.synth.templates import template
 from synapse.synth.tools import Tool
-from synapse.synth.udfs import Udf
+from synapse.synth.user_defined_functions import Udf
 from synapse.synth.yaml_source import Config
 
 if TYPE_CHECKING:
@@ -82,7 +85,10 @@ class Synth:
         self.strict = strict
         self.max_transitions = max_transitions
         self.max_model_calls = max_model_calls
-        self.lease = ClientPool()
+        #: The states that it has been in.
+        self.visited = {self.state}
+        self.clients = ClientPool()
+        self.preflight = Preflight()
         self._store = ObjectStore(store) if isinstance(store, str | os.PathLike) else store
         self._host = host
         self._approve = approve
@@ -95,24 +101,30 @@ class Synth:
         return self._store
 
     def current_state(self) -> str:
-        """The state's name."""
+        """Return the name of the current state."""
         return self.state
 
     def interfaces_for_available_triggers(self, state: str | None = None) -> list[Transition]:
-        """The transitions that leave the current state, or another."""
+        """Return the transitions that leave the current state, or another."""
         return list(self.definition.states[state or self.state].leaving)
 
-    async def trigger(self, name: str, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """Fires a trigger, and returns its transition's outputs by key.
+    async def offered(self, memory: Mapping[str, Any]) -> set[str]:
+        """Return the triggers that no guard rules out, whatever their forms are filled with."""
+        answered = [key for key, value in memory.items() if value is not None]
+        state = self.definition.states[self.state]
+        return {each.trigger for each in await available(state, memory, answered)} | state.recoveries
 
-        Raises `TransitionError` if it does not leave this state, and `TransitionFailed` if an output fails.
+    async def trigger(self, name: str, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Fire a trigger, and return its transition's outputs by key.
+
+        Raise `TransitionError` if it does not leave this state, and `TransitionFailed` if an output fails.
         """
         return await self.fire(name, params)
 
     async def streaming_trigger(
         self, name: str, params: Mapping[str, Any] | None = None
     ) -> AsyncIterator[list[Any]]:
-        """`trigger`, as events. A failure ends them with `FAILED`. Leaving early undoes the transition."""
+        """Fire a trigger, and yield its events. A failure ends with `FAILED`. Leaving early undoes it."""
         queue: asyncio.Queue[list[Any] | None] = asyncio.Queue()
         task = asyncio.create_task(
             self.fire(name, params, emit=lambda event: queue.put_nowait(event.to_list()))
@@ -127,7 +139,7 @@ class Synth:
             if task.cancel():
                 await asyncio.wait([task])
             if not task.cancelled():
-                task.exception()  # Whoever left early has no use for it.
+                task.exception()  # Retrieved, so that asyncio logs no warning.
 
     async def fire(
         self,
@@ -137,8 +149,12 @@ class Synth:
         emit: Emit = lambda _event: None,
         context: Context | None = None,
         commit: Commit | None = None,
+        ask: bool = False,
     ) -> dict[str, Any]:
-        """`trigger`, for frontends: it gives each event to `emit`, and may be part of a run's `context`."""
+        """Fire a trigger for a frontend, with each event given to `emit`, and as part of a run's `context`.
+
+        With `ask`, the run asks for the inputs of the trigger's form that have no value.
+        """
         if params is not None and not isinstance(params, Mapping):
             raise RequestError(f"params must map input keys to values; it is {type(params).__name__}.")
 
@@ -146,7 +162,7 @@ class Synth:
 
         async def connect() -> tuple[Synapse, Context]:
             nonlocal active
-            host = self._host or await self.lease.host()
+            host = self._host or await self.clients.host()
             if context:
                 return host, context
             run = RunRequest(f"{self.name}: {name}", self._caller(), session_id=self.session_id)
@@ -155,17 +171,31 @@ class Synth:
             )
             return host, active.context
 
-        async with self._lock(), self.lease, contextlib.AsyncExitStack() as own_run:
+        async with self._lock(), self.clients, contextlib.AsyncExitStack() as own_run:
             environment = TriggerEnvironment(connect, context, self.max_model_calls)
-            outputs = await TransitionRunner(self, environment, emit, commit).run(
-                name, copied(dict(params or {}))
+            outputs = await self.runner(environment, emit, commit).run(
+                name, copied(dict(params or {})), ask=ask
             )
             if active:
                 active.answer_with(as_json({"state": self.state, "outputs": outputs}))
             return outputs
 
+    def runner(
+        self, environment: TriggerEnvironment, emit: Emit, commit: Commit | None = None, prefix: str = ""
+    ) -> TransitionRunner:
+        """Make the interpreter of one trigger."""
+        return TransitionRunner(self, environment, emit, commit, prefix)
+
+    def subordinate(self, definition: Definition, file: str) -> Synth:
+        """Make a new instance of a synth that this one calls. It shares the services, functions and store."""
+        called = copy.copy(self)
+        called.definition, called.name, called._store = definition, Path(file).stem, self.store
+        called.state, called.visited = definition.initial_state, {definition.initial_state}
+        called.memory, called.postprocess_functions = copied(dict(definition.initial_memory)), []
+        return called
+
     def _caller(self) -> Caller:
-        """A name alone only labels the audit log: whoever runs the script has its rights."""
+        """Return the run's caller. A name alone only labels the audit log, and has an admin's rights."""
         if isinstance(self.user, Caller):
             return self.user
         return Caller(str(self.user), "admin") if self.user else LOCAL
@@ -177,18 +207,18 @@ class Synth:
         return self._turn[1]
 
     async def __aenter__(self) -> Self:
-        await self.lease.__aenter__()
+        await self.clients.__aenter__()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.lease.__aexit__()
+        await self.clients.__aexit__()
 
     def __repr__(self) -> str:
         return f"Synth({self.name!r}, state={self.state!r})"
 
 
 def _compiled(definition: Definition) -> Definition:
-    """Compiles ahead of the first trigger. A faulty template fails only the transition that uses it."""
+    """Compile the templates before the first trigger. A faulty template fails only the transition that uses it."""
     for transition in definition.transitions:
         for output in transition.outputs:
             with contextlib.suppress(OutputError):

@@ -1,4 +1,4 @@
-"""Copying and serialising memory."""
+"""Copy and serialise memory."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _CONTAINERS = frozenset((dict, list, set))
 
 
 def copied(value: Any) -> Any:
-    """A copy of nested dicts, lists and sets. Other objects, which may not be copyable, are shared."""
+    """Copy nested dicts, lists and sets. Other objects, which may not be copyable, are shared."""
     kind = type(value)
     if kind is dict:
         return {key: copied(item) if type(item) in _CONTAINERS else item for key, item in value.items()}
@@ -21,14 +21,17 @@ def copied(value: Any) -> Any:
 
 
 def as_json(value: Any) -> str:
-    """Any value as JSON text. What JSON has no form for becomes a string."""
-    return json.dumps(value, default=_jsonable, skipkeys=True)
+    """Convert any value to JSON text. What JSON has no form for becomes a string."""
+    return _ENCODER.encode(value)
 
 
 def plain(value: Any) -> Any:
-    """Any value as JSON data."""
+    """Convert any value to JSON data."""
     return json.loads(as_json(value), parse_constant=lambda _name: None)
 
 
 def _jsonable(value: Any) -> Any:
     return to_jsonable_python(value, fallback=str, bytes_mode="base64")
+
+
+_ENCODER = json.JSONEncoder(default=_jsonable, skipkeys=True)

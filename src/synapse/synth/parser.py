@@ -1,11 +1,11 @@
-"""Turns a source into a definition, noting each fault with its place."""
+"""Build a definition from its source, and collect its faults."""
 
 from __future__ import annotations
 
-import difflib
-import unicodedata
+import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import fields, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from synapse.core.callers import ROLES
@@ -15,47 +15,38 @@ from synapse.synth import definition as parts
 from synapse.synth.errors import DefinitionError
 from synapse.synth.events import Record
 from synapse.synth.rag import RAGConfig
-from synapse.synth.schemas import Schema
-from synapse.synth.yaml_source import Config, Diagnostic, Place, Source, read_source
+from synapse.synth.source_reader import MappingReader, suggest
+from synapse.synth.yaml_source import Config, Diagnostic, Source, UnreadableDefinition, read_source
 
 MAX_CONCURRENCY = 64
+MAX_RETRIES = 100
+MAX_DELAY_SECONDS = 3600
+#: How deep synths may call one another.
+MAX_NESTING = 10
 
-#: The keys that each level may have. editors.py describes the same ones.
-KEYS: dict[str, tuple[str, ...]] = {
-    "synth": (
-        *("initial_state", "states", "transitions", "initial_memory", "description"),
-        *("default_model_config", "default_rag_config", "shareProfile", "$schema"),
-    ),
-    "state": ("name", "interface"),
-    "interface": ("componentName", "key", "ui_params"),
-    "transition": (
-        *("trigger", "source", "dest", "inputs", "outputs", "after", "default"),
-        *("model_config", "when", "approval"),
-    ),
-    "approval": ("role", "reason"),
-    "input": tuple(item.name for item in fields(parts.Input)),
-    "output": (
-        *parts.OPERATIONS,
-        *("key", "schema", "loop", "system_prompt", "parser", "model_config"),
-        *("route", "input_name_map", "operation", "rag_config", "tools"),
-    ),
-    "loop": ("matrix", "concurrency"),
-    "model_config": tuple(item.name for item in fields(parts.PromptConfig)),
-    "rag_config": tuple(item.name for item in fields(RAGConfig)),
-}
-_MISNAMED = {"model_name": "llm_name", "model": "llm_name", "provider": "executor", "destination": "dest"}
-_KINDS = {str: "text", bool: "true or false", int: "a whole number", float: "a number"}
-_KINDS |= {list: "a list", dict: "a mapping"}
 _MODEL_KINDS = {"executor": str, "llm_name": str, "max_tokens": int, "temperature": float}
 _MODEL_KINDS |= {"image_url": str, "assistant_partial": str, "tool_use": bool}
 
 
-def load_definition(config: Config, model_config: Mapping[str, Any] | None = None) -> parts.Definition:
-    """The definition, or a `DefinitionError` with every fault that keeps it from running.
+@dataclass(frozen=True)
+class _Defaults:
+    """What an output inherits, and the synth files that are being read or have been."""
 
-    `model_config` beats all of the definition's own model settings.
+    callers: tuple[Path, ...] = ()
+    loaded: dict[Path, parts.Definition] = field(default_factory=dict)
+    model: Mapping[str, Any] = field(default_factory=dict)
+    rag: Mapping[str, Any] = field(default_factory=dict)
+    retry: parts.RetryPolicy | None = None
+
+
+def load_definition(
+    config: Config, model_config: Mapping[str, Any] | None = None, text: str | None = None
+) -> parts.Definition:
+    """Return the definition, or raise `DefinitionError` with every fault that keeps it from running.
+
+    `model_config` beats all of the definition's own model settings. `text` is as for `read_source`.
     """
-    definition, problems = read_definition(read_source(config))
+    definition, problems = read_definition(read_source(config, text))
     if model_config:
         _override_models(definition, model_config, problems)
     if errors := [str(problem) for problem in problems if problem.severity == "error"]:
@@ -67,128 +58,34 @@ def _override_models(
     definition: parts.Definition, given: Mapping[str, Any], problems: list[Diagnostic]
 ) -> None:
     source = Source({"model_config": given}, "settings")
-    settings = _model_settings(_Part(source, problems, source.data, (), "transition"), "model_config")
+    settings = _model_settings(MappingReader(source, problems, source.data, (), "transition"), "model_config")
     if "executor" in settings:  # The definition's model is another provider's.
         settings.setdefault("llm_name", None)
-    for transition in definition.transitions:
+    for transition in (t for each in with_called(definition) for t in each.transitions):
         transition.outputs[:] = (
             replace(output, model_config=replace(output.model_config, **settings))
             for output in transition.outputs
         )
 
 
-def suggest(name: str, known: Collection[str]) -> str:
-    """The end of a message about an unknown name."""
-    folded = {_folded(each): each for each in known}
-    close = difflib.get_close_matches(_folded(_MISNAMED.get(name, name)), folded, 1)
-    return f" Did you mean {folded[close[0]]}?" if close else ""
-
-
-def _folded(name: object) -> str:
-    return unicodedata.normalize("NFKC", str(name)).casefold()
-
-
-def _respelled(data: Mapping[str, Any], level: str) -> Mapping[str, Any]:
-    """A key in other letter case is that key: passed over, `Approval` would let a transition run unasked."""
-    if not (unknown := data.keys() - KEYS[level]):
-        return data
-    absent = {_folded(key): key for key in KEYS[level] if key not in data}
-    return {absent.pop(_folded(key), key) if key in unknown else key: value for key, value in data.items()}
-
-
-class _Part:
-    """One mapping of the source. A key whose value is null counts as absent."""
-
-    def __init__(
-        self, source: Source, problems: list[Diagnostic], data: Any, place: Place, level: str
-    ) -> None:
-        self.source, self.problems, self.place = source, problems, place
-        self.valid = isinstance(data, Mapping)
-        self.data: Mapping[str, Any] = _respelled(data, level) if self.valid else {}
-        if not self.valid:
-            self.error(f"This must be a mapping, with keys such as {', '.join(KEYS[level][:3])}.")
-        for key in self.data:
-            if key not in KEYS[level]:
-                self.warn(f"This key is unknown, and ignored.{suggest(str(key), KEYS[level])}", str(key))
-
-    def error(self, message: str, *below: str | int) -> None:
-        self.problems.append(self.source.problem("error", (*self.place, *below), message))
-
-    def warn(self, message: str, *below: str | int) -> None:
-        self.problems.append(self.source.problem("warning", (*self.place, *below), message))
-
-    def get(self, key: str, kind: type, default: Any = None) -> Any:
-        value = self.data.get(key)
-        if value is None:
-            return default
-        accepted: Any = {float: int | float, list: list | tuple, dict: Mapping}.get(kind, kind)
-        if isinstance(value, accepted) and (kind is bool or not isinstance(value, bool)):
-            return value
-        if kind is str and isinstance(value, int | float):
-            return self._spelled(value, key)
-        self.error(f"This must be {_KINDS[kind]}, not {repr(value)[:60]}.", key)
-        return default
-
-    def _spelled(self, value: float, *below: str | int) -> str:
-        return self.source.spelling((*self.place, *below)) or str(value)
-
-    def name(self, key: str) -> str:
-        """A required key's text."""
-        if self.valid and self.data.get(key) in (None, ""):
-            self.error(f"{key} is missing.")
-        return str(self.get(key, str, ""))
-
-    def names(self, key: str) -> tuple[str, ...]:
-        """A list of texts, or one alone."""
-        if isinstance(self.data.get(key), str):
-            return (self.data[key],)
-        found = []
-        for index, item in enumerate(self.get(key, list, ())):
-            if isinstance(item, str | int | float):
-                found.append(item if isinstance(item, str) else self._spelled(item, key, index))
-            else:
-                self.error("This must be text.", key, index)
-        return tuple(found)
-
-    def choice(self, key: str, choices: Collection[str], default: str) -> Any:
-        value = self.get(key, str, default)
-        if value.lower() not in choices:
-            self.error(f"This must be one of {', '.join(choices)}, not {value!r}.", key)
-        return value.lower()
-
-    def usual(self, key: str, known: Collection[str], otherwise: str) -> str | None:
-        """Text that may be anything, though only some values mean something."""
-        value: str | None = self.get(key, str)
-        if value and value not in known:
-            hint = suggest(value, known) or f" Use one of {', '.join(known)}."
-            self.warn(f"{value} is unknown, so {otherwise}.{hint}", key)
-        return value
-
-    def count(self, key: str, default: int, most: int | None = None) -> int:
-        value: int = self.get(key, int, default)
-        if value < 1 or (most and value > most):
-            self.error(f"This must be {f'from 1 to {most}' if most else 'at least 1'}.", key)
-        return value
-
-    def schema(self) -> Schema | None:
-        found = self.get("schema", dict)
-        return None if found is None else Schema(found)
-
-    def part(self, key: str, level: str) -> _Part:
-        return _Part(self.source, self.problems, self.get(key, dict, {}), (*self.place, key), level)
-
-    def parts(self, key: str, level: str, bare: str = "") -> Iterator[_Part]:
-        """An item that is only a name stands for a mapping with that name under `bare`."""
-        for index, item in enumerate(self.get(key, list, ())):
-            if bare and isinstance(item, str | int | float):
-                item = {bare: item if isinstance(item, str) else self._spelled(item, key, index)}
-            yield _Part(self.source, self.problems, item, (*self.place, key, index), level)
+def with_called(definition: parts.Definition) -> list[parts.Definition]:
+    """Return a definition and every one that it calls, each once."""
+    found = [definition]
+    for each in found:
+        for output in (output for transition in each.transitions for output in transition.outputs):
+            if output.called and not any(output.called is seen for seen in found):
+                found.append(output.called)
+    return found
 
 
 def read_definition(source: Source) -> tuple[parts.Definition, list[Diagnostic]]:
-    """The definition as far as it can be read, with its errors and its unknown keys."""
+    """Return the definition as far as it can be read, with its errors and its unknown keys."""
+    return _definition(source, _Defaults((Path(source.name).resolve(),) if source.text else ()))
+
+
+def _definition(source: Source, defaults: _Defaults) -> tuple[parts.Definition, list[Diagnostic]]:
     problems: list[Diagnostic] = []
-    top = _Part(source, problems, source.data, (), "synth")
+    top = MappingReader(source, problems, source.data, (), "synth")
     for key in ("states", "transitions"):
         if top.valid and top.data.get(key) is None:
             top.error(f"{key} is missing.")
@@ -198,28 +95,43 @@ def read_definition(source: Source) -> tuple[parts.Definition, list[Diagnostic]]
         states.setdefault(state.name, state)
         if state.name and states[state.name] is not state:
             part.warn(f"State {state.name} is listed twice; the first counts.", "name")
-    model = _model_settings(top, "default_model_config")
-    rag = _rag_settings(top, "default_rag_config")
+    model, rag = _model_settings(top, "default_model_config"), _rag_settings(top, "default_rag_config")
+    defaults = replace(defaults, model=model, rag=rag)
     transitions = []
     for part in top.parts("transitions", "transition"):
-        transitions.append(transition := _transition(part, model, rag))
+        transitions.append(transition := _transition(part, defaults))
         _require_state(part, "dest", transition.dest, states)
         if transition.source in states:
             states[transition.source].leaving.append(transition)
     initial = top.name("initial_state")
     _require_state(top, "initial_state", initial, states)
     memory, description = top.get("initial_memory", dict, {}), top.get("description", str, "")
-    return parts.Definition(initial, states, transitions, memory, description.strip()), problems
+    _mark_read_statuses(transitions)
+    return parts.Definition(initial, states, transitions, memory, source, description.strip()), problems
 
 
-def _require_state(part: _Part, key: str, name: str, states: Collection[str]) -> None:
+def _mark_read_statuses(transitions: list[parts.Transition]) -> None:
+    """Set `any_status` on each call whose `response_headers` a guard, a template or a jq program reads."""
+    texts = [transition.when or "" for transition in transitions]
+    for output in (output for transition in transitions for output in transition.outputs):
+        texts += [output.argument] if output.operation == "jq" else (text for _, text in output.templates())
+    texts = [text for text in texts if "response_headers" in text]
+    for transition in transitions if texts else ():
+        for index, output in enumerate(transition.outputs):
+            between = ".*" if output.loop else r"\W{1,8}"
+            reads = re.compile(rf"(?<!\w){re.escape(output.key)}(?!\w){between}response_headers", re.DOTALL)
+            if output.route and any(map(reads.search, texts)):
+                transition.outputs[index] = replace(output, any_status=True)
+
+
+def _require_state(part: MappingReader, key: str, name: str, states: Collection[str]) -> None:
     if name and states and name not in states:
         part.error(f"There is no state named {name}.{suggest(name, states)}", key)
     elif name and not states and key == "initial_state":
         part.error("There are no states.", key)
 
 
-def _state(part: _Part) -> parts.State:
+def _state(part: MappingReader) -> parts.State:
     interface = [
         Record(
             componentName=shown.usual("componentName", parts.COMPONENTS, "the value is shown as text") or "",
@@ -231,7 +143,7 @@ def _state(part: _Part) -> parts.State:
     return parts.State(part.name("name"), interface, part.place)
 
 
-def _model_settings(owner: _Part, key: str) -> dict[str, Any]:
+def _model_settings(owner: MappingReader, key: str) -> dict[str, Any]:
     if key not in owner.data:
         return {}
     part = owner.part(key, "model_config")
@@ -254,7 +166,7 @@ def _model_settings(owner: _Part, key: str) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value is not None}
 
 
-def _rag_settings(owner: _Part, key: str) -> dict[str, Any]:
+def _rag_settings(owner: MappingReader, key: str) -> dict[str, Any]:
     if key not in owner.data:
         return {}
     part = owner.part(key, "rag_config")
@@ -264,23 +176,43 @@ def _rag_settings(owner: _Part, key: str) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value is not None}
 
 
-def _transition(part: _Part, model: dict[str, Any], rag: dict[str, Any]) -> parts.Transition:
-    model = model | _model_settings(part, "model_config")
+def _transition(part: MappingReader, defaults: _Defaults) -> parts.Transition:
+    model = {**defaults.model, **_model_settings(part, "model_config")}
+    defaults = replace(defaults, model=model, retry=_retry(part, None))
     return parts.Transition(
         trigger=part.name("trigger"),
         source=part.name("source"),
         dest=part.name("dest"),
         place=part.place,
         inputs=[_input(item) for item in part.parts("inputs", "input", "key")],
-        outputs=[_output(item, model, rag) for item in part.parts("outputs", "output")],
+        outputs=[each for item in part.parts("outputs", "output") for each in _outputs(item, defaults)],
         after=part.get("after", str) or None,
         default=part.get("default", bool, False),
         when=part.get("when", str),
         approval=_approval(part),
+        on_error=part.get("on_error", str) or None,
+        on_refusal=part.get("on_refusal", str) or None,
     )
 
 
-def _approval(part: _Part) -> parts.ApprovalRule | None:
+def _retry(owner: MappingReader, inherited: parts.RetryPolicy | None) -> parts.RetryPolicy | None:
+    value, usual = owner.data.get("retry"), parts.RetryPolicy()
+    if value is None:
+        return inherited
+    if isinstance(value, bool) or value == 0:
+        return usual if value else None
+    if not isinstance(value, Mapping):
+        return parts.RetryPolicy(owner.count("retry", 1, MAX_RETRIES))
+    part = owner.part("retry", "retry")
+    return parts.RetryPolicy(
+        part.count("times", usual.times, MAX_RETRIES),
+        part.number("delay", usual.delay, 0, MAX_DELAY_SECONDS),
+        part.number("backoff", usual.backoff, 1, 100),
+        part.number("max_delay", usual.max_delay, 0, MAX_DELAY_SECONDS),
+    )
+
+
+def _approval(part: MappingReader) -> parts.ApprovalRule | None:
     value = part.data.get("approval")
     if value is None or isinstance(value, bool):
         return parts.ApprovalRule("admin") if value else None
@@ -290,7 +222,7 @@ def _approval(part: _Part) -> parts.ApprovalRule | None:
     return parts.ApprovalRule(part.choice("role", ROLES, "admin"), part.get("reason", str, ""))
 
 
-def _input(part: _Part) -> parts.Input:
+def _input(part: MappingReader) -> parts.Input:
     return parts.Input(
         key=part.name("key"),
         description=part.get("description", str),
@@ -298,10 +230,26 @@ def _input(part: _Part) -> parts.Input:
         schema=part.schema(),
         ui_type=part.usual("ui_type", parts.UI_TYPES, "it is asked for as text"),
         ui_params=part.get("ui_params", dict, {}),
+        required=part.get("required", bool),
     )
 
 
-def _output(part: _Part, model: dict[str, Any], rag: dict[str, Any]) -> parts.Output:
+def _outputs(part: MappingReader, defaults: _Defaults) -> Iterator[parts.Output]:
+    """Yield an output, or each output of a `parallel` group."""
+    if part.data.get("parallel") in (None, False):
+        yield _output(part, defaults)
+        return
+    if others := [key for key, value in part.data.items() if key != "parallel" and value is not None]:
+        part.error("A `parallel` group holds only a list of outputs. Move this into one of them.", others[0])
+    if len(members := list(part.parts("parallel", "output"))) > MAX_CONCURRENCY:
+        part.error(f"A group has at most {MAX_CONCURRENCY} outputs.", "parallel")
+    for member in members:
+        if member.data.get("parallel"):
+            member.error("A group cannot hold another. List its outputs in the outer one.", "parallel")
+        yield replace(_output(member, defaults), group=part.place)
+
+
+def _output(part: MappingReader, defaults: _Defaults) -> parts.Output:
     operation, argument = _operation(part)
     for other in parts.OPERATIONS:
         if other != operation and operation and part.data.get(other):
@@ -310,6 +258,12 @@ def _output(part: _Part, model: dict[str, Any], rag: dict[str, Any]) -> parts.Ou
         part.warn("This is ignored without a tool.", "route")
     if operation == "rag":
         part.choice("operation", ("query",), "query")
+    route, method = (
+        part.get("route", str),
+        part.data.get("method") and part.choice("method", parts.METHODS, ""),
+    )
+    if written := re.match(rf"\s*({'|'.join(parts.METHODS)})\s+(\S.*)", route or "", re.IGNORECASE):
+        method, route = method or written[1], written[2]
     return parts.Output(
         key=part.name("key"),
         operation=operation,
@@ -319,16 +273,41 @@ def _output(part: _Part, model: dict[str, Any], rag: dict[str, Any]) -> parts.Ou
         loop=_loop(part.part("loop", "loop")) if part.data.get("loop") else None,
         system_prompt=part.get("system_prompt", str, ""),
         parser=part.choice("parser", parts.PARSERS, "json"),
-        model_config=parts.PromptConfig(**model | _model_settings(part, "model_config")),
-        route=part.get("route", str),
+        model_config=parts.PromptConfig(**{**defaults.model, **_model_settings(part, "model_config")}),
+        route=route,
         input_name_map=part.get("input_name_map", dict, {}),
-        rag_config=RAGConfig(**rag | _rag_settings(part, "rag_config")),
+        rag_config=RAGConfig(**{**defaults.rag, **_rag_settings(part, "rag_config")}),
         tools=None if part.data.get("tools") is None else part.names("tools"),
+        method=method.upper() if method else None,
+        any_status=part.get("any_status", bool, False),
+        retry=_retry(part, defaults.retry),
+        called=_called(part, argument, defaults) if operation == "synth" else None,
+        trigger=part.get("trigger", str),
     )
 
 
-def _operation(part: _Part) -> tuple[str | None, Any]:
-    """Exported definitions spell out every operation, with null, false or [] for the unused ones."""
+def _called(part: MappingReader, name: str, defaults: _Defaults) -> parts.Definition | None:
+    """Read the definition that a `synth` output names. Its faults join those of its caller."""
+    path = part.source.folder / Path(name).expanduser()
+    file = Path(str(path).replace("\0", "")).resolve()
+    if file in defaults.callers:
+        part.error(f"{name} calls itself, here or through another synth. Loop with `after` instead.", "synth")
+    elif len(defaults.callers) > MAX_NESTING:
+        part.error(f"Synths may call one another at most {MAX_NESTING} deep.", "synth")
+    elif file not in defaults.loaded:
+        try:
+            source = read_source(path if file.exists() else file)
+        except UnreadableDefinition as error:
+            part.error(f"The synth cannot be read. {error}", "synth")
+        else:
+            inner = _Defaults((*defaults.callers, file), defaults.loaded)
+            defaults.loaded[file], problems = _definition(source, inner)
+            part.problems += problems
+    return defaults.loaded.get(file)
+
+
+def _operation(part: MappingReader) -> tuple[str | None, Any]:
+    """Return an output's operation and argument. Exported definitions list the unused ones as null or empty."""
     for name in parts.OPERATIONS:
         if name == "prompt" and part.data.get("system_prompt"):
             return name, part.get(name, str, "")
@@ -343,7 +322,7 @@ def _operation(part: _Part) -> tuple[str | None, Any]:
     return ("jinja", "") if part.data.get("jinja") == "" else (None, None)
 
 
-def _loop(part: _Part) -> parts.Loop:
+def _loop(part: MappingReader) -> parts.Loop:
     matrix = part.data.get("matrix")
     entries = [matrix] if isinstance(matrix, Mapping) else part.get("matrix", list, ())
     if matrix is None and part.data:

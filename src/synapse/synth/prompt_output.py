@@ -20,9 +20,9 @@ from synapse.synth.definition import LOREM
 from synapse.synth.errors import InvalidReply, OutputError
 from synapse.synth.jq import Preview
 from synapse.synth.lorem import Lorem
-from synapse.synth.parsers import parse_reply, validated
+from synapse.synth.output_context import OutputContext
+from synapse.synth.reply_parsing import parse_reply, validated
 from synapse.synth.schemas import Schema
-from synapse.synth.tasks import OutputContext
 
 RETRIES = 3
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,20 @@ from synapse.synth.errors import OutputError
 
 _MAX_FAULTS = 5
 _MAX_FAULT_CHARS = 300
+_TYPE_NAMES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
+
+
+def type_name(value: Any) -> str:
+    """Return the JSON Schema type of a value, or its class's name if it has none."""
+    return "null" if value is None else _TYPE_NAMES.get(type(value), type(value).__name__)
+
+
+def declared_types(schema: Mapping[str, Any]) -> set[str]:
+    """Return the types that a schema allows, by its `type` or `enum`. The set is empty if it does not say."""
+    declared, choices = schema.get("type"), schema.get("enum")
+    if isinstance(declared, str | list):
+        return set(map(str, [declared] if isinstance(declared, str) else declared))
+    return set(map(type_name, choices)) if isinstance(choices, list) else set()
 
 
 class Schema(dict[str, Any]):
@@ -34,7 +49,7 @@ class Schema(dict[str, Any]):
         return patterns.has_patterns(self)
 
     def defect(self) -> str | None:
-        """Why this is not a valid schema, if it is not."""
+        """Return why this is not a valid schema, or None if it is valid."""
         import jsonschema
 
         try:
@@ -44,7 +59,9 @@ class Schema(dict[str, Any]):
         return _unquoted(self)
 
     def faults(self, value: Any) -> list[str]:
-        """The first few ways in which a value breaks it."""
+        """Return the first few ways in which a value breaks the schema."""
+        if len(self) == 1 and self.get("type") == type_name(value):
+            return []
         try:
             found = (
                 patterns.schema_errors(self._validator, value)
@@ -60,7 +77,7 @@ class Schema(dict[str, Any]):
 
 
 def _unquoted(schema: Any) -> str | None:
-    """YAML reads `enum: [yes, no]` as true and false, which no text can match."""
+    """Find a string enum such as `[yes, no]`, whose choices YAML has read as booleans or numbers."""
     if isinstance(schema, list):
         return next(filter(None, map(_unquoted, schema)), None)
     if not isinstance(schema, dict):
@@ -72,6 +89,6 @@ def _unquoted(schema: Any) -> str | None:
 
 
 def _short(message: str) -> str:
-    """A message quotes the value first and says what is wrong last, so the middle goes."""
+    """Cut the middle out of a long message, which quotes the value first and gives the cause last."""
     half = _MAX_FAULT_CHARS // 2
     return message if len(message) <= _MAX_FAULT_CHARS else f"{message[:half]} … {message[-half:]}"

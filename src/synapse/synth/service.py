@@ -1,25 +1,27 @@
-"""`synapse.synths`: the configured synths, and triggers on their stored instances."""
+"""`synapse.synths`: the configured synths, and triggers on stored instances."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
 import json
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from synapse import errors
 from synapse.core import LOCAL, Caller, Context, RunRequest
-from synapse.core.run import HandlerResult, new_id
+from synapse.core.run import HandlerResult
 from synapse.core.threads import in_thread
-from synapse.synth.clients import ClientPool
+from synapse.synth import inputs
 from synapse.synth.errors import TransitionError
-from synapse.synth.events import TransitionCompleted, TransitionEvent, run_event
+from synapse.synth.guards import admit, available
+from synapse.synth.history import Checkpoint
+from synapse.synth.instance_run import InstanceRun, Planned, require_form
 from synapse.synth.instances import Instance, Instances
-from synapse.synth.interpreter import available, choose
 from synapse.synth.machine import Synth
-from synapse.synth.memory import as_json, plain
-from synapse.synth.registry import SynthConfig, load_entry, role_of
+from synapse.synth.memory import as_json
+from synapse.synth.registry import SynthConfig, load_entry, load_source, read_definition_text, role_of
 
 if TYPE_CHECKING:
     from synapse.app import Synapse
@@ -29,60 +31,107 @@ STRATEGY = "synth"
 
 
 class Synths:
-    """A trigger is a run: `trigger_run` makes one, and `Synapse.execute` or the server carries it out."""
+    """Creates instances and fires their triggers. `trigger_run` makes a run, which any runner can carry out."""
 
     def __init__(self, host: Synapse) -> None:
         self._host = host
         self._entries = host.settings.table("synths")
         self._loaded: dict[str, SynthConfig] = {}
-        self._leases: dict[str, ClientPool] = {}
         self._loading = asyncio.Lock()
         self._stack = contextlib.AsyncExitStack()
         self.instances = Instances(host.writer)
 
     async def close(self) -> None:
-        """Closes the connections to the synths' services."""
+        """Close the connections to the synths' services."""
         await self._stack.aclose()
 
     def names(self, caller: Caller = LOCAL) -> list[str]:
-        """The synths that the caller may use."""
+        """Return the configured synths that the caller may use."""
         entries = self._entries.items()
         return [name for name, entry in entries if entry.value is not False and caller.has(role_of(entry))]
 
     async def get(self, name: str, caller: Caller = LOCAL) -> SynthConfig:
-        """A synth, read from its files on first use."""
-        if name not in (names := self.names(caller)):
-            hint = f"Use one of: {', '.join(names)}." if names else 'Name it under "synths" in the config.'
-            raise errors.NotFound(f"There is no synth named {name[:100]}. {hint}")
-        if name not in self._loaded:
+        """Return a synth, read from its files on first use. An admin also gets those that were run from a file."""
+        if name in (names := self.names(caller)):
+            return await self._cached(name, load_entry, name, self._entries[name], self._host.settings)
+        if caller.has("admin") and (source := (await self.instances.sources(name)).get(name)):
+            return await self.from_source(name, source)
+        hint = f"Use one of: {', '.join(names)}." if names else 'Name it under "synths" in the config.'
+        raise errors.NotFound(f"There is no synth named {name[:100]}. {hint}")
+
+    async def from_source(self, name: str, source: Mapping[str, Any], text: str | None = None) -> SynthConfig:
+        """Return a synth that no config names. Its file is read again each time, unless `text` stands in for it."""
+        if text is None:
+            text = await in_thread(read_definition_text, source)
+        key = as_json([name, source, text])
+        return await self._cached(key, load_source, name, source, self._host.settings, text)
+
+    async def _cached(self, key: str, load: Any, *arguments: Any) -> SynthConfig:
+        if key not in self._loaded:
             async with self._loading:
-                if name not in self._loaded:
-                    loaded = await in_thread(load_entry, name, self._entries[name], self._host.settings)
-                    self._leases[name] = lease = ClientPool()
-                    await self._stack.enter_async_context(lease)
-                    self._loaded[name] = loaded
-        return self._loaded[name]
+                if key not in self._loaded:
+                    loaded = await in_thread(load, *arguments)
+                    await self._stack.enter_async_context(loaded.clients)
+                    self._loaded[key] = loaded
+        return self._loaded[key]
+
+    async def config_of(self, instance: Instance, caller: Caller = LOCAL) -> SynthConfig:
+        """Return the synth that an instance runs."""
+        if instance.source is None:
+            return await self.get(instance.synth, caller)
+        if not caller.has("admin"):
+            raise errors.NotFound(f"There is no instance {instance.id} of yours.")
+        return await self.from_source(instance.synth, instance.source)
 
     async def create(
-        self, name: str, memory: Mapping[str, Any] | None = None, caller: Caller = LOCAL
+        self, synth: str | SynthConfig, memory: Mapping[str, Any] | None = None, caller: Caller = LOCAL
     ) -> Instance:
-        """Stores a new instance in the initial state. Only an admin may give it `memory`."""
-        definition = (await self.get(name, caller)).definition
+        """Store a new instance in the initial state. Only an admin may give it `memory`."""
+        config = await self.get(synth, caller) if isinstance(synth, str) else synth
         if memory and not caller.has("admin"):
             raise errors.Denied("Only an admin may give an instance memory.")
-        start = {**definition.initial_memory, **(memory or {})}
-        await self.instances.create(instance_id := new_id(), name, caller, definition.initial_state, start)
-        return await self.instances.get(instance_id, caller)
+        definition = config.definition
+        start = {**definition.initial_memory, **inputs.typed(memory or {}, definition.transitions)}
+        return await self.instances.create(
+            config.name, caller, definition.initial_state, start, config.source
+        )
+
+    async def history(
+        self, instance: Instance, limit: int = 100, before: int | None = None
+    ) -> list[Checkpoint]:
+        """Return the last checkpoints below version `before`, oldest first, with secrets masked."""
+        found = await self.instances.history(instance.id, limit, before)
+        mask = self._host.secrets.mask
+        return await in_thread(lambda: [replace(each, memory=mask(each.memory)) for each in found])
+
+    async def fork(
+        self,
+        instance: Instance,
+        version: int | None = None,
+        memory: Mapping[str, Any] | None = None,
+        caller: Caller = LOCAL,
+    ) -> Instance:
+        """Store a new instance with another's history up to a version, and `memory` laid over that version's.
+
+        It takes an admin, because a fork can go on a second time from just after an approval.
+        """
+        if not caller.has("admin"):
+            raise errors.Denied("Only an admin may fork an instance.")
+        definition = (await self.config_of(instance, caller)).definition
+        edits = inputs.typed(memory or {}, definition.transitions)
+        version = instance.version if version is None else version
+        return await self.instances.fork(instance, version, edits, caller)
 
     async def describe(self, instance: Instance) -> dict[str, Any]:
-        """An instance as JSON, with what its state shows and the transitions that could be taken from it."""
-        state = (await self.get(instance.synth)).definition.states.get(instance.state)
+        """Return an instance as JSON, with what its state shows and the transitions to offer."""
+        state = (await self.config_of(instance)).definition.states.get(instance.state)
         leaving = await available(state, instance.memory) if state else []
-        shown = {
+        return {
+            **instance.summary(),
+            "memory": self._host.secrets.mask(instance.memory),
             "interface": state.interface if state else [],
             "transitions": [each.to_json() for each in leaving],
         }
-        return {**vars(instance), "memory": self._host.secrets.mask(instance.memory), **shown}
 
     async def trigger_run(
         self,
@@ -91,41 +140,68 @@ class Synths:
         params: Mapping[str, Any] | None = None,
         caller: Caller = LOCAL,
     ) -> RunRequest:
-        """The run that fires a trigger. On an idle instance, one that cannot be taken is refused here."""
+        """Make the run that fires a trigger. On an idle instance, one that cannot be taken is refused here."""
         params = dict(params or {})
         if instance.run_id is None:
-            await _admit(await self._synth(instance, caller), trigger, params, caller)
-        return RunRequest(
-            f"{instance.synth}: {trigger[:200]}",
-            caller,
-            session_id=f"synth-{instance.id}",
-            context=as_json({"instance": instance.id, "trigger": trigger, "params": params}),
-            strategy=STRATEGY,
-            shared_session=True,
-        )
+            synth = self.machine(await self.config_of(instance, caller), instance, caller)
+            require_form(synth, trigger, params, caller)
+            await admit(synth, trigger, params, lambda _warning: None)
+        return _request(instance, trigger, caller, trigger=trigger, params=params)
+
+    def plan_run(
+        self, instance: Instance, planned: Sequence[Planned], answered: Sequence[str] = ()
+    ) -> RunRequest:
+        """Make an admin's run that fires several triggers in turn, or with none walks as far as one leads.
+
+        It asks for any input that is missing. The `answered` keys of memory fill the forms.
+        """
+        title = ", ".join(name for name, _ in planned) or "run"
+        return _request(instance, title, LOCAL, plan=planned, answered=answered)
 
     async def answer(self, context: Context) -> HandlerResult:
-        """Carries out a `trigger_run`. Its answer is JSON: the new `state`, and the transition's `outputs`."""
+        """Carry out a run. Its answer is JSON: the new `state`, and the `outputs`."""
         asked = json.loads(context.run.context)
-        fired = await self.fire(context, asked["instance"], asked["trigger"], asked["params"])
+        async with self._holding(context, asked["instance"]) as run:
+            if "plan" in asked:
+                fired = await run.follow(asked["plan"], asked["answered"])
+            else:
+                fired = await run.fire(asked["trigger"], asked["params"])
         text = json.dumps(fired, ensure_ascii=False)
         return HandlerResult(text, source="model" if context.budget.model_calls else "function")
 
     async def fire(
         self, context: Context, instance_id: str, trigger: str, params: Mapping[str, Any]
     ) -> dict[str, Any]:
-        """Fires a trigger as part of a run, once no other is under way on the instance.
+        """Fire a trigger as part of a run, once no other is under way on the instance."""
+        async with self._holding(context, instance_id) as run:
+            return await run.fire(trigger, params)
 
-        A run that resumes goes through its finished transitions again from their recorded steps, in silence.
-        """
+    @contextlib.asynccontextmanager
+    async def _holding(self, context: Context, instance_id: str) -> AsyncIterator[InstanceRun]:
+        """Hold an instance until the run ends. A durable run keeps it while it waits or is interrupted."""
 
         async def hold() -> dict[str, Any]:
             return vars(await self.instances.hold(instance_id, context))
 
+        async def read_file() -> str:
+            return await in_thread(read_definition_text, start.source or {})
+
         keep = False
         try:
             start = Instance(**await context.step("hold", hold))
-            return await self._fire(context, start, trigger, params)
+            if start.source and context.caller.has("admin"):
+                # A resumed run keeps the definition that it began with, even if the file has been edited.
+                text = await context.step("definition", read_file)
+                config = await self.from_source(start.synth, start.source, text)
+            else:
+                config = await self.config_of(start, context.caller)
+            stored = start.version
+            if context.steps.durable:
+                await self._host.writer.flush()
+                stored = (await self.instances.get(start.id, context.caller)).version
+            yield InstanceRun(
+                self.instances, self.machine(config, start, context.caller), context, start, stored
+            )
         except (errors.ApprovalPending, errors.StoreError, asyncio.CancelledError):
             keep = context.steps.durable
             raise
@@ -133,57 +209,35 @@ class Synths:
             if not keep:
                 self.instances.release(instance_id, context)
 
-    async def _fire(
-        self, context: Context, start: Instance, trigger: str, params: Mapping[str, Any]
-    ) -> dict[str, Any]:
-        synth = await self._synth(start, context.caller)
-        await _admit(synth, trigger, params, context.caller)
-        version = stored = start.version
-        if context.steps.durable:
-            await self._host.writer.flush()
-            stored = (await self.instances.get(start.id, context.caller)).version
-
-        def emit(event: TransitionEvent) -> None:
-            # The event that ends a transition comes after its commit.
-            if version - isinstance(event, TransitionCompleted) >= stored:
-                context.emit(run_event(event, context.gate.redacted_json))
-
-        async def commit(state: str) -> None:
-            nonlocal version
-            if version >= stored:
-                await self.instances.save(start.id, context, state, synth.memory, version + 1)
-            version += 1
-
-        outputs = await synth.fire(trigger, params, emit=emit, context=context, commit=commit)
-        return {"state": synth.state, "outputs": plain(outputs)}
-
-    async def _synth(self, instance: Instance, caller: Caller) -> Synth:
-        configured = await self.get(instance.synth, caller)
-        if instance.state not in configured.definition.states:
+    def machine(self, config: SynthConfig, instance: Instance, caller: Caller = LOCAL) -> Synth:
+        """Make a `Synth` with an instance's state and memory."""
+        if instance.state not in config.definition.states:
             raise TransitionError(
                 f"This instance is in {instance.state}, which {instance.synth} no longer has."
             )
         synth = Synth(
-            configured.definition,
+            config.definition,
             instance.memory,
-            configured.tools,
-            store=configured.store,
-            user_defined_functions=configured.udfs,
+            config.tools,
+            store=config.store,
+            user_defined_functions=config.udfs,
             user=caller,
             session_id=instance.id,
             host=self._host,
             name=instance.synth,
             state=instance.state,
-            **configured.options,
+            **config.options,
         )
-        synth.lease = self._leases[instance.synth]
+        synth.clients, synth.preflight = config.clients, config.preflight
         return synth
 
 
-async def _admit(synth: Synth, trigger: str, params: Mapping[str, Any], caller: Caller) -> None:
-    """Below admin, a caller fills in the form and no more: other keys may be what a guard relies on."""
-    await choose(synth, trigger, params)
-    asked = [item.key for item in synth.definition.states[synth.state].asked(trigger)]
-    if not caller.has("admin") and (others := [key for key in params if key not in asked]):
-        allowed = f"It takes: {', '.join(asked)}." if asked else "It takes none."
-        raise errors.Denied(f"Only an admin may set {others[0][:100]} in {trigger}. {allowed}")
+def _request(instance: Instance, title: str, caller: Caller, /, **asked: Any) -> RunRequest:
+    return RunRequest(
+        f"{instance.synth}: {title[:200]}",
+        caller,
+        session_id=f"synth-{instance.id}",
+        context=as_json({"instance": instance.id, **asked}),
+        strategy=STRATEGY,
+        shared_session=True,
+    )

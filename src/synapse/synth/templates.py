@@ -7,6 +7,7 @@ those are small. Any other is rendered by the `evaluator`, under its limits.
 from __future__ import annotations
 
 import functools
+import inspect
 import sys
 import textwrap
 import threading
@@ -23,12 +24,15 @@ from synapse.core.threads import in_thread
 from synapse.synth import evaluator
 from synapse.synth.errors import LimitExceeded, OutputError
 from synapse.synth.memory import copied
+from synapse.synth.schemas import type_name
 
 MAX_RENDERED_CHARS = 10_000_000
 _MAX_POWER_BITS = 100_000
 #: The most that is rendered on the event loop, as a template's nodes times its inputs' size.
 _MAX_INLINE_COST = 2_000_000
 _ITEM_COST = 50
+TYPE_WORDS = {"string": "text", "integer": "a number", "number": "a number", "boolean": "true or false"}
+TYPE_WORDS |= {"array": "a list", "object": "an object", "null": "not set"}
 
 _LINEAR_NODES = (
     *(
@@ -70,6 +74,22 @@ class _Sandbox(SandboxedEnvironment):
             finalize=jinja2.pass_context(lambda _context, value: value),
         )
 
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """Look up `obj.attribute`. A mapping's key comes first, and a method is found only if it is called."""
+        if attribute.startswith(_CALLED):
+            return super().getattr(obj, attribute.removeprefix(_CALLED))
+        if isinstance(obj, Mapping) and attribute in obj:
+            return obj[attribute]
+        return self._unless_method(super().getattr(obj, attribute), obj, attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        return self._unless_method(super().getitem(obj, argument), obj, argument)
+
+    def _unless_method(self, value: Any, obj: Any, name: Any) -> Any:
+        # A method is always true, so `when: pods.items` would pass whatever the data.
+        is_method = isinstance(obj, Mapping | list | tuple | str | int | float) and inspect.isroutine(value)
+        return self.undefined(obj=obj, name=name) if is_method else value
+
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
         small = all(isinstance(each, int | float) and abs(each) < 2**63 for each in (left, right))
         if context.get(_INLINE) and (operator == "**" or not small):
@@ -89,6 +109,8 @@ class _Sandbox(SandboxedEnvironment):
 _SANDBOX = _Sandbox()
 #: Marks a render on the event loop. No template can spell this name.
 _INLINE = "<inline>"
+#: Put before the name of an attribute that is called.
+_CALLED = "()"
 
 
 class Template:
@@ -98,12 +120,15 @@ class Template:
         try:
             tree = _SANDBOX.parse(textwrap.dedent(text))
             parts = list(tree.find_all(nodes.Node))
+            for part in parts:
+                if isinstance(part, nodes.Call) and isinstance(part.node, nodes.Getattr):
+                    part.node.attr = _CALLED + part.node.attr
             self._compiled = _SANDBOX.from_string(tree)
         except jinja2.TemplateSyntaxError as error:
             raise OutputError(f"The template is not valid, on its line {error.lineno}: {error}") from None
         except (RecursionError, SyntaxError):
             raise OutputError("The template is nested too deeply.") from None
-        self._text, self._tree = text, tree
+        self._text, self.tree = text, tree
         self._used = {part.name for part in parts if isinstance(part, nodes.Name)}
         #: The size of inputs up to which it is rendered inline; negative if it never is.
         self._inline_size = _MAX_INLINE_COST // (len(parts) + 1) if all(map(_is_linear, parts)) else -1
@@ -115,7 +140,13 @@ class Template:
     @functools.cached_property
     def names(self) -> set[str]:
         """The variables that it needs."""
-        return meta.find_undeclared_variables(self._tree)
+        return meta.find_undeclared_variables(self.tree)
+
+    @functools.cached_property
+    def printed(self) -> set[str]:
+        """The variables that it always prints as they are, with no test, filter or default."""
+        shown = (node for part in self.tree.body if isinstance(part, nodes.Output) for node in part.nodes)
+        return {node.name for node in shown if isinstance(node, nodes.Name)} & self.names
 
     async def render(self, values: Mapping[str, Any]) -> str:
         """Return the text, dedented and stripped, or raise `OutputError`."""
@@ -160,13 +191,40 @@ class Template:
                     raise SecurityError(f"it gives more than {MAX_RENDERED_CHARS:,} characters")
         except jinja2.UndefinedError as error:
             hint = " Declare it in the transition's inputs." if self.names - values.keys() else ""
-            raise OutputError(f"In the template, {error}.{hint}") from None
+            raise OutputError(f"In the template, {error}.{hint or self._describe(values)}") from None
         except (_NotLinear, LimitExceeded, MemoryError):
             raise
         except Exception as error:  # Expressions and filters can raise anything.
-            raise OutputError(f"The template failed: {error}") from None
+            told = self._describe(values) if isinstance(error, TypeError) else ""
+            raise OutputError(f"The template failed: {error}.{told}") from None
         text = "".join(pieces)
         return (textwrap.dedent(text) if text[:1].isspace() else text).strip()
+
+    def _describe(self, values: Mapping[str, Any]) -> str:
+        """Name each variable and field that the template reads with its type, for an error message."""
+        paths = dict.fromkeys(filter(None, map(path_of, self.tree.find_all(nodes.Expr))))
+        found = {}
+        for path in paths:
+            value, reached = values, 0
+            while reached < len(path) and isinstance(value, Mapping) and path[reached] in value:
+                value, reached = value[path[reached]], reached + 1
+            if reached and not any(other[: len(path)] == path != other for other in paths):
+                found[".".join(path[:reached])] = TYPE_WORDS.get(type_name(value), type_name(value))
+        told = ", ".join(f"{name} is {kind}" for name, kind in list(found.items())[:8])
+        return f" Here {told}." if told else ""
+
+
+def path_of(node: nodes.Node | None) -> tuple[str, ...]:
+    """Return the names in an expression such as `claim.amount`, or nothing if it has another form."""
+    if isinstance(node, nodes.Name):
+        return (node.name,)
+    if isinstance(node, nodes.Getattr) and not node.attr.startswith(_CALLED):
+        name = node.attr
+    elif isinstance(node, nodes.Getitem) and isinstance(getattr(node.arg, "value", None), str):
+        name = node.arg.value  # type: ignore[attr-defined]
+    else:
+        return ()
+    return (*start, name) if (start := path_of(node.node)) else ()
 
 
 def _render(text: str, values: Mapping[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""A definition as it was written: its data, and the line that each part is on."""
+"""Read a definition's YAML or JSON, and keep the line of each part."""
 
 from __future__ import annotations
 
@@ -37,9 +37,19 @@ class Diagnostic:
     place: str
     message: str
 
+    @property
+    def brief(self) -> str:
+        """The message, after its file's name and line, or else its place."""
+        return f"{f'{Path(self.file).name}:{self.line}' if self.line else self.place}: {self.message}"
+
     def __str__(self) -> str:
         where = f"{self.file}:{self.line}" if self.line else self.file
         return f"{where}: {self.severity}: {f'{self.place}: ' if self.place else ''}{self.message}"
+
+
+def format_place(place: Place) -> str:
+    """Format a place as `transitions[2].dest`."""
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place).removeprefix(".")
 
 
 class UnreadableDefinition(DefinitionError):
@@ -57,14 +67,21 @@ class Source:
         self.data = data
         self.name = name
         self._root = root
+        #: The folder that the paths of called synths start from.
+        self.folder = Path()
+        self.text = ""
 
     def problem(self, severity: Literal["error", "warning"], place: Place, message: str) -> Diagnostic:
-        """A finding at a place, or at the nearest one above it that exists."""
-        shown = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
-        return Diagnostic(severity, self.name, self._find(place)[1], shown.removeprefix("."), message)
+        """Make a diagnostic for a place, with the line of the nearest part that exists."""
+        return Diagnostic(severity, self.name, self._find(place)[1], format_place(place), message)
+
+    def location(self, place: Place) -> str:
+        """Return `file:line` for a place, or its path if the definition is no file."""
+        line = self._find(place)[1]
+        return f"{Path(self.name).name}:{line}" if line else format_place(place)
 
     def spelling(self, place: Place) -> str | None:
-        """A scalar as it was typed: YAML reads the name `on` as true, and `1.10` as 1.1."""
+        """Return a scalar as it was typed. YAML reads the name `on` as true, and `1.10` as 1.1."""
         node = self._find(place)[0]
         return node.value if isinstance(node, yaml.ScalarNode) else None
 
@@ -87,7 +104,7 @@ class Source:
         return node, line + 1
 
     def repeated_keys(self) -> Iterator[Diagnostic]:
-        """A warning for each key that hides an earlier one of its mapping."""
+        """Yield a warning for each key that hides an earlier one of its mapping."""
         for node in _nodes(self._root):
             seen = set()
             for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
@@ -99,24 +116,26 @@ class Source:
                     seen.add(key.value)
 
 
-def read_source(config: Config) -> Source:
-    """A definition from a dict, or from a YAML or JSON file."""
+def read_source(config: Config, text: str | None = None) -> Source:
+    """Read a definition from a dict, or from a YAML or JSON file. `text` stands in for the file's content."""
     if isinstance(config, Mapping):
         return Source(config)
     if not isinstance(config, str | os.PathLike):
         raise DefinitionError(f"A definition is a dict or a file's path, not {type(config).__name__}.")
     path = Path(config).expanduser()
     try:
-        text = read_text(path, MAX_BYTES)
+        text = read_text(path, MAX_BYTES) if text is None else text
     except ConfigError as error:
         raise UnreadableDefinition(str(path), None, str(error)) from None
     if not text.strip():
         raise UnreadableDefinition(str(path), None, "The file is empty.")
-    return _read_json(text, str(path)) if path.suffix.lower() == ".json" else _read_yaml(text, str(path))
+    source = _read_json(text, str(path)) if path.suffix.lower() == ".json" else _read_yaml(text, str(path))
+    source.folder, source.text = path.parent, text
+    return source
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """Memory is JSON data, so a date stays text."""
+    """Reads dates as text, because memory is JSON data."""
 
 
 for _tag in ("timestamp", "value"):
@@ -158,7 +177,7 @@ def _read_yaml(text: str, name: str) -> Source:
 
 
 def _hint(lines: list[str]) -> str:
-    """The likely cause of an error on the last of the lines."""
+    """Return the likely cause of an error on the last of the lines."""
     line = lines[-1]
     if "\t" in line:
         return " Indent with spaces, not tabs."

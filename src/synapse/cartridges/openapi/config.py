@@ -93,6 +93,10 @@ class ServiceConfig:
             headers["Authorization"] = f"Basic {basic}"
         return headers
 
+    def filled_query(self, settings: Settings) -> dict[str, str]:
+        """Return the query parameters of every request, with variables filled."""
+        return {key: settings.expand(text, self.where) for key, text in self.query.items()}
+
     def _basic(self, settings: Settings) -> str:
         if not self.username and not self.password:
             return ""

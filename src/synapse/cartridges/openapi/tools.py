@@ -54,14 +54,9 @@ async def connect(
     location = settings.expand(config.openapi, config.where)
     base_url = settings.expand(config.base_url, config.where)
     headers = config.filled_headers(settings)
-    query = {key: settings.expand(text, config.where) for key, text in config.query.items()}
+    query = config.filled_query(settings)
     if location.startswith(("http://", "https://")):
-        own = urlsplit(location)[:2] == urlsplit(base_url or location)[:2]
-        token = settings.expand(config.token, config.where).strip()
-        bearer = {"Authorization": f"Bearer {token}"} if token.isascii() and token else {}
-        spec = await _fetch_spec(
-            config.prefix, location, bearer | headers if own else {}, query if own else {}
-        )
+        spec = await fetch_spec(config, settings, location)
         named = urljoin(location, server_url(spec) or "/")
         has_credentials = headers or query or config.token or config.credentials or config.client_id
         if not base_url and has_credentials and urlsplit(named)[:2] != urlsplit(location)[:2]:
@@ -88,8 +83,15 @@ def _matches(operation: Operation, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
 
 
-async def _fetch_spec(name: str, url: str, headers: dict[str, str], query: dict[str, str]) -> dict[str, Any]:
-    parts = urlsplit(url)
+async def fetch_spec(config: ServiceConfig, settings: Settings, url: str) -> dict[str, Any]:
+    """Fetch a spec. The credentials are sent only if it is on the service's own server."""
+    name, parts = config.prefix, urlsplit(url)
+    headers: dict[str, str] = {}
+    query: dict[str, str] = {}
+    if parts[:2] == urlsplit(settings.expand(config.base_url, config.where) or url)[:2]:
+        token = settings.expand(config.token, config.where).strip()
+        bearer = {"Authorization": f"Bearer {token}"} if token.isascii() and token else {}
+        headers, query = bearer | config.filled_headers(settings), config.filled_query(settings)
     server = ApiClient(f"The spec of {name}", parts._replace(path="", fragment="").geturl(), headers, query)
     try:
         async with asyncio.timeout(_SPEC_SECONDS):

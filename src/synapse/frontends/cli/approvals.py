@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from synapse.core import LOCAL, Approval
+from synapse.frontends.cli.edits import read_edits
 from synapse.frontends.cli.options import Config, Json, Trust, print_json, print_table
 from synapse.frontends.cli.runs import when, with_runtime
 from synapse.frontends.cli.terminal import note, printable
@@ -57,16 +60,30 @@ def _row(approval: Approval) -> tuple[str, ...]:
 
 @approvals.command()
 def approve(
-    approval_id: ApprovalId, as_json: Json = False, config: Config = None, trust: Trust = False
-) -> None:
+    approval_id: ApprovalId,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Change an argument of a synth's call. Repeatable."),
+    ] = None,
+    as_json: Json = False,
+    config: Config = None,
+    trust: Trust = False,
+) -> int:
     """Let the call go ahead."""
-    _settle(lambda runtime: runtime.approvals.decide(approval_id, True, LOCAL), as_json, config, trust)
+
+    async def decide(runtime: Runtime) -> Approval:
+        edits = read_edits(assignments or (), (await runtime.approvals.get(approval_id)).arguments)
+        return await runtime.approvals.decide(approval_id, True, LOCAL, edits)
+
+    return _settle(decide, as_json, config, trust)
 
 
 @approvals.command()
-def deny(approval_id: ApprovalId, as_json: Json = False, config: Config = None, trust: Trust = False) -> None:
+def deny(approval_id: ApprovalId, as_json: Json = False, config: Config = None, trust: Trust = False) -> int:
     """Refuse the call, or skip the question."""
-    _settle(lambda runtime: runtime.approvals.decide(approval_id, False, LOCAL), as_json, config, trust)
+    return _settle(
+        lambda runtime: runtime.approvals.decide(approval_id, False, LOCAL), as_json, config, trust
+    )
 
 
 @approvals.command()
@@ -76,18 +93,23 @@ def answer(
     as_json: Json = False,
     config: Config = None,
     trust: Trust = False,
-) -> None:
+) -> int:
     """Answer a question."""
-    _settle(
+    return _settle(
         lambda runtime: runtime.approvals.answer(approval_id, " ".join(text), LOCAL), as_json, config, trust
     )
 
 
 def _settle(
     action: Callable[[Runtime], Awaitable[Approval]], as_json: bool, config: Path | None, trust: bool
-) -> None:
-    async def decide(runtime: Runtime) -> None:
+) -> int:
+    """Decide or answer. If the run is a synth's that began with no server, go on with it here."""
+    from synapse.server.local_worker import LocalWorker
+
+    async def decide(runtime: Runtime) -> tuple[Approval, str | None]:
         decided = await action(runtime)
+        if job := await LocalWorker(runtime.synapse).find(decided.run_id):
+            return decided, json.loads(job.run.context)["instance"]
         if as_json:
             print_json(decided.to_json())
         else:
@@ -95,5 +117,21 @@ def _settle(
             note(f"Follow it with `synapse runs show --follow {decided.run_id}`.")
         if not await runtime.workers.live():
             note("No worker is running. The run goes on when `synapse serve` or `synapse worker` starts.")
+        return decided, None
 
-    with_runtime(config, trust, decide)
+    decided, instance = with_runtime(config, trust, decide)
+    if instance is None:
+        return 0
+    from synapse.frontends.cli.synth_session import resume_instance
+
+    note(
+        f"{decided.status.capitalize()}: {replace(decided, arguments=decided.arguments | (decided.edits or {}))}"
+    )
+    return resume_instance(
+        instance,
+        config=config,
+        trust=trust,
+        as_json=as_json,
+        decided=decided.to_json(),
+        run_id=decided.run_id,
+    )

@@ -14,7 +14,9 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from synapse.core import Approval, Steering
-from synapse.core.approvals import PLAN
+from synapse.core.approvals import PLAN, Decision
+from synapse.errors import RequestError
+from synapse.frontends.cli.edits import read_edits
 from synapse.frontends.cli.terminal import printable
 
 T = TypeVar("T")
@@ -91,9 +93,11 @@ async def agree(question: str) -> bool:
     return (await ask(f"{question} [y/N]")).lower() in _YES
 
 
-async def _approve(approval: Approval) -> bool:
+async def _approve(approval: Approval) -> Decision:
     steering = _steering.get()
     question = "\nCarry out this plan?" if approval.tool == PLAN else f"{_described(approval)}\nRun it?"
+    if approval.editable and not steering:
+        return await _approve_or_edit(approval, question)
     answer = await ask(f"{question}{' Or say what to do instead.' * bool(steering)} [y/N]")
     if steering and answer.lower() not in (*_YES, *_NO):
         steering.add(answer)
@@ -106,6 +110,18 @@ def _described(approval: Approval) -> str:
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         lines.append(f"  {name}: " + text.replace("\n", "\n    | "))
     return "\n".join([*lines, *filter(None, [approval.reason])])
+
+
+async def _approve_or_edit(approval: Approval, question: str) -> Decision:
+    """Ask whether to run an editable call. An answer of `NAME=VALUE` changes an argument, and asks again."""
+    edits: dict[str, Any] = {}
+    while "=" in (answer := await ask(f"{question} [y/N, or NAME=VALUE to edit]")):
+        try:
+            edits |= approval.check_edits(read_edits([answer], approval.arguments | edits))
+            question = f"Run it with {json.dumps(edits, ensure_ascii=False)}?"
+        except RequestError as error:
+            question = f"{error} Run it?"
+    return answer.lower() in _YES and (edits or True)
 
 
 async def _ask_user(question: str, options: Sequence[str]) -> str:

@@ -1,8 +1,7 @@
-"""A synth's triggers and inputs, from flags or from the person at the terminal."""
+"""Read a synth's services, triggers and inputs from flags, or ask for them at the terminal."""
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
 import sys
@@ -15,12 +14,23 @@ from synapse.frontends.cli.prompts import ask
 from synapse.frontends.cli.terminal import note
 from synapse.settings.files import read_text
 from synapse.synth.definition import Input, Transition
+from synapse.synth.inputs import label
 
 MAX_INPUT_BYTES = 16_000_000
 
 
+def entry_keys(tools: Sequence[str] | None, udfs: Sequence[Path] | None, **others: Any) -> dict[str, Any]:
+    """Convert `--tool`, `--udf` and the other flags that were given to the keys of a config entry."""
+    services: dict[str, Any] = {}
+    for name, _, spec in (text.partition("=") for text in tools or ()):
+        if not name or not spec:
+            raise RequestError("--tool takes NAME=SPEC, such as scrape=http://localhost:5001/openapi.json.")
+        services[name] = _object(spec, f"What follows {name}=") if spec.lstrip().startswith("{") else spec
+    return {key: value for key, value in {"tools": services, "udfs": udfs, **others}.items() if value}
+
+
 def read_inputs(text: str | None) -> dict[str, Any]:
-    """`--inputs`: a JSON object, a file of one, or `-` for standard input."""
+    """Read `--inputs`: a JSON object, a file of one, or `-` for standard input."""
     if text is None:
         return {}
     if text == "-":
@@ -35,7 +45,7 @@ def read_inputs(text: str | None) -> dict[str, Any]:
 
 
 def read_trigger(text: str) -> tuple[str, dict[str, Any]]:
-    """`--trigger`: a name, with any inputs as JSON after `=`."""
+    """Read `--trigger`: a name, with any inputs as JSON after `=`."""
     name, equals, params = text.partition("=")
     return name, _object(params, f"What follows {name}=") if equals else {}
 
@@ -51,7 +61,7 @@ def _object(text: str, where: str) -> dict[str, Any]:
 
 
 async def ask_trigger(state: str, transitions: Sequence[Transition]) -> str | None:
-    """The trigger that the user picks. None ends the session."""
+    """Ask which trigger to fire. Return None to end the session."""
     ordered = sorted(transitions, key=lambda transition: not transition.default)
     names = list(dict.fromkeys(transition.trigger for transition in ordered))
     lines = [
@@ -69,7 +79,7 @@ async def ask_trigger(state: str, transitions: Sequence[Transition]) -> str | No
 
 
 async def ask_input(item: Input, memory: Mapping[str, Any]) -> Any:
-    """One input's value. An empty answer keeps what memory has."""
+    """Ask for one input's value. An empty answer keeps what memory has."""
     question = f"{item.description} ({item.key})" if item.description else item.key
     current, choices = memory.get(item.key), memory.get(item.choices_key)
     if isinstance(choices, list) and choices:
@@ -84,34 +94,15 @@ async def ask_input(item: Input, memory: Mapping[str, Any]) -> Any:
         answer = "\n".join(lines).strip()
     else:
         answer = await ask(f"{question}{kept}:")
-    if not answer and current is not None:
-        return current
-    if item.schema and item.schema.get("type") not in (None, "string"):
-        with contextlib.suppress(ValueError):
-            return json.loads(answer)
-    return answer
+    return current if not answer and current is not None else answer
 
 
 async def _select(question: str, choices: list[Any], params: Mapping[str, Any]) -> list[Any]:
     several = params.get("multiple") is True
-    lines = [f"  {number}. {entry(choice, params)}" for number, choice in enumerate(choices, 1)]
+    lines = [f"  {number}. {label(choice, params)}" for number, choice in enumerate(choices, 1)]
     hint = "Numbers, with commas between" if several else "A number"
     numbers = {str(number): choice for number, choice in enumerate(choices, 1)}
     while True:
         picked = (await ask("\n".join([question, *lines, f"{hint} [1]:"]))).replace(",", " ").split() or ["1"]
         if all(number in numbers for number in picked) and (several or len(picked) == 1):
             return [numbers[number] for number in picked]
-
-
-def entry(item: Any, params: Mapping[str, Any]) -> str:
-    """An item of a definition list on one line, by its `titleKey`, `subtitleKey` and `textKeys`."""
-    if not isinstance(item, dict):
-        return str(item)
-    texts = params.get("textKeys")
-    keys = [
-        params.get("titleKey"),
-        params.get("subtitleKey"),
-        *(texts if isinstance(texts, list) else [texts]),
-    ]
-    shown = [item[key] for key in keys if isinstance(key, str) and key in item] or item.values()
-    return " · ".join(" ".join(str(value).split()) for value in shown)

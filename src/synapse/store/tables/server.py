@@ -52,6 +52,8 @@ approvals = sa.Table(
     sa.Column("kind", sa.Text, nullable=False, server_default="approval"),
     sa.Column("preview", SafeText, nullable=False, server_default=""),
     sa.Column("answer", SafeText),
+    sa.Column("editable", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("edits", sa.JSON),
     sa.Index(None, "status", "expires_at"),
 )
 

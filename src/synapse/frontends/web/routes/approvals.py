@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, ConfigDict, StrictBool, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
 from synapse.core import Approval
 from synapse.errors import NotFound
@@ -22,13 +22,14 @@ class ApprovalBody(Approval):
     caller: str  # type: ignore[assignment]
 
 
-class Decision(BaseModel):
+class DecisionBody(BaseModel):
     """`approve` decides exactly the call that was shown, or skips a question. `answer` answers a question."""
 
     model_config = ConfigDict(extra="forbid")
 
     approve: StrictBool | None = None
     answer: str | None = None
+    arguments: dict[str, Any] | None = Field(None, description="New values, for an `editable` approval.")
 
     @model_validator(mode="after")
     def _has_one(self) -> Self:
@@ -59,11 +60,13 @@ async def get_approval(approval_id: str, runtime: RuntimeDep, caller: CurrentCal
 
 @router.post("/{approval_id}")
 async def decide(
-    approval_id: str, decision: Decision, runtime: RuntimeDep, caller: CurrentCaller
+    approval_id: str, decision: DecisionBody, runtime: RuntimeDep, caller: CurrentCaller
 ) -> ApprovalBody:
     """Decide or answer, and resume the run. The first decision stands, and any other gets 409."""
     if decision.answer is None:
-        decided = await runtime.approvals.decide(approval_id, bool(decision.approve), caller)
+        decided = await runtime.approvals.decide(
+            approval_id, bool(decision.approve), caller, decision.arguments
+        )
     else:
         decided = await runtime.approvals.answer(approval_id, decision.answer, caller)
     return ApprovalBody(**decided.to_json())

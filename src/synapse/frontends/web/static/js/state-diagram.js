@@ -1,4 +1,4 @@
-// A synth's state diagram: states in rows from the initial one down, and transitions between them.
+// Draws a synth's state diagram: states in rows from the initial one down, and transitions between them.
 import { h, svg } from "./dom.js";
 import { clip } from "./format.js";
 
@@ -9,7 +9,7 @@ const ROW_HEIGHT = 92;
 const GAP = 36;
 const MARGIN = 14;
 
-/** Each state's row: its longest way from the start, leaving out the transitions that close a loop. */
+/** Returns each state's row: its longest path from the start, leaving out the transitions that close a loop. */
 function rowsOf(names, edges) {
   const [order, seen] = [[], new Set()];
   function visit(name) {
@@ -43,7 +43,7 @@ function place(names, edges) {
   return boxes;
 }
 
-/** One edge for each pair of states, the shortest first once they are placed. */
+/** Returns one edge for each pair of states, labelled with all of its triggers. */
 function edgesOf(transitions, names) {
   const pairs = new Map();
   for (const { source, dest, trigger } of transitions) {
@@ -54,7 +54,7 @@ function edgesOf(transitions, names) {
   return [...pairs.values()].map((edge) => ({ ...edge, label: clip([...edge.triggers].join(", "), 26) }));
 }
 
-/** An edge to the next row goes straight down. Any other takes a lane beside the rows that it passes. */
+/** Routes an edge. One to the next row goes straight down, and any other takes a lane beside the rows that it passes. */
 function route(from, to, reach, boxes, lanes) {
   if (to.row === from.row + 1) {
     const [top, bottom] = [from.y + BOX_HEIGHT / 2, to.y - BOX_HEIGHT / 2];

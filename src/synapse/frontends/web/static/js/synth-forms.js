@@ -1,4 +1,4 @@
-// What a synth's definition asks a UI for: forms from a transition's inputs, and a state's interface.
+// Builds a synth's forms from its transitions' inputs, and its views from a state's interface.
 import { path } from "./api.js";
 import { field, form, link } from "./components.js";
 import { h } from "./dom.js";
@@ -7,7 +7,7 @@ import { markdown, valuePanel } from "./markdown.js";
 
 const text = (value) => (typeof value === "string" ? value : json(value ?? null));
 
-/** An item of a definition list, by its `titleKey`, `subtitleKey` and `textKeys`. */
+/** Shows an item of a definition list, by its `titleKey`, `subtitleKey` and `textKeys`. */
 function entry(item, { titleKey, subtitleKey, textKeys } = {}) {
   if (item === null || typeof item !== "object") return h("span", text(item));
   const named = [titleKey, subtitleKey, textKeys].flat().filter((key) => key in item);
@@ -37,19 +37,14 @@ function textInput({ key, description, ui_type, schema, examples }, current) {
     : h(ui_type === "textarea" ? "textarea" : "input", { rows: ui_type === "textarea" && 4 });
   if (current != null) control.value = text(current);
   function read() {
-    if (options) return options[control.selectedIndex];
-    if ((schema?.type ?? "string") === "string") return control.value;
-    try {
-      return JSON.parse(control.value);
-    } catch {
-      return control.value; // The server says how it misses the schema.
-    }
+    // The server converts text to the input's type.
+    return options ? options[control.selectedIndex] : control.value;
   }
   const hint = Array.isArray(examples) && examples.length > 0 && `For example: ${examples.map(text).join("; ")}`;
   return { element: field(description ?? key, control, hint), read };
 }
 
-/** `fire(params)` gets the inputs by key. */
+/** Returns a trigger's form. `fire(params)` gets the inputs by key. */
 export function triggerForm({ trigger, inputs, approval }, memory, fire) {
   const asked = inputs
     .filter((input) => input.ui_type)
@@ -76,7 +71,7 @@ function picture(value, key, address) {
   return /^https?:\/\//.test(url) ? link(String(url), `[image: ${key}]`) : valuePanel(value, key);
 }
 
-/** `address` is the instance's in the API. */
+/** Shows one part of a state's interface. `address` is the instance's API path. */
 export function stateView({ componentName, key, ui_params }, memory, address) {
   const value = memory[key];
   if (value == null) return null;

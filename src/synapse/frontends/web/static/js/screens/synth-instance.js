@@ -1,4 +1,4 @@
-// An instance of a synth: where it stands, what it shows there, and the triggers that move it on.
+// The screen of one synth instance: its state, interface, triggers and history.
 import { events, get, path, remove } from "../api.js";
 import { dangerButton, heading, link, section } from "../components.js";
 import { fill, fold, h } from "../dom.js";
@@ -8,9 +8,10 @@ import { cancelButton, follow } from "../run-stream.js";
 import { RunView } from "../run-view.js";
 import { stateDiagram } from "../state-diagram.js";
 import { stateView, triggerForm } from "../synth-forms.js";
+import { historyView } from "../synth-history.js";
 import { announce } from "../toasts.js";
 
-/** Transitions that share a trigger make one form, with the inputs of them all. The default comes first. */
+/** Merges the transitions that share a trigger into one form, and puts the default first. */
 function triggersOf(transitions) {
   const groups = Map.groupBy(
     transitions.toSorted((a, b) => b.default - a.default),
@@ -31,6 +32,7 @@ export async function showInstance(signal, name, id) {
   const address = path`api/synths/${name}/instances/${id}`;
   const [synth, first] = await Promise.all([get(path`api/synths/${name}`), get(address)]);
   const [state, diagram, memory, progress] = [h("span"), h("div"), h("div"), h("div")];
+  const history = historyView(name, address);
   const present = h("div.stack", { tabindex: -1 });
   const forms = h("fieldset.stack");
   let shown;
@@ -45,6 +47,7 @@ export async function showInstance(signal, name, id) {
     // After a failure nothing has moved, and the forms keep what was typed.
     if (instance.version === shown) return;
     shown = instance.version;
+    history.refresh();
     const card = (transition) =>
       h(
         "div.card",
@@ -94,10 +97,11 @@ export async function showInstance(signal, name, id) {
   return [
     heading(
       name,
-      synth.description,
+      first.forked_from ? `A fork of ${first.forked_from.replace("@", " at version ")}.` : synth.description,
       link(path`#/synths/${name}`, "All instances"),
       dangerButton("Delete", "Delete this instance?", discard),
     ),
     h("div.columns", section(state, present, progress, memory), section("States", diagram)),
+    section("History", history.element),
   ];
 }

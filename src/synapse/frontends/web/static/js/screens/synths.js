@@ -1,4 +1,4 @@
-// The synths, and the instances of one.
+// The screens that list the synths, and the instances of one.
 import { get, path, post } from "../api.js";
 import { badge, button, heading, link, section, when } from "../components.js";
 import { h } from "../dom.js";

@@ -1,4 +1,4 @@
-"""User-defined functions."""
+"""User-defined functions (UDFs): Python functions of a synth's memory."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def udf(function: F) -> F:
-    """Marks a function of `memory`, so that `--udf FILE` and the server's config find it."""
+    """Mark a function of `memory`, so that `--udf FILE` and the server's config find it."""
     function.is_udf = True  # type: ignore[attr-defined]
     return function
 
 
 def load_udfs(file: Path) -> dict[str, Udf]:
-    """The marked functions of a Python file, by name."""
+    """Import a Python file, and return its marked functions by name."""
     from synapse.cartridges.loading import import_file
 
     members = vars(import_file(file)).items()

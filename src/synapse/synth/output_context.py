@@ -1,4 +1,4 @@
-"""What an operation works with."""
+"""`OutputContext`: what an operation works with."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from synapse.core import Context, Grant
 from synapse.synth.definition import Output, Transition
 from synapse.synth.environment import TriggerEnvironment
 from synapse.synth.events import Emit
+from synapse.synth.inputs import inputs_of
 from synapse.synth.templates import template
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ class OutputContext:
     grants: tuple[Grant, ...] = ()
     #: The loop's name and item.
     bound: Mapping[str, Any] = field(default_factory=dict)
+    #: Whether a transient failure would be tried again.
+    will_retry: bool = False
 
     @property
     def memory(self) -> dict[str, Any]:
@@ -40,7 +43,7 @@ class OutputContext:
 
     @property
     def inputs(self) -> dict[str, Any]:
-        """What templates see."""
+        """The values that templates see."""
         return {**inputs_of(self.transition, self.synth.memory), **self.bound}
 
     @property
@@ -52,18 +55,13 @@ class OutputContext:
         return await template(text).render(self.inputs)
 
     async def open(self) -> tuple[Synapse, Context]:
-        """The host, and a context of this task's own."""
+        """Return the application, and a context whose key is this output's."""
         host, context = await self.environment.open()
         return host, context.child(self.name)
 
 
-def inputs_of(transition: Transition, memory: Mapping[str, Any]) -> dict[str, Any]:
-    """The transition's declared inputs as they now are."""
-    return {item.key: memory.get(item.key) for item in transition.inputs}
-
-
 async def arguments_of(output: Output, inputs: Mapping[str, Any]) -> dict[str, Any]:
-    """The `input_name_map`, filled: each text is an input's name, else a template."""
+    """Fill an output's `input_name_map`. Each text is an input's name, or else a template."""
 
     async def filled(value: Any) -> Any:
         if not isinstance(value, str):
