@@ -157,6 +157,12 @@ async def test_a_credential_that_the_service_echoes_is_masked(start, model, desk
     assert desk.requests[-1].headers["authorization"] == f"Basic {pair}"
 
 
+async def test_a_short_password_is_masked_whatever_its_variable_is_called(start, monkeypatch):
+    monkeypatch.setenv("DESK_LOGIN", "hunter2")
+    synapse = await start(headers={}, username="me", password="${DESK_LOGIN}")
+    assert synapse.secrets.mask("it said hunter2") == "it said [secret]"
+
+
 async def test_credentials_follow_no_redirect_and_no_spec_to_another_server(start, model, desk):
     with Site({"/spec.json": SPEC}) as other:
         desk.pages["/v2/tickets"] = Reply(status=302, headers={"Location": other.url})

@@ -74,10 +74,11 @@ class ServiceConfig:
         """Register the credentials for masking, whatever their variables are called."""
         own = (self.password, self.token, self.client_secret, *self.credentials.values())
         for key, text in (*self.headers.items(), *self.query.items(), *(("secret", text) for text in own)):
+            surely = key.lower() in ("authorization", "cookie") or is_secret(key.replace("-", "_"), text)
             for variable in re.findall(r"\$\{(\w+)\}", text):
-                secrets.add(settings.get(variable) or "")
-            if key.lower() in ("authorization", "cookie") or is_secret(key.replace("-", "_"), text):
-                secrets.add(text.rpartition(" ")[2])
+                secrets.add(settings.get(variable) or "", surely=surely)
+            if surely:
+                secrets.add(text.rpartition(" ")[2], surely=True)
         try:
             secrets.add(self._basic(settings))
         except ConfigError:
