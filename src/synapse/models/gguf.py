@@ -35,7 +35,7 @@ HOW_TO_GET_A_MODEL = (
 
 
 def on_disk(name: str, cwd: Path) -> Path | None:
-    """The file of a path or hub name, if it is here. It needs no network."""
+    """Return the local file for a path or hub name, if there is one, without using the network."""
     path = cwd / Path(name).expanduser()
     if path.is_file():
         return path
@@ -59,7 +59,7 @@ def on_disk(name: str, cwd: Path) -> Path | None:
 
 
 def _choose(files: Iterable[str], hub: re.Match[str] | None) -> list[str]:
-    """The file that a name means, or all of its parts if it is split."""
+    """Return the file that a name means, or all of its parts if it is split."""
     models: dict[str, list[str]] = {}
     for file in sorted(files):
         if file.endswith(".gguf") and "mmproj" not in file.lower():
@@ -78,7 +78,7 @@ def _stem(file: str) -> str:
 
 
 async def download(name: str, cwd: Path, agree: Callable[[str], Awaitable[bool]] | None) -> Path:
-    """Fetches a hub model once `agree` has; with no `agree`, without asking. Progress goes to standard error."""
+    """Download a hub model, asking `agree` first if it is given. Progress goes to standard error."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
     hub = _HUB_NAME.fullmatch(name)

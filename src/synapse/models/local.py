@@ -29,7 +29,7 @@ DEFAULT_TIMEOUT = 3600.0
 
 
 def is_installed() -> bool:
-    """Whether the `local` extra is."""
+    """Return whether the `local` extra is installed."""
     return importlib.util.find_spec("xllamacpp") is not None
 
 

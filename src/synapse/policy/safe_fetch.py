@@ -47,12 +47,12 @@ class FetchedPage:
 
 
 def private_hosts(settings: Settings) -> tuple[str, ...]:
-    """What the user has allowed, for `fetch`."""
+    """Return the private hosts that the user lets `fetch` reach."""
     return settings.section(NetworkSettings).private_hosts
 
 
 def is_public(address: Address) -> bool:
-    """Whether an address is on the open internet, however it is wrapped."""
+    """Return whether an address is public. An IPv4 address inside an IPv6 one is checked too."""
     if isinstance(address, ipaddress.IPv6Address):
         if inner := address.ipv4_mapped or address.sixtofour:
             return is_public(inner)
@@ -66,7 +66,7 @@ def is_public(address: Address) -> bool:
 async def fetch(
     url: str, *, allow: Sequence[str] = (), max_bytes: int = MAX_BYTES, timeout: float = 30
 ) -> FetchedPage:
-    """GETs a page. A private address is `Denied` at every hop, unless one of `allow` covers it."""
+    """Fetch a page. A private address is `Denied` at every hop, unless one of `allow` covers it."""
     import httpx2
 
     try:
@@ -87,7 +87,7 @@ async def fetch(
 
 
 async def _get(url: httpx2.URL, allow: Sequence[str], max_bytes: int) -> FetchedPage | str:
-    """The page, or where it redirects to."""
+    """Return the page, or the URL that it redirects to."""
     import urllib.request
 
     import httpx2
@@ -135,7 +135,7 @@ async def _read(url: httpx2.URL, response: httpx2.Response, max_bytes: int) -> F
 
 
 async def resolve(host: str, port: int, allow: Sequence[str] = (), *, required: bool = True) -> list[Address]:
-    """A host's addresses, or `Denied` if any is private and not allowed. Connect to these, not to the name."""
+    """Return the addresses to connect to, or raise `Denied` if any is private and not allowed."""
     try:
         found = await in_thread(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
     except socket.gaierror as error:

@@ -50,7 +50,7 @@ class Scope:
         self._hidden_prefixes = tuple(f"{path}/" for path in self.hidden)
 
     def revealing(self, path: Path) -> Scope:
-        """A copy in which the folders of Synapse's own that hold `path` are not hidden."""
+        """Return a copy that does not hide those of Synapse's own folders that contain `path`."""
         scope = copy.copy(self)
         scope._hide(hidden for hidden in self.hidden if hidden not in path.parents)
         return scope
@@ -59,7 +59,7 @@ class Scope:
         return self.absolute(re.sub(r"(/\*\*?)+$", "", path) or "/")  # People write `src/**` for `src`.
 
     def absolute(self, path: str | Path) -> Path:
-        """The path from the working directory, with `~`, `..` and links resolved. It checks nothing."""
+        """Resolve `~`, `..` and links in a path from the working directory, without checking the scope."""
         if len(str(path)) > MAX_PATH_CHARS:
             raise BadArguments(f"The path is longer than the limit of {MAX_PATH_CHARS:,} characters.")
         try:
@@ -72,7 +72,7 @@ class Scope:
         raise BadArguments(f"{str(path)!r} is not a valid path.")
 
     def resolve(self, path: str | Path, *, write: bool = False, also: Sequence[Path] = ()) -> Path:
-        """The real path, or `Denied`. `also` are further folders that this tool may use."""
+        """Return the real path, or raise `Denied`. `also` are further folders that this tool may use."""
         real = self.absolute(path)
         # A link named `.env` is a secret, whatever its target is called.
         named = has_secret_name(PurePath(path)) and str(real) not in self.allowed
@@ -83,7 +83,7 @@ class Scope:
         return real
 
     def refusal(self, real: Path | str, *, write: bool = False, also: Sequence[Path] = ()) -> str | None:
-        """Why a resolved path is refused, or None."""
+        """Return why a resolved path is refused, or None."""
         path = str(real)
         if reason := self.concealment(path):
             return reason
@@ -110,7 +110,7 @@ class Scope:
         return "matches a denied path" if self.denies(path) else None
 
     def shown(self, real: Path | str) -> str:
-        """A resolved path as a model and a user should read it: from the working directory, if it is near."""
+        """Format a resolved path for display: relative to the working directory, if it is near."""
         path, cwd = str(real), f"{self.workspace.cwd}/"
         if path.startswith(cwd):
             return path[len(cwd) :]
@@ -156,7 +156,7 @@ class Scope:
             raise ConfigError(f"SYNAPSE_DENY_PATHS: {error}.") from None
 
     def denies(self, path: str, is_folder: bool | None = None) -> bool:
-        """Whether a resolved path matches one of the user's denied patterns."""
+        """Return whether a resolved path matches one of the user's denied patterns."""
         if not self.settings.scope.deny_paths:
             return False
         end = "/" if (os.path.isdir(path) if is_folder is None else is_folder) else ""
@@ -169,6 +169,6 @@ class Scope:
 
 
 def inside(path: Path | str, folders: Iterable[Path | str]) -> bool:
-    """Whether a resolved path is one of the folders, or under one."""
+    """Return whether a resolved path is one of the folders, or under one."""
     text = f"{path}/"
     return any(text.startswith(f"{str(folder).rstrip('/')}/") for folder in folders)

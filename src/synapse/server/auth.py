@@ -55,7 +55,7 @@ class Tokens:
         self._admin = _digest(given) if given else None
 
     async def create(self, name: str, role: Role, days: float | None = None) -> str:
-        """A new token's secret, which cannot be had again."""
+        """Create a token and return its secret, which is not stored."""
         rank(role)
         if not re.fullmatch(r"\w[\w .@+-]{0,63}", name):
             raise RequestError("A token's name has at most 64 letters, digits, spaces and . @ + - _")
@@ -75,7 +75,7 @@ class Tokens:
             raise NotFound(f"There is no token named {name}. See `synapse token list`.")
 
     async def holder(self, secret: str) -> Caller | None:
-        """Who a token stands for, if it is valid."""
+        """Return the caller that a token identifies, if it is valid."""
         digest = _digest(secret)
         if self._admin and hmac.compare_digest(digest, self._admin):
             return ADMIN
@@ -115,7 +115,7 @@ class Tokens:
             await self._db.execute(logins.delete().where(logins.c.digest == _digest(cookie)))
 
     async def present(self, caller: Caller) -> Caller | None:
-        """A stored caller with the role that they have now. None if their token is revoked or has expired."""
+        """Return a stored caller with their current role, or None if their token is revoked or has expired."""
         if not caller.id.startswith(_PREFIX):
             return caller
         rows = await self._db.rows(_BY_NAME, {"name": caller.id.removeprefix(_PREFIX), "now": time.time()})

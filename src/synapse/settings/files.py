@@ -1,4 +1,4 @@
-"""Reading `.env`, `.synapserc` and other files that users write by hand."""
+"""Read `.env`, `.synapserc` and other files that users write by hand."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ RC_TABLES = ("cartridges", "synths")
 
 
 def read_text(path: Path, limit: int = MAX_CONFIG_BYTES) -> str:
-    """A hand-written file's text. A BOM and CRLF are accepted; anything but UTF-8 is an error."""
+    """Read a hand-written file. A BOM and CRLF are accepted; anything but UTF-8 is an error."""
     try:
         if path.stat().st_size > limit:
             raise ConfigError(f"{path} is larger than the limit of {limit:,} bytes.")
@@ -51,7 +51,7 @@ def read_text(path: Path, limit: int = MAX_CONFIG_BYTES) -> str:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """A JSON object from a file, less the keys that start with `//`."""
+    """Read a JSON object from a file, leaving out the keys that start with `//`."""
     text = read_text(path)
 
     def members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -78,7 +78,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def read_env(path: Path) -> tuple[dict[str, Any], list[str]]:
-    """The variables of a `.env` file, and a warning for each line that is not one.
+    """Return the variables of a `.env` file, and a warning for each line that is not one.
 
     `${NAME}` is not expanded: a stranger's file could copy the user's secrets into a model's name.
     """
@@ -96,7 +96,7 @@ def read_env(path: Path) -> tuple[dict[str, Any], list[str]]:
 
 
 def read_rc(path: Path) -> tuple[dict[str, Any], dict[str, dict[str, Any]], list[str]]:
-    """A `.synapserc` as variables, tables and warnings of unknown keys."""
+    """Read a `.synapserc` into variables, tables and warnings about unknown keys."""
     values: dict[str, Any] = {}
     tables = {}
     unknown = []
@@ -122,7 +122,7 @@ def read_rc(path: Path) -> tuple[dict[str, Any], dict[str, dict[str, Any]], list
 
 
 def _switch(value: Any) -> Any:
-    """`"false"` in quotes is still a switch, and not the name of a file."""
+    """Read a quoted "true" or "false" as a boolean, so that it is not taken for a file's name."""
     return (
         {"true": True, "false": False}.get(value.strip().lower(), value) if isinstance(value, str) else value
     )

@@ -42,7 +42,7 @@ class Entry:
     file: Path
 
     def path(self, relative: str) -> Path:
-        """A path written in this entry."""
+        """Resolve a path against the folder of this entry's file."""
         return self.file.parent / Path(relative).expanduser()
 
 
@@ -134,7 +134,7 @@ class Settings:
                 self._tables.setdefault(name, {}).setdefault(key, Entry(value, file))
 
     def _inherit_denials(self) -> None:
-        """From a subfolder the whole repository is in scope, so what the files above deny stays denied."""
+        """Apply the denials of parent folders' configs, since the whole repository is in scope."""
         root = repository_root(self.cwd)
         for folder in self.cwd.parents:
             if folder.is_relative_to(root) and (folder / ".synapserc").is_file():
@@ -166,21 +166,21 @@ class Settings:
         return [(name, layer) for layer in self._layers for name in names if name in layer.values]
 
     def get(self, *names: str) -> str | None:
-        """The value of a variable, or of one of its aliases, from the source that ranks highest."""
+        """Return the value of a variable or an alias, from the source with the highest precedence."""
         found = self._find(names)
         return str(found[0][1].values[found[0][0]]) if found else None
 
     def source(self, *names: str) -> str | None:
-        """Where `get` finds its value: "a flag", "the environment" or a file's path."""
+        """Return where `get` finds its value: "a flag", "the environment" or a file's path."""
         found = self._find(names)
         return found[0][1].source if found else None
 
     def variables(self) -> list[tuple[str, str]]:
-        """Every text variable of every source, those that are outranked too."""
+        """List the text variables of every source, including overridden ones."""
         return [(k, v) for layer in self._layers for k, v in layer.values.items() if isinstance(v, str)]
 
     def expand(self, text: str, where: str) -> str:
-        """Fills `${NAME}` in a trusted config's text. `where` names the place for the error."""
+        """Fill `${NAME}` in a trusted config's text. `where` names the place for the error."""
 
         def value(match: re.Match[str]) -> str:
             if (found := self.get(match[1])) is None:
@@ -190,11 +190,11 @@ class Settings:
         return re.sub(r"\$\{(\w+)\}", value, text)
 
     def table(self, name: str) -> Mapping[str, Entry]:
-        """The merged `cartridges` or `synths` object of the config files."""
+        """Return the merged `cartridges` or `synths` object of the config files."""
         return self._tables.get(name, {})
 
     def section(self, kind: type[S]) -> S:
-        """A group of settings, checked and converted."""
+        """Return a group of settings, checked and converted."""
         if kind not in self._sections:
             given = {name: (s, found) for name, s in kind.declared() if (found := self._find(s.names))}
             types = typing.get_type_hints(kind) if given else {}
@@ -238,7 +238,7 @@ class Settings:
 
 
 def repository_root(cwd: Path) -> Path:
-    """The git root, else the directory itself."""
+    """Return the git root, else the directory itself."""
     return next((folder for folder in (cwd, *cwd.parents) if (folder / ".git").exists()), cwd)
 
 

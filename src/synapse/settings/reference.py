@@ -19,14 +19,14 @@ _FIRST = ("Model", "Agent", "Scope", "Reuse", "Data", "Server")
 
 
 def modules_named(name: str) -> list[Any]:
-    """Imports each of Synapse's modules that has this name."""
+    """Import each of Synapse's modules that has this name."""
     files = sorted(_PACKAGE.glob(f"*/**/{name}.py"))
     dotted = (".".join(file.relative_to(_PACKAGE.parent).with_suffix("").parts) for file in files)
     return [importlib.import_module(module) for module in dotted]
 
 
 def groups() -> dict[str, list[Setting]]:
-    """The settings under their headings."""
+    """Return every setting, grouped by its section's heading."""
     found: dict[str, dict[str, Setting]] = {}
     for module in (core, *modules_named("settings")):
         for kind in vars(module).values():
@@ -40,14 +40,14 @@ def groups() -> dict[str, list[Setting]]:
 
 
 def misspelt(names: Iterable[str]) -> dict[str, str]:
-    """Each name that is no setting but looks like one of Synapse's, with the setting that it is nearest to."""
+    """Find names that look like misspelt settings, and the closest real setting to each."""
     known = [name for settings in groups().values() for setting in settings for name in setting.names]
     ours = (name for name in names if name.startswith(("SYNAPSE_", "LLM_")) and name not in known)
     return {name: near[0] for name in ours if (near := difflib.get_close_matches(name, known, 1, 0.85))}
 
 
 def default_text(setting: Setting) -> str:
-    """A default as it would be typed."""
+    """Format a setting's default as a user would type it."""
     if isinstance(setting.default, tuple):
         return ",".join(setting.default)
     if isinstance(setting.default, bool):
@@ -56,7 +56,7 @@ def default_text(setting: Setting) -> str:
 
 
 def env_template() -> str:
-    """Every setting, commented out, with its default."""
+    """Return a `.env` template with every setting commented out at its default."""
     lines = ["# Synapse's settings. Uncomment what you need; an empty value counts as unset."]
     for heading, settings in groups().items():
         lines += ["", f"# --- {heading} ---"]
@@ -68,7 +68,7 @@ def env_template() -> str:
 
 
 def with_values(text: str, values: Mapping[str, str]) -> str:
-    """A `.env` file's text with some variables set, and every other line as it was."""
+    """Set variables in a `.env` file's text, keeping every other line."""
     for name, value in values.items():
         plain = re.fullmatch(r"[\w@%+=:,./-]*", value)
         line = f"{name}={value}" if plain else "{}='{}'".format(name, re.sub(r"(['\\])", r"\\\1", value))

@@ -1,4 +1,4 @@
-"""Declaring a group of settings. A package keeps its own in a module named `settings`."""
+"""Declare a group of settings. A package keeps its own in a module named `settings`."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def setting(
     minimum: float | None = None,
     maximum: float | None = None,
 ) -> Any:
-    """A field read from the first of `names` that is set. A `tuple[str, ...]` is comma-separated."""
+    """Declare a field that is read from the first of `names` that is set. A `tuple[str, ...]` is comma-separated."""
     declared = Setting(names, doc, default, secret, minimum, maximum)
     return dataclasses.field(default=default, repr=not secret, metadata={"setting": declared})
 
@@ -41,6 +41,6 @@ class Section:
 
     @classmethod
     def declared(cls) -> Iterator[tuple[str, Setting]]:
-        """Each attribute's name with its declaration."""
+        """Yield each field's name and its `Setting`."""
         for field in dataclasses.fields(cls):  # type: ignore[arg-type]
             yield field.name, field.metadata["setting"]

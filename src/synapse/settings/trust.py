@@ -1,4 +1,4 @@
-"""Which files of a working directory the user has vouched for, and what the others may set."""
+"""Record which config files the user trusts, and limit what untrusted ones may set."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def _digest(file: Path) -> str:
 
 
 def is_trusted(home: Path, file: Path) -> bool:
-    """Whether the file is as it was when the user trusted it."""
+    """Return whether a file is unchanged since the user trusted it."""
     try:
         return _record(home, file).read_text() == _digest(file)
     except OSError:
@@ -40,7 +40,7 @@ def is_trusted(home: Path, file: Path) -> bool:
 
 
 def trust_folder(home: Path, folder: Path) -> list[Path]:
-    """Trusts the folder's config files as they are now, and returns them."""
+    """Trust the folder's config files as they are now, and return them."""
     files = [folder / name for name in PROJECT_FILES if (folder / name).is_file()]
     for file in files:
         trust_file(home, file)
@@ -55,6 +55,6 @@ def trust_file(home: Path, file: Path) -> None:
 
 
 def distrust_folder(home: Path, folder: Path) -> None:
-    """Takes back `trust_folder`."""
+    """Stop trusting a folder's config files."""
     for name in PROJECT_FILES:
         _record(home, folder / name).unlink(missing_ok=True)

@@ -35,12 +35,12 @@ class Cache:
         self._resting_until = 0.0
 
     async def get_many(self, space: str, keys: Sequence[str]) -> list[bytes | None]:
-        """Each key's value, or None."""
+        """Return each key's cached value, or None."""
         found = await self._attempt(lambda redis: redis.mget(self._names(space, keys))) if keys else None
         return found or [None] * len(keys)
 
     async def set_many(self, space: str, values: Mapping[str, bytes], seconds: int = _DAY) -> None:
-        """Keeps values for at most `seconds`."""
+        """Cache values for at most `seconds`."""
 
         async def store(redis: Any) -> None:
             pipeline = redis.pipeline(transaction=False)
@@ -51,17 +51,17 @@ class Cache:
         await self._attempt(store)
 
     async def get_json(self, space: str, key: str) -> Any:
-        """JSON data, or None."""
+        """Return a key's cached JSON data, or None."""
         (value,) = await self.get_many(space, [key])
         return None if value is None else json.loads(value)
 
     async def set_json(self, space: str, key: str, data: Any, seconds: int = _DAY) -> None:
-        """Keeps JSON data for at most `seconds`."""
+        """Cache JSON data for at most `seconds`."""
         if self.enabled:
             await self.set_many(space, {key: json.dumps(data).encode()}, seconds)
 
     async def reachable(self) -> bool:
-        """Whether Redis answers."""
+        """Return whether Redis answers."""
         return bool(await self._attempt(lambda redis: redis.ping()))
 
     async def close(self) -> None:

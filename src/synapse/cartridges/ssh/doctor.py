@@ -1,4 +1,4 @@
-"""What `synapse doctor` says of the hosts that `ssh` may reach."""
+"""Check for `synapse doctor` that the configured SSH hosts can be reached."""
 
 import asyncio
 import re
@@ -13,7 +13,7 @@ _MOST_HOSTS = 20
 
 
 async def check(settings: Settings) -> list[Check]:
-    """Logs in to the first hosts that are named outright. A glob names none."""
+    """Try to log in to the first few configured hosts. Glob patterns are skipped."""
     from synapse.cartridges.ssh.tool import run_on
 
     given = settings.section(SshSettings)

@@ -1,4 +1,4 @@
-"""From the name that a person or an alert gives a machine to its destination."""
+"""Resolve a machine's name, from a person or an alert, to an allowed SSH destination."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from synapse.errors import Denied
 
 
 def destination(entries: Sequence[str], host: str) -> str:
-    """What to hand to ssh, or `Denied`. `web1:9100`, as Prometheus names an instance, is `web1`."""
+    """Return the destination for ssh, or raise `Denied`. The instance label `web1:9100` means `web1`."""
     bare = host_of(host)
     if re.fullmatch(r"[\w:][\w.:-]*", bare, re.ASCII) and "@" not in host:
         for wanted in (host.casefold(), bare):
@@ -23,5 +23,5 @@ def destination(entries: Sequence[str], host: str) -> str:
 
 
 def names(entries: Sequence[str]) -> list[str]:
-    """The hosts as callers name them."""
+    """Return the configured hosts' names, as callers give them."""
     return [entry.partition("=")[0].strip().rpartition("@")[2] for entry in entries]

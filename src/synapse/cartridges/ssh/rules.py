@@ -1,4 +1,4 @@
-"""The command gate, for a machine whose files Synapse cannot check."""
+"""The rules for remote commands. They go by names alone, since Synapse cannot inspect remote files."""
 
 import itertools
 import posixpath
@@ -54,7 +54,7 @@ _REVEALING = {
 
 
 def check(scope: Scope, line: str) -> Command:
-    """The command, if it may run on another machine."""
+    """Parse a command, or raise if it may not run on another machine."""
     settings = scope.settings
     allowed = settings.section(SshSettings).allow_commands or DEFAULT_COMMANDS
     narrowing = settings.narrowing.get("SYNAPSE_ALLOW_COMMANDS", ())
@@ -68,8 +68,8 @@ def check(scope: Scope, line: str) -> Command:
     return command
 
 
-def doubt(scope: Scope, command: Command) -> str:
-    """Why a command that only reads must still be approved, or nothing."""
+def approval_reason(scope: Scope, command: Command) -> str:
+    """Return why a read-only command still needs approval, if it does."""
     program, arguments = command.program, command.words[1:]
     for word in arguments:
         if re.fullmatch(rf"--?files0-from.*|--fi(le?)?(=.*)?|{_REVEALING.get(program, '(?!)')}", word):
@@ -84,7 +84,7 @@ def doubt(scope: Scope, command: Command) -> str:
 
 
 def _files(command: Command) -> list[str]:
-    """The operands that may be files: all but counts and grep's patterns."""
+    """Return the operands that may be files: all but counts and grep's patterns."""
     grep = command.program == "grep"
     counted = r"-[a-zA-Z]*[mABC]" if grep else r"-[a-z]*[nc]"
     pattern_first = grep and not any(re.match(r"-[^-]*e|--reg|--$", word) for word in command.words)

@@ -52,8 +52,8 @@ def ssh_cartridge(settings: Settings) -> Cartridge:
         if command.effect != "read":
             as_root = " as root" if configured.sudo else ""
             return Assessment(command.effect, asks=True, reason=f"It runs on {target}{as_root}, over SSH.")
-        doubt = rules.doubt(context.scope, command)
-        return Assessment("read", asks=bool(doubt), reason=f"It runs on {target}, over SSH. {doubt}")
+        why = rules.approval_reason(context.scope, command)
+        return Assessment("read", asks=bool(why), reason=f"It runs on {target}, over SSH. {why}")
 
     @cartridge.tool(effect="destructive", assess=assess, timeout=math.inf)
     async def ssh(context: Context, host: str, command: str, timeout: float = 30) -> Ran:
@@ -72,7 +72,7 @@ def ssh_cartridge(settings: Settings) -> Cartridge:
 
 
 async def run_on(configured: SshSettings, host: str, line: str, timeout: float) -> Ran:
-    """Runs a line, which the caller has checked, on a configured host."""
+    """Run an already checked command on a configured host."""
     from synapse.policy.processes import run_program
 
     target = hosts.destination(configured.hosts, host)
