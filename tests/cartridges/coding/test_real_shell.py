@@ -78,3 +78,24 @@ async def test_a_trusted_file_turns_the_shell_on():
     write({".synapserc": '{"scope": {"shell": true}}'})
     async with tools_with(SYNAPSE_TRUST=True) as tools:
         assert await tools.run("echo a | wc -l") == ("1\n", 0)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "python3 -m venv --without-pip --clear env",
+        "python3 -m venv --without-pip env && find env -name '*.txt' -delete",
+        "ln env/notes.txt link && echo more >> link",
+        "mkdir __pycache__ && ln env/notes.txt __pycache__/link && : > __pycache__/link",
+    ],
+)
+async def test_a_file_in_a_new_venv_or_behind_a_hard_link_can_be_restored(shell, script):
+    write({"env/notes.txt": "mine"})
+    assert (await shell.run(script))[1] == 0
+    await shell.undo()
+    assert Path("env/notes.txt").read_text() == "mine"
+
+
+async def test_a_new_venv_is_not_recorded(shell):
+    await shell.run("python3 -m venv --without-pip env")
+    assert await shell.undo() is None

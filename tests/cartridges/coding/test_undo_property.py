@@ -51,6 +51,8 @@ class Editors:
             lambda: tools.bash(command=f"{self.rng.choice(['cp', 'mv'])} {path} {other}"),
             lambda: tools.bash(command=f"sed -i '1i {line.strip()}' {path}"),
             lambda: tools.run_while(python(append + PAUSE), self.user_saves),
+            lambda: tools.bash(command=python(f"open({path!r}, 'w').write({line!r})")),
+            lambda: tools.bash(command=python("import shutil; shutil.rmtree('dir')")),
         ]
         await self.rng.choice(actions)()
 
@@ -78,10 +80,17 @@ async def test_no_line_of_the_users_is_ever_lost(sandboxed, seed):
         assert on_disk == editors.users_lines
         assert lines("agent", files().values()) == set()
     assert await editors.recoverable() == editors.users_lines
-    assert (await sandboxed.redo()).kept == {}
+    redone = await sandboxed.redo()
+    assert redone is None or redone.kept == {}
     assert files() == after_run
 
     await sandboxed.undo(undone.run_id, force=True)
     assert await editors.recoverable() == editors.users_lines
     await sandboxed.redo()
     assert files() == after_run
+
+    # The user goes on working between an undo and a redo.
+    await sandboxed.undo(undone.run_id, force=True)
+    editors.user_saves()
+    await sandboxed.redo(force=seed % 2 == 1)
+    assert await editors.recoverable() == editors.users_lines

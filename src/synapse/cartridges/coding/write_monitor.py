@@ -18,6 +18,7 @@ import time
 import uuid
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from synapse.cartridges.coding import atomic_io, seccomp
@@ -32,8 +33,13 @@ GENERATED_FOLDERS = frozenset(
     | {".turbo", ".parcel-cache", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"}
 )
 CONFIG_NAMES = (*OWN_CONFIG, ".env")
-_GENERATED_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
+#: What a virtual environment puts in its folder. That folder may hold the user's files as well.
+_VENV_PART = re.compile(
+    r"|/(bin|lib64|include|share|etc|lib/(python|pypy)[^/]*)(/.*)?|/(lib|pyvenv\.cfg|CACHEDIR\.TAG|\.gitignore|\.lock)",
+    re.DOTALL,
+)
 _PACKAGE_FILE = re.compile(r"/(node_modules|site-packages)/(?!\.|.*__pycache__)")
+_IN_PLACE = ("open", "append")
 _POLL_SECONDS = 0.01
 #: After this long, a call that has left its file unchanged is taken to have finished.
 _IDLE_SECONDS = 1.0
@@ -69,7 +75,8 @@ class WriteMonitor:
         self._room = self._blobs.limit
         self._pending: dict[str, _Pending] = {}
         self._finished: list[Change] = []
-        self._generated: set[str] = set()
+        #: The folders that were found to be a virtual environment or a tagged cache, each with the file that says so.
+        self._marks: dict[str, str] = {}
         self._lock = threading.Lock()
         #: The paths that the command was stopped from changing, because they could not be copied.
         self.blocked: dict[str, str] = {}
@@ -89,7 +96,8 @@ class WriteMonitor:
         """Return the changes that have finished since the last call. It blocks."""
         with self._lock:
             finished, self._finished = self._finished, []
-        return [change for change in joined(finished) if not self._is_generated(str(change.path))]
+        # A folder may have become a cache only after the command replaced what the user had in it.
+        return [c for c in joined(finished) if c.before or not self._is_generated(str(c.path))]
 
     def stop(self) -> list[Change]:
         """Stop once the command has ended, and return its remaining changes. It blocks."""
@@ -143,6 +151,8 @@ class WriteMonitor:
         if call.kind == "rename":
             for folder in (path for path in call.paths if self._is_walked(path)):
                 paths += [base + name for name in self._names_under(folder) for base in call.paths]
+        elif call.kind in _IN_PLACE:
+            paths += [name for path in call.paths for name in self._hard_links(path)]
         for path in paths:
             try:
                 if self._is_recorded(path, call.pid):
@@ -152,6 +162,28 @@ class WriteMonitor:
                     self.blocked[path] = getattr(error, "strerror", None) or "over SYNAPSE_UNDO_LIMIT_MB"
                     return False
         return True
+
+    def _hard_links(self, path: str) -> list[str]:
+        """Return a file's other names in the scope, which a write to it changes too."""
+        with contextlib.suppress(OSError):
+            status = os.lstat(path)
+            if stat.S_ISREG(status.st_mode) and status.st_nlink > 1 and inside(path, self._scope.roots):
+                return [
+                    name
+                    for name in self._names_by_inode.get((status.st_dev, status.st_ino), ())
+                    if name != path
+                ]
+        return []
+
+    @cached_property
+    def _names_by_inode(self) -> dict[tuple[int, int], list[str]]:
+        found: dict[tuple[int, int], list[str]] = {}
+        for root in map(str, self._scope.roots):
+            for name in self._names_under(root):
+                with contextlib.suppress(OSError):
+                    status = os.lstat(root + name)
+                    found.setdefault((status.st_dev, status.st_ino), []).append(root + name)
+        return found
 
     def _is_walked(self, path: str) -> bool:
         is_folder = os.path.isdir(path) and not os.path.islink(path)
@@ -173,17 +205,28 @@ class WriteMonitor:
         return not (self._is_generated(path) or self._scope.concealment(path, by_content=False))
 
     def _is_generated(self, path: str) -> bool:
-        if path in self._named and os.path.basename(path) not in GENERATED_FOLDERS:
+        if (
+            path in self._named
+            and os.path.basename(path) not in GENERATED_FOLDERS
+            and not self._mark_of(path)
+        ):
             return False
         folder, roots = path, self._scope.roots
         while folder != "/" and inside(parent := os.path.dirname(folder), roots):
-            if folder in self._generated or os.path.basename(folder) in GENERATED_FOLDERS:
+            if os.path.basename(folder) in GENERATED_FOLDERS:
                 return True
-            if any(os.path.exists(f"{folder}/{mark}") for mark in _GENERATED_MARKS):
-                self._generated.add(folder)
+            mark = self._mark_of(folder)
+            if mark == "CACHEDIR.TAG" or (mark and _VENV_PART.fullmatch(path, len(folder))):
                 return True
             folder = parent
         return False
+
+    def _mark_of(self, folder: str) -> str:
+        if os.path.exists(f"{folder}/pyvenv.cfg"):
+            self._marks[folder] = "pyvenv.cfg"
+        elif folder not in self._marks and os.path.exists(f"{folder}/CACHEDIR.TAG"):
+            self._marks[folder] = "CACHEDIR.TAG"
+        return self._marks.get(folder, "")
 
     def _begin(self, path: str, kind: str) -> None:
         try:
@@ -200,7 +243,7 @@ class WriteMonitor:
                 raise _OverLimit
             before = self._blobs.copy(path)
             self._room -= size
-        self._pending[path] = _Pending(before, status, time.monotonic(), kind in ("open", "append"))
+        self._pending[path] = _Pending(before, status, time.monotonic(), kind in _IN_PLACE)
 
     def _finish_closed_files(self) -> None:
         """Note each file as the command left it, so that a later save by the user is a separate change."""
