@@ -33,7 +33,7 @@ class MariaDb(_Process):
         subprocess.run([install, *options, "--skip-test-db", "--force"], check=True, capture_output=True)
         (self.folder / "init.sql").write_text(
             "CREATE DATABASE shop;\nCREATE USER admin@'127.0.0.1' IDENTIFIED BY 'p@ss-w0rd';\n"
-            "GRANT ALL ON *.* TO admin@'127.0.0.1';\n"
+            "GRANT ALL ON *.* TO admin@'127.0.0.1' WITH GRANT OPTION;\n"
         )
         options += [f"--port={self.port}", "--bind-address=127.0.0.1", f"--socket={self.folder}/socket"]
         options += ["--skip-name-resolve", "--performance-schema=ON", f"--init-file={self.folder}/init.sql"]

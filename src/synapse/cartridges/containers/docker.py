@@ -27,14 +27,14 @@ class Container(TypedDict):
     ports: str
 
 
-class Usage(TypedDict):
+class ContainerUsage(TypedDict):
     name: str
     cpu_percent: float
     memory: str
     memory_percent: float
 
 
-class Event(TypedDict):
+class DockerEvent(TypedDict):
     time: str
     container: str
     action: str
@@ -106,7 +106,9 @@ class Docker:
         # The client parts the two streams; the times put them back in order.
         return sorted([*done.stdout.splitlines(), *done.stderr.splitlines()], key=lambda line: line[:30])
 
-    async def docker_events(self, minutes: int = 60, container: str = "", limit: int = 50) -> list[Event]:
+    async def docker_events(
+        self, minutes: int = 60, container: str = "", limit: int = 50
+    ) -> list[DockerEvent]:
         """Containers' latest starts, deaths, restarts, OOM kills and changes of health, oldest first.
 
         If the engine has forgotten part of the time, the first item has no container and says how far back it saw.
@@ -129,12 +131,12 @@ class Docker:
             return events[-limit:]
         horizon = _utc(records[0]["time"])
         action = f"unknown before {horizon}: the engine keeps only its last {KEPT_EVENTS} events"
-        return [Event(time=horizon, container="", action=action, exit_code=None), *events]
+        return [DockerEvent(time=horizon, container="", action=action, exit_code=None), *events]
 
-    async def docker_top(self) -> list[Usage]:
+    async def docker_top(self) -> list[ContainerUsage]:
         """Each running container's CPU (100 is one core) and memory, busiest first."""
         found = [
-            Usage(
+            ContainerUsage(
                 name=each["Name"],
                 cpu_percent=_percent(each["CPUPerc"]),
                 memory=each["MemUsage"],
@@ -162,9 +164,9 @@ def _utc(seconds: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
-def _event(record: dict[str, Any]) -> Event:
+def _event(record: dict[str, Any]) -> DockerEvent:
     about = record["Actor"]["Attributes"]
-    return Event(
+    return DockerEvent(
         time=_utc(record["time"]),
         container=about.get("name", ""),
         action=record["Action"],

@@ -24,7 +24,7 @@ class Table(TypedDict):
     rows: list[dict[str, str]]
 
 
-class Event(TypedDict):
+class ClusterEvent(TypedDict):
     time: str
     type: str
     reason: str
@@ -139,7 +139,7 @@ class Kubernetes:
 
     async def kubernetes_events(
         self, namespace: str = "", name: str = "", warnings_only: bool = False, limit: int = 30
-    ) -> list[Event]:
+    ) -> list[ClusterEvent]:
         """The latest events, oldest first: a namespace's, or those of the object with this name."""
         counted("limit", limit)
         fields = [f"involvedObject.name={named('name', name)}"] if name else []
@@ -221,7 +221,7 @@ def _selector_terms(selector: dict[str, Any]) -> list[str]:
 def _event(item: dict[str, Any]) -> Event:
     series, about = item.get("series") or {}, item["involvedObject"]
     seen = series.get("lastObservedTime") or item.get("lastTimestamp") or item.get("eventTime")
-    return Event(
+    return ClusterEvent(
         time=seen or item["metadata"]["creationTimestamp"],
         type=item.get("type", ""),
         reason=item.get("reason", ""),

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from synapse.cartridges.datasources import sql
 from synapse.cartridges.datasources.sources import DataSource, DataSources
-from synapse.cartridges.datasources.sql import Activity, Rows, Schema, SlowQueries, Variables
+from synapse.cartridges.datasources.sql import Activity, DatabaseSchema, Rows, SlowQueries, Variables
 from synapse.core import Context
 from synapse.errors import BadArguments, Unavailable
 
@@ -203,7 +203,7 @@ class MysqlTools:
                 raise found.timed_out()
         return rows
 
-    def mysql_schema(self, table: str = "", source: str = "") -> Schema:
+    def mysql_schema(self, table: str = "", source: str = "") -> DatabaseSchema:
         """MySQL's tables, largest first, with columns and estimated rows; or one `table` with its indexes."""
         found, name = self._sources.get(source), "concat(table_schema, '.', table_name)"
         with _transaction(found) as cursor:

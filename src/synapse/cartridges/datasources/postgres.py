@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from synapse.cartridges.datasources import sql
 from synapse.cartridges.datasources.sources import DataSource, DataSources
-from synapse.cartridges.datasources.sql import Activity, Rows, Schema, SlowQueries, Variables
+from synapse.cartridges.datasources.sql import Activity, DatabaseSchema, Rows, SlowQueries, Variables
 from synapse.core import Context
 from synapse.errors import BadArguments, Unavailable
 
@@ -161,7 +161,7 @@ class PostgresTools:
             cursor.close()
         return sql.collect(found.name, names, rows, limit, context.gate.secrets)
 
-    def postgres_schema(self, table: str = "", source: str = "") -> Schema:
+    def postgres_schema(self, table: str = "", source: str = "") -> DatabaseSchema:
         """Postgres's tables, largest first, with columns and estimated rows; or one `table` with its indexes."""
         found = self._sources.get(source)
         with _transaction(found) as connection:

@@ -41,7 +41,7 @@ class TableSummary(TypedDict):
     indexes: list[str]
 
 
-class Schema(TypedDict):
+class DatabaseSchema(TypedDict):
     source: str
     total: int
     tables: list[TableSummary]
@@ -180,7 +180,7 @@ def plain(value: Any) -> Any:
     return str(value)
 
 
-def schema(source: str, tables: list[TableSummary], name: str) -> Schema:
+def schema(source: str, tables: list[TableSummary], name: str) -> DatabaseSchema:
     """Report the tables, largest first. Indexes are shown only for a table that was asked for by name."""
     wanted = name.casefold()
     found = [
@@ -192,7 +192,7 @@ def schema(source: str, tables: list[TableSummary], name: str) -> Schema:
         )
     found.sort(key=lambda table: (-(table["bytes"] or 0), table["name"]))
     shown = [table if name else table | {"indexes": []} for table in found[:MAX_TABLES]]
-    return Schema(source=source, total=len(found), tables=shown, truncated=len(found) > MAX_TABLES)
+    return DatabaseSchema(source=source, total=len(found), tables=shown, truncated=len(found) > MAX_TABLES)
 
 
 def activity(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from synapse.cartridges.datasources import sql
 from synapse.cartridges.datasources.sources import DataSource, DataSources
-from synapse.cartridges.datasources.sql import Rows, Schema, Variables
+from synapse.cartridges.datasources.sql import DatabaseSchema, Rows, Variables
 from synapse.core import Context
 from synapse.errors import BadArguments
 
@@ -89,7 +89,7 @@ class SqliteTools:
             names = [column[0] for column in cursor.description or ()]
             return sql.collect(found.name, names, cursor, limit, context.gate.secrets)
 
-    def sqlite_schema(self, table: str = "", source: str = "") -> Schema:
+    def sqlite_schema(self, table: str = "", source: str = "") -> DatabaseSchema:
         """A SQLite file's tables with their columns; or one `table` with its indexes."""
         found = self._sources.get(source)
         with self._open(found) as connection:

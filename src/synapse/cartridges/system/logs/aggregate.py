@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from synapse.cartridges.system.logs import levels, structured
-from synapse.cartridges.system.logs.entries import Entry
+from synapse.cartridges.system.logs.entries import LogEntry
 from synapse.cartridges.system.logs.templates import WILDCARD, TemplateMiner
 
 MAX_GROUPS = 100_000
@@ -25,7 +25,7 @@ _ID_IN_PATH = re.compile(r"(?<=/)(?:\d+|(?=[^/]*\d[^/\d]*\d)[^/]+)(?=/|$)")
 _MILLISECONDS = {"ns": 1e-6, "us": 1e-3, "µs": 1e-3, "ms": 1, "s": 1000}
 
 
-def value_of(entry: Entry, name: str, match: Any) -> str | None:
+def value_of(entry: LogEntry, name: str, match: Any) -> str | None:
     """Return a group of the pattern's match, or else a field of the entry."""
     if match is not None and (name.isdigit() or name in match.re.groupindex):
         value: str | None = match[int(name) if name.isdigit() else name]
@@ -106,12 +106,12 @@ class Aggregate:
     def rounded(self) -> bool:
         return self._values > _MAX_EXACT_VALUES
 
-    def add_known(self, entry: Entry, match: Any) -> None:
+    def add_known(self, entry: LogEntry, match: Any) -> None:
         """Mark an entry's group as one that is not new."""
         if bucket := self._bucket(entry, match):
             bucket.known = True
 
-    def add(self, entry: Entry, match: Any) -> None:
+    def add(self, entry: LogEntry, match: Any) -> None:
         """Count an entry in its group, and record its measure."""
         bucket = self._bucket(entry, match) if self.group_by else None
         if bucket:
@@ -129,7 +129,7 @@ class Aggregate:
             holder.distribution = holder.distribution or Distribution()
             self._values += holder.distribution.add(value, rounded=self.rounded)
 
-    def _bucket(self, entry: Entry, match: Any) -> Bucket | None:
+    def _bucket(self, entry: LogEntry, match: Any) -> Bucket | None:
         key: Hashable
         if self.group_by != "template":
             key = value_of(entry, self.group_by, match)
@@ -154,6 +154,6 @@ class Aggregate:
             self._chars += len(entry.text) + len(str(key))
         return self.buckets[key]
 
-    def _see(self, entry: Entry) -> None:
+    def _see(self, entry: LogEntry) -> None:
         if self.ungrouped + self.unmeasured < 200:
             self.fields_seen.update(entry.fields)

@@ -21,7 +21,7 @@ _MAX_LOOK_BACK = 500
 _BEFORE_WORDS = re.compile(r"(?:[\s|:,\]-]+|\[(?:[^\[\]]|\[[^\[\]]*\])*+\](?=.*\w)|\d+ +--- )*")
 
 
-class Entry:
+class LogEntry:
     """One entry. Its header, time and fields are parsed when they are first asked for."""
 
     def __init__(self, block: "Block", row: int, end: int) -> None:
@@ -109,11 +109,11 @@ class Block:
         """Return the number of entries at each level."""
         return [self._levels.count(level) for level in range(len(levels.NAMES))]
 
-    def entries(self, wanted: range, pattern: LogPattern | None = None) -> Iterator[Entry]:
+    def entries(self, wanted: range, pattern: LogPattern | None = None) -> Iterator[LogEntry]:
         """Yield the entries at the wanted levels. Some that cannot match `pattern` are left out."""
         spans = _entry_pattern(wanted)
         if pattern is None or not pattern.scans_blocks or wanted.start > levels.INFO:
-            yield from (Entry(self, *found.span()) for found in spans.finditer(self._levels))
+            yield from (LogEntry(self, *found.span()) for found in spans.finditer(self._levels))
             return
         end = 0
         for row in pattern.matching_rows(self.text(0, len(self.codes))):
@@ -122,16 +122,16 @@ class Block:
                     row -= 1
                 if found := spans.match(self._levels, row):
                     end = found.end()
-                    yield Entry(self, row, end)
+                    yield LogEntry(self, row, end)
 
-    def last_entries(self, wanted: range, most: int) -> list[Entry]:
+    def last_entries(self, wanted: range, most: int) -> list[LogEntry]:
         """Return the last entries at the wanted levels, in order."""
         spans, found, row = _entry_pattern(wanted), [], len(self.codes)
         for _ in range(most):
             row = max(self._levels.rfind(level, 0, row) for level in wanted)
             if row < 0 or not (span := spans.match(self._levels, row)):
                 break
-            found.append(Entry(self, row, span.end()))
+            found.append(LogEntry(self, row, span.end()))
         return found[::-1]
 
 

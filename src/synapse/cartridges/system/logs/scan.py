@@ -8,7 +8,7 @@ from pathlib import Path
 
 from synapse.cartridges.system.logs import levels
 from synapse.cartridges.system.logs.aggregate import Aggregate
-from synapse.cartridges.system.logs.entries import Block, Entry, ParsedLog
+from synapse.cartridges.system.logs.entries import Block, LogEntry, ParsedLog
 from synapse.cartridges.system.logs.matching import LogPattern
 from synapse.cartridges.system.logs.reader import LogFile
 
@@ -75,17 +75,17 @@ class Scan:
             if time.monotonic() > self._deadline:
                 raise TimeoutError
 
-    def _count(self, block: Block, counts: list[int]) -> tuple[Entry | None, list[Entry]]:
+    def _count(self, block: Block, counts: list[int]) -> tuple[LogEntry | None, list[LogEntry]]:
         """Count a block by its codes alone, and return its first and its last few matching entries."""
         wanted = self.query.levels
         for level in wanted:
             self.matched[level] += counts[level]
         return next(block.entries(wanted), None), block.last_entries(wanted, self.query.limit)
 
-    def _filter(self, block: Block) -> tuple[Entry | None, list[Entry]]:
+    def _filter(self, block: Block) -> tuple[LogEntry | None, list[LogEntry]]:
         """Test each entry of a block, and return its first and its last few matching entries."""
         query, pattern, is_timed = self.query, self.query.pattern, self.query.is_timed
-        first, last = None, deque[Entry](maxlen=query.limit)
+        first, last = None, deque[LogEntry](maxlen=query.limit)
         for entry in block.entries(query.levels, pattern):
             if time.monotonic() > self._deadline:
                 raise TimeoutError

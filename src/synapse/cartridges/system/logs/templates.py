@@ -42,7 +42,7 @@ def mask(message: str) -> list[str]:
     return _RUNS.sub(WILDCARD, masked).split()[:_MAX_WORDS]
 
 
-class Template:
+class LogTemplate:
     """A cluster of messages. Its words become more general as messages join it."""
 
     __slots__ = ("words",)
@@ -70,11 +70,11 @@ class TemplateMiner:
     """Assigns messages to templates, in bounded memory."""
 
     def __init__(self) -> None:
-        self._buckets: dict[tuple[object, ...], list[Template]] = {}
-        self._remembered: dict[tuple[int, str], Template] = {}
+        self._buckets: dict[tuple[object, ...], list[LogTemplate]] = {}
+        self._remembered: dict[tuple[int, str], LogTemplate] = {}
         self._count = 0
 
-    def add(self, message: str, level: int = 0) -> Template | None:
+    def add(self, message: str, level: int = 0) -> LogTemplate | None:
         """Return the message's template, or None if it needs a new one and there are too many."""
         key = (level, message[: _MAX_WORDS * 20].translate(_ZEROED))
         if template := self._remembered.get(key):
@@ -87,7 +87,7 @@ class TemplateMiner:
             template = bucket[-at]
             template.words = [a if a == b else WILDCARD for a, b in zip(template.words, words, strict=True)]
         elif self._count < MAX_TEMPLATES:
-            bucket.append(template := Template(words))
+            bucket.append(template := LogTemplate(words))
             self._count += 1
         else:
             if not bucket:
