@@ -44,6 +44,7 @@ LONG = "a1B2c3D4e5F6g7H8i9J0" * 3
         "CREATE USER a IDENTIFIED BY '{}';",
         "requirepass {}",
         "env:\n- name: DB_PASSWORD\n  value: {}\n- name: DB_PORT\n  value: tcp5432",
+        "+  - name: DB_PASSWORD\n+    value: {}",
         '{{"name":"API_TOKEN","value":"{}"}}',
         '<add key="ApiKey" value="{}" />',
         "<jdbcPassword>{}</jdbcPassword>",

@@ -98,6 +98,9 @@ class LiveOutput:
         text = without_escapes(self._held[:end].decode(errors="replace"))
         if text and (last or not _KEY_START.search(text)):  # A private key is held back until it is whole.
             del self._held[:end]
+            # Only grep's form, `path:line`, shows a line without the neighbours that mark it as secret.
+            names = "\n".join(re.findall(r"(?m)^[^\s:]{1,300}(?=:)", text))
+            self._context.gate.secrets.learn_named_files(names, self._context.scope.absolute("."))
             self._context.emit(
                 CommandOutput(call_id=self._context.key, text=self._context.gate.secrets.mask(text))
             )

@@ -188,6 +188,7 @@ class Shell:
         printed = await in_thread(lambda: {path: version_of(path) for path in invocation.printed_files()})
         for path in printed:
             await in_thread(context.gate.secrets.learn_keys, path)
+        await in_thread(context.gate.secrets.learn_named_files, invocation.line, context.scope.absolute("."))
         lock = contextlib.nullcontext() if invocation.effect == "read" else self._lock
         async with lock, self._recorder.recording(execution):
             await self._reads.note(context, printed)
@@ -225,7 +226,8 @@ async def _result(
         done = replace(done, stdout=out, stderr=err)
 
     def shown(text: str) -> tuple[str, int]:
-        return lines.apply(context.gate.secrets.mask(without_escapes(text)))
+        context.gate.secrets.learn_named_files(text := without_escapes(text), scope.absolute("."))
+        return lines.apply(context.gate.secrets.mask(text))
 
     (stdout, dropped), (stderr, more) = await in_thread(lambda: (shown(done.stdout), shown(done.stderr)))
     if done.timed_out:

@@ -28,9 +28,9 @@ _NAME = r"(?P<name>[\w.-]{1,100})"
 _QUOTE = r"""\\?["']?"""
 #: Ways to give a name and its value with no `=` or `:` between them.
 _PAIRS = (
-    # Kubernetes and ECS variables, and XML settings. The value may be on the next line.
-    rf"\b(?i:name|key){_QUOTE} ?[:=] ?{_QUOTE}{_NAME}{_QUOTE},?\s{{0,80}}{_QUOTE}(?i:value){_QUOTE} ?[:=] ?"
-    + QUOTED_OR_BARE,
+    # Kubernetes and ECS variables, and XML settings. The value may be on the next line, after a diff's margin.
+    rf"\b(?i:name|key){_QUOTE} ?[:=] ?{_QUOTE}{_NAME}{_QUOTE},?(?:\r?\n ?\S{{1,200}}[ \t])?\s{{0,80}}"
+    rf"{_QUOTE}(?i:value){_QUOTE} ?[:=] ?{QUOTED_OR_BARE}",
     rf"""\b(?:define|[gs]etenv|setdefault|environ\.get|env|ENV\.fetch|[gs]etProperty)\( ?["']{_NAME}["'], ?(?=["'])"""
     + QUOTED_OR_BARE,
     rf"<{_NAME}>(?P<value>[^<\n]{{3,500}})</",

@@ -34,7 +34,9 @@ _MIN_FRAGMENT_CHARS = 8
 _MAX_KEY_SOURCE_BYTES = 2_000_000
 _MAX_REMEMBERED = 100_000
 _MAX_KNOWN_LINES = 500
-_CONFIG_SUFFIXES = (".yaml", ".yml", ".json", ".xml", ".config")
+_MAX_NAMED_FILES = 200
+_MAX_CONFIG_BYTES = 256_000
+_CONFIG_SUFFIX = r"\.(?i:ya?ml|json|xml|config)\b"
 #: Stands in for the spaces inside one argument of a command.
 _JOINER = "\ue000"
 _REFERENCE = r"\[secret:[0-9a-f]{6}\]"
@@ -91,8 +93,19 @@ class Secrets:
                 for start, end in find_secrets(text, [PRIVATE_KEYS]):
                     if end - start >= _MIN_KNOWN_CHARS and text[start:end] not in self._known:
                         self._known = (*self._known, text[start:end])
-            if str(file).lower().endswith(_CONFIG_SUFFIXES):
+            if len(data) <= _MAX_CONFIG_BYTES and re.search(f"{_CONFIG_SUFFIX}$", str(file)):
                 self._learn_lines(data.decode(errors="replace"))
+
+    def learn_named_files(self, text: str, folder: Path) -> None:
+        """Call `learn_keys` for the small config files that a command or its output names. This blocks."""
+        if not re.search(_CONFIG_SUFFIX, text):
+            return
+        names = dict.fromkeys(re.findall(rf"(?<![\w./@-])[\w./@-]{{1,300}}?{_CONFIG_SUFFIX}", text))
+        for name in list(names)[:_MAX_NAMED_FILES]:
+            for file in {folder / name, folder / name.removeprefix("b/")}:  # As a diff names it.
+                with contextlib.suppress(OSError):
+                    if file.is_file() and file.stat().st_size <= _MAX_CONFIG_BYTES:
+                        self.learn_keys(file)
 
     def _learn_lines(self, text: str) -> None:
         lines = {}
