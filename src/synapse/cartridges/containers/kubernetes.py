@@ -218,7 +218,7 @@ def _selector_terms(selector: dict[str, Any]) -> list[str]:
     return terms
 
 
-def _event(item: dict[str, Any]) -> Event:
+def _event(item: dict[str, Any]) -> ClusterEvent:
     series, about = item.get("series") or {}, item["involvedObject"]
     seen = series.get("lastObservedTime") or item.get("lastTimestamp") or item.get("eventTime")
     return ClusterEvent(
