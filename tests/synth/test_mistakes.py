@@ -5,6 +5,7 @@ import pytest
 from synapse.settings import Settings
 from synapse.synth import Synth, TransitionFailed
 from synapse.synth.diagnosis import diagnose
+from synapse.synth.errors import DefinitionError
 from tests.needs import ROOT, need_data
 
 TICKET = (ROOT / "examples/synths/ticket.yml").read_text()
@@ -39,6 +40,20 @@ def mistaken(workspace, old, new):
         ("on_error: failed", "on_error: faild", "faild", "Did you mean failed?"),
         ("drop, source: drafted", "drop, source: approved", "on_refusal", "with `source: drafted`"),
         ("        schema: {type: string}\n", "", "key: title", "add `schema: {type: string}`"),
+        ("approval: {", "aproval: {", "aproval", "Did you mean approval?"),
+        ("when: error", "if: error", "if: error", "Did you mean when?"),
+        ("prompt:", "promt:", "promt", "Did you mean prompt?"),
+        ("{{ text }}", "{text}", "{text}", "Write `{{ text }}`."),
+        ("{{ text }}", "${text}", "${text}", "Write `{{ text }}`."),
+        ("{{ text }}", "{{ text }", "{{ text }", "Close a variable with `}}`."),
+        ("{{ text }}", "{{ text | lowercase }}", "lowercase", "Did you mean lower?"),
+        ("== 503", "= 503", "when:", "Compare with `==`."),
+        ("503 and", "503 &&", "when:", "Write `and`."),
+        ("503 and", "503 ||", "when:", "Write `or`."),
+        ("== 503", "== '503'", "when:", "error.status is a number"),
+        ("error.status", "error.code", "when:", "It has: message, trigger, key, status."),
+        ("type: integer", "type: int", "type: int", "Use one of: boolean, integer"),
+        ("source: new", "source: [new, stuck]", "[new, stuck]", "Write a transition for each."),
     ],
 )
 async def test_check_names_the_line_and_the_fix(workspace, desk, old, new, at, fix):
@@ -46,6 +61,16 @@ async def test_check_names_the_line_and_the_fix(workspace, desk, old, new, at, f
     line = next(n for n, text in enumerate(file.read_text().splitlines(), 1) if at in text)
     found = await diagnose(file, Settings(), [desk.tool], ["desk"])
     assert any((p.severity, p.line) == ("error", line) and fix in p.message for p in found), found
+
+
+async def test_a_misspelt_state_is_one_error(workspace):
+    (found,) = await diagnose(mistaken(workspace, "dest: approved", "dest: aproved"), Settings())
+    assert found.message == "There is no state named aproved. Did you mean approved?"
+
+
+def test_a_misspelt_approval_never_runs_unapproved(workspace):
+    with pytest.raises(DefinitionError, match=r"Did you mean approval\?"):
+        Synth(mistaken(workspace, "approval: {", "aproval: {"))
 
 
 async def test_the_example_itself_has_no_fault(workspace, desk):

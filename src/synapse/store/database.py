@@ -7,7 +7,7 @@ import contextlib
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ import sqlalchemy as sa
 from synapse.errors import ConfigError, StoreError
 from synapse.settings import Settings
 from synapse.store import migrations
+from synapse.store.prepared import PreparedStatement
 
 T = TypeVar("T")
 
@@ -56,6 +57,8 @@ class Database:
         self._readers = ThreadPoolExecutor(4, "store-read")
         # SQLite has one writer; queueing here is far cheaper than its sleeping busy handler.
         self._writers = ThreadPoolExecutor(4 if self.postgres else 1, "store-write")
+        #: The connection that SQLite's one writing thread keeps for `execute_prepared`.
+        self._direct: sa.PoolProxiedConnection | None = None
 
     async def open(self) -> None:
         """Create the database if need be, and migrate it."""
@@ -83,6 +86,8 @@ class Database:
 
         def close() -> None:
             self._readers.shutdown()
+            if self._direct:
+                self._direct.close()
             self.engine.dispose()
 
         await asyncio.get_running_loop().run_in_executor(self._writers, close)
@@ -154,6 +159,28 @@ class Database:
         return await self.write(
             lambda c: c.execute(statement, parameters, execution_options=options).rowcount
         )
+
+    async def execute_prepared(self, calls: Sequence[tuple[PreparedStatement, Mapping[str, Any]]]) -> None:
+        """Run statements in one transaction. SQLite is called directly, as SQLAlchemy takes longer than it does."""
+        if self.postgres:
+            await self.write(lambda c: [c.execute(each.statement, values) for each, values in calls])
+            return
+
+        def run() -> None:
+            with self._explained():
+                pooled = self._direct = self._direct or self.engine.raw_connection()
+            connection: Any = pooled.driver_connection
+            try:
+                if pooled.info.pop("sync", False):
+                    connection.execute("PRAGMA synchronous = NORMAL")
+                with connection:
+                    connection.execute("BEGIN IMMEDIATE")
+                    for each, values in calls:
+                        connection.execute(each.sql, each.positional(values))
+            except sqlite3.Error as error:
+                raise self.failure(error) from error
+
+        await asyncio.get_running_loop().run_in_executor(self._writers, run)
 
     async def find_damage(self) -> str | None:
         """Return the first fault that SQLite's integrity check finds. Postgres has no such check."""

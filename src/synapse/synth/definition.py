@@ -11,6 +11,7 @@ from typing import Any
 
 from synapse.core.callers import Role
 from synapse.synth.events import Record
+from synapse.synth.memory import plain
 from synapse.synth.rag import RAGConfig
 from synapse.synth.schemas import Schema
 from synapse.synth.yaml_source import Place, Source
@@ -68,7 +69,8 @@ class Input:
         return values.removesuffix(".*") if isinstance(values, str) else ""
 
     def to_json(self) -> Record:
-        return Record(vars(self))
+        # YAML has values that JSON lacks, such as `.inf`.
+        return Record(plain(vars(self)) if self.examples or self.schema or self.ui_params else vars(self))
 
 
 @dataclass(frozen=True)
@@ -175,6 +177,11 @@ class Transition:
         """The numbered outputs, grouped into those that run at the same time."""
         groups = itertools.groupby(enumerate(self.outputs), lambda pair: pair[1].group or pair[0])
         return [list(group) for _, group in groups]
+
+    @cached_property
+    def has_calls(self) -> bool:
+        """Whether it asks for an approval, or calls a model, a tool or another synth."""
+        return bool(self.approval) or any(output.operation in CALLING_OPERATIONS for output in self.outputs)
 
     def to_json(self) -> Record:
         """Return what a UI needs. Prompts are left out."""

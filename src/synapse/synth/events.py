@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, ClassVar
 
 from synapse.core.events import Event, SynthEvent, Text
+from synapse.synth.memory import as_json
 
 
 class YieldTasks(StrEnum):
@@ -160,12 +161,44 @@ class SynthText(Text):
     event: list[Any]
 
 
-def run_event(event: TransitionEvent, redact: Callable[[Any], Any]) -> Event:
-    """Convert a synth's event to an event of its run. `redact` makes JSON data with secrets masked."""
-    published = redact(event.to_list())
-    if isinstance(event, ReplyChunk | JqResult):
-        return SynthText(text=published[2] if isinstance(event, ReplyChunk) else "", event=published)
-    return SynthEvent(event=published)
+class RunEventConverter:
+    """Converts a synth's events to those of its run. `redact` makes JSON data with secrets masked.
+
+    Most events repeat values of memory, so a value is masked again only when it has changed.
+    """
+
+    def __init__(self, redact: Callable[[Any], Any]) -> None:
+        self._redact = redact
+        #: By key: a value's JSON, and the key and value as they are published.
+        self._known: dict[str, tuple[str, dict[str, Any]]] = {}
+
+    def convert(self, event: TransitionEvent) -> Event:
+        """Return the run's event, which shares no mutable value with memory."""
+        kind = event.kind.value
+        match event:
+            # The names and forms in these come from the definition, which any user of the synth may read.
+            case OutputStarted() | OutputCompleted() | TransitionCompleted():
+                return SynthEvent(event=[kind, *vars(event).values()])
+            case MachineUpdate():
+                memory = self._masked(event.memory)
+                return SynthEvent(event=[kind, event.transitions, memory, event.state, event.trigger])
+            case InputsRead():
+                return SynthEvent(event=[kind, self._masked(event.inputs)])
+            case MemorySet():
+                return SynthEvent(event=[kind, event.key, *self._masked({event.key: event.value}).values()])
+        published = self._redact(event.to_list())
+        if isinstance(event, ReplyChunk | JqResult):
+            return SynthText(text=published[2] if isinstance(event, ReplyChunk) else "", event=published)
+        return SynthEvent(event=published)
+
+    def _masked(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        masked: dict[str, Any] = {}
+        for key, value in values.items():
+            text, known = as_json(value), self._known.get(key)
+            if known is None or known[0] != text:
+                known = self._known[key] = text, self._redact({key: value})
+            masked |= known[1]
+        return masked
 
 
 class Record(dict[str, Any]):

@@ -8,7 +8,7 @@ from typing import Any
 from synapse.core import Caller, Context
 from synapse.errors import Denied
 from synapse.synth.definition import Transition
-from synapse.synth.events import MemorySet, TransitionCompleted, TransitionEvent, run_event
+from synapse.synth.events import MemorySet, RunEventConverter, TransitionCompleted, TransitionEvent
 from synapse.synth.guards import named
 from synapse.synth.history import MemoryEncoder
 from synapse.synth.instances import Instance, Instances
@@ -33,6 +33,7 @@ class InstanceRun:
         self._instances, self._synth, self._context, self._start = instances, synth, context, start
         self._version, self._stored = start.version, stored
         self._encoder = MemoryEncoder(start.memory)
+        self._events = RunEventConverter(context.gate.redacted_json)
         self._written: dict[str, None] = {}
 
     async def fire(self, trigger: str, params: Mapping[str, Any]) -> dict[str, Any]:
@@ -69,7 +70,7 @@ class InstanceRun:
             self._written[event.key] = None
         # The event that ends a transition comes after its commit.
         if self._version - isinstance(event, TransitionCompleted) >= self._stored:
-            self._context.emit(run_event(event, self._context.gate.redacted_json))
+            self._context.emit(self._events.convert(event))
 
     async def _commit(self, transition: Transition) -> None:
         encoded = self._encoder.encode(self._synth.memory)

@@ -17,6 +17,7 @@ from synapse.core import Caller, Context
 from synapse.core.run import new_id
 from synapse.errors import NotFound
 from synapse.store.batch_writer import BatchWriter
+from synapse.store.prepared import PreparedStatement
 from synapse.store.tables.runs import runs
 from synapse.store.tables.synths import synth_history
 from synapse.store.tables.synths import synth_instances as table
@@ -29,7 +30,7 @@ from synapse.synth.process_ids import is_alive, this_process
 WAIT_SECONDS = 600
 #: How often a waiting trigger looks for another process's release.
 _POLL_SECONDS = 0.2
-#: How many transitions a durable run may be ahead of the database.
+#: How many transitions a run's queued writes may be ahead of the database.
 _MAX_QUEUED = 50
 
 _FREE = {"held_run": None, "held_key": None, "held_process": None}
@@ -87,6 +88,7 @@ class Instances:
         )
         insert = self._db.insert(synth_history).from_select(["instance_id", *columns], held)
         self._record = insert.on_conflict_do_nothing()
+        self._prepared: list[PreparedStatement] = []
 
     async def create(
         self, synth: str, caller: Caller, state: str, memory: Mapping[str, Any], source: Any = None
@@ -223,17 +225,24 @@ class Instances:
         next step's own commit takes this one with it.
         """
         durable, holder, now = context.steps.durable, _holder(instance_id, context), time.time()
-        if durable and version % _MAX_QUEUED == 0:
+        # What a call has left in the audit log is stored before the transition that made it.
+        if version % _MAX_QUEUED == 0 or (taken.has_calls and not durable):
             await self._writer.flush()
         record = {"version": version, "trigger": taken.trigger, "state": taken.dest, "run_id": context.run.id}
         record |= {"changes": encoded["changes"], "removed": encoded["removed"], "at": now}
-        self._writer.insert(
-            self._record, {**holder, **{f"new_{name}": value for name, value in record.items()}}
-        )
+        record = {**holder, **{f"new_{name}": value for name, value in record.items()}}
         values = {"state": taken.dest, "memory": encoded["memory"], "version": version, "updated_at": now}
-        self._writer.execute(_ADVANCE, {**holder, **values, "reached": version})
-        if not durable:
-            await self._writer.flush()
+        values |= {**holder, "reached": version}
+        if durable:
+            self._writer.insert(self._record, record)
+            self._writer.execute(_ADVANCE, values)
+            return
+        dialect = self._db.engine.dialect
+        self._prepared = self._prepared or [
+            PreparedStatement(self._record, record, dialect),
+            PreparedStatement(_ADVANCE, values, dialect),
+        ]
+        await self._db.execute_prepared(list(zip(self._prepared, (record, values), strict=True)))
 
     def release(self, instance_id: str, context: Context) -> None:
         """Free an instance for the next trigger. This commits with the run's result, if not before."""

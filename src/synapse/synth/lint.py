@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from jinja2.defaults import DEFAULT_FILTERS
+
 from synapse.synth.definition import AFTER_MEMORY_KEY, Definition, Output, Transition
 from synapse.synth.errors import OutputError
 from synapse.synth.jq import program
@@ -17,6 +19,16 @@ from synapse.synth.source_reader import suggest
 from synapse.synth.templates import Template, guard, template
 from synapse.synth.type_inference import ExpressionChecker, TypeFlow, Types
 from synapse.synth.yaml_source import Config, Diagnostic, Place, UnreadableDefinition, read_source
+
+#: `{name}` or `${name}`, as Python and the shell write a variable.
+_PLACEHOLDER = re.compile(r"\$?(?<!\{)\{ *(\w+) *\}(?!\})")
+_SYNTAX_FIXES = {
+    "got '='": "Compare with `==`.",
+    "char '&'": "Write `and`.",
+    "char '!'": "Write `not`.",
+    "got '|'": "Write `or`.",
+    "unexpected '}'": "Close a variable with `}}`.",
+}
 
 
 def check(
@@ -103,8 +115,9 @@ class Linter:
 
     def _unreachable(self) -> Iterator[Diagnostic]:
         start = self._definition.initial_state
-        if start not in self._states:
-            return
+        ends = {end for each in self._definition.transitions for end in (each.source, each.dest)}
+        if not {start, *ends} <= self._states.keys():
+            return  # A wrong name has its own error, and would make sound states look unreachable.
         reached, waiting = {start}, [start]
         while waiting:
             found = {t.dest for t in self._states[waiting.pop()].leaving if t.dest in self._states} - reached
@@ -251,8 +264,13 @@ class Linter:
         try:
             compiled = (guard if is_guard else template)(text)
         except OutputError as error:
-            yield self._error(place, str(error))
+            yield self._error(place, f"{error}{_syntax_fix(str(error))}")
             return
+        for found in _PLACEHOLDER.finditer("" if is_guard else text):
+            if (name := found[1]) in names - compiled.names:
+                yield self._unless_given(
+                    place, f"{found[0]} is sent as it is written. Write `{{{{ {name} }}}}`."
+                )
         for name in sorted(compiled.names - names):
             near = "" if name in self._keys else suggest(name, names)
             # A test or a default lets a template do without the name.
@@ -267,6 +285,13 @@ class Linter:
         reports = {"certain": self._error, "caller": self._unless_given, "doubtful": self._warning}
         for misuse in dict.fromkeys(checker.misuses()):
             yield reports[misuse.level](place, misuse.message)
+
+
+def _syntax_fix(message: str) -> str:
+    """Return the likely fix for one of Jinja's syntax errors, to follow its message."""
+    if unknown := re.search(r"No filter named '(\w+)'", message):
+        return suggest(unknown[1], DEFAULT_FILTERS)
+    return next((f". {fix}" for sign, fix in _SYNTAX_FIXES.items() if sign in message), "")
 
 
 def _names(text: str | None, compile_text: Any = template) -> set[str]:

@@ -55,7 +55,11 @@ class Schema(dict[str, Any]):
         try:
             self._validator.check_schema(dict(self))
         except jsonschema.SchemaError as error:
-            return f"{error.json_path.replace('$', 'schema', 1)}: {_short(error.message)}"
+            where = error.json_path.replace("$", "schema", 1)
+            if where.endswith(".type") and isinstance(error.instance, str):
+                types = ", ".join((*_TYPE_NAMES.values(), "null"))
+                return f"{where}: {error.instance[:60]!r} is not a type. Use one of: {types}."
+            return f"{where}: {_short(error.message)}"
         return _unquoted(self)
 
     def faults(self, value: Any) -> list[str]:

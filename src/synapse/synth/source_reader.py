@@ -40,6 +40,8 @@ KEYS: dict[str, tuple[str, ...]] = {
 }
 _MISNAMED = {"model_name": "llm_name", "model": "llm_name", "provider": "executor", "destination": "dest"}
 _MISNAMED |= {"retries": "retry", "attempts": "times", "guard": "when", "if": "when", "next": "after"}
+_MISNAMED |= {"condition": "when", "conditions": "when", "requires_approval": "approval"}
+_MISNAMED |= {"from": "source", "to": "dest", "template": "jinja"}
 _KINDS = {str: "text", bool: "true or false", int: "a whole number", float: "a number"}
 _KINDS |= {list: "a list", dict: "a mapping"}
 
@@ -75,8 +77,23 @@ class MappingReader:
         if not self.valid:
             self.error(f"This must be a mapping, with keys such as {', '.join(KEYS[level][:3])}.")
         for key in self.data:
-            if key not in KEYS[level]:
-                self.warn(f"This key is unknown, and ignored.{suggest(str(key), KEYS[level])}", str(key))
+            if key in KEYS[level]:
+                continue
+            if fault := self._misspelling(str(key), level):
+                self.error(fault, str(key))
+            else:
+                self.warn(f"This key is unknown, and ignored.{suggest(str(key), KEYS[level], 0.7)}", str(key))
+
+    def _misspelling(self, key: str, level: str) -> str | None:
+        """Return the error for an unknown key that cannot be ignored, because the one it resembles is absent."""
+        if level == "transition":
+            near = suggest(key, [each for each in ("approval", "when") if each not in self.data], 0.75)
+            return near and f"This key is unknown, so the transition would run unchecked.{near}"
+        operations = (*parts.OPERATIONS, "parallel")
+        if level == "output" and self.data.keys().isdisjoint(operations):
+            near = suggest(key, operations, 0.75)
+            return near and f"This key is unknown, so the output would do nothing.{near}"
+        return None
 
     def error(self, message: str, *below: str | int) -> None:
         self.problems.append(self.source.problem("error", (*self.place, *below), message))
@@ -93,7 +110,8 @@ class MappingReader:
             return value
         if kind is str and isinstance(value, int | float):
             return self._spelled(value, key)
-        self.error(f"This must be {_KINDS[kind]}, not {repr(value)[:60]}.", key)
+        fix = " Write a transition for each." if key in ("source", "dest") and isinstance(value, list) else ""
+        self.error(f"This must be {_KINDS[kind]}, not {repr(value)[:60]}.{fix}", key)
         return default
 
     def _spelled(self, value: float, *below: str | int) -> str:

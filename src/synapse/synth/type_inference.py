@@ -17,7 +17,10 @@ _ORDERINGS = {"lt": "<", "lteq": "<=", "gt": ">", "gteq": ">="}
 _ARITHMETIC = (nodes.Add, nodes.Sub, nodes.Div, nodes.FloorDiv)
 _NUMERIC_FILTERS = frozenset(("int", "float", "length", "count", "round", "abs"))
 _HEADERS = {"type": "object", "properties": {"status": {"type": "integer"}, "success": {"type": "boolean"}}}
-_ERROR = {"type": "object", "properties": {key: {} for key in ("message", "trigger", "key", "status")}}
+_ERROR_FIELDS = {key: {"type": "string"} for key in ("message", "trigger", "key")} | {
+    "status": {"type": "integer"}
+}
+_ERROR = {"type": "object", "properties": _ERROR_FIELDS, "additionalProperties": False}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +37,7 @@ class Origin:
     def kind(self) -> str | None:
         """Its one type, with integers and booleans as numbers. None if that is not known."""
         kinds = {"number" if t in ("integer", "boolean") else t for t in declared_types(self.schema)}
-        return kinds.pop() if len(kinds) == 1 else None
+        return kinds.pop() if len(kinds) == 1 and kinds <= TYPE_WORDS.keys() else None
 
 
 #: The origins of each memory key.
@@ -93,7 +96,7 @@ class TypeFlow:
         for index, item in enumerate(transition.inputs):
             place = (*transition.place, "inputs", index)
             if item.key == ERROR_KEY and state and transition.trigger in state.recoveries:
-                types[item.key] = self._once(place, _ERROR, "")
+                types[item.key] = self._once(place, _ERROR, "Use a value of that type.")
             elif item.ui_type or item.required or (item.schema and item.key not in self._definition.written):
                 if item.key in self._given and not item.schema:
                     continue

@@ -51,6 +51,7 @@ def world(tmp_path_factory):
     folder = tmp_path_factory.mktemp("terminal")
     (work := folder / "work").mkdir()
     synths = {name: str(ROOT / "examples" / "synths" / f"{name}.yml") for name in ("quiz", "incident")}
+    synths["claim"] = os.path.join(os.path.dirname(__file__), "claim.yml")
     (work / ".synapserc").write_text(json.dumps({"synths": synths}))
     ledger = Ledger(folder / "ledger")
     with contextlib.ExitStack() as stack:

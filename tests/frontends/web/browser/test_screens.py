@@ -132,6 +132,55 @@ def test_knowledge_is_added_searched_and_removed(user):
     user.sees("Nothing has been ingested")
 
 
+def checked_claim(user):
+    """Start an instance of claim.yml, and take its error branch."""
+    user.open("Synths")
+    user.follow("claim")
+    user.press("Start")
+    user.press("split")
+    expect(user.page.get_by_role("button", name="pay", exact=True)).to_be_visible()
+
+
+def test_a_synths_error_branch_shows_what_failed_and_what_followed(user):
+    checked_claim(user)
+    user.sees("share failed, so alone follows")
+    steps = user.page.locator(".step")
+    expect(steps.locator("summary")).to_have_text(["shareerror", "payer", "method"])
+    user.unfold("payer")
+    expect(steps.nth(1)).to_contain_text("Ann")
+
+
+def test_a_synths_arguments_are_edited_at_its_approval(user):
+    checked_claim(user)
+    user.press("pay")
+    user.unfold("Edit the arguments")
+    user.page.get_by_label("amount").fill("forty")
+    user.press("Approve with edits")
+    user.sees("amount is not valid JSON")
+    user.page.get_by_label("amount").fill("40")
+    user.press("Approve with edits")
+    user.sees("State: paid")
+    user.unfold("Set amount, receipt")
+    user.sees("Ann paid 40")
+
+
+def test_a_synths_history_shows_memory_and_forks_from_any_version(user):
+    checked_claim(user)
+    page = user.page
+    rows = page.locator("section", has_text="History").locator("tbody tr")
+    expect(rows).to_have_count(2)
+    user.unfold("Set error, payer, method")
+    expect(rows.first).to_contain_text("cash")
+    user.inspect("history")
+    parent = page.url
+    user.press("Fork from 0")
+    user.sees(f"A fork of {parent.rpartition('/')[2]} at version 0.")
+    user.sees("State: new")
+    expect(rows).to_have_count(1)
+    page.goto(parent)
+    user.sees("State: checked")
+
+
 def test_a_synth_is_driven_by_forms_made_from_its_inputs(user, world):
     page, lit = user.page, user.page.locator(".state.current")
     user.open("Synths")

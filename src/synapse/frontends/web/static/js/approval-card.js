@@ -1,6 +1,6 @@
 // The card for an approval or a question. It shows exactly what will run, and takes the decision or answer.
 import { get, path, post } from "./api.js";
-import { badge, button, field, inlineForm, when } from "./components.js";
+import { badge, button, field, form, inlineForm, when } from "./components.js";
 import { fill, fold, h } from "./dom.js";
 import { forPage } from "./error-messages.js";
 import { json, visible } from "./format.js";
@@ -49,6 +49,31 @@ function answerControls({ id, arguments: { options } }, send) {
   ];
 }
 
+/** Returns a form that approves with changed arguments. Text is edited as it is, and any other value as JSON. */
+function editForm(values, send) {
+  const controls = Object.entries(values).map(([name, value]) => {
+    const isText = typeof value === "string";
+    const shown = isText ? value : json(value);
+    const control = h("textarea", { rows: Math.min(shown.split("\n").length, 8), spellcheck: false });
+    control.value = shown;
+    return { name, isText, control, before: control.value };
+  });
+  function read({ name, isText, control }) {
+    try {
+      return [name, isText ? control.value : JSON.parse(control.value)];
+    } catch {
+      throw new Error(`${name} is not valid JSON. Put text in double quotes.`);
+    }
+  }
+  // Only what was changed is sent, since a secret in the rest is shown masked.
+  const edits = () => Object.fromEntries(controls.filter((each) => each.control.value !== each.before).map(read));
+  return form(
+    controls.map(({ name, isText, control }) => field(visible(name), control, !isText && "JSON")),
+    "Approve with edits",
+    async () => send({ approve: true, arguments: edits() }),
+  );
+}
+
 /**
  * Returns the card for a run's approval event or a stored approval. `more` follows the host's name.
  * The card's `refresh()` looks up its status, `focus()` moves to it, and `draft(text)` fills in a question's field.
@@ -78,25 +103,30 @@ export function approvalCard(asked, ...more) {
     }
   }
 
-  function pendingViews({ role, caller, expires_at }) {
+  function pendingViews({ role, caller, expires_at, editable }) {
     const expiry = h("span.dim", "Expires ", when(expires_at));
     const decide = (label, approve, kind) => button(label, () => send({ approve }), kind);
     if (!has(role) && !(isQuestion && caller === viewer.caller.id)) {
       return h("div.actions", `Waiting for the ${role} role.`, expiry);
     }
     if (isQuestion) return [answerControls(asked, send), h("div.actions", decide("Skip", false, "quiet"), expiry)];
-    return h("div.actions", decide("Approve", true, "primary"), decide("Decline", false), expiry);
+    const canEdit = editable && Object.keys(asked.arguments).length > 0;
+    return [
+      canEdit && fold("Edit the arguments", () => editForm(asked.arguments, send)),
+      h("div.actions", decide("Approve", true, "primary"), decide("Decline", false), expiry),
+    ];
   }
 
   function show(stored) {
-    const { status, decided_by, answer } = stored;
+    const { status, decided_by, answer, edits } = stored;
     if (element.dataset.status === status || (element.dataset.status ?? "pending") !== "pending") return;
     element.dataset.status = status;
     if (status === "pending") return fill(footer, pendingViews(stored));
     const hadFocus = footer.contains(document.activeElement);
     fill(title, isQuestion ? "Question" : "Approval");
     const outcome = h("div.actions", badge(status), decided_by && h("span.dim", `by ${decided_by}`));
-    fill(footer, answer && h("p.passage", answer), outcome);
+    const edited = edits && Object.keys(edits).length > 0 && [h("p.dim", "With these edits:"), argumentViews(edits)];
+    fill(footer, answer && h("p.passage", answer), edited, outcome);
     if (hadFocus) footer.focus({ preventScroll: true });
   }
 

@@ -44,7 +44,8 @@ export class RunView {
   #cited = new Set();
   #plan;
   #planCode;
-  #output;
+  /** A synth's unfinished outputs by key. Those of a `parallel` group run at once. */
+  #outputs = new Map();
   /** A synth's outputs are its steps, so neither its replies nor its answer are shown again. */
   #isSynth = false;
   #how;
@@ -123,14 +124,24 @@ export class RunView {
     if (!this.#isSynth && (text.trim() || this.#speech)) this.#say(text);
   }
 
-  on_synth({ event: [kind, key, value] }) {
-    if (kind === "SET_ACTIVE_OUTPUT") this.#add((this.#output = outputStep(key)).element);
-    if (kind === "SET_MEMORY") this.#output?.finish(value);
+  on_synth({ event: [kind, key, ...fields] }) {
+    if (kind === "SET_ACTIVE_OUTPUT") this.#add(this.#outputs.set(key, outputStep(key)).get(key).element);
+    if (kind === "SET_MEMORY") this.#outputs.get(key)?.finish(fields[0]);
+    if (kind === "OUTPUT_COMPLETED") {
+      this.#outputs.get(key)?.end("ok");
+      this.#outputs.delete(key);
+    }
+    if (kind === "FAILED" || kind === "FAILURE_HANDLED") {
+      for (const [name, step] of this.#outputs) step.end(name === key ? "error" : "undone");
+      this.#outputs.clear();
+    }
+    if (kind === "RETRY") this.#add(h("p.note", `${key} failed, and is tried again in ${fields[1]} s: ${fields[2]}`));
+    if (kind === "FAILURE_HANDLED") this.#add(h("p.note", `${key} failed, so ${fields[1]} follows: ${fields[0]}`));
     if (kind === "TRANSITION_COMPLETED") this.#add(h("p.note", `${key} is complete.`));
   }
 
-  on_synth_text({ text }) {
-    this.#output?.write(text);
+  on_synth_text({ text, event: [, key] }) {
+    this.#outputs.get(key)?.write(text);
   }
 
   on_tool_started(event) {

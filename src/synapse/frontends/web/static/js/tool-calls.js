@@ -50,8 +50,11 @@ export function outputStep(key) {
       streamed.append(text);
       streamed.hidden = !streamed.textContent;
     },
+    end(status) {
+      element.dataset.status = status;
+      if (status !== "ok") fill(element.querySelector(".outcome"), badge(status));
+    },
     finish(value) {
-      element.dataset.status = "ok";
       fill(
         element,
         fold(summary(), () => valuePanel(value, key)),
