@@ -23,7 +23,7 @@ from burr.core.persistence import SQLitePersister
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import END, START, StateGraph
 
-from synapse import Synapse
+from synapse import StoredSynth, Synapse
 from synapse.core import LOCAL
 from synapse.server.runtime import Runtime
 from synapse.synth import Synth
@@ -163,6 +163,12 @@ async def transitions():
 
                 return await synth_stored(times, synapse, "chain", carry_out)
 
+        async def as_the_command_line_does(times):
+            stored = await StoredSynth.create(synapse, "chain")
+            with timed(times):
+                await stored.trigger("next")
+            return stored.memory["n"]
+
         await compare(
             "Stored in SQLite",
             {
@@ -170,6 +176,7 @@ async def transitions():
                     times, synapse, "chain", synapse.execute
                 ),
                 "Synth, as a server's durable run": as_the_server_does,
+                "Synth, as `synapse synth run`": as_the_command_line_does,
                 "LangGraph": lambda times: langgraph(times, graph, "langgraph.db"),
                 "Burr": lambda times: burr(times, "burr.db"),
             },

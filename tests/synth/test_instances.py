@@ -45,6 +45,27 @@ async def test_an_instance_outlives_the_process_and_a_failure(either_database, w
             await fire(synapse, instance, "greet")
 
 
+async def test_a_runs_events_mask_a_secret_however_it_came_into_memory(workspace, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", secret := "k3y-0f-the-sh0p")
+    leak = step("leak", "b", "c", {"key": "text", "jinja": "{{ a }}{{ b }}"}, inputs=["a", "b", "text"])
+    configure(workspace, monkeypatch, s=machine(step("go", "a", "b", after="leak"), leak))
+    async with Synapse(builtins=False) as synapse:
+        instance = await synapse.synths.create("s", {"text": "", "a": secret[:5], "b": secret[5:]})
+        stored = await synapse.sessions.events((await fire(synapse, instance, "go")).run_id)
+    published = [event.event for event in stored if event.type == "synth"]
+    assert ["SET_MEMORY", "text", "[secret]"] in published
+    assert published[-1][2]["text"] == "[secret]"
+
+
+async def test_an_inputs_infinite_bound_is_published_as_json(workspace, monkeypatch):
+    bounded = {"key": "n", "schema": {"maximum": float("inf")}}
+    configure(workspace, monkeypatch, s=machine(step(inputs=[bounded])))
+    async with Synapse(builtins=False) as synapse:
+        result = await fire(synapse, await synapse.synths.create("s"), "go")
+        first = next(e for e in await synapse.sessions.events(result.run_id) if e.type == "synth")
+    assert first.event[1][0]["inputs"][0]["schema"] == {"maximum": None}
+
+
 async def test_triggers_from_two_applications_never_interleave(
     either_database, workspace, monkeypatch, model
 ):

@@ -26,7 +26,7 @@ class Event:
         _KINDS[cls.type] = cls
 
     def to_json(self) -> dict[str, Any]:
-        return {"type": self.type, **{item.name: getattr(self, item.name) for item in fields(self)}}
+        return {"type": self.type, **vars(self)}
 
     @staticmethod
     def from_json(data: dict[str, Any]) -> Event:

@@ -176,12 +176,14 @@ RULES = (
     _pattern("/api/webhooks/", r"/api/webhooks/\d+/(?P<value>[\w-]{30,})"),
     _pattern("/bot", r"/bot\d{6,12}:(?P<value>[\w-]{30,})"),
 )
+_KEYWORDS = frozenset(word for rule in RULES for word in rule.keywords)
 
 
 def rules_for(text: str) -> list[MaskingRule]:
     """Return the rules whose keywords occur in a text, each narrowed to those keywords."""
-    folded = _fold(text)
-    present = ((tuple(word for word in rule.keywords if word in folded), rule.find) for rule in RULES)
+    if not (found := set(filter(_fold(text).__contains__, _KEYWORDS))):
+        return []
+    present = ((tuple(word for word in rule.keywords if word in found), rule.find) for rule in RULES)
     return [MaskingRule(keywords, find) for keywords, find in present if keywords]
 
 
