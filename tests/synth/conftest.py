@@ -105,9 +105,12 @@ def serving(app):
 
 @pytest.fixture
 def desk():
-    """The examples' help desk. It answers with each status in `faults` before it files a ticket."""
+    """The examples' help desk. It answers with each status in `faults` before it files a ticket.
+
+    It calls each function in `before_reply` when a request has taken effect.
+    """
     example = runpy.run_path(str(ROOT / "examples/synths/desk.py"))
-    app, calls, faults = example["app"], [], []
+    app, calls, faults, before_reply = example["app"], [], [], []
 
     @app.middleware("http")
     async def record(request, call_next):
@@ -115,7 +118,10 @@ def desk():
             calls.append(f"{request.method} {request.url.path}")
         if request.method == "POST" and faults:
             return JSONResponse({"detail": "Not now."}, faults.pop(0))
-        return await call_next(request)
+        reply = await call_next(request)
+        for function in before_reply:
+            function()
+        return reply
 
     with serving(app) as url:
         spec = f"{url}/openapi.json"
@@ -123,6 +129,7 @@ def desk():
             spec=spec,
             calls=calls,
             faults=faults,
+            before_reply=before_reply,
             tickets=example["tickets"],
             tool=Tool("desk", url, app.openapi()),
         )

@@ -189,3 +189,18 @@ async def test_kill_9_after_each_step_resumes_with_no_call_made_twice(model, des
                 assert (stored.state, stored.memory["failures"], stored.instance.version) == ("filed", 1, 4)
                 assert (desk.calls, len(desk.tickets), len(model.requests)) == ([*CALLS, CALLS[1]], 1, 1)
     assert 8 < steps < 29
+
+
+async def test_kill_9_during_a_write_is_reported_and_the_write_is_not_made_again(model, desk):
+    model.script("Kettle leaks")
+    command = [sys.executable, "-m", "synapse", "synth", "run", TICKET, "--tool", f"desk={desk.spec}"]
+    with subprocess.Popen([*command, "--inputs", json.dumps(EMAIL), "--yes", "--json"]) as run:
+        desk.before_reply.append(lambda: desk.tickets and run.kill())
+        assert await asyncio.to_thread(run.wait) == -signal.SIGKILL
+    async with Synapse() as synapse:
+        (instance,) = await synapse.synths.instances.newest(None, Caller("local", "admin"), 5)
+        stored = await StoredSynth.open(synapse, instance.id)
+        result = await stored.resume()
+    assert (result.status, stored.state) == ("incomplete", "approved")
+    assert "not known" in f"{result.error} {result.answer}"
+    assert (desk.calls, len(model.requests)) == (CALLS, 1)
