@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synapse.server.figures import figures_in, show_value
+from synapse.server.figures import figures_in, main_figure, show_value
 
 
 def values(answer):
@@ -27,6 +27,30 @@ def values(answer):
 )
 def test_the_figures_of_an_answer_are_found_with_the_main_one_first(answer, expected):
     assert values(answer) == expected
+
+
+TWO_ROWS = "| Name | CPU |\n|---|---|\n| nginx | 3% |\n| redis | 4% |"
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("The top 3 paths had 120 hits.", 120),
+        ("| count |\n|---|\n| 4,012 |", 4012),
+        ("| Port | Process |\n|---|---|\n| 80 | nginx |\n| 22 | sshd |", 2),
+        (f"The top 2 of 239 processes:\n\n{TWO_ROWS}", None),
+        (f"**7%** in all:\n\n{TWO_ROWS}", 7),
+        ("All is well.", None),
+    ],
+)
+def test_only_a_figure_that_sums_up_the_answer_is_charted_unasked(answer, expected):
+    main = main_figure(answer, figures_in(answer))
+    assert (main and main.value) == expected
+
+
+def test_a_label_has_the_words_around_its_own_figure():
+    figures = figures_in("`/` is **37% full**: 38 GiB used of 252 GiB, 63 GiB free.")
+    assert [figure.label for figure in figures] == ["/ is … full", "full … used of", "used of …", "… free"]
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ _MONTH = r"(?:Jan|Feb|Mar|Apr|May|June?|July?|Aug|Sep|Oct|Nov|Dec)(?:[a-z]*(?:ar
 _TOKEN = re.compile(
     # Code, links, dates and identifiers are matched first, so that their digits are passed over.
     rf"`[^`]*`|\w+://\S+|\b(?:\d\d? {_MONTH}|{_MONTH} \d\d?)\b(?:,? \d{{4}})?"
-    r"|\b(?i:port|pid|id|version|line|http|status(?: code)?) \d+"
+    r"|\b(?i:port|pid|id|version|line|http|status(?: code)?) \d+|\b(?i:top|first) \d+\b(?![.,%]\d|\s?%)"
     rf"|(?<![\w./:#@-])(?:(?P<span>{_NUMBER} ?{_SPAN}(?:,? {_NUMBER} ?{_SPAN})*)"
     rf"|(?P<number>-?{_NUMBER})(?: ?(?P<percent>%)| ?(?P<size>[kKMGTP]i?B|B|bytes?)\b|(?P<short>[KMGTP]i?)\b)?"
     r"(?!\w|[.,:/-]\d|/[a-z]{2}))"
@@ -34,6 +34,8 @@ _SENTENCE_END = re.compile(r"(?<=[.;!?])\s+")
 _TABLE_RULE = re.compile(r"\s*\|?[\s:|-]*-[\s:|-]*\|\s*")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 _IDENTIFIER_COLUMN = re.compile(r"p?pid|id|port|#|no\.?|status|code|version|line", re.IGNORECASE)
+#: The key of a table's number of rows, and how the keys of its cells start.
+_ROWS, _CELL = "rows", "cell-"
 _SINGULAR = {"are": "is", "were": "was", "have": "has"}
 
 
@@ -63,12 +65,21 @@ def figures_in(answer: str) -> list[Figure]:
                 found += _in_sentence(sentence)
         elif not _TABLE_RULE.fullmatch(line[:500]):
             rows += 1
-            found += _in_row(header, _cells(line))
+            found += _in_row(header, _cells(line), is_only=rows == 1 and "|" not in following)
     if rows and len(answer) <= _MAX_CHARS:
-        found.insert(min(before_table, MAX_FIGURES - 1), (False, Figure("rows", "rows in the table", rows)))
+        found.insert(min(before_table, MAX_FIGURES - 1), (False, Figure(_ROWS, "rows in the table", rows)))
     uses = Counter(figure.key for _, figure in found)
     ordered = sorted(found, key=lambda pair: not pair[0])
     return [figure for _, figure in ordered if uses[figure.key] == 1][:MAX_FIGURES]
+
+
+def main_figure(answer: str, figures: list[Figure]) -> Figure | None:
+    """Choose which of an answer's figures to chart at first. A table of many, with none in bold, has no main one."""
+    in_table = [figure for figure in figures if figure.key.startswith(_CELL)]
+    if len(in_table) == 1 and _ROWS in (figure.key for figure in figures[:1]):
+        return in_table[0]
+    is_marked = any(is_bold for line in answer[:_MAX_CHARS].splitlines() for is_bold, _ in _in_sentence(line))
+    return figures[0] if figures and (is_marked or not in_table) else None
 
 
 def show_value(value: float, unit: Unit) -> str:
@@ -78,9 +89,8 @@ def show_value(value: float, unit: Unit) -> str:
         scales = {f" {prefix}{'i' * bool(prefix)}B": size for prefix, size in _BYTES.items()}
     elif unit == "seconds":
         scales = {" ms": 0.001, " s": 1, " min": 60, " h": 3600, " d": 86400}
-    suffix = [name for index, (name, size) in enumerate(scales.items()) if not index or abs(value) >= size][
-        -1
-    ]
+    smallest, *larger = scales
+    suffix = next((name for name in reversed(larger) if abs(value) >= scales[name]), smallest)
     return f"{round(value / scales[suffix], 3):,.15g}{suffix}"
 
 
@@ -89,26 +99,25 @@ def _in_sentence(sentence: str) -> Iterator[tuple[bool, Figure]]:
     for count, (match, figure) in enumerate(_numbers(sentence)):
         if count == MAX_FIGURES:
             return
-        before += sentence[end : match.start()]
+        before += (since_last := sentence[end : match.start()])
         end = match.end()
         after = re.split(r"[\d,.;:()]", _plain(sentence[end : end + 80]), maxsplit=1)[0].split()[:2]
-        clause = re.split(r"[,:;(] ?(?=\S)", _plain(before))[-1]
+        clause = re.split(r"[,:;(] ?(?=\S)", _plain(since_last))[-1].strip(",:;(")
         label = _label(clause, " ".join(after))
         key = _key(before, figure.unit, *after[:1])
         yield sentence.count("**", 0, match.start()) % 2 == 1, replace(figure, key=key, label=label)
         before += "…"
 
 
-def _in_row(header: list[str], cells: list[str]) -> Iterator[tuple[bool, Figure]]:
-    name = next(
-        (cell for cell in cells if re.search(r"[^\W\d]|/", _TOKEN.sub(_unless_number, cell))), cells[0]
-    )
+def _in_row(header: list[str], cells: list[str], is_only: bool) -> Iterator[tuple[bool, Figure]]:
+    worded = (cell for cell in cells if re.search(r"[^\W\d]|/", _TOKEN.sub(_unless_number, cell)))
+    name = next(worded, "" if is_only else cells[0])
     for title, cell in zip(header, cells, strict=False):
         numbers = list(_numbers(cell))
         if cell is not name and len(numbers) == 1 and not _IDENTIFIER_COLUMN.fullmatch(_plain(title)):
-            figure, label = numbers[0][1], f"{_plain(name)}: {_plain(title)}"[-_MAX_LABEL_CHARS:]
-            key = _digest(f"{_plain(name)}|{title}|{figure.unit}")
-            yield "**" in cell, replace(figure, key=key, label=label)
+            figure, label = numbers[0][1], f"{_plain(name)}: {_plain(title)}".removeprefix(": ")
+            key = _CELL + _digest(f"{_plain(name)}|{title}|{figure.unit}")
+            yield "**" in cell, replace(figure, key=key, label=label[-_MAX_LABEL_CHARS:])
 
 
 def _unless_number(match: re.Match[str]) -> str:

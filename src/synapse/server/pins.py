@@ -16,7 +16,7 @@ from synapse.functions.tokenizer import may_lean_on_history
 from synapse.functions.types import Version
 from synapse.runs.sessions import RunSummary
 from synapse.server.check_conditions import has_verdict
-from synapse.server.figures import Figure, figures_in
+from synapse.server.figures import Figure, figures_in, main_figure
 from synapse.server.pinned_calls import PinnedCall
 from synapse.store.tables.board import pins, readings
 from synapse.store.tables.functions import executions, versions
@@ -191,8 +191,8 @@ def record(connection: sa.Connection, pin_id: str, result: Result) -> None:
     values |= {"elapsed_ms": result.elapsed_ms, "error": result.error}
     if done:
         values |= {"answer": result.answer, "answered_at": now, "figures": list(map(asdict, figures))}
-    if figures and row.figure is None:
-        values["figure"] = figures[0].key
+    if row.figure is None and (main := main_figure(result.answer, figures)):
+        values["figure"] = main.key
     connection.execute(pins.update().where(pins.c.id == pin_id).values(values))
     numbers = {figure.key: figure.value for figure in figures}
     connection.execute(readings.insert(), {"pin_id": pin_id, "number": number, "at": now, "figures": numbers})

@@ -5,7 +5,7 @@ import { fill, fold, h, newId } from "./dom.js";
 import { forPage } from "./error-messages.js";
 import { argumentList, duration } from "./format.js";
 import { markdown } from "./markdown.js";
-import { pinChart, scaleOf, trend, valueParts } from "./pin-chart.js";
+import { pinChart, scaleOf, trend, valueParts, valueText } from "./pin-chart.js";
 import { statusBadge } from "./schedule-status.js";
 import { announce, toast } from "./toasts.js";
 import { has } from "./user.js";
@@ -65,7 +65,7 @@ function checkLine({ status, paused, problems, request: text }) {
 }
 
 function options(pin, change, move, reload) {
-  const figures = Object.fromEntries(pin.figures.map(({ key, label }) => [`_${key}`, label]));
+  const figures = Object.fromEntries(pin.figures.map(({ key, label, value, unit }) => [`_${key}`, `${label} (${valueText(value, unit)})`]));
   const figure = select("figure", { ...figures, _: "no chart" });
   const every = select("every", { ...INTERVALS, [pin.every]: intervalName(pin.every) });
   const charted = `_${pin.figure?.key ?? ""}`;

@@ -24,6 +24,8 @@ export function valueParts(value, unit) {
   return [(unit in SCALES ? digits : exact).format(value / size), name];
 }
 
+export const valueText = (value, unit) => withUnit(...valueParts(value, unit));
+
 /** How far the figure has moved over its history, such as "▲ 2.5 in 3 h 0 min". */
 export function trend(history, unit) {
   const known = history.filter(([, value]) => value != null);
