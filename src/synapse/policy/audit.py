@@ -105,6 +105,7 @@ class AuditLog:
         before: int | None = None,
         writes_only: bool = False,
         caller_prefix: str = "",
+        skip_reads_of: str = "",
         text: str = "",
         containing: Mapping[str, str | None] | None = None,
         **equal: str | None,
@@ -112,6 +113,7 @@ class AuditLog:
         """Return the newest entries first. Further keywords filter by column: `caller=`, `run_id=`, `phase=`.
 
         `containing` filters columns by a part of their value, and `text` searches the call and its caller.
+        `skip_reads_of` leaves out the allowed reads of the runs whose ids start with it.
         """
         await self._writer.flush()
         query = sa.select(audit).order_by(audit.c.id.desc()).limit(limit)
@@ -123,8 +125,11 @@ class AuditLog:
             query = query.where(audit.c.id < before)
         if caller_prefix:
             query = query.where(audit.c.caller.startswith(caller_prefix))
+        not_a_read = (audit.c.effect != "read") | (audit.c.phase == "refusal")
         if writes_only:
-            query = query.where((audit.c.effect != "read") | (audit.c.phase == "refusal"))
+            query = query.where(not_a_read)
+        if skip_reads_of:
+            query = query.where(not_a_read | ~audit.c.run_id.startswith(skip_reads_of))
         return [AuditEntry(**row._mapping) for row in await self._db.rows(query)]
 
 

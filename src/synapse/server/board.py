@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from synapse.server.runtime import Runtime
 
 KIND = "pin"
+#: How the id of a refresh's run starts.
+REFRESH_RUNS = "pin-"
 
 _AT_ONCE = 4
 _REFRESH_SECONDS = 300
@@ -174,7 +176,7 @@ class Board:
 
     async def _run(self, pin_id: str, call: PinnedCall, caller: Caller) -> Result:
         """Run a pinned call in this process, as a run that belongs to no conversation."""
-        run = RunRequest(call.request, caller, session_id=BOARD_SESSIONS + pin_id)
+        run = RunRequest(call.request, caller, id=REFRESH_RUNS + new_id(), session_id=BOARD_SESSIONS + pin_id)
         async with self._synapse.runner.open(run, verify_caller=self._runtime.tokens.present) as active:
             try:
                 async with asyncio.timeout(_REFRESH_SECONDS):

@@ -55,6 +55,14 @@ async def test_refreshes_of_pins_are_left_out_of_the_runs(admin):
     assert await listed(admin, "runs", "request") == []
 
 
+async def test_what_pins_read_is_audited_and_can_be_left_out(admin):
+    pin = (await admin.post("/api/pins", json={"request": "peek at tea"})).json()
+    await admin.post(f"/api/pins/{pin['id']}/refresh")
+    everything = await listed(admin, "audit", "run_id", q="tea")
+    assert len(everything) == 3
+    assert await listed(admin, "audit", "run_id", q="tea", pins=False) == everything[-1:]
+
+
 async def test_a_request_cannot_pass_as_a_refresh(admin):
     reply = await admin.post("/api/ask", json={"request": "peek at tea", "session": "board:1"})
     assert "belongs to the board" in reply.text

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Query
 from synapse.core import Caller
 from synapse.frontends.web.dependencies import Admin, App, CurrentCaller, RuntimeDep
 from synapse.policy.audit import AuditEntry
+from synapse.server.board import REFRESH_RUNS
 from synapse.server.heartbeats import WorkerRecord
 
 router = APIRouter(tags=["oversight"])
@@ -32,6 +33,7 @@ async def audit(
     tool: Annotated[str | None, Query(max_length=500, description="A part of the tool's name.")] = None,
     phase: Literal["intent", "outcome", "refusal", "decision", "change"] | None = None,
     writes: Annotated[bool, Query(description="Leave out reads that were allowed.")] = False,
+    pins: Annotated[bool, Query(description="False: leave out what pins read as they refresh.")] = True,
     before: Annotated[int | None, Query(ge=0, le=2**53, description="The last `id` of a page.")] = None,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
 ) -> list[AuditEntry]:
@@ -41,6 +43,7 @@ async def audit(
         limit=limit,
         before=before,
         writes_only=writes,
+        skip_reads_of="" if pins else REFRESH_RUNS,
         text=q,
         containing=containing,
         run_id=run_id,

@@ -21,12 +21,16 @@ const COLUMNS = {
   Phase: ({ phase }) => phase,
   Status: ({ status }) => status && badge(status),
   Caller: ({ caller }) => caller,
-  When: ({ at, run_id }) => (run_id ? link(path`#/runs/${run_id}`, when(at)) : when(at)),
+  When({ at, run_id }) {
+    // A pin keeps only the run of its last refresh.
+    if (run_id.startsWith("pin-")) return [when(at), h("small", "by a pin")];
+    return run_id ? link(path`#/runs/${run_id}`, when(at)) : when(at);
+  },
 };
 
 export async function show(signal, run_id) {
-  const filter = filtersInAddress(["q", "tool", "caller", "phase", "writes"]);
-  const load = (wanted, limit, last) => get("api/audit", { ...wanted, run_id, limit, before: last?.id });
+  const filter = filtersInAddress(["q", "tool", "caller", "phase", "writes", "pins"]);
+  const load = (wanted, limit, last) => get("api/audit", { pins: !!run_id, ...wanted, run_id, limit, before: last?.id });
   const entries = await liveTable(load, COLUMNS, "No entry matches.", signal, { paged: true, filter });
   const fields = [
     searchField("a call, an argument or an error"),
@@ -34,6 +38,7 @@ export async function show(signal, run_id) {
     field("Caller", searchBox("caller")),
     field("Phase", oneOf("phase", PHASES)),
     checkbox("writes", "Hide allowed reads"),
+    !run_id && checkbox("pins", "Show pins' reads"),
   ];
   const about = run_id
     ? `The entries of run ${run_id}.`

@@ -33,7 +33,7 @@ export async function show(signal) {
     cards.show(shown);
     nothing.hidden = pins.length > 0;
     const refreshes = pins.reduce((sum, each) => sum + each.refreshes, 0);
-    fill(tally, pins.length > 0 && `${count(refreshes, "live answer")}, no model call`);
+    fill(tally, pins.length > 0 && `Refreshed ${count(refreshes, "time")}, with no model call`);
   }
 
   async function pin(request) {
