@@ -78,7 +78,7 @@ async def test_refreshes_leave_one_run_and_a_bounded_history(runtime, ledger, mo
     monkeypatch.setattr(stored_pins, "MAX_READINGS", 2)
     pin = await refreshed(runtime, ledger, await pinned(runtime), "1", "2")
     assert await charted(runtime, pin) == [1, 2]
-    assert [run.id for run in await runtime.synapse.sessions.list_runs(session_id=f"pin-{pin.id}")] == [
+    assert [run.id for run in await runtime.synapse.sessions.list_runs(session_id=f"board:{pin.id}")] == [
         pin.run_id
     ]
 
