@@ -45,6 +45,32 @@ async def test_the_users_own_words_survive_summaries_that_leave_them_out(model, 
     assert "Never touch func.py." in sent(model)
 
 
+async def test_a_pasted_log_does_not_crowd_out_a_rule(model, open_app):
+    log = "\n".join(f"no file {n}" for n in range(300))
+    steps = iter([call("look", n=n, words=200) for n in range(6)] + ["Read."])
+    model.script("Noted.", "Seen.")
+    model.otherwise = lambda body: next(steps) if "tools" in body else "Things were read."
+    async with open_app(SYNAPSE_COMPACT_TOKENS="3000") as app:
+        for request in ("Never touch func.py.", log, "read everything"):
+            assert (await app.ask(request, session="s")).status == "done"
+    assert "no file 0\n" not in sent(model)
+    assert "Never touch func.py." in sent(model)
+
+
+@pytest.mark.parametrize("limit", [10, 11, 12, 13])
+async def test_a_summary_never_takes_the_place_of_the_last_turns_warning(model, open_app, limit):
+    steps = (call("look", n=n, words=200) for n in range(limit))
+
+    def reply(body):
+        if "tools" not in body:
+            return "Things were read."
+        return "Some are left." if "last turn" in body["messages"][-1]["content"] else next(steps)
+
+    model.otherwise = reply
+    async with open_app(SYNAPSE_COMPACT_TOKENS="3000", SYNAPSE_MAX_ITERATIONS=str(limit)) as app:
+        assert (await app.ask("read everything")).answer == "Some are left."
+
+
 async def test_the_limit_counts_requests_and_answers_but_not_tool_results(model, open_app):
     model.script("one", *(call("look", n=n) for n in range(5)), "two", "three")
     async with open_app(SYNAPSE_HISTORY_LIMIT="2") as app:

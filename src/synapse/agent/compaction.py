@@ -30,6 +30,10 @@ _RULE = re.compile(
     r"\b(never|always|not|no|only|must|avoid|prefer|keep|leave|use|remember|from now on|stop)\b|n['’]t\b",
     re.IGNORECASE,
 )
+#: Pasted logs and code are full of "no" and "not", and must not crowd out a rule in these words.
+_PLAIN_RULE = re.compile(
+    r"\b(never|always|from now on|remember)\b|^- (please )?(do not|don['’]t|use|keep)\b", re.IGNORECASE
+)
 
 
 class Conversation:
@@ -57,8 +61,9 @@ class Conversation:
     async def prompt(self, context: Context, model: Model, system: str, tools: Sequence[ToolSpec]) -> Prompt:
         """Return the next prompt, after compacting if that is due."""
         limit, budget = _token_limit(context, model), context.budget
-        # A token is at least a character, so most turns need no count. The last call is for the answer.
-        may_be_due = self._chars > max(limit // 4, self._retry_at) and budget.max_calls - budget.started > 1
+        # A token is at least a character, so most turns need no count.
+        # A summary must leave two calls: one whose result warns of the last turn, and one for the answer.
+        may_be_due = self._chars > max(limit // 4, self._retry_at) and budget.max_calls - budget.started > 2
         if may_be_due and context_window.size(Prompt(self._messages, system, tools)) > limit:
             await self._compact(context, model, limit)
         return Prompt(list(self._messages), system, tools)
@@ -142,7 +147,7 @@ def _earlier_requests(messages: Sequence[Message], present: Message, tokens: int
                 ]
     newest_first = list(dict.fromkeys(reversed(lines)))
     kept = set()
-    for line in sorted(newest_first, key=lambda line: not _RULE.search(line)):
+    for line in sorted(newest_first, key=lambda line: (not _PLAIN_RULE.search(line), not _RULE.search(line))):
         if (tokens := tokens - context_window.estimate(line)) >= 0:
             kept.add(line)
     quotes = "\n".join(line for line in reversed(newest_first) if line in kept)
