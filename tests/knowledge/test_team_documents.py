@@ -83,6 +83,16 @@ async def test_a_command_is_found_whole_under_its_heading(base, write, name):
     assert hit.heading.endswith("Failover")
 
 
+@pytest.mark.parametrize(
+    "lines", [["systemctl stop db\nsystemctl start db"], ["systemctl stop db", "systemctl start db"]]
+)
+async def test_commands_in_one_table_cell_keep_their_own_lines(base, write, lines):
+    cells = f"<w:tc>{paragraph('Bounce')}</w:tc><w:tc>{''.join(map(paragraph, lines))}</w:tc>"
+    await base.ingest(write({"a.docx": docx(f"<w:tbl><w:tr>{cells}</w:tr></w:tbl>")}))
+    (hit,) = (await base.search("systemctl")).hits
+    assert hit.text.endswith("Bounce | systemctl stop db\nsystemctl start db")
+
+
 async def test_a_space_export_leaves_out_drafts_and_deleted_pages(base, write):
     pages = [
         (f"Pump {status}", status, "<p>Prime the pump.</p>") for status in ("current", "draft", "deleted")

@@ -102,7 +102,7 @@ class _LineReader:
         self._parts: list[str] = []
         self._start = self._here = 1
         self._level = self._preformatted = 0
-        self._in_cell = False
+        self._in_cell = self._cell_has_text = self._cell_line_ended = False
 
     def read(self, root: Tag) -> list[Line]:
         # A stack, because unclosed tags nest deeper than recursion allows. A name stands for an end tag.
@@ -123,12 +123,13 @@ class _LineReader:
     def _edge(self, tag: str, *, opening: bool) -> None:
         in_heading = self._level and tag not in _LEVELS
         if tag in ("td", "th"):
-            self._in_cell = opening
+            self._in_cell, self._cell_has_text, self._cell_line_ended = opening, False, False
             self._parts += [" | "] * (opening and bool(self._parts))
-        elif tag in _BLOCKS and (
-            in_heading or (self._in_cell and not self._preformatted and tag in ("p", "div", "br"))
-        ):
+        elif tag in _BLOCKS and in_heading:
             self._parts += [" "] * bool(self._parts)
+        elif tag in ("p", "div", "br") and self._in_cell and not self._preformatted:
+            # A row stays on one line unless a cell has several, which may be separate commands.
+            self._cell_line_ended = self._cell_has_text
         elif tag in _BLOCKS:
             self._flush()
             if tag in _PARAGRAPHS and self._lines and self._lines[-1].text:
@@ -137,6 +138,10 @@ class _LineReader:
             self._preformatted += (tag in _PREFORMATTED) * (1 if opening else -1)
 
     def _add(self, text: str) -> None:
+        if self._in_cell and text.strip():
+            if self._cell_line_ended:
+                self._flush()
+            self._cell_has_text, self._cell_line_ended = True, False
         if self._parts or text.strip() or (self._preformatted and "\n" not in text):
             if not self._parts:
                 lead = "" if self._preformatted else text[: len(text) - len(text.lstrip())]
@@ -145,7 +150,7 @@ class _LineReader:
         self._here += text.count("\n")
 
     def _flush(self) -> None:
-        text, self._parts = "".join(self._parts), []
+        text, self._parts, self._cell_line_ended = "".join(self._parts), [], False
         if self._preformatted:
             lines = text.replace("\xa0", " ").splitlines()
             self._lines += [Line(self._start + n, line, code=True) for n, line in enumerate(lines)]
