@@ -55,7 +55,7 @@ function details(schedule, reload) {
     facts({
       Owner: schedule.caller,
       Host: schedule.host,
-      Runs: `${schedule.cron} (${schedule.timezone})`,
+      Cron: `${schedule.cron} (${schedule.timezone})`,
       "Last run": schedule.last_run_id ? link(path`#/runs/${schedule.last_run_id}`, ran || "under way") : ran,
       Next: !paused && when(schedule.next_at),
       Tells: silent ? "nobody" : schedule.webhook ? "its own webhook" : "the default webhook",
