@@ -119,7 +119,7 @@ async def test_a_question_is_answered_from_its_menu_its_dialog_or_the_next_messa
     def echo(body):
         return f"You said {body['messages'][-1]['content']}"
 
-    ask = call("ask_caller", question="Dubbed?", options=["Yes", "No"])
+    ask = call("ask_user", question="Dubbed?", options=["Yes", "No"])
     model.script(ask, echo, ask, echo, ask, echo)
     direct = discord.direct(ANN)
     async with running():

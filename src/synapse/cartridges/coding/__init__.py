@@ -72,7 +72,14 @@ class CodingCartridge(Cartridge):
         add("read", web.web_search, place="anywhere", is_set_up=web.can_search)
         unreplayed: dict[str, Any] = {"place": "anywhere", "replayable": False}
         add("read", planning_tools.think, planning_tools.todo, **unreplayed)
-        add("read", planning_tools.ask_user, timeout=math.inf, is_set_up=planning_tools.can_ask, **unreplayed)
+        add(
+            "read",
+            planning_tools.ask_user,
+            role="requester",
+            timeout=math.inf,
+            is_set_up=planning_tools.can_ask,
+            **unreplayed,
+        )
         add("read", planning_tools.done, ends_run=True, **unreplayed)
         add("read", planning_tools.Spawner(services.agent).spawn_agent, nested=True, **unreplayed)
 

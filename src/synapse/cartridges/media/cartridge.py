@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,6 @@ from synapse.cartridges.media.services import MediaServices
 from synapse.cartridges.media.title_search import TitleSearch
 from synapse.cartridges.media.tracker import Tracker
 from synapse.core import Assessment, Cartridge, Context, Effect, Role
-from synapse.policy import questions
 
 _HERE = Path(__file__).parent
 _PINNED = ("request_movie", "request_series", "find_title")
@@ -67,29 +65,9 @@ class MediaCartridge(Cartridge):
             "destructive", "admin", removal.remove_title, assess=removal.assess, timeout=_REMOVAL_SECONDS
         )
 
-        # The coding cartridge's `ask_user` is for admins. This one is offered only to runs that name their tools.
-        self._add(
-            "read",
-            "requester",
-            ask_caller,
-            timeout=math.inf,
-            replayable=False,
-            on_request=True,
-            is_set_up=_can_ask,
-        )
-
     def _add(self, effect: Effect, role: Role, *tools: Callable[..., Any], **options: Any) -> None:
         for tool in tools:
             self.tool(effect=effect, role=role, pinned=tool.__name__ in _PINNED, **options)(tool)
-
-
-async def ask_caller(context: Context, question: str, options: list[str] | None = None) -> str:
-    """Ask the caller something that only they can know, and wait. `options` are suggested answers."""
-    return await questions.ask(context, question, options or ()) or "The caller gave no answer."
-
-
-async def _can_ask(context: Context) -> bool:
-    return questions.can_ask(context)
 
 
 def _instructions(services: MediaServices) -> str | Path:

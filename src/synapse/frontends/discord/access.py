@@ -42,7 +42,7 @@ class DiscordAccess:
         given = [glob for entry in read_entries(synapse.settings) for glob in entry.given_roles()]
         self._saved_roles: dict[int, list[str]] = {}
         #: For `RunRequest.tools`.
-        self.tools = (*SERVICES, "radarr_*", "sonarr_*", "media", *given, *self._options.tools)
+        self.tools = (*SERVICES, "radarr_*", "sonarr_*", "media", "ask_user", *given, *self._options.tools)
 
     def home(self) -> discord.Guild:
         """Return the one server whose roles count. Anyone can make a "synapse admin" role in their own."""
