@@ -29,6 +29,8 @@ class Arr(StandIn, Library):
         self.failure = None
         #: Replies by path, in place of its own.
         self.canned = {}
+        #: A function that changes each reply to a GET.
+        self.alter = None
 
     async def handle(self, request):
         if not request.path.startswith(f"{self.base}/"):
@@ -52,9 +54,8 @@ class Arr(StandIn, Library):
             return _invalid(faults[0])
         path = path.removeprefix("/api/v3/")
         if request.method == "GET":
-            return web.json_response(
-                self.canned[path] if path in self.canned else self._get(path, request.query)
-            )
+            reply = self.canned[path] if path in self.canned else self._get(path, request.query)
+            return web.json_response(self.alter(reply) if self.alter else reply)
         while self.gate and not self.gate.is_set():
             await asyncio.sleep(0.02)
         if request.method == "POST" and path == self.resource and (refusal := self._validate(body)):

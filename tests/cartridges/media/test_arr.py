@@ -248,3 +248,14 @@ async def test_a_nonsensical_reply_names_the_setting(radarr, sonarr, media, repl
 async def test_a_requester_cannot_add(radarr, media):
     assert (await media.use("radarr_add_movie", Caller("ann"), title="Alien")).status == "denied"
     assert radarr.writes == []
+
+
+@pytest.mark.parametrize("flag", [True, False])
+async def test_monitoring_a_series_again_leaves_its_episodes_on_disk_as_they_were(sonarr, media, flag):
+    sonarr.hold(371980, monitored=False)["seasons"][2]["monitored"] = False
+    for season in (1, 2):
+        sonarr.download(371980, season, [1])
+        sonarr.parts(371980, season, [1])[0]["monitored"] = flag
+    await media.value("sonarr_add_series", title="Severance", seasons=[2])
+    flags = [part["monitored"] for part in sonarr.parts(371980)]
+    assert flags == [flag, False, False, flag, True, True, False, False, False]

@@ -172,3 +172,17 @@ async def test_a_plex_that_is_down_or_answers_nonsense_removes_nothing(
     [request] = await media.value("my_requests", MOD)
     assert request["state"] == "available"
     assert request["fault"].startswith("Plex")
+
+
+async def test_among_many_available_requests_a_deletion_is_seen_at_the_next_check(radarr, media):
+    radarr.catalogue = [
+        {"tmdbId": number, "title": f"Film {number}", "year": 2000} for number in range(1, 25)
+    ]
+    for number in range(1, 25):
+        await media.value("request_movie", title="x", tmdb_id=number)
+        radarr.download(number)
+    for _ in range(2):
+        await media.value("my_requests")
+    for number in range(1, 25):
+        radarr.delete(number)
+    assert {request["state"] for request in await media.value("my_requests")} == {"removed"}

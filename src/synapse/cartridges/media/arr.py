@@ -21,6 +21,7 @@ from synapse.errors import BadArguments, ConfigError
 Days = Annotated[int, Interval(ge=0, le=366)]
 
 _PAGE = 250
+_RECENT_EVENTS = 50
 
 
 class NeedsChoice(BadArguments):
@@ -197,6 +198,19 @@ class Arr(abc.ABC):
         for record in records:
             queue[record.get(f"{self.resource}Id") or 0].append(record)
         return queue
+
+    @reads_reply
+    async def changed_titles(self, after: int | None) -> tuple[int, set[int] | None]:
+        """Return the latest history event's id, and the titles with events since `after`. None means any title."""
+        _, events = await self._page(
+            "history", 1, _RECENT_EVENTS, sortKey="date", sortDirection="descending", **self.includes
+        )
+        last = max((int(event["id"]) for event in events), default=0)
+        new = [event for event in events if event["id"] > (after or 0)]
+        # Events can share a time, so a page that is mostly new may lack some.
+        if after is None or last < after or len(new) > _RECENT_EVENTS // 2:
+            return last, None
+        return last, {(event.get(self.resource) or {}).get(self.id_key, 0) for event in new}
 
     @reads_reply
     async def title_history(self, stored: Record) -> list[Record]:

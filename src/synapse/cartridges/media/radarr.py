@@ -45,7 +45,7 @@ class Radarr(Arr):
 
     @reads_reply
     async def parts(self, stored: Record) -> list[Part]:
-        file = MediaFile.from_record(stored.get("movieFile") or {}) if stored.get("hasFile") else None
+        file = MediaFile.from_record(stored.get("movieFile") or {}) if _has_file(stored) else None
         released = bool(stored.get("isAvailable", True))
         return [Part(stored["id"], FILM, FILM, bool(stored["monitored"]), released, file)]
 
@@ -103,10 +103,15 @@ class Radarr(Arr):
                 }
                 await self.send("POST", "movie", body)
                 return Added(status="added", title=label(movie["title"], movie["year"]))
-        if not stored.get("hasFile") and (search_again or not stored.get("monitored")):
+        if not _has_file(stored) and (search_again or not stored.get("monitored")):
             await self.monitor_and_search(stored)
-        known = stored.get("monitored") or stored.get("hasFile")
+        known = stored.get("monitored") or _has_file(stored)
         return Added(status="already_there" if known else "monitored", title=_name(stored))
+
+
+def _has_file(movie: Record) -> bool:
+    # Radarr sets `hasFile` only where it adds the film's statistics.
+    return bool(movie.get("hasFile") or movie.get("movieFile"))
 
 
 def _missing(movie: Record) -> Dated:

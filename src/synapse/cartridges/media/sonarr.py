@@ -73,9 +73,13 @@ class Sonarr(Arr):
                 )
         return parts
 
+    async def _parts_as_flagged(self, stored: Record) -> list[Part]:
+        """Return the episodes with their own monitored flags, whether or not the series is monitored."""
+        return await self.parts({**stored, "monitored": True})
+
     async def monitor_and_search(self, stored: Record, parts: Sequence[Part]) -> None:
         if not stored.get("monitored"):
-            await self._monitor_seasons(stored, [], await self.parts(stored))
+            await self._monitor_seasons(stored, [], await self._parts_as_flagged(stored))
         await self._set_monitored([part.id for part in parts], True)
         await self.send(
             "POST", "command", {"name": "EpisodeSearch", "episodeIds": [part.id for part in parts]}
@@ -133,7 +137,7 @@ class Sonarr(Arr):
 
     async def _extend(self, stored: Record, wanted: Sequence[int]) -> bool:
         """Monitor and search for what the seasons lack. Return whether any of it was unmonitored."""
-        parts = await self.parts(stored)
+        parts = await self._parts_as_flagged(stored)
         changed = await self._monitor_seasons(stored, wanted, parts)
         # A season's flag says nothing of its episodes, each of which has its own.
         missing = [part for part in parts if part.season in wanted and not part.file]
@@ -163,11 +167,14 @@ class Sonarr(Arr):
             for n in sorted({*listed, *wanted})
         ]
         await self.send("PUT", f"series/{stored['id']}", {**stored, "monitored": True, "seasons": seasons})
-        if stored.get("monitored"):
-            # Sonarr copies a changed season flag to every episode. Those on disk are put back as they were.
-            await self._set_monitored(
-                [p.id for p in parts if p.season in new and p.file and not p.monitored], False
-            )
+        # Sonarr copies a changed season flag to every episode. Those on disk are put back as they were.
+        dropped = {n for n, season in listed.items() if season.get("monitored")} - kept - new
+        await self._set_monitored(
+            [p.id for p in parts if p.file and p.season in new and not p.monitored], False
+        )
+        await self._set_monitored(
+            [p.id for p in parts if p.file and p.season in dropped and p.monitored], True
+        )
         return True
 
     async def _set_monitored(self, episode_ids: list[int], monitored: bool) -> None:

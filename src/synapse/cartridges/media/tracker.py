@@ -23,7 +23,7 @@ from synapse.cartridges.media.titles import sentence, shorten, spans
 from synapse.errors import ConfigError, ToolError
 from synapse.store import Database
 
-#: How many available or removed requests are checked in each pass, beside those that have changed in Plex.
+#: How many available or removed requests are checked in each pass, beside those with news in Plex or the history.
 _SETTLED_PER_PASS = 20
 _CONCURRENT_TITLES = 4
 #: After this many errors in one pass, a service counts as down and its other titles wait.
@@ -35,8 +35,10 @@ class Tracker:
         self._services = services
         self._db = db
         self._announcements = announcements
-        #: Each request's Plex entries when it was last checked, the least recently checked first.
-        self._checked: dict[int, object] = {}
+        #: Each request's Plex entries when it was last checked, by `_key`, the least recently checked first.
+        self._checked: dict[tuple[str, int, int], object] = {}
+        #: The id of the latest history event that each service was seen to have.
+        self._last_event: dict[str, int] = {}
 
     async def refresh(self, *conditions: sa.ColumnElement[bool]) -> dict[int, str]:
         """Update the requests that meet the conditions. Return why, for each that could not be checked."""
@@ -48,33 +50,39 @@ class Tracker:
         except (ToolError, ConfigError) as error:
             return {request.id: str(error) for request in requests}
         by_service: dict[tuple[Any, str], list[Request]] = defaultdict(list)
-        for request in self._due(requests, plex):
+        for request in requests:
             by_service[request.kind, request.instance].append(request)
         faults: dict[int, str] = {}
         await asyncio.gather(*(self._refresh_service(group, plex, faults) for group in by_service.values()))
         return faults
 
-    def _due(self, requests: list[Request], plex: PlexIndex | None) -> list[Request]:
-        unchanged = {
-            request.id
-            for request in requests
-            if request.status not in OPEN and self._checked.get(request.id) == _entries(plex, request)
-        }
-        skipped = set([number for number in self._checked if number in unchanged][_SETTLED_PER_PASS:])
-        return [request for request in requests if request.id not in skipped]
+    async def _due(self, arr: Arr, requests: list[Request], plex: PlexIndex | None) -> list[Request]:
+        """Leave out all but a few of the available and removed requests of which there is no news."""
+        settled = [request for request in requests if request.status not in OPEN]
+        if len(settled) <= _SETTLED_PER_PASS:
+            return requests
+        last, changed = await arr.changed_titles(self._last_event.get(arr.name))
+        self._last_event[arr.name] = last
+        for key in list(self._checked):
+            if key[0] == requests[0].service and (changed is None or key[1] in changed):
+                del self._checked[key]
+        unchanged = {_key(r) for r in settled if self._checked.get(_key(r)) == _entries(plex, r)}
+        skipped = set([key for key in self._checked if key in unchanged][_SETTLED_PER_PASS:])
+        return [request for request in requests if _key(request) not in skipped]
 
     async def _refresh_service(
         self, requests: list[Request], plex: PlexIndex | None, faults: dict[int, str]
     ) -> None:
         try:
             arr = self._services.arr(requests[0].kind, requests[0].instance)
+            due = await self._due(arr, requests, plex)
             # The queue is read before the files, so a download that finishes in between is seen in one of them.
             queue = await arr.queue_by_title()
         except (ToolError, ConfigError) as error:
             faults.update({request.id: str(error) for request in requests})
             return
         by_title: dict[int, list[Request]] = defaultdict(list)
-        for request in requests:
+        for request in due:
             by_title[request.media_id].append(request)
         slots, errors = asyncio.Semaphore(_CONCURRENT_TITLES), list[str]()
 
@@ -109,8 +117,8 @@ class Tracker:
                 changes = self._changes(request, progress)
                 if changes and not await self._db.write(partial(self._record, request, progress, changes)):
                     continue
-            self._checked.pop(request.id, None)
-            self._checked[request.id] = _entries(plex, request)
+            self._checked.pop(_key(request), None)
+            self._checked[_key(request)] = _entries(plex, request)
 
     def _changes(self, request: Request, progress: RequestProgress) -> dict[str, Any]:
         seasons, delivered = progress.seasons, set(request.delivered)
@@ -171,6 +179,10 @@ class Tracker:
             text = f"{request.label} will not arrive: it was removed or unmonitored in {request.service}."
             announcements.notify(connection, f"request:{request.id}:removed", text, people, default="dm")
         return True
+
+
+def _key(request: Request) -> tuple[str, int, int]:
+    return request.service, request.media_id, request.id
 
 
 def _entries(plex: PlexIndex | None, request: Request) -> object:
