@@ -12,8 +12,8 @@ import synapse
 
 ROOT = Path(synapse.__file__).parent
 SOURCES = {file.relative_to(ROOT).as_posix(): file.read_text() for file in ROOT.rglob("*.py")}
-#: Users know both `synapse.Tool` and `synapse.synth.Tool`. The others are still to be renamed; add none.
-SHARED_NAMES = {"Tool", "Event", "Usage"}
+#: Users know both `synapse.Tool` and `synapse.synth.Tool`.
+SHARED_NAMES = {"Tool"}
 
 
 def files_with(pattern):

@@ -24,7 +24,7 @@ _ERROR = {"type": "object", "properties": _ERROR_FIELDS, "additionalProperties":
 
 
 @dataclass(frozen=True, eq=False)
-class Origin:
+class TypeOrigin:
     """A place that a value may come from, with its schema and what to change there if the type is wrong."""
 
     schema: Mapping[str, Any]
@@ -41,7 +41,7 @@ class Origin:
 
 
 #: The origins of each memory key.
-Types = dict[str, frozenset[Origin]]
+Types = dict[str, frozenset[TypeOrigin]]
 
 
 @dataclass(frozen=True)
@@ -62,12 +62,14 @@ class TypeFlow:
         reply_of: Callable[[Output], Mapping[str, Any]],
     ) -> None:
         self._definition, self._given, self._reply_of = definition, given, reply_of
-        self._origins: dict[tuple[Any, ...], frozenset[Origin]] = {}
+        self._origins: dict[tuple[Any, ...], frozenset[TypeOrigin]] = {}
         start = {key: self._unset(key) for key in definition.written}
         for where, memory in (("initial_memory", definition.initial_memory), ("the inputs", given)):
             for key, value in memory.items():
                 schema = {} if value is None else {"type": type_name(value)}
-                start[key] = frozenset([Origin(schema, where, "Give it a value of the right type.", False)])
+                start[key] = frozenset(
+                    [TypeOrigin(schema, where, "Give it a value of the right type.", False)]
+                )
         self._at: dict[str, Types] = {definition.initial_state: start}
         waiting = [definition.initial_state]
         while waiting:
@@ -82,11 +84,11 @@ class TypeFlow:
                     self._at[transition.dest] = {**(before or {}), **merged}
                     waiting.append(transition.dest)
 
-    def _unset(self, key: str) -> frozenset[Origin]:
+    def _unset(self, key: str) -> frozenset[TypeOrigin]:
         if key == ERROR_KEY or self._definition.has_udfs:
-            return frozenset([Origin({})])
+            return frozenset([TypeOrigin({})])
         return frozenset(
-            [Origin({"type": "null"}, fix=f"Give {key} a value in initial_memory.", certain=False)]
+            [TypeOrigin({"type": "null"}, fix=f"Give {key} a value in initial_memory.", certain=False)]
         )
 
     def entering(self, transition: Transition) -> Types:
@@ -105,7 +107,7 @@ class TypeFlow:
                 types[item.key] = self._once(place, item.schema or form, fix, certain=False)
         return types
 
-    def result_of(self, output: Output) -> frozenset[Origin]:
+    def result_of(self, output: Output) -> frozenset[TypeOrigin]:
         """Return the origin of an output's value."""
         schema: Any
         operation, schema, fix = output.operation, output.schema or {}, "Change that output's schema."
@@ -135,10 +137,10 @@ class TypeFlow:
 
     def _once(
         self, place: tuple[Any, ...], schema: Mapping[str, Any], fix: str, certain: bool = True
-    ) -> frozenset[Origin]:
+    ) -> frozenset[TypeOrigin]:
         if place not in self._origins:
             where = self._definition.source.location(place)
-            self._origins[place] = frozenset([Origin(schema, where, fix, certain)])
+            self._origins[place] = frozenset([TypeOrigin(schema, where, fix, certain)])
         return self._origins[place]
 
 
@@ -175,14 +177,14 @@ class ExpressionChecker:
             elif len(path := path_of(node)) > 1 and path not in self._optional:
                 yield from self._field(path)
 
-    def _origins(self, node: nodes.Node) -> list[Origin]:
+    def _origins(self, node: nodes.Node) -> list[TypeOrigin]:
         if isinstance(node, nodes.Const):
-            return [] if node.value is None else [Origin({"type": type_name(node.value)})]
+            return [] if node.value is None else [TypeOrigin({"type": type_name(node.value)})]
         if isinstance(node, nodes.Filter) and node.name in _NUMERIC_FILTERS:
-            return [Origin({"type": "number"})]
+            return [TypeOrigin({"type": "number"})]
         return self._at(path_of(node))
 
-    def _at(self, path: tuple[str, ...]) -> list[Origin]:
+    def _at(self, path: tuple[str, ...]) -> list[TypeOrigin]:
         found = sorted(self._types.get(path[0], ()), key=lambda each: each.where) if path else []
         found = [
             each for each in found if each.kind != "null" or (len(path) == 1 and path[0] not in self._tested)
@@ -248,7 +250,7 @@ class ExpressionChecker:
             yield Misuse(message, level if closed else "caller" if near else "doubtful")
 
 
-def _properties(origin: Origin) -> Mapping[str, Any]:
+def _properties(origin: TypeOrigin) -> Mapping[str, Any]:
     found = origin.schema.get("properties")
     return found if isinstance(found, Mapping) else {}
 
