@@ -19,6 +19,7 @@ BENCHMARKS = {
     "concurrency": [],
     "throughput": [],
     "approvals": [],
+    "screens": [],
     "chaos": [],
     "soak": [],
     "upgrade": [],

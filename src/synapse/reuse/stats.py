@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -11,14 +12,19 @@ import sqlalchemy as sa
 
 from synapse.core import Caller
 from synapse.errors import RequestError
+from synapse.runs.conversations import BOARD_SESSIONS
 from synapse.store.tables.functions import distillations, examples, executions, rejections
 from synapse.store.tables.runs import runs, sessions
 
 MAX_DAYS = 3660
 MATCHES = ("exact", "template", "hints", "classifier")
 
-#: A direct call to a tool or a function has no session, and is no request.
-_ANSWERED = (runs.c.status == "done") & sa.exists().where(sessions.c.id == runs.c.session_id)
+#: A direct call to a tool has no session, and is no request. Neither is a refresh of the board.
+_ANSWERED = (
+    (runs.c.status == "done")
+    & ~runs.c.session_id.startswith(BOARD_SESSIONS)
+    & sa.exists().where(sessions.c.id == runs.c.session_id)
+)
 _REUSED = (runs.c.source == "function") & ~runs.c.marked_wrong
 
 
@@ -92,18 +98,21 @@ def tally(connection: sa.Connection, days: int, caller: Caller) -> dict[str, Any
     if not 1 <= days <= MAX_DAYS:
         raise RequestError(f"Give a number of days from 1 to {MAX_DAYS}.")
     first = datetime.date.today() - datetime.timedelta(days - 1)
-    start = datetime.datetime.combine(first, datetime.time()).timestamp()
+    dates = [first + datetime.timedelta(offset) for offset in range(days)]
+    midnights = [int(datetime.datetime.combine(date, datetime.time()).timestamp()) for date in dates]
+    start = midnights[0]
+    # The longest period that divides every local day, some of which do not last 24 hours.
+    period = math.gcd(86400, *(midnight - start for midnight in midnights))
 
     def theirs(owner: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
         return sa.true() if caller.has("admin") else owner == caller.id
 
-    sums, by_function = _sum_runs(connection, theirs(runs.c.caller), start)
+    sums, by_function = _sum_runs(connection, theirs(runs.c.caller), start, period)
     background = connection.execute(
         sa.select(distillations).where(distillations.c.at >= start, theirs(distillations.c.owner))
     ).all()
     for call in background:
         sums[datetime.date.fromtimestamp(call.at)].update(model_calls=1, cost_usd=call.cost_usd)
-    dates = [first + datetime.timedelta(offset) for offset in range(days)]
     series = [Day(str(date), *(round(sums[date][name], 8) for name in _AMOUNTS)) for date in dates]
     total = {name: round(sum(getattr(day, name) for day in series), 8) for name in _AMOUNTS}
     matches = (
@@ -128,38 +137,46 @@ def tally(connection: sa.Connection, days: int, caller: Caller) -> dict[str, Any
 
 
 def _sum_runs(
-    connection: sa.Connection, theirs: sa.ColumnElement[bool], start: float
+    connection: sa.Connection, theirs: sa.ColumnElement[bool], start: int, period: int
 ) -> tuple[dict[datetime.date, Any], list[FunctionSavings]]:
-    """Return each day's amounts, and each function's savings."""
-    # Quarter hours, since a local day may begin at any of them and need not last 24 hours.
-    quarter = sa.cast(sa.func.floor((runs.c.created_at - start) / 900), sa.BigInteger).label("quarter")
-    name = sa.case((_REUSED, sa.func.coalesce(runs.c.function, ""))).label("name")
-    spent = (
-        sa.func.coalesce(sa.func.sum(runs.c[each]), 0) for each in ("model_calls", "cost_usd", "elapsed_ms")
+    """Return each day's amounts, and each function's savings. No period of `period` seconds spans two days."""
+    calls, cost, ms = (
+        sa.func.coalesce(runs.c[name], 0) for name in ("model_calls", "cost_usd", "elapsed_ms")
     )
+    keys = {
+        "period": sa.cast(sa.func.floor((runs.c.created_at - start) / period), sa.BigInteger),
+        "answered": _ANSWERED,
+        "name": sa.case((_REUSED, sa.func.coalesce(runs.c.function, ""))),
+        # The runs of a group are alike in these, so that its savings are the sum of each one's.
+        "calls_each": calls,
+        "reuse_cost": sa.case((_REUSED, cost)),
+    }
+    totals = (sa.func.count().label("runs"), sa.func.sum(cost).label("cost"), sa.func.sum(ms).label("ms"))
     groups = connection.execute(
-        sa.select(quarter, _ANSWERED.label("answered"), name, sa.func.count(), *spent)
+        sa.select(*(key.label(label) for label, key in keys.items()), *totals)
         .where(theirs, runs.c.created_at >= start)
-        .group_by("quarter", "answered", "name")
+        .group_by(*keys)
     ).all()
     prices = _prices(connection, theirs)
-    by_model = [row for row in groups if row.name is None]
-    made = sum(int(row[4]) for row in by_model) or 1
-    one_call = _Price(None, 1, *(round(sum(row[n] for row in by_model) / made, 8) for n in (5, 6)))
+    by_model = [row for row in groups if row.name is None and row.calls_each]
+    made = sum(row.calls_each * row.runs for row in by_model) or 1
+    one_call = _Price(
+        None, 1, round(sum(row.cost for row in by_model) / made, 8), sum(row.ms for row in by_model) / made
+    )
     sums: dict[datetime.date, Any] = defaultdict(Counter)
     saved: dict[str, Any] = defaultdict(Counter)
-    for at, answered, function, count, calls, cost, ms in groups:
-        day = sums[datetime.date.fromtimestamp(start + 900 * at)]
-        day.update(model_calls=int(calls), cost_usd=cost, requests=count if answered else 0)
-        if answered and function is not None:
-            price = prices.get(function, one_call)
+    for row in groups:
+        day = sums[datetime.date.fromtimestamp(start + period * row.period)]
+        day.update(model_calls=row.calls_each * row.runs, cost_usd=row.cost, requests=row.runs * row.answered)
+        if row.answered and row.name is not None:
+            price = prices.get(row.name, one_call)
             credit = {
-                "reused": count,
-                "model_calls_saved": max(price.calls * count - int(calls), 0),
-                "cost_saved_usd": max(price.cost_usd * count - cost, 0),
+                "reused": row.runs,
+                "model_calls_saved": max(price.calls - row.calls_each, 0) * row.runs,
+                "cost_saved_usd": max(price.cost_usd - row.reuse_cost, 0) * row.runs,
             }
-            day.update(credit, seconds_saved=max(price.ms * count - ms, 0) / 1000)
-            saved[function].update(credit)
+            day.update(credit, seconds_saved=max(price.ms * row.runs - row.ms, 0) / 1000)
+            saved[row.name].update(credit)
     return sums, [
         FunctionSavings(function, price.run_id, price.calls, price.cost_usd, **_rounded(saved[function]))
         for function in sorted(filter(None, saved), key=lambda each: -saved[each]["model_calls_saved"])

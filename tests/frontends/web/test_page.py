@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from synapse.frontends.web import markup, page
 from synapse.frontends.web.api import create_app
 from tests.fakes.runtimes import client
+from tests.frontends.web.clients import serving
+from tests.needs import free_port
 
 STATIC = Path(page.__file__).with_name("static")
 PIECES = [
@@ -85,3 +87,11 @@ async def test_files_are_public_and_the_rest_needs_a_login(model):
             ]
             too_much = [{"text": "a" * (page.MAX_RENDERED_CHARS + 1)}]
             assert (await http.post("/terminal/render", json=too_much)).status_code == 413
+
+
+async def test_the_greeting_names_a_model_without_opening_it(monkeypatch):
+    monkeypatch.setenv("OLLAMA_URL", f"http://127.0.0.1:{free_port()}")
+    async with serving() as connect:
+        http = await connect(None)
+        await http.post("/login", json={"token": await http.runtime.tokens.create("ann", "requester")})
+        assert (await http.get("/terminal/greeting")).json()["model"]

@@ -19,6 +19,8 @@ from synapse.core.threads import in_thread
 from synapse.errors import SynapseError
 from synapse.frontends.web import markup
 from synapse.frontends.web.dependencies import COOKIE, RateLimit, RuntimeDep, check_login
+from synapse.models import gguf
+from synapse.models.settings import ModelSettings
 
 router = APIRouter(include_in_schema=False)
 
@@ -105,7 +107,7 @@ async def greeting(request: Request, response: Response, runtime: RuntimeDep) ->
     if caller is None:
         return Greeting()
     synapse = runtime.synapse
-    return Greeting(caller, synapse.settings.host, request.app.version, await _model_name(synapse))
+    return Greeting(caller, synapse.settings.host, request.app.version, await in_thread(_model_name, synapse))
 
 
 @router.get("/terminal/pulse")
@@ -124,11 +126,20 @@ async def render(pieces: Annotated[list[Piece], Body(max_length=MAX_PIECES)], _:
     return await in_thread(lambda: list(map(_html, pieces)))
 
 
-async def _model_name(synapse: Synapse) -> str | None:
+def _model_name(synapse: Synapse) -> str | None:
+    """Read the model's name from the settings. Opening the model could wait for a server or a download."""
+    settings = synapse.settings
     try:
-        return (await synapse.models.get()).name
+        model = synapse.models.targets.resolve()
+        model.check()
+        is_usable = (
+            model.provider.name != "local"
+            or settings.section(ModelSettings).download
+            or gguf.on_disk(model.model, settings.cwd)
+        )
     except SynapseError:
         return None
+    return (model.model or model.provider.title) if is_usable else None
 
 
 def _html(piece: Piece) -> str:

@@ -83,8 +83,8 @@ def visit(browsers, world):
     visitors = []
     world.model.replies.clear()
 
-    def opened(engine="chromium", **options):
-        relay = world.relay if options.get("keyboard") else None
+    def opened(engine="chromium", relay=None, **options):
+        relay = relay or (world.relay if options.get("keyboard") else None)
         visitors.append(Visitor(browsers(engine), (relay or world.server).url, relay=relay, **options))
         return visitors[-1]
 

@@ -3,6 +3,7 @@ import re
 import zipfile
 
 import psutil
+import pytest
 from playwright.sync_api import expect
 
 from tests.fakes.model import Paused, call, define
@@ -29,8 +30,10 @@ def test_a_wrong_token_is_refused_and_a_right_one_logs_in_until_logout(visit):
     expect(user.prompt).to_be_focused()
     assert user.page.evaluate("document.cookie") == ""
     user.inspect("welcome")
+    user.prompt.fill("a private draft")
     user.press("Log out")
     expect(user.page.get_by_label("Token")).to_be_visible()
+    assert user.page.evaluate("localStorage.length") == 0
 
 
 def test_a_login_link_with_a_wrong_token_shows_the_login_screen_and_the_reason(visit):
@@ -40,15 +43,14 @@ def test_a_login_link_with_a_wrong_token_shows_the_login_screen_and_the_reason(v
     expect(user.page).to_have_url(f"{user.url}/")
 
 
-def test_try_again_repeats_a_plan_after_a_reload(user, world):
-    user.ask("/plan tidy the cellar", "error")
+@pytest.mark.parametrize("option", ["plan", "fresh"])
+def test_try_again_repeats_the_same_kind_of_request_after_a_reload(user, option):
+    user.ask(f"/{option} tidy the cellar", "error")
     user.page.reload()
     with user.page.expect_request("**/api/ask") as sent:
         user.press("Try again")
-    assert (sent.value.post_data_json["request"], sent.value.post_data_json["plan"]) == (
-        "tidy the cellar",
-        True,
-    )
+    assert sent.value.post_data_json["request"] == "tidy the cellar"
+    assert sent.value.post_data_json[option] is True
     expect(user.page.locator(".run[data-status=error]")).to_have_count(2)
 
 
@@ -191,6 +193,47 @@ def test_on_a_phone_sessions_are_behind_a_button(visit, world):
     expect(earlier).to_be_hidden()
 
 
+def test_older_sessions_are_reached_by_paging(user, world):
+    for number in range(51):
+        world.server.ask("uptime", session=f"paged-{number}")
+    user.page.reload()
+    oldest = user.page.locator(".sessions a[href$='paged-0']")
+    expect(user.page.locator(".sessions li")).to_have_count(50)
+    expect(oldest).to_have_count(0)
+    user.press("Older")
+    expect(oldest).to_be_visible()
+
+
+def test_an_old_turn_fetches_its_steps_and_can_be_undone(user, world):
+    world.model.script(call("write_file", path="old.txt", content="new"), "Written.")
+    for request in ("write the old file", *["uptime"] * 6):
+        world.server.ask(request, session="long")
+    user.page.goto(f"{user.url}/#/chat/long")
+    user.press("Steps")
+    user.press("Undo")
+    user.sees("Undo removed old.txt")
+    assert not (world.work / "old.txt").exists()
+
+
+def test_a_command_shows_its_output_as_it_runs_and_its_changes_when_cancelled(user, world):
+    script = "import time; open('half.txt', 'w').close(); print('half', 'way', flush=True); time.sleep(100)"
+    world.model.script(call("bash", command=f'python3 -c "{script}"'))
+    user.type("run the slow script")
+    expect(user.turn.locator(".printed")).to_have_text("half way")
+    user.press("Cancel")
+    expect(user.turn.locator(".changes")).to_contain_text("half.txt")
+
+
+def test_a_screen_that_was_opened_during_an_outage_appears_after_it(visit):
+    user = visit(keyboard=True)
+    for screen, text in (("Functions", "Ready-made"), ("Chat", "link to bunker is up")):
+        with user.dropped():
+            user.follow(screen)
+            user.sees("The server cannot be reached")
+        user.page.evaluate('document.dispatchEvent(new Event("visibilitychange"))')
+        user.sees(text)
+
+
 def test_plans_diffs_and_metric_series_are_drawn(user, world):
     (world.work / "pump.conf").write_text("[pump]\nrate = 1\n")
     plan = '''
@@ -301,10 +344,11 @@ def test_sending_again_after_a_dropped_connection_asks_once(user, world):
         route.abort()
 
     world.model.script("Only once.")
+    calls = len(world.model.requests)
     user.expected.append("ERR_FAILED")
     user.page.route("**/api/ask", drop_the_reply, times=1)
     user.prompt.fill("say it")
     user.prompt.press("Enter")
     user.sees("The server cannot be reached")
     expect(user.ask("say it")).to_contain_text("Only once.")
-    assert len(world.model.requests) == 1
+    assert len(world.model.requests) == calls + 1

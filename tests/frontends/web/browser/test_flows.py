@@ -4,6 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.fakes.model import Paused, call, define
+from tests.fakes.servers import Server
+from tests.frontends.web.browser.relay import Relay
 from tests.frontends.web.browser.visitor import ENGINES
 
 WHICH = call("ask_user", question="Which pump?", options=["the north one", "the south one"])
@@ -26,8 +28,13 @@ def edit_of(world, name):
 
 def function_named(name):
     """Each name gets its own code, since equal code is stored as one function."""
-    check = f'if item == "{name}":\n        raise NotSure("no such item")'
-    return f'def {name}(item: str) -> str:\n    """Describe an item."""\n    {check}\n    return f"It {{look(item=item)}}"\n'
+    return f'''
+def {name}(item: str) -> str:
+    """Describe an item."""
+    if item == "{name}":
+        raise NotSure("That is no item.")
+    return f"It {{look(item=item)}}"
+'''
 
 
 def test_a_question_is_answered_with_an_option_or_in_words(user, world):
@@ -66,6 +73,7 @@ def test_an_edit_is_previewed_approved_undone_and_redone(user, world, engine):
     user.press("Undo")
     expect(turn.get_by_role("button", name="Redo")).to_be_focused()
     assert file.read_text() == "rate = 1\n"
+    expect(turn.locator(".code .t-gi")).to_have_count(1)
     user.inspect("changes")
     user.page.reload()
     user.press("Redo")
@@ -166,18 +174,50 @@ def test_a_function_is_edited_with_a_warning_restored_and_its_caller_updated(use
     user.press("Restore version 1")
     expect(page.locator(".code").first).to_contain_text("It {")
 
+    user.press("Forget")
+    user.unfold(f"{name}, from")
+    user.press("Restore version 1")
+    expect(page.get_by_role("link", name=name)).to_be_visible()
+
+
+def test_with_no_model_the_page_says_what_works_and_how_to_connect_one(visit, world, tmp_path):
+    unset = dict.fromkeys(world.model.env, "")
+    env = world.env | unset | {"SYNAPSE_HOME": str(tmp_path / "home"), "HF_HUB_CACHE": str(tmp_path)}
+    with Server(env=env, cwd=tmp_path) as server, Relay(server.port) as relay:
+        users = [visit(engine=engine, keyboard=True, relay=relay) for engine in ENGINES]
+        for user in users:
+            user.expect_outage()
+        for user in users:
+            user.page.bring_to_front()
+            expect(user.page.locator(".setup")).to_contain_text("synapse init")
+            user.inspect("setup")
+            user.press("how full is the disk?")
+            expect(user.turn).to_contain_text("no model call")
+            expect(user.ask("write a haiku", "error").locator(".fault")).to_contain_text("Type /setup")
+            user.reload_after_a_drop()
+            user.type("/setup")
+            user.sees("No model is connected")
+
 
 def test_every_open_flow_goes_on_after_a_restart(visit, world):
-    """One restart serves both browsers. Each has a question, a preview, changed files and a reply under way."""
-    users, replies = [visit(engine=engine, keyboard=True) for engine in ENGINES], []
+    """One restart serves both browsers. Each has changed files, two cards, a reply and an edit under way."""
+    users, replies, editors = [visit(engine=engine, keyboard=True) for engine in ENGINES], [], []
     for engine, user in zip(ENGINES, users, strict=True):
-        world.model.script(edit_of(world, f"{engine}.ini"), "Doubled.", WHICH, call("pay", item=engine))
-        user.ask("double the rate")
-        user.ask("set up the pump", "waiting")
-        user.ask("settle the bill", "waiting")
+        world.model.script(define(function_named(f"{engine}_note"), item="oil"))
+        user.ask(f"/fresh take a {engine} note of oil")
+        editors.append(editor := user.new_tab())
+        editor.goto(f"{user.url}/#/functions/{engine}_note")
+        editor.get_by_role("button", name="Edit").press("Enter")
+        editor.get_by_label("Source").fill(function_named(f"{engine}_note").replace("It {", "We {"))
+        user.page.bring_to_front()
+
         replies.append(Paused("The first try| is lost."))
-        world.model.script(replies[-1])
-        user.type("tell a story")
+        edit = edit_of(world, f"{engine}.ini")
+        world.model.script(edit, "Doubled.", call("pay", item=engine), WHICH, replies[-1])
+        user.ask("double the rate")
+        user.ask("settle the bill", "waiting")
+        user.ask("set up the pump", "waiting")
+        user.type("/fresh tell a story")
         expect(user.turn.locator(".prose")).to_have_text(["The first try"])
         user.expect_outage()
     world.server.kill()
@@ -190,7 +230,7 @@ def test_every_open_flow_goes_on_after_a_restart(visit, world):
         expect(user.turn.locator(".prose")).to_have_text(["A second try"])
     for reply in replies:
         reply.release()
-    for engine, user in zip(ENGINES, users, strict=True):
+    for engine, user, editor in zip(ENGINES, users, editors, strict=True):
         expect(user.turn.locator(".prose")).to_have_text(["A second try is whole."])
         for control, answer in (("Approve", "Paid."), ("the north one", "Set.")):
             world.model.script(answer)
@@ -199,3 +239,12 @@ def test_every_open_flow_goes_on_after_a_restart(visit, world):
         user.press("Undo")
         user.sees("Undo restored")
         assert (world.work / f"{engine}.ini").read_text() == "rate = 1\n"
+
+        editor.bring_to_front()
+        editor.get_by_role("button", name="Save").press("Enter")
+        expect(editor.locator(".toast")).to_contain_text("Saved as version 2")
+        user.page.bring_to_front()
+        user.press("Change")
+        user.press("Run")
+        expect(user.turn.locator(".answer")).to_have_text("We saw oil")
+        expect(user.page.locator(".session-bar")).to_contain_text(f"take a {engine} note")

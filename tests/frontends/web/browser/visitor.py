@@ -162,8 +162,7 @@ class Visitor:
                 assert [(each["id"], each["nodes"][0]["html"]) for each in grave] == [], (name, size)
             if folder:
                 page.evaluate("document.documentElement.dataset.effects = 'on'")
-                page.screenshot(
-                    path=Path(folder, f"{name}-{size}{'' if self._is_chromium else '-firefox'}.png")
-                )
+                picture = Path(folder, f"{name}-{size}{'' if self._is_chromium else '-firefox'}.png")
+                page.screenshot(path=picture, caret="initial")  # Hiding the caret takes an inline style.
                 page.evaluate("document.documentElement.dataset.effects = 'off'")
         page.set_viewport_size(SIZES[self._size])

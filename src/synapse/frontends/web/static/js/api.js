@@ -6,6 +6,7 @@ export class ApiError extends Error {
   constructor(message, status) {
     super(forPage(message));
     this.status = status;
+    this.isTransient = [0, 429, 502, 503, 504].includes(status);
   }
 }
 

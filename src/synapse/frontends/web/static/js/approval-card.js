@@ -149,5 +149,5 @@ export function approvalCard(asked, ...more) {
   }
 
   if (asked.status) show(asked);
-  return { element, refresh, focus, draft, tool: asked.tool };
+  return { element, refresh, focus, draft, tool: asked.tool, preview: asked.preview };
 }

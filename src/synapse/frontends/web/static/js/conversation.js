@@ -10,7 +10,7 @@ import { announce, toast } from "./toasts.js";
 import { Turn } from "./turn.js";
 
 const PAGE = 30;
-/** How many of the latest turns come back with their steps, charts and diffs. Older ones link to them. */
+/** How many of the latest turns come back with their steps, charts and diffs. Older ones fetch them on request. */
 const REPLAYED = 6;
 
 export class Conversation {
@@ -50,7 +50,7 @@ export class Conversation {
   #stored(run, withSteps) {
     const turn = new Turn(this, run);
     if (withSteps || isOpen(run.status)) this.#follow(turn, run.id);
-    else turn.view.take({ ...run, run_id: run.id, type: "result" });
+    else turn.showAnswer(run);
     return turn;
   }
 

@@ -6,7 +6,7 @@ const REWORDINGS = [
   [/ Try: synapse "(.*)"/, " Try: $1"],
   [/run `synapse functions allow (\w+)`/, "open $1 under Functions and choose “Allow without asking”"],
   [/type `\/wrong undo` in a chat, or run `synapse wrong --undo`/, "choose Undo beside “Marked wrong”"],
-  [/with `synapse ingest PATH_OR_URL`/, "on the Knowledge screen"],
+  [/, or give its encoding, as in --encoding [\w-]+/, ""],
   [/To allow it: `synapse approvals approve \w+`/, "Decide it on the Approvals screen."],
   [/ `synapse token create` makes one\./, " Ask the server's admin for a new one."],
   [/ Ask it to go on, or raise SYNAPSE_MAX_ITERATIONS\./, " Ask it to go on."],

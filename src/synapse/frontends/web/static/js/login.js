@@ -2,7 +2,7 @@
 import { post } from "./api.js";
 import { field, form } from "./components.js";
 import { h } from "./dom.js";
-import { own, remember } from "./user.js";
+import { forgetOwn } from "./user.js";
 
 export const wordmark = () => h("img.wordmark", { src: "static/wordmark.svg", alt: "Synapse" });
 
@@ -37,6 +37,6 @@ export function loginScreen(refusal) {
 
 export async function logOut() {
   await post("logout");
-  for (const key of ["history", "draft", "session"]) remember(own(key), null);
+  forgetOwn();
   location.replace("./");
 }

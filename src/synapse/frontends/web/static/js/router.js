@@ -1,6 +1,8 @@
 // Shows the screen that the address names: #/runs/ID is `screens/runs.js`, called with the id.
+import { ApiError } from "./api.js";
 import { heading } from "./components.js";
 import { fill, h } from "./dom.js";
+import { pulse } from "./poll.js";
 import { complain } from "./toasts.js";
 import { has } from "./user.js";
 
@@ -50,13 +52,19 @@ export async function refresh() {
   dispatchEvent(new Event("navigated"));
   const { signal } = (leaving = new AbortController());
   const name = currentScreen();
-  let content;
+  let [content, retry] = [undefined, refresh];
   try {
-    const { show } = await import(`./screens/${name}.js`);
+    const { show } = await import(`./screens/${name}.js`).catch((error) => {
+      if (!(error instanceof TypeError)) throw error;
+      // A browser remembers a failed import, so only a reload gets the screen.
+      retry = () => location.reload();
+      throw new ApiError("The server cannot be reached.", 0);
+    });
     const parts = route()[0] === name ? route().slice(1) : [];
     content = await show(signal, ...parts.map(decodeURIComponent));
   } catch (error) {
     content = [heading(titleOf(name)), h("p.fault", { role: "alert" }, error.message)];
+    if (error.isTransient) addEventListener("pulse", () => pulse.online && retry(), { signal });
   }
   if (signal.aborted) return;
   document.title = `${titleOf(name)} · Synapse`;

@@ -5,7 +5,6 @@ import { beat, pulse } from "./poll.js";
 import { notifyTabs } from "./tab-sync.js";
 
 const RETRY_MS = 2000;
-const PASSING = [0, 429, 502, 503, 504];
 
 export const isOpen = (status) => status === "running" || status === "waiting";
 
@@ -61,7 +60,7 @@ export async function follow(start, view, signal, onEvent = () => {}) {
 
   for (;;) {
     const result = await read().catch((error) => {
-      if (!runId || !PASSING.includes(error.status)) throw error;
+      if (!runId || !error.isTransient) throw error;
     });
     stream = undefined;
     if (!result) {

@@ -153,6 +153,10 @@ export class RunView {
     else this.#add(step.element);
   }
 
+  on_command_output({ call_id, text }) {
+    this.#steps.get(call_id)?.write(text);
+  }
+
   on_tool_finished(event) {
     this.on_tool_started(event);
     this.wrote ||= event.effect !== "read" && event.status !== "declined";
@@ -184,7 +188,8 @@ export class RunView {
   }
 
   on_diff({ path: file, diff }) {
-    this.#add(codePanel(diff, "diff", file));
+    const wasPreviewed = [...this.#cards.values()].at(-1)?.preview?.includes(diff);
+    if (!wasPreviewed) this.#add(codePanel(diff, "diff", file));
   }
 
   on_plan(event) {
@@ -204,7 +209,8 @@ export class RunView {
     if (result.status === "waiting") return refill(this.#status, badge("waiting"), this.actions());
     if (result.answer && !this.#isSynth) this.#say(result.answer).classList.add("answer");
     if (result.error && result.error !== result.answer) this.#flow.append(h("p.fault", forPage(result.error)));
-    if (this.wrote && has("admin") && !this.changes) {
+    const wasCutOff = this.#flow.querySelector(".step[data-status=running]");
+    if ((this.wrote || wasCutOff) && has("admin") && !this.changes) {
       this.#flow.append((this.changes = changesView(result.run_id)).element);
       this.changes.refresh();
     }

@@ -5,6 +5,8 @@ import { fill, fold, h } from "./dom.js";
 import { argumentList, clip, duration } from "./format.js";
 import { codePanel, valuePanel } from "./markdown.js";
 
+const LIVE_LINES = 8;
+
 function firstLines(values) {
   const first = (value) => (typeof value === "string" ? value.trim().replace(/\n.*/s, " …") : value);
   return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, first(value)]));
@@ -24,14 +26,20 @@ export function callStep({ tool, arguments: values = {} }) {
     showOutput();
     return [argumentViews(values), output];
   });
-  const element = h("div.step", { "data-status": "running" }, details, inner);
+  const printed = h("p.passage.printed", { hidden: true });
+  const element = h("div.step", { "data-status": "running" }, details, printed, inner);
+  /** Shows the last lines that a running command has printed. */
+  function write(text) {
+    fill(printed, (printed.textContent + text).split("\n").slice(-LIVE_LINES - 1).join("\n")).hidden = false;
+  }
   function finish(event) {
+    printed.remove();
     finished = event;
     element.dataset.status = event.status;
     fill(outcome, event.status !== "ok" && badge(event.status), duration(event.elapsed_ms));
     showOutput();
   }
-  return { element, inner, finish };
+  return { element, inner, write, finish };
 }
 
 /** One output of a synth's transition. Its text shows while it streams, and then folds away. */

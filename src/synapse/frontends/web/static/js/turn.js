@@ -3,7 +3,7 @@ import { path, post, remove } from "./api.js";
 import { button, link } from "./components.js";
 import { h, refill } from "./dom.js";
 import { pinButton } from "./pin-button.js";
-import { cancelButton, isOpen } from "./run-stream.js";
+import { cancelButton, follow, isOpen } from "./run-stream.js";
 import { RunView } from "./run-view.js";
 import { notifyTabs } from "./tab-sync.js";
 import { toast } from "./toasts.js";
@@ -12,15 +12,36 @@ export class Turn {
   #verdict = h("span.verdict");
   #markedWrong;
   #result;
+  /** Whether only the run's answer is shown, so that what it did is not known. */
+  #isBrief = false;
 
   /** `run` is a stored run. For one that is being sent, it has only `request`, `options` and `status`. */
   constructor(conversation, { id, request, options, status, marked_wrong = false }) {
     Object.assign(this, { conversation, id, request, options: options ?? {}, status, live: isOpen(status) });
     this.#markedWrong = marked_wrong;
-    this.view = new RunView((result) => (result ? this.#actions(result) : cancelButton(() => this.id)));
+    this.view = this.#newView();
     const mayScroll = request.length > 200 || request.includes("\n");
     this.element = h("article.turn", h("h2.request", { tabindex: mayScroll && 0 }, request), this.view.element);
     if (this.live) this.view.working();
+  }
+
+  #newView() {
+    return new RunView((result) => (result ? this.#actions(result) : cancelButton(() => this.id)));
+  }
+
+  /** Shows a stored run's answer alone, with a button that fetches its steps and changed files. */
+  showAnswer(run) {
+    this.#isBrief = true;
+    this.view.take({ ...run, run_id: run.id, type: "result" });
+  }
+
+  async #showSteps() {
+    const [brief, whole] = [this.view, this.#newView()];
+    [this.view, this.#isBrief] = [whole, false];
+    brief.element.replaceWith(whole.element);
+    whole.element.tabIndex = -1;
+    whole.element.focus({ preventScroll: true });
+    await follow(this.id, whole, this.conversation.signal).catch((error) => whole.fail(error));
   }
 
   #actions(result) {
@@ -34,8 +55,12 @@ export class Turn {
       this.#verdict,
       name && Object.keys(values ?? {}).length > 0 && quiet("Change", () => conversation.offerCall(name, values)),
       reused && !options.function && quiet("Ask the model", () => conversation.askFresh(request)),
-      mayRetry && quiet("Try again", () => conversation.ask(request, options)),
-      status === "done" && !view.wrote && pinButton(this.id),
+      this.#isBrief
+        ? quiet("Steps", () => this.#showSteps())
+        : [
+            mayRetry && quiet("Try again", () => conversation.ask(request, options)),
+            status === "done" && !view.wrote && pinButton(this.id),
+          ],
       link(path`#/runs/${this.id}`, "Trace"),
     ];
   }

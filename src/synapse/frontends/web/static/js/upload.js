@@ -2,6 +2,7 @@
 import { events } from "./api.js";
 import { button } from "./components.js";
 import { fill, fold, h } from "./dom.js";
+import { forPage } from "./error-messages.js";
 import { count } from "./format.js";
 import { go } from "./router.js";
 import { announce, toast } from "./toasts.js";
@@ -21,11 +22,11 @@ export function showUplinks(place, signal) {
 function reportView({ origin, added, replaced, unchanged, removed, chunks, skipped, failed, notes }) {
   const tally = Object.entries({ added, replaced, unchanged, removed }).filter(([, n]) => n);
   const summary = tally.map(([word, n]) => `${count(n, "document")} ${word}`).join(", ") || "nothing ingested";
-  const lines = (problems, kind) => problems.map(({ source, reason }) => h(kind, `${source} ${reason}.`));
+  const lines = (problems, kind) => problems.map(({ source, reason }) => h(kind, `${source} ${forPage(reason)}.`));
   return [
     h("p", h("b", origin), `: ${summary}`, chunks > 0 && `, ${count(chunks, "passage")}`, "."),
     lines(failed, "p.fault"),
-    notes.map((note) => h("p.note", note)),
+    notes.map((note) => h("p.note", forPage(note))),
     skipped.length > 0 && fold(`${count(skipped.length, "file")} skipped`, () => lines(skipped, "p.dim")),
   ];
 }
@@ -50,7 +51,7 @@ async function transmit(title, body) {
   try {
     let reports;
     for await (const event of events("api/knowledge", { body, signal: stopping.signal })) {
-      if (event.error) throw new Error(event.error);
+      if (event.error) throw new Error(forPage(event.error));
       reports = event.reports;
       if (event.type !== "ingest_progress") continue;
       bar.value = (event.number - 1 + event.done / (event.total || 1)) / event.sources;

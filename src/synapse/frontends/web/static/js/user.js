@@ -22,5 +22,12 @@ export function remember(key, value) {
   } catch {}
 }
 
+/** Removes all that this browser remembers for the caller. */
+export function forgetOwn() {
+  try {
+    for (const key of Object.keys(localStorage)) if (key.startsWith(`synapse.${own("")}`)) localStorage.removeItem(key);
+  } catch {}
+}
+
 /** The key of something that another login on this browser must not see. */
 export const own = (key) => `${viewer.caller.id}.${key}`;
