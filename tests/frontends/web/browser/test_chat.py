@@ -349,6 +349,9 @@ def test_sending_again_after_a_dropped_connection_asks_once(user, world):
     user.page.route("**/api/ask", drop_the_reply, times=1)
     user.prompt.fill("say it")
     user.prompt.press("Enter")
-    user.sees("The server cannot be reached")
-    expect(user.ask("say it")).to_contain_text("Only once.")
+    expect(user.page.locator(".toast")).to_contain_text("The server cannot be reached")
+    expect(user.prompt).to_have_value("say it")
+    with user.page.expect_response("**/api/ask"):
+        user.prompt.press("Enter")
+    expect(user.page.locator(".turn .answer")).to_have_text(["Only once."])
     assert len(world.model.requests) == calls + 1

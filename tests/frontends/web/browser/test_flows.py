@@ -176,6 +176,7 @@ def test_a_function_is_edited_with_a_warning_restored_and_its_caller_updated(use
 
     user.press("Forget")
     user.unfold(f"{name}, from")
+    user.unfold("Version 1")
     user.press("Restore version 1")
     expect(page.get_by_role("link", name=name)).to_be_visible()
 
@@ -207,8 +208,9 @@ def test_every_open_flow_goes_on_after_a_restart(visit, world):
         user.ask(f"/fresh take a {engine} note of oil")
         editors.append(editor := user.new_tab())
         editor.goto(f"{user.url}/#/functions/{engine}_note")
-        editor.get_by_role("button", name="Edit").press("Enter")
-        editor.get_by_label("Source").fill(function_named(f"{engine}_note").replace("It {", "We {"))
+        editor.get_by_role("button", name="Edit", exact=True).press("Enter")
+        source = editor.get_by_label("Source")
+        source.fill(source.input_value().replace("It {", "We {"))
         user.page.bring_to_front()
 
         replies.append(Paused("The first try| is lost."))

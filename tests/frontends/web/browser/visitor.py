@@ -163,6 +163,7 @@ class Visitor:
             if folder:
                 page.evaluate("document.documentElement.dataset.effects = 'on'")
                 picture = Path(folder, f"{name}-{size}{'' if self._is_chromium else '-firefox'}.png")
-                page.screenshot(path=picture, caret="initial")  # Hiding the caret takes an inline style.
+                self.expected.append("blocked an inline style")  # Playwright adds one in Firefox.
+                page.screenshot(path=picture)
                 page.evaluate("document.documentElement.dataset.effects = 'off'")
         page.set_viewport_size(SIZES[self._size])

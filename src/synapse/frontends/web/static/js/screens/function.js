@@ -42,8 +42,11 @@ function examplesView(examples) {
   return [list(examples.slice(0, FIRST_EXAMPLES)), rest.length > 0 && fold(`${rest.length} more`, () => list(rest))];
 }
 
+const versionTitle = ({ version, owner, created_at, successes, failures }) =>
+  h("span", `Version ${version}, by ${owner}, `, when(created_at), `: ${successes} ok, ${failures} failed`);
+
 /** Returns a fold with a version's diff or code, and a Restore button if the version is out of use. */
-export function versionFold(title, { name, version, code, diff, retired }) {
+function versionFold(title, { name, version, code, diff, retired }) {
   const restore = changing(async () => {
     await post(path`api/functions/${name}/restore`, { version });
     return `Restored ${name} at version ${version}.`;
@@ -52,6 +55,22 @@ export function versionFold(title, { name, version, code, diff, retired }) {
     diff ? codePanel(diff, "diff", "from the current version to this one") : codePanel(code, "python"),
     retired && h("div.actions", button(`Restore version ${version}`, restore)),
   ]);
+}
+
+/** Returns a fold with each version of a forgotten function, since the newest may not be the one that was in use. */
+export function forgottenFold({ name, owner }) {
+  return fold(`${name}, from ${owner}`, () => {
+    const element = h("div", { "aria-busy": "true" });
+    get(path`api/functions/${name}/history`)
+      .then((history) => {
+        const folds = history.filter((each) => each.retired).map((each) => versionFold(versionTitle(each), each));
+        if (folds.length === 1) folds[0].open = true;
+        fill(element, folds);
+      })
+      .catch((error) => fill(element, h("p.fault", error.message)))
+      .finally(() => (element.ariaBusy = null));
+    return element;
+  });
 }
 
 function callersView({ name, used_by: callers }) {
@@ -141,9 +160,9 @@ export async function showFunction(signal, name) {
   const found = await get(address);
   const code = codeView(found, address, signal);
   const history = found.may_change ? await get(`${address}/history`) : found.versions;
-  const title = (each) =>
-    h("span", `Version ${each.version}, by ${each.owner}, `, when(each.created_at), `: ${each.successes} ok, ${each.failures} failed`);
-  const others = history.filter((each) => each.version !== found.version).map((each) => versionFold(title(each), each));
+  const others = history
+    .filter((each) => each.version !== found.version)
+    .map((each) => versionFold(versionTitle(each), each));
   return [
     heading(name, found.description, controls(found, address, code.edit)),
     facts({

@@ -6,7 +6,7 @@ import { fill, fold, h } from "../dom.js";
 import { count, dollars, duration, number, percent } from "../format.js";
 import { functionLink } from "../run-view.js";
 import { table } from "../tables.js";
-import { showFunction, versionFold } from "./function.js";
+import { forgottenFold, showFunction } from "./function.js";
 
 const date = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", timeZone: "UTC" });
 
@@ -123,7 +123,6 @@ export async function show(signal, name) {
     section("Learned", table(learned, COLUMNS, "Nothing is learned yet. Ask something in the chat.")),
     ranking(),
     ready.length > 0 && section("Ready-made", table(ready, COLUMNS)),
-    forgotten.length > 0 &&
-      section("Forgotten", forgotten.map((each) => versionFold(`${each.name}, from ${each.owner}`, each))),
+    forgotten.length > 0 && section("Forgotten", forgotten.map(forgottenFold)),
   ];
 }
