@@ -193,10 +193,11 @@ def _process_tree(pid: int) -> list[psutil.Process]:
     """Return a process and its descendants, or nothing if it is not running."""
     import psutil
 
-    try:
-        return [root := psutil.Process(pid), *root.children(recursive=True)] if pid else []
-    except psutil.Error:
-        return []
+    with contextlib.suppress(psutil.Error):
+        if pid:
+            root = psutil.Process(pid)
+            return [root, *root.children(recursive=True)]
+    return []
 
 
 def _cpu_seconds(pid: int) -> float:
