@@ -159,7 +159,7 @@ class Plex(StandIn):
                         index=n,
                         ratingKey=900 + n,
                         key="/s",
-                        leafCount=6,
+                        leafCount=sum(season == n for season, _ in self.titles[int(key)]["files"]),
                         viewedLeafCount=0,
                     )
                     for n in seasons
@@ -179,7 +179,10 @@ class Plex(StandIn):
                     )
                 ]
             case ["hubs", "search"]:
-                return self._hubs(query["query"].lower())
+                hubs = self._hubs(query["query"].lower())
+                for hub in hubs:
+                    del hub[int(query.get("limit", 3)) :]
+                return hubs
             case ["status", "sessions"]:
                 return [self._stream(**stream) for stream in self.streams]
             case ["clients"]:

@@ -107,3 +107,11 @@ async def test_faults_name_the_setting(plex, media):
 async def test_details_list_every_actor(plex, media):
     plex.add("movie", "Magnolia", 1999, 8.0, "tmdb://334", [], actors := [f"Actor {n}" for n in range(30)])
     assert (await media.value("plex_details", title="Magnolia"))["actors"] == actors
+
+
+async def test_a_title_search_goes_past_the_hits_that_plex_gives_at_once(plex, media):
+    for number in range(205):
+        plex.add("movie", f"Love {number}", 1800 + number, 7.0, f"tmdb://{9000 + number}", [], [])
+    assert [item["title"] for item in await media.value("plex_search", title="Love", year=2004)] == [
+        "Love 204"
+    ]

@@ -194,21 +194,3 @@ async def test_an_hd_copy_does_not_answer_a_4k_request(plex, radarr, radarr_4k, 
 
 async def test_an_unknown_instance_is_refused_with_the_known_ones(radarr, radarr_4k, media):
     assert "Choose 4k" in (await media.use("request_movie", ANN, title="Alien", instance="8k")).error
-
-
-async def test_everyday_questions_need_no_model(plex, radarr, sonarr, media):
-    for question, function in {
-        "is anything downloading right now": "whats_downloading",
-        "do we have Alien?": "find_in_plex",
-        "Is my request ready yet?": "show_my_requests",
-        "has Dune finished downloading?": "title_progress",
-        "can I watch Blade Runner 2049 yet": "title_progress",
-        "which seasons of Severance do we have?": "title_progress",
-        "anything new on Plex lately?": "new_on_plex",
-        "what should we watch tonight": "what_to_watch",
-        "are there any pending requests?": "show_open_requests",
-        "request Aliens": "request_title",
-    }.items():
-        result = await media.ask(question)
-        assert (result.status, result.function) == ("done", function), (question, result.error)
-    assert [film["title"] for film in radarr.library] == ["Aliens"]

@@ -138,7 +138,9 @@ async def test_every_ready_made_example_is_answered_with_no_model(plex, radarr, 
     radarr.queue = [
         {"movie": FILMS[0], "size": 400, "sizeleft": 100, "status": "downloading", "timeleft": "00:05:00"}
     ]
-    radarr.catalogue.append(film(115, "The Big Lebowski", 1998))
+    radarr.catalogue.append(film(335, "Once Upon a Time in the West", 1968))
+    plex.add("movie", "Once Upon a Time in the West", 1968, 8.5, "tmdb://335", [], [])
+    plex.add("movie", "Hundreds of Beavers", 2022, 7.6, "tmdb://1019939", [], [])
     async with Synapse(approve=lambda _: True) as app:
         for file in sorted(Path(synapse.cartridges.media.__file__).parent.glob("**/ready/*.py")):
             for example in read_function(file.read_text())[1]:

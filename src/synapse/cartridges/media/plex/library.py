@@ -14,6 +14,8 @@ from synapse.cartridges.media.titles import Kind, checked, label, plain, split_y
 from synapse.errors import BadArguments
 
 _TYPES: dict[Kind, str] = {"movie": "movie", "series": "show"}
+#: The most hits of each type that a search of the whole server is asked for.
+_HUB_SIZE = 200
 
 
 class PlexItem(TypedDict):
@@ -26,6 +28,11 @@ class PlexItem(TypedDict):
     added: str | None
 
 
+class EpisodeCount(TypedDict):
+    season: int
+    count: int
+
+
 class Details(PlexItem):
     summary: str
     minutes: int | None
@@ -34,6 +41,8 @@ class Details(PlexItem):
     actors: list[str]
     resolution: str | None
     seasons: list[int]
+    #: How many episodes Plex has of each season, which may be fewer than the season has.
+    episodes: list[EpisodeCount]
 
 
 class Unfinished(PlexItem):
@@ -72,7 +81,7 @@ class Library:
 
         def details(server: Any) -> Details:
             video = find(server, title, id)
-            media = getattr(video, "media", None)
+            media, episodes = getattr(video, "media", None), _episode_counts(video)
             return Details(
                 **item(video),
                 summary=video.summary or "",
@@ -81,7 +90,8 @@ class Library:
                 directors=[tag.tag for tag in getattr(video, "directors", [])],
                 actors=[tag.tag for tag in getattr(video, "roles", [])],
                 resolution=media[0].videoResolution if media else None,
-                seasons=_seasons(video),
+                seasons=[each["season"] for each in episodes],
+                episodes=episodes,
             )
 
         return await self._server.use(details)
@@ -129,10 +139,15 @@ def by_title(server: Any, title: str, kind: Kind | None) -> list[Any]:
     types = [_TYPES[kind]] if kind else list(_TYPES.values())
 
     def hits(query: str) -> list[Any]:
-        found = _listed([v for v in server.search(query, limit=200) if getattr(v, "TYPE", None) in types])
+        found = [v for v in server.search(query, limit=_HUB_SIZE) if getattr(v, "TYPE", None) in types]
+        if len(found) >= _HUB_SIZE:  # Plex may have left some out. Its libraries' own filter gives them all.
+            sections = [section for section in server.library.sections() if section.type in types]
+            found += [video for section in sections for video in section.search(title=query)]
+        found = _listed(found)
         # Hits from outside the server, such as streaming services, have no numeric key.
         found = [video for video in found if isinstance(video.ratingKey, int)]
-        return [v for v in found if v._data.get("reason") in (None, "section", "originalTitle")]
+        named = (v for v in found if v._data.get("reason") in (None, "section", "originalTitle"))
+        return list({video.ratingKey: video for video in named}.values())
 
     found = hits(name)
     if year:
@@ -150,6 +165,7 @@ def find(server: Any, title: str | None, key: int | None) -> Any:
             raise BadArguments(f"Plex has nothing called {title}.")
         if len({(video.title, video.year) for video in found}) > 1:
             listed = "; ".join(f"{label(v.title, v.year)}: {v.ratingKey}" for v in found[:8])
+            listed += f"; and {len(found) - 8} more" if len(found) > 8 else ""
             raise BadArguments(f"{len(found)} titles fit. Ask which, and pass its id. {listed}")
         key = found[0].ratingKey
     return _listed([server.fetchItem(key)])[0]
@@ -233,7 +249,11 @@ def _rating(video: Any) -> float | None:
     return getattr(video, "audienceRating", None) or getattr(video, "rating", None)
 
 
-def _seasons(video: Any) -> list[int]:
+def _episode_counts(video: Any) -> list[EpisodeCount]:
     # `video.seasons()` may fetch each season again.
     listed = video._server.query(f"{video.key}/children?excludeAllLeaves=1") if video.type == "show" else ()
-    return [int(season.get("index")) for season in listed if season.get("index")]
+    return [
+        EpisodeCount(season=int(season.get("index")), count=int(season.get("leafCount") or 0))
+        for season in listed
+        if season.get("index")
+    ]

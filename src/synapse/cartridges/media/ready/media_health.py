@@ -1,14 +1,18 @@
 # example: is plex up?
 # phrasing: is plex down?
-# phrasing: is radarr up?
-# phrasing: is radarr down?
-# phrasing: is sonarr up?
-# phrasing: is sonarr down?
-# phrasing: is sabnzbd up?
-# phrasing: is sabnzbd down?
+# phrasing: is plex working
+# phrasing: is plex broken
+# phrasing: plex status
 # phrasing: media status
 # phrasing: is the media server up?
 # phrasing: are the media services up?
+# phrasing: is the media server down
+# terms: plex, radarr, sonarr, sabnzbd, media server, media services
+# terms: up, down, working, broken, online, offline, alive, ok, running, healthy, reachable, responding, status
+# harmless: server, again, back
+# unlike: what's up on plex
+# unlike: what is running on plex
+# unlike: shut down plex
 def media_health() -> str:
     """Whether Plex, Radarr, Sonarr and SABnzbd are up."""
     return "\n".join(

@@ -1,13 +1,25 @@
 # example: request Arrival -> {"title": "Arrival"}
-# example: request The Big Lebowski -> {"title": "The Big Lebowski"}
+# example: request Once Upon a Time in the West -> {"title": "Once Upon a Time in the West"}
 # example: request season 2 of Severance -> {"title": "Severance", "season": 2}
 # example: request Severance season 2 -> {"title": "Severance", "season": 2}
+# example: add Once Upon a Time in the West to plex -> {"title": "Once Upon a Time in the West"}
+# example: can you add Once Upon a Time in the West to plex -> {"title": "Once Upon a Time in the West"}
 # phrasing: request the movie {title}
+# phrasing: request the show {title}
 # phrasing: I'd like to request {title}
+# phrasing: I want to request {title}
 # phrasing: can I request {title}
-# phrasing: add {title} to plex
+# phrasing: add the movie {title}
+# phrasing: put {title} on plex
+# phrasing: get {title} on plex
+# phrasing: can we get {title} on plex
+# phrasing: download the movie {title}
+# phrasing: get season {season} of {title}
+# phrasing: add season {season} of {title}
+# phrasing: download season {season} of {title}
 # values: title is [A-Z]* unless plex, movie, season
-# values: title is not *4k*, *4K*, *season*, *episode*
+# values: title is not *4k*, *4K*, season *, * season *, * seasons *, * episode*, episode*
+# values: title is not a [!A-Z]*, *user*, *account*, me, him, her, them, it, that, this, something*, anything*
 def request_title(title: str, season: int | None = None) -> str:
     """Request a film, a series or one season, by its exact title."""
     found = find_title(title=title, kind=None if season is None else "series", limit=8)
@@ -19,6 +31,7 @@ def request_title(title: str, season: int | None = None) -> str:
     item = items[0]
     if len(items) > 1 or not item["exact"]:
         lines = [f"- {each['title']} ({each['year'] or each['kind']}): {each['status']}" for each in items]
+        lines += [f"- and {found['total'] - len(items)} more"] if found["total"] > len(items) else []
         return (
             "Nothing is requested yet. Which do you mean? Ask again with its title and year.\n"
             + "\n".join(lines)

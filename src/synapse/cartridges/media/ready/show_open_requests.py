@@ -4,10 +4,21 @@
 # example: what needs approval? -> {"state": "pending"}
 # example: what's waiting for approval? -> {"state": "pending"}
 # example: anything to approve? -> {"state": "pending"}
+# example: which requests need approval? -> {"state": "pending"}
+# example: which requests are waiting for approval? -> {"state": "pending"}
+# example: what do I need to approve? -> {"state": "pending"}
 # example: what have people requested?
 # phrasing: any {state} requests
 # phrasing: are there any {state} requests
 # phrasing: which requests are {state}
+# phrasing: show {state} requests
+# phrasing: which requests have {state}
+# phrasing: outstanding requests
+# phrasing: everyone's requests
+# phrasing: what has everyone requested
+# harmless: movie, media, plex
+# unlike: open pull requests
+# unlike: approve pending requests
 from typing import Literal
 
 

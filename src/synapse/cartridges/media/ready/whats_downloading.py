@@ -1,4 +1,5 @@
 # example: what's downloading?
+# phrasing: is anything being downloaded
 # phrasing: what are we downloading
 # phrasing: are any downloads running
 # phrasing: is anything downloading
@@ -7,11 +8,23 @@
 # phrasing: downloads
 # phrasing: what's in the download queue
 # phrasing: how long until the downloads finish
+# phrasing: when will the downloads finish
+# phrasing: how long is left on the downloads
 # phrasing: are the downloads done
-# harmless: currently, moment
+# phrasing: have the downloads finished
 # phrasing: download queue
 # phrasing: download status
+# phrasing: download progress
 # phrasing: how are the downloads going
+# phrasing: how are the downloads doing
+# phrasing: how are the downloads coming along
+# phrasing: how far along are the downloads
+# phrasing: active downloads
+# phrasing: what's in the sabnzbd queue
+# harmless: yet, movies, stuff, progress
+# unlike: what's in the downloads folder
+# unlike: what was downloaded
+# unlike: download the movie
 def whats_downloading() -> str:
     """What is downloading in Radarr, Sonarr and SABnzbd, and how far along it is."""
     downloads = media_downloads()

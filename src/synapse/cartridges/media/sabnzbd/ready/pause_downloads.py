@@ -4,6 +4,9 @@
 # example: pause sabnzbd
 # example: pause downloads for 30 minutes -> {"minutes": 30}
 # example: pause the downloads for 30 minutes -> {"minutes": 30}
+# phrasing: pause downloading
+# phrasing: pause the download queue
+# phrasing: pause downloads for {minutes}
 def pause_downloads(minutes: int | None = None) -> str:
     """Pause SABnzbd, for some minutes or until it is resumed."""
     if minutes is None:
