@@ -28,6 +28,7 @@ BENCHMARKS = {
     "ingest": ["{}/runbooks"],
     "knowledge_scale": ["{}/runbooks"],
     "synths": [],
+    "media_requests": [],
     "masking": ["{}"],
 }
 

@@ -1,6 +1,6 @@
 """A seeded simulation of requests, downloads, deletions, outages and restarts, checked against the stand-ins.
 
-`python -m tests.apps.media.simulation [REQUESTS [SEED]]` runs it and prints its counts. What each state and notice
+`python -m benchmarks.media_requests` runs it in full and prints its counts. What each state and notice
 should be is worked out here from the stand-ins' own records, with none of the cartridge's code.
 """
 
@@ -9,7 +9,6 @@ import contextlib
 import os
 import random
 import re
-import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -230,7 +229,7 @@ class Simulation:
         return {"requests": len(requests), **self.events, "states": dict(states), "notices": dict(notices)}
 
 
-def main(count=500, seed=1):
+def main(count, seed):
     with (
         tempfile.TemporaryDirectory() as home,
         Plex() as plex,
@@ -246,7 +245,3 @@ def main(count=500, seed=1):
             asyncio.run(Simulation(plex, radarr, sonarr, count, seed).run()),
             f"{time.process_time():.0f} CPU s",
         )
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
