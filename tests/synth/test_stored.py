@@ -202,5 +202,5 @@ async def test_kill_9_during_a_write_is_reported_and_the_write_is_not_made_again
         stored = await StoredSynth.open(synapse, instance.id)
         result = await stored.resume()
     assert (result.status, stored.state) == ("incomplete", "approved")
-    assert "not known" in f"{result.error} {result.answer}"
+    assert "The outcome of desk__tickets is unknown" in result.error
     assert (desk.calls, len(model.requests)) == (CALLS, 1)

@@ -169,8 +169,8 @@ class RunEventConverter:
 
     def __init__(self, redact: Callable[[Any], Any]) -> None:
         self._redact = redact
-        #: By key: a value's JSON, and the key and value as they are published.
-        self._known: dict[str, tuple[str, dict[str, Any]]] = {}
+        #: By key: what tells whether the value has changed, and the key and value as they are published.
+        self._known: dict[str, tuple[tuple[type, str], dict[str, Any]]] = {}
 
     def convert(self, event: TransitionEvent) -> Event:
         """Return the run's event, which shares no mutable value with memory."""
@@ -194,9 +194,9 @@ class RunEventConverter:
     def _masked(self, values: Mapping[str, Any]) -> dict[str, Any]:
         masked: dict[str, Any] = {}
         for key, value in values.items():
-            text, known = as_json(value), self._known.get(key)
-            if known is None or known[0] != text:
-                known = self._known[key] = text, self._redact({key: value})
+            content = type(value), value if isinstance(value, str) else as_json(value)
+            if (known := self._known.get(key)) is None or known[0] != content:
+                known = self._known[key] = content, self._redact({key: value})
             masked |= known[1]
         return masked
 

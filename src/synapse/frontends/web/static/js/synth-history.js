@@ -19,11 +19,12 @@ export function historyView(name, address) {
   }
 
   const columns = {
-    Version: ({ version, at }) => [h("strong", String(version)), h("small", when(at))],
-    Trigger: ({ trigger, run_id }) => (trigger ? link(path`#/runs/${run_id}`, trigger) : h("span.dim", "none")),
+    Transition: ({ version, trigger, run_id, memory, changed }) => [
+      h("strong", `${version}. `, trigger ? link(path`#/runs/${run_id}`, trigger) : "No trigger"),
+      fold(changed.length ? `Set ${changed.join(", ")}` : "Memory is unchanged", () => valuePanel(memory, "memory")),
+    ],
     State: ({ state }) => badge(state),
-    Memory: ({ memory, changed }) =>
-      fold(changed.length ? `Set ${changed.join(", ")}` : "Unchanged", () => valuePanel(memory, "memory")),
+    When: ({ at }) => when(at),
     ...(has("admin") && { Fork: ({ version }) => button(`Fork from ${version}`, () => fork(version)) }),
   };
 
