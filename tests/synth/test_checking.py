@@ -69,7 +69,7 @@ def saved(workspace, content, name="s.yml"):
         ("{{ animal }}", "{{ animal", "error", 13, "template is not valid"),
         ("jinja:", "prompt:", "error", 12, "A prompt needs a schema"),
         ("jinja:", "jq:", "error", 13, "jq program is not valid"),
-        ("jinja:", "jinga:", "warning", 13, "unknown, and ignored. Did you mean jinja?"),
+        ("jinja:", "jinga:", "error", 13, "would do nothing. Did you mean jinja?"),
         ("jinja:", "schema: {type: text}\n        prompt:", "error", 13, "Not valid: schema.type"),
         ("jinja:", "schema: {type: string, enum: [yes, no]}\n        prompt:", "error", 13, "needs quotes"),
         ("jinja:", "jq: .x\n        jinja:", "warning", 13, "one operation, and jinja comes first"),
