@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from jinja2.defaults import DEFAULT_FILTERS
+from jinja2.filters import FILTERS
 
 from synapse.synth.definition import AFTER_MEMORY_KEY, Definition, Output, Transition
 from synapse.synth.errors import OutputError
@@ -290,7 +290,7 @@ class Linter:
 def _syntax_fix(message: str) -> str:
     """Return the likely fix for one of Jinja's syntax errors, to follow its message."""
     if unknown := re.search(r"No filter named '(\w+)'", message):
-        return suggest(unknown[1], DEFAULT_FILTERS)
+        return suggest(unknown[1], FILTERS)
     return next((f". {fix}" for sign, fix in _SYNTAX_FIXES.items() if sign in message), "")
 
 
