@@ -13,11 +13,11 @@ HOLDS, CLEAR, FAILING = "holds", "clear", "failing"
 
 _MAX_DIFFERENCE_LINES = 40
 _QUESTION = r"is|are|was|were|has|have|does|do|did|can|will|any|anything|anyone|(is|are|has|have|does)n['’]t"
-_TELL = r"(?:alert|warn|notify|tell|ping|page|message|inform|know|check|see)(?: me| us)?"
+_TELL = r"(?:alert|warn|notify|tell|ping|page|message|e?mail|text|inform|know|check|see)(?: me| us)?"
 _IF = r"(?:if|when|whenever|whether|as soon as|(?:every|each|any) ?time)"
 _CHECK = re.compile(
     rf"\W*(please\W+)?(({_QUESTION})\b(?! you\b)(?! (a|an|the) (\w+ )?(report|summary|backup|check|review)\b[^?]*$)"
-    rf"|.*\b{_TELL} {_IF}\b)",
+    rf"|.*\b{_TELL} {_IF}\b|(alert|warn|page)( me| us)? (on|of|about|before)\b)",
     re.IGNORECASE,
 )
 _CHANGES = r"(?:changes?|(?:(?:has|have) (?:been )?|is |are |gets? )?(?:changed|modified|updated|different)|differs?)"

@@ -116,7 +116,7 @@ def _from_row(row: Any, problems: list[ScheduleProblem]) -> Schedule:
     overdue = not row.paused and row.next_at < time.time() - _OVERDUE_SECONDS
     state = FAILING if stalled or overdue else row.state
     answer = row.answer
-    derived = {
+    derived: dict[str, Any] = {
         "watches": watches(row.kind, row.request, row.pinned),
         "webhook": bool(row.webhook),
         "status": status_of(state),
