@@ -183,7 +183,8 @@ class WebhookOutbox:
 
     async def _deliver(self, url: str, text: str, data: Any) -> tuple[str | None, int | None]:
         """Post a message to `url`, or for "" to the default webhook, and store whether it arrived."""
-        address = url or await self._db.read(self._default_url) or ""
+        default = await self._db.read(self._default_url)
+        address = url or default or ""
         error, wait = await self._post(address, "auto" if url else self._options.webhook_format, text, data)
         row = self._db.insert(webhooks).values(url=url, is_default=False, error=error)
         await self._db.execute(row.on_conflict_do_update(index_elements=["url"], set_={"error": error}))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
+from itertools import zip_longest
 from typing import Any
 
 from synapse.knowledge.chunks import Line
@@ -36,7 +36,7 @@ def markdown(lines: list[Line]) -> list[Line]:
     """Mark CommonMark headings and code. The front matter's title heads a page that has none of its own."""
     title, front, lines = _front_matter(lines)
     tokens = _markdown_parser().parse("\n".join(line.text for line in lines))
-    for token, inline in pairwise([*tokens, None]):
+    for token, inline in zip_longest(tokens, tokens[1:]):
         if token.type == "heading_open" and not token.level and inline:
             text = _LINK.sub(r"\1", inline.content[:1000]).replace("`", "").replace("**", "").strip()
             lines[token.map[0]] = replace(lines[token.map[0]], level=int(token.tag[1]), title=text)
