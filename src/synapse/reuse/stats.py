@@ -59,13 +59,12 @@ class FunctionSavings:
 
 
 @dataclass(frozen=True)
-class Stats:
-    """Totals over `days`. `estimated_error` is for classifier matches, and None while none are allowed."""
+class Savings:
+    """What was spent and saved over `days`."""
 
     requests: int
     reused: int
     reuse_rate: float
-    by_match: dict[str, int]
     model_calls: int
     model_calls_saved: int
     cost_usd: float
@@ -74,6 +73,15 @@ class Stats:
     #: The part of `model_calls` and `cost_usd` that went on writing functions outside any run.
     background_calls: int
     background_cost_usd: float
+    days: list[Day]
+    by_function: list[FunctionSavings]
+
+
+@dataclass(frozen=True)
+class Stats(Savings):
+    """The savings, and how matching did. `estimated_error` is for classifier matches, and None without them."""
+
+    by_match: dict[str, int]
     marked_wrong: int
     estimated_error: float | None
     error_budget: float
@@ -81,8 +89,6 @@ class Stats:
     functions: int
     examples: int
     ranker: str
-    days: list[Day]
-    by_function: list[FunctionSavings]
 
 
 @dataclass(frozen=True)
@@ -93,47 +99,60 @@ class _Price:
     ms: float
 
 
-def tally(connection: sa.Connection, days: int, caller: Caller) -> dict[str, Any]:
-    """Compute the fields of `Stats` that come from the stored runs. Only an admin counts other callers' runs."""
-    if not 1 <= days <= MAX_DAYS:
-        raise RequestError(f"Give a number of days from 1 to {MAX_DAYS}.")
-    first = datetime.date.today() - datetime.timedelta(days - 1)
-    dates = [first + datetime.timedelta(offset) for offset in range(days)]
-    midnights = [int(datetime.datetime.combine(date, datetime.time()).timestamp()) for date in dates]
+def sum_savings(connection: sa.Connection, days: int, caller: Caller) -> Savings:
+    """Add up the last `days`, today included. Only an admin counts other callers' runs."""
+    dates, midnights = _last_days(days)
     start = midnights[0]
     # The longest period that divides every local day, some of which do not last 24 hours.
     period = math.gcd(86400, *(midnight - start for midnight in midnights))
-
-    def theirs(owner: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
-        return sa.true() if caller.has("admin") else owner == caller.id
-
-    sums, by_function = _sum_runs(connection, theirs(runs.c.caller), start, period)
+    sums, by_function = _sum_runs(connection, _theirs(runs.c.caller, caller), start, period)
     background = connection.execute(
-        sa.select(distillations).where(distillations.c.at >= start, theirs(distillations.c.owner))
+        sa.select(distillations).where(distillations.c.at >= start, _theirs(distillations.c.owner, caller))
     ).all()
     for call in background:
         sums[datetime.date.fromtimestamp(call.at)].update(model_calls=1, cost_usd=call.cost_usd)
     series = [Day(str(date), *(round(sums[date][name], 8) for name in _AMOUNTS)) for date in dates]
     total = {name: round(sum(getattr(day, name) for day in series), 8) for name in _AMOUNTS}
+    return Savings(
+        **total,
+        reuse_rate=round(total["reused"] / max(total["requests"], 1), 4),
+        background_calls=len(background),
+        background_cost_usd=round(sum(call.cost_usd for call in background), 8),
+        days=series,
+        by_function=by_function,
+    )
+
+
+def tally(connection: sa.Connection, days: int, caller: Caller) -> dict[str, Any]:
+    """Compute the fields of `Stats` that come from the store."""
+    start = _last_days(days)[1][0]
     matches = (
         sa.select(executions.c.how, sa.func.count(sa.distinct(runs.c.id)))
         .join(runs, runs.c.id == executions.c.run_id)
-        .where(_ANSWERED, _REUSED, theirs(runs.c.caller), runs.c.created_at >= start)
+        .where(_ANSWERED, _REUSED, _theirs(runs.c.caller, caller), runs.c.created_at >= start)
         .where(executions.c.how.in_(MATCHES))
     )
     counts = {row[0]: row[1] for row in connection.execute(matches.group_by(executions.c.how))}
-    wrong = sa.select(sa.func.count()).where(rejections.c.at >= start, theirs(rejections.c.owner))
+    wrong = sa.select(sa.func.count()).where(rejections.c.at >= start, _theirs(rejections.c.owner, caller))
     return {
-        **total,
-        "reuse_rate": round(total["reused"] / max(total["requests"], 1), 4),
+        **vars(sum_savings(connection, days, caller)),
         "by_match": {how: counts.get(how, 0) for how in MATCHES},
-        "background_calls": len(background),
-        "background_cost_usd": round(sum(call.cost_usd for call in background), 8),
         "marked_wrong": connection.scalar(wrong),
         "examples": connection.scalar(sa.select(sa.func.count()).select_from(examples)),
-        "days": series,
-        "by_function": by_function,
     }
+
+
+def _last_days(days: int) -> tuple[list[datetime.date], list[int]]:
+    """Return the last local dates, oldest first, and the time at which each began."""
+    if not 1 <= days <= MAX_DAYS:
+        raise RequestError(f"Give a number of days from 1 to {MAX_DAYS}.")
+    today = datetime.date.today()
+    dates = [today - datetime.timedelta(age) for age in reversed(range(days))]
+    return dates, [int(datetime.datetime.combine(date, datetime.time()).timestamp()) for date in dates]
+
+
+def _theirs(owner: sa.ColumnElement[str], caller: Caller) -> sa.ColumnElement[bool]:
+    return sa.true() if caller.has("admin") else owner == caller.id
 
 
 def _sum_runs(
@@ -143,8 +162,11 @@ def _sum_runs(
     calls, cost, ms = (
         sa.func.coalesce(runs.c[name], 0) for name in ("model_calls", "cost_usd", "elapsed_ms")
     )
-    keys = {
-        "period": sa.cast(sa.func.floor((runs.c.created_at - start) / period), sa.BigInteger),
+    periods = (runs.c.created_at - start) / period
+    # SQLite's cast rounds down, and its `floor` would call Python for each row.
+    whole_periods = periods if connection.dialect.name == "sqlite" else sa.func.floor(periods)
+    keys: dict[str, sa.ColumnElement[Any]] = {
+        "period": sa.cast(whole_periods, sa.BigInteger),
         "answered": _ANSWERED,
         "name": sa.case((_REUSED, sa.func.coalesce(runs.c.function, ""))),
         # The runs of a group are alike in these, so that its savings are the sum of each one's.

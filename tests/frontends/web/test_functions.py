@@ -238,7 +238,7 @@ async def test_savings_are_sums_over_the_runs(app, model, holder):
     assert (await app.ask("tell me a long story", caller=admin.caller)).status == "error"
     await admin.post(f"/runs/{repeats[1].run_id}/wrong")
 
-    runs, stats = (await admin.get("/runs")).json(), (await admin.get("/functions/_stats")).json()
+    runs, stats = (await admin.get("/runs")).json(), (await admin.get("/functions/_savings")).json()
     assert [run["id"] for run in runs if run["marked_wrong"]] == [repeats[1].run_id]
     assert stats["model_calls"] - stats["background_calls"] == sum(run["model_calls"] for run in runs) == 3
     assert stats["cost_usd"] - stats["background_cost_usd"] == pytest.approx(

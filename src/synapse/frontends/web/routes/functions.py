@@ -19,7 +19,7 @@ from synapse.functions.callers import CallingFunction
 from synapse.functions.feedback import Unlearned
 from synapse.functions.types import Example, Parameter, Ranked, Training, Use, Version, may_change
 from synapse.reuse.service import MAX_RESULTS
-from synapse.reuse.stats import MAX_DAYS, Stats
+from synapse.reuse.stats import MAX_DAYS, Savings, Stats, sum_savings
 
 router = APIRouter(tags=["functions"])
 
@@ -137,6 +137,14 @@ async def function_stats(
 ) -> Stats:
     """Reuse and savings, in all and by day. Only an admin's count other callers' runs."""
     return await synapse.functions.stats(days, caller)
+
+
+@router.get("/functions/_savings")
+async def function_savings(
+    synapse: App, caller: CurrentCaller, days: Annotated[int, Query(ge=1, le=MAX_DAYS)] = 30
+) -> Savings:
+    """The savings alone, which take half the work of `_stats`."""
+    return await synapse.db.read(lambda connection: sum_savings(connection, days, caller))
 
 
 @router.get("/functions/_forgotten")

@@ -111,7 +111,7 @@ function ranking() {
 export async function show(signal, name) {
   if (name) return showFunction(signal, name);
   const [stats, all, forgotten] = await Promise.all(
-    ["api/functions/_stats", "api/functions", "api/functions/_forgotten"].map((address) => get(address)),
+    ["api/functions/_savings", "api/functions", "api/functions/_forgotten"].map((address) => get(address)),
   );
   const [learned, ready] = [false, true].map((shipped) => all.filter(({ ready_made }) => ready_made === shipped));
   return [
