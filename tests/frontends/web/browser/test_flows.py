@@ -185,11 +185,9 @@ def test_with_no_model_the_page_says_what_works_and_how_to_connect_one(visit, wo
     unset = dict.fromkeys(world.model.env, "")
     env = world.env | unset | {"SYNAPSE_HOME": str(tmp_path / "home"), "HF_HUB_CACHE": str(tmp_path)}
     with Server(env=env, cwd=tmp_path) as server, Relay(server.port) as relay:
-        users = [visit(engine=engine, keyboard=True, relay=relay) for engine in ENGINES]
-        for user in users:
-            user.expect_outage()
-        for user in users:
-            user.page.bring_to_front()
+        for engine in ENGINES:
+            user = visit(engine=engine, keyboard=True, relay=relay)
+            expect(user.page.get_by_role("heading", name="No model is connected")).to_be_in_viewport()
             expect(user.page.locator(".setup")).to_contain_text("synapse init")
             user.inspect("setup")
             user.press("how full is the disk?")
@@ -198,6 +196,7 @@ def test_with_no_model_the_page_says_what_works_and_how_to_connect_one(visit, wo
             user.reload_after_a_drop()
             user.type("/setup")
             user.sees("No model is connected")
+            user.page.close()
 
 
 def test_every_open_flow_goes_on_after_a_restart(visit, world):

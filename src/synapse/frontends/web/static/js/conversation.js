@@ -42,9 +42,9 @@ export class Conversation {
     for (const each of [element, this.#log]) observer.observe(each);
   }
 
-  add(element) {
+  add(element, { scroll = true } = {}) {
     this.#log.append(element);
-    this.#atEnd = true;
+    this.#atEnd = scroll;
   }
 
   #stored(run, withSteps) {
@@ -82,6 +82,7 @@ export class Conversation {
     for (const run of runs.reverse()) {
       known.get(run.id)?.showMark(run.marked_wrong);
       if (known.has(run.id)) continue;
+      this.#atEnd ||= !this.#turns.length;
       this.#turns.push(this.#stored(run, true));
       this.#log.append(this.#turns.at(-1).element);
     }

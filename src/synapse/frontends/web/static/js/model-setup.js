@@ -9,8 +9,11 @@ export function setupCard() {
   if (viewer.model) return h("div.card.setup", h("p", "The model is ", h("strong", viewer.model), "."));
   const steps = h(
     "ol",
-    h("li", "On the server, run ", code("synapse init"), ", or put a key such as ", code("ANTHROPIC_API_KEY"), " in its environment."),
-    h("li", "For a model with no key, set ", code("OLLAMA_URL"), ", or ", code("LLM_DOWNLOAD=true"), " to run one there."),
+    h(
+      "li",
+      ["On the server, run ", code("synapse init"), ", or set a key such as ", code("ANTHROPIC_API_KEY"), ". "],
+      ["With no key, set ", code("OLLAMA_URL"), ", or ", code("LLM_DOWNLOAD=true"), " to run a model there."],
+    ),
     h("li", "Restart the server, and reload this page."),
   );
   return h(

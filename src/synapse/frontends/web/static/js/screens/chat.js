@@ -43,7 +43,7 @@ export async function show(signal, wanted = recall(own("session"), "new")) {
   const chat = new Conversation(session, signal, refresh);
   chat.showSessions = sessions.open;
   const [hasTurns] = await Promise.all([chat.load(), sessions.load(), bar.load()]);
-  if (!hasTurns) chat.add(welcome(chat));
+  if (!hasTurns) chat.add(welcome(chat), { scroll: false });
   requestAnimationFrame(sessions.restoreScroll);
   showUplinks((card) => chat.add(card), signal);
   // A failure shows as NO SIGNAL in the header.
