@@ -286,6 +286,7 @@ def bad_release(servers, names, draws):
                 trace = (
                     "".join(traceback.format_exception(error))
                     .replace(__file__, "/srv/app/orders.py")
+                    .replace("bad_release", "save_order")
                     .rstrip()
                 )
                 at = ago(5 - 5 * number / count)

@@ -106,6 +106,21 @@ async def test_a_storm_is_bounded_and_only_its_first_alert_needs_a_model(
     assert not desk.drained
 
 
+async def test_the_model_is_shown_the_logs_that_the_labels_name_and_the_tool_that_reads_them(
+    desk, model, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SYNAPSE_LOG_ROOTS", str(tmp_path / "log"))
+    (tmp_path / "log").mkdir()
+    for name in ("shop", *(f"newer{n}" for n in range(20))):
+        (tmp_path / "log" / f"{name}.log").touch()
+    model.script("Nothing explains it.")
+    async with desk.open("system"):
+        await desk.investigate("atlas:9100", service="shop")
+    prompt = "\n".join(message["content"] for message in model.requests[0]["messages"])
+    assert f'logs:\n["{tmp_path}/log/shop.log", ' in prompt
+    assert "- summarize_log(" in prompt
+
+
 async def test_alerts_and_approvals_outlive_the_server(desk, model, webhook):
     model.script(define(QUEUE, instance="web1"))
     async with desk.open(working=False):

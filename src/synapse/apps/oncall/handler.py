@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from synapse.agent import tool_selection
 from synapse.agent.dispatch import reuse_or_solve
 from synapse.agent.prompts import prompt_file
 from synapse.app import Synapse
@@ -28,7 +29,13 @@ MAX_EVIDENCE = 50
 MAX_EVIDENCE_CHARS = 20_000
 _MAX_ALERT_CHARS = 12_000
 _PROPOSE = "propose_action"
-_RULES = "prometheus_rules"
+_RULES, _LOGS = "prometheus_rules", "list_logs"
+_MAX_LOGS = 12
+#: An alert's name seldom suggests these, but its cause is usually found with one of them.
+_USUAL_TOOLS = (
+    *("summarize_log", "find_largest_files", "list_processes", "list_listening_ports"),
+    *("prometheus_query", "loki_logs", "kubernetes_logs", "docker_logs", "ssh"),
+)
 
 
 async def investigate(synapse: Synapse, context: Context) -> HandlerResult:
@@ -88,7 +95,14 @@ async def _find_cause(
 async def _solve(
     synapse: Synapse, context: Context, alert: Investigation, runbook: Runbook | None, match: Match | None
 ) -> tuple[HandlerResult, str]:
-    instructions = f"{context.run.instructions}\n\n{prompt_file(Path(__file__).with_name('prompt.md'))}"
+    usual = [tool for tool in await tool_selection.available(context) if tool.name in _USUAL_TOOLS]
+    described = "".join(f"\n- {tool_selection.describe(tool)}" for tool in usual)
+    parts = (
+        context.run.instructions,
+        prompt_file(Path(__file__).with_name("prompt.md")),
+        described and f"Tools that often find a cause:{described}",
+    )
+    instructions = "\n\n".join(filter(None, parts))
     run = replace(context.run, context=await _input(context, alert, runbook), instructions=instructions)
     solving = context.child("solve", run=run)
     learning = LearningContext(run.request, solving.key, stands_alone=False, match=match)
@@ -115,11 +129,23 @@ async def _input(context: Context, alert: Investigation, runbook: Runbook | None
         found = await context.child("rule").call(_RULES, {"name": alert.name})
         queries = [r["query"] for r in found.value["rules"] if r["name"] == alert.name] if found.ok else []
         parts += [f"Its rule's query:\n{_json(queries)[:_MAX_ALERT_CHARS]}"] if queries else []
+    if logs := await _logs(context, alert):
+        parts.append(f"Some of its machine's logs:\n{_json(logs)}")
     if runbook:
         page = await runbooks.text_of(context.child("runbook"), runbook)
         kind = "Its runbook" if runbook["exact"] else "The nearest runbook, which may be about something else"
         parts.append(f"{kind}, {runbook['source']}:\n{page}")
     return "\n\n".join(parts)
+
+
+async def _logs(context: Context, alert: Investigation) -> list[str]:
+    """Return the paths of a few logs: first those that a label names, then the most recently written."""
+    if all(tool.name != _LOGS for tool in context.gate.registry.offered(context.run)):
+        return []
+    found = await context.child("logs").call(_LOGS, {})
+    paths = [log["path"] for log in found.value["logs"]] if found.ok else []
+    named = set(alert.labels.values())
+    return sorted(paths, key=lambda path: named.isdisjoint((*Path(path).parts, Path(path).stem)))[:_MAX_LOGS]
 
 
 def _json(data: Any) -> str:
@@ -136,7 +162,7 @@ def _evidence(context: Context, key: str) -> list[Evidence]:
     found: dict[str, Evidence] = {}
     for call in (*_calls(context, key), *_calls(context, "")):
         tool = context.gate.registry.tools.get(call.tool)
-        if tool is None or tool.cartridge in (CORE, "alerts", "knowledge"):
+        if tool is None or tool.cartridge in (CORE, "alerts", "knowledge") or tool.name == _LOGS:
             continue
         if call.effect == "read" and call.status not in ("invalid", "denied"):
             whole = call.ok and len(call.text) <= MAX_EVIDENCE_CHARS
