@@ -7,6 +7,7 @@ Each count runs in a new process, whose CPU time for the call includes importing
 import argparse
 import asyncio
 import json
+import os
 import random
 import resource
 import subprocess
@@ -24,6 +25,8 @@ MESSAGES = (
 )
 TRACE = "java.io.IOException: Broken pipe\n\tat com.shop.Db.query(Db.java:88)\n\tat com.shop.Api.get(Api.java:12)\n"
 THREADS = ("main", "http-nio-8080-exec-{b}", "scheduler-{b}", "kafka-consumer-{b}")
+#: What grep needs to find the levels that are counted, however a log spells them. It also finds them in messages.
+ANY_SPELLING = "err|error|severe|crit|critical|fatal|alert|emerg|panic"
 STATUSES = {"INFO": 200, "DEBUG": 304, "WARN": 404, "ERROR": 502}
 #: Each format's line, and what grep looks for.
 FORMATS = {
@@ -80,9 +83,9 @@ async def count(path):
     )
 
 
-def grep_seconds(pattern, file):
+def grep_seconds(*arguments):
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(["grep", "-c", pattern, file], capture_output=True, check=True)
+    subprocess.run(["grep", "-c", *arguments], capture_output=True, env={**os.environ, "LC_ALL": "C"})
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -102,13 +105,14 @@ def main():
                 layout, pattern = FORMATS[name]
                 errors = write_log(file, layout, megabytes)
                 peer = min(grep_seconds(pattern, file) for _ in range(2))
+                broad = grep_seconds("-iwE", ANY_SPELLING, file)
                 command = [sys.executable, "-m", "benchmarks.logs.speed", "--count", file]
                 found, seconds, peak = json.loads(subprocess.check_output(command))
                 if found != errors:
                     return f"{name}: counted {found}, but there are {errors}."
                 print(
                     f"{name:8} {megabytes:6,} MB: {seconds:5.2f} CPU s, {seconds / peer:.1f} times grep -c "
-                    f"({peer:.2f} s), peak {peak:.0f} MB",
+                    f"({peer:.2f} s), {seconds / broad:.1f} times grep -ciwE ({broad:.2f} s), peak {peak:.0f} MB",
                     flush=True,
                 )
     return None

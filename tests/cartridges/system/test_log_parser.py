@@ -71,6 +71,17 @@ error    {"@timestamp":"2025-03-14T10:20:30Z","log":{"level":"error"},"message":
 error    {"t":{"$date":"2025-03-14T10:20:30.123+00:00"},"s":"E","msg":"boom"}
 info     {"@t":"2025-03-14T10:20:30.1234567Z","@mt":"Error budget is fine"}
 error    {"__REALTIME_TIMESTAMP":"1741947630123456","PRIORITY":"3","MESSAGE":"boom"}
+error    2025-03-14T10:20:30.123Z error: db: boom
+error    [2025-03-14T10:20:30Z ERROR shop::db] "orders" is gone
+warning  2025-03-14 10:20:30.123456 W | etcdserver: error slow
+error    2025-03-14T10:20:30Z E! [inputs.cpu] boom
+error    2025-03-14T10:20:30.123+0000 E  STORAGE  [conn1] boom
+error    2025-03-14 10:20:30.123  1702-2395  Api    com.shop.app    E  boom
+error    2025-03-14 10:20:30.123 1702-2395/com.shop E/Api: boom
+error    Mar 14 10:20:30 iPhone Shop(UIKit)[77] <Error>: boom
+error    Mar 14 10:20:30 box daemon.err dnsmasq[7]: boom
+error    Fri 2025-03-14 10:20:30 UTC web1 shop[7]: ERROR boom
+none     2025-03-14 10:20:30 I saw an ERROR
 error-   ERROR:shop.db:boom
 info-    INFO:     Application error handler ready
 error-   fail: Microsoft.AspNetCore.Server.Kestrel[13]

@@ -51,6 +51,20 @@ async def test_errors_are_counted_however_the_file_was_saved(summarize):
 
 
 @pytest.mark.parametrize("indexed_from", [0, 10**9])
+async def test_the_zeros_that_a_crash_leaves_do_not_make_a_log_binary(summarize):
+    assert (await summarize(APP.replace("\n", "\n" + "\0" * 40, 1), level="error"))["count"] == 40
+
+
+async def test_a_log_whose_lines_end_in_cr_alone_is_refused(system, logs):
+    (logs / "app.log").write_text(APP.replace("\n", "\r"))
+    assert "CR alone" in await system.error("invalid", "summarize_log", path="app.log")
+
+
+async def test_a_json_access_log_is_grouped_by_the_path_in_its_request(summarize):
+    found = await summarize('{"request": "GET /a?b=1 HTTP/1.1", "status": 502}\n', group_by="path")
+    assert counts(found) == {"/a": 1}
+
+
 async def test_the_size_of_a_block_changes_no_figure(summarize, monkeypatch, indexed_from):
     monkeypatch.setattr(entries, "_INDEXED_FROM_BYTES", indexed_from)
     for size in (300, 777, 4096):

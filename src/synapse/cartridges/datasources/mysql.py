@@ -232,7 +232,7 @@ class MysqlTools:
         return sql.schema(found.name, tables, table)
 
     def mysql_activity(self, context: Context, source: str = "") -> Activity:
-        """MySQL's connections, running and blocked queries, and the `blockers` whose locks others wait for."""
+        """The whole server's connections, running and blocked queries, and the `blockers` that hold the locks."""
         found, notes = self._sources.get(source), []
         with _transaction(found) as cursor:
             rows = _all(cursor, _SESSIONS)

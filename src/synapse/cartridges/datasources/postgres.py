@@ -172,7 +172,7 @@ class PostgresTools:
         return sql.schema(found.name, tables, table)
 
     def postgres_activity(self, context: Context, source: str = "") -> Activity:
-        """Postgres's connections, running and blocked queries, and the `blockers` whose locks others wait for."""
+        """The whole server's connections, running and blocked queries, and the `blockers` that hold the locks."""
         from psycopg.rows import dict_row
 
         found = self._sources.get(source)

@@ -66,6 +66,7 @@ class Activity(TypedDict):
     connections: int
     max_connections: int
     by_client: dict[str, int]
+    by_database: dict[str, int]
     blocked: int
     blockers: list[DatabaseSession]
     sessions: list[DatabaseSession]
@@ -210,6 +211,7 @@ def activity(
         connections=len(sessions),
         max_connections=most,
         by_client=dict(clients.most_common()),
+        by_database=dict(Counter(each["database"] for each in sessions).most_common()),
         blocked=sum(bool(each["blocked_by"]) for each in sessions),
         blockers=[each for each in busy if each["id"] in blocking and not each["blocked_by"]],
         sessions=busy[:MAX_SESSIONS],

@@ -36,11 +36,18 @@ _LETTER = re.compile(
     r"([IWEF])(?=\d{4}(?:\d{4})? \d\d:)|([DIWEFA]), (?=\[\d)|\[([DIWEC]) (?=\d{6} )", re.ASCII
 )
 _ANDROID = re.compile(r"(?:\d+ +){2,3}([VDIWEFA]) |([VDIWEFA])/(?=[\w.-]+ *[(:])", re.ASCII)
+#: A letter straight after the time: etcd, Telegraf, MongoDB before 4.4, and Apple's compact style.
+_LETTER_AFTER_TIME = re.compile(r" ([DIWEF])(?: \| |! |  )")
+_ANDROID_STUDIO = re.compile(
+    r" +\d+-\d+(?:/\S+ ([VDIWEFA])/|  \s*\S+(?: \S+)*  +\S+ +([VDIWEFA])  |[/ ])", re.ASCII
+)
+#: What BusyBox and OpenWrt write.
+_FACILITY = re.compile(r"(?:kern|user|mail|daemon|auth|authpriv|syslog|cron|local\d)\.([a-z]+) ", re.ASCII)
 _REDIS = re.compile(r"\d+:[MSCX] (\d\d \w{3} \d{4} [\d:.]{12}) ([-.*#]) ", re.ASCII)
 _CRI = re.compile(r"std(?:out|err) [FP](?: |$)")
 _DOCKER = re.compile(r'\{"log":"((?:[^"\\]++|\\.)*+)')
 _SYSLOG_TAG = re.compile(
-    r"(?P<host>[\w.@/:-]+)(?<!:) (?P<program>[^\s:\[]+)(?P<pid>\[\d+\])?:(?: |$)", re.ASCII
+    r"(?P<host>[\w.@/:-]+)(?<!:) (?P<program>[^\s:\[]+)(?P<pid>\[\d+\])?(?::(?: |$)|(?<=\]) (?=<))", re.ASCII
 )
 _HOST_AND_WORD = re.compile(r"([\w.@/:-]+)(?<!:) \S*", re.ASCII)
 _STARTS_AS_TIME = re.compile(
@@ -63,7 +70,7 @@ _LEVEL = re.compile(
 _SEPARATOR = re.compile(r" *\||\t| +[-:]+ ")
 #: What follows the name of the service in Docker Compose's output.
 _COMPOSE_BAR = re.compile(r" +\| ")
-_NAME = re.compile(r".*[\d._/@-].*[^.]|\d+|[A-Z]{2,}|.+[a-z][A-Z].*", re.ASCII)
+_NAME = re.compile(r".*[\d._/@-].*[^.]|\w*\d|[A-Z]{2,}|.+[a-z][A-Z].*", re.ASCII)
 _BEFORE_LATE_TIME = re.compile(r"[ \t|,:-]*(?:\[[^\]\d][^\]]*\] *)?\[?", re.ASCII)
 
 
@@ -134,6 +141,8 @@ class LineParser:
             return header.decide(CONTINUATION, at + len(indent))
         if found := _CRASH.match(line, at):
             return header.decide(levels.ERROR, found.end())
+        if line.startswith(("Exception in ", "Unhandled "), at):
+            header.looked_at = at + len('Exception in thread "')
         if self.structured and (found := _TRACE.match(line, at)):
             names_level = line.startswith("Error: ", at) and (at or not self.has_times)
             if not names_level and not (header.syslog and found[0].endswith(("Error: ", "Exception: "))):
@@ -172,7 +181,7 @@ class LineParser:
                     header.time = stamp
                 timed, names, plain_words = True, 0, 0
                 at = header.message_at = stamp.end()
-                if self._wrapped(header, stamp):
+                if self._wrapped(header, stamp) or _letter_after_time(header, at):
                     return header
             elif found := _BRACKETS.match(line, at):
                 inside = found[found.lastindex or 0]
@@ -193,6 +202,8 @@ class LineParser:
             elif (found := _LEVEL.match(line, at)) and (level := self._word_level(found, timed, after_field)):
                 # Only a level in capitals is certain without the separator that follows it.
                 return self._level(header, level, found.end(), 1 if found[1].isupper() else _LOOKAHEAD)
+            elif (found := _FACILITY.match(line, at)) and timed and found[1] in levels.BY_NAME:
+                return header.decide(levels.BY_NAME[found[1]], found.end(), found.end())
             elif found := _DETAIL.match(line, at):
                 return header.decide(CONTINUATION, found.end())
             elif structured.PAIR.match(line, at):
@@ -232,7 +243,7 @@ class LineParser:
             header.format, header.syslog = "syslog", found
         else:
             if (words := _HOST_AND_WORD.match(line, at)) and words[1].lower() not in levels.BY_NAME:
-                header.looked_at = words.end() + 1 if _is_classic(stamp) or _is_rfc3339(stamp) else 0
+                header.looked_at = words.end() + 2 if _is_classic(stamp) or _is_rfc3339(stamp) else 0
             return False
         header.payload_at = found.end()
         self._payload(header, found.end())
@@ -288,6 +299,16 @@ class LineParser:
         same = header.format != "access" and outer.startswith(text[: header.decided_at], start)
         header.decided_at = start + header.decided_at if same and 0 < header.decided_at <= len(text) else 0
         return header
+
+
+def _letter_after_time(header: Header, at: int) -> bool:
+    """Read a level that is one letter, and return whether there was one."""
+    found = _LETTER_AFTER_TIME.match(header.text, at) or _ANDROID_STUDIO.match(header.text, at)
+    if found and found.lastindex:
+        header.decide(levels.BY_LETTER[found[found.lastindex]], found.end(), found.end())
+    elif found:
+        header.looked_at = len(header.text) + 1
+    return bool(found and found.lastindex)
 
 
 def _is_syslog(stamp: Timestamp, tag: re.Match[str]) -> bool:

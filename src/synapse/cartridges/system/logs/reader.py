@@ -16,6 +16,8 @@ MAX_LINE_CHARS = 2000
 MAX_LINE_BYTES = 16 * 2**20
 BLOCK_BYTES = 2**21
 _BACKWARD_BYTES = 2**16
+#: More runs of zeros and control bytes than this, at its start, make a file binary.
+_MAX_CONTROLS = 2
 
 _COLOURS = r"\x1b\[[0-9;?]*[A-Za-z]"
 _BOM = b"\xef\xbb\xbf"
@@ -111,8 +113,9 @@ class LogFile:
     def _check_text(self, head: bytes) -> None:
         if head.startswith((b"\xff\xfe", b"\xfe\xff")):
             raise BadArguments(f"{self.path} is UTF-16. Logs are read as UTF-8; convert it with iconv.")
-        # Truncating a log that is open leaves a run of zeros at its start.
-        if b"\0" in head[:512].strip(b"\0"):
+        # Truncating a log that is open leaves a run of zeros at its start, and a crash leaves one anywhere.
+        start = head[:512].strip(b"\0")
+        if b"\0" in start and len(re.findall(rb"\0+|[\1-\6]", start)) > _MAX_CONTROLS:
             raise BadArguments(f"{self.path} is a binary file, not a text log.")
 
     def _forward(self, stream: IO[bytes]) -> Iterator[bytes]:
@@ -120,6 +123,10 @@ class LogFile:
         while block := self._read(stream):
             if first:
                 self._check_text(block)
+                if b"\n" not in block and b"\r" in block.strip():
+                    raise BadArguments(
+                        f"{self.path} ends its lines with CR alone. Convert it with tr '\\r' '\\n'."
+                    )
                 block, first = block.removeprefix(_BOM), False
             block, held = held + block, b""
             if (escape := block.rfind(b"\x1b", -32)) >= 0:  # A colour code may go on in the next block.

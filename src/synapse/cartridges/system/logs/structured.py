@@ -51,6 +51,7 @@ JSON_LEVEL = re.compile(
 PAIR = re.compile(rf"(?<![\w.@-])([A-Za-z_@][\w.@-]*+)=({_STRING}|[^\s\"]*+)", re.ASCII)
 ACCESS_REQUEST = re.compile(rf"(?P<request>{_STRING}) (?P<status>\d{{3}})(?: |$)", re.ASCII)
 _ACCESS_REST = re.compile(rf"(?P<bytes>\d+|-)(?: (?P<referer>{_STRING}) (?P<agent>{_STRING}))?", re.ASCII)
+_REQUEST_LINE = re.compile(r"(?P<method>[A-Z]+) (?P<path>[^ ?]+)\S* HTTP/\S+")
 _DURATION = re.compile(r"(?<= )\d+\.\d{3,6}(?= |$)|(?<= )\d+ms(?= |$)")
 _MAX_DEPTH = 6
 
@@ -106,4 +107,6 @@ def lookup(fields: Mapping[str, str], name: str) -> str | None:
     for key in ALIASES.get(name, (name,)):
         if (value := fields.get(key)) is not None:
             return value.partition("?")[0] if name == "path" else value
+    if name in ("method", "path") and (request := _REQUEST_LINE.fullmatch(fields.get("request", ""))):
+        return request[name]
     return None

@@ -166,7 +166,9 @@ def _refuse_guesses(scan: "Scan", place: str) -> None:
             f"No dates could be read in {place}, so it cannot be filtered by time. {_ambiguity(scan)}".strip()
         )
     if query.level not in ("", "none") and 0 < sum(scan.entries) == scan.entries[levels.NONE]:
-        raise BadArguments(f"No entry of {place} has a level field. Filter it with `pattern` instead.")
+        raise BadArguments(
+            f"No entry of {place} has a level field. Search it for a word or a pattern instead."
+        )
     for name, lacking in ((query.group_by, aggregate.ungrouped), (query.measure, aggregate.unmeasured)):
         if name and count and lacking >= count + scan.earlier * (name == query.group_by):
             fields = ", ".join(["template", "level", *sorted(aggregate.fields_seen)[:40]])

@@ -13,7 +13,8 @@ _FRACTION = r"(?:[.,:](?P<fraction>\d{1,9}))?"
 _CLOCK = rf"(?P<clock>\d\d?:\d\d?:\d\d?){_FRACTION}(?:(?: |\u202f)?(?P<half>[AP]M))?"
 _ZONE = r"(?: ?(?P<zone>[+-]\d\d:?\d\d|Z|UTC|GMT)| ?(?P<zone>[+-]\d\d)(?=[ \]]|$))?"
 _LAYOUTS = (
-    rf"(?P<year>\d{{4}})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:[T_@-]|,?  ?){_CLOCK}{_ZONE}",  # ISO 8601
+    rf"{_WEEKDAY}(?P<year>\d{{4}})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)"  # ISO 8601
+    rf"(?:[T_@-]| - |,?  ?){_CLOCK}{_ZONE}",
     rf"{_WEEKDAY}{_MONTH}  ?(?P<day>\d\d?)(?:,? (?P<year>\d{{4}}),?)? {_CLOCK}{_ZONE}"  # syslog, ctime, Java
     r"(?:(?: [A-Z]{3,4})? (?P<year>\d{4})(?=[ \]:]|$))?",
     rf"{_WEEKDAY}(?P<day>\d\d?)[-/ ]{_MONTH}[-/ ](?P<year>\d{{4}})[: ]{_CLOCK}{_ZONE}",  # Web servers, Tomcat

@@ -11,28 +11,27 @@
 # phrasing: error count for {path}
 # phrasing: how many errors in {path} in the last {since}
 # phrasing: count the errors in {path} in the last {since}
+# phrasing: how many errors were logged in {path}
+# phrasing: how many errors did {path} get in the last {since}
+# terms: error
+# terms: count, number, total, tally
+# harmless: line, entry, log, file, logged, contain
+# unlike: how many warnings are in app.log
+# unlike: how many kinds of error are in app.log
 # values: path is syslog*, messages*, dmesg, maillog*, *[._-]log, *[._-]log[.-]*, *.out, *.err, */log, log/*,
 #   logs/*, */log/*, */logs/*, *.jsonl, *.ndjson
 def log_error_count(path: str, since: str = "") -> str:
     """How many entries of a log are at error level or worse."""
-    found = summarize_log(path=path, since=since, limit=1)
+    try:
+        found = summarize_log(path=path, level="error", since=since, limit=1)
+    except ValueError as error:
+        raise NotSure(str(error)) from None
     place = f"`{found['path']}` on {found['host']}" + (f" in the last {since}" if since else "")
-    errors = found["levels"].get("error", 0) + found["levels"].get("critical", 0)
-    unlevelled = found["levels"].get("none", 0)
-    if unlevelled and unlevelled == found["count"]:
-        raise NotSure(
-            f"The lines of {place} have no level field, so its errors cannot be counted. Search it for a word"
-        )
+    errors = found["count"]
     meaning = (
         "responses with a 5xx status" if found["format"] == "access" else "entries at error level or worse"
     )
-    lines = [
-        f"{'' if found['complete'] else 'At least '}**{errors:,}** error{'' if errors == 1 else 's'} in {place} "
-        f"({meaning}), of {found['count']:,} entries."
-    ]
-    lines += (
-        [f"Entries with no level field, which are not counted as errors: {unlevelled:,}."]
-        if unlevelled
-        else []
-    )
-    return "\n\n".join(lines + found["notes"][:5])
+    total = "" if since else f", of {found['entries']:,} entries"
+    least = "" if found["complete"] else "At least "
+    title = f"{least}**{errors:,}** error{'' if errors == 1 else 's'} in {place} ({meaning}){total}."
+    return "\n\n".join([title, *found["notes"][:5]])

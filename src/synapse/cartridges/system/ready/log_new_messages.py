@@ -5,6 +5,11 @@
 # phrasing: new messages in {path}
 # phrasing: new kinds of message in {path}
 # phrasing: anything new in {path} in the last {since}
+# phrasing: what is new in {path} in the last {since}
+# terms: new, unusual, unfamiliar
+# harmless: message, kind, pattern, log
+# unlike: new errors in app.log
+# unlike: newest lines in app.log
 # values: path is syslog*, messages*, dmesg, maillog*, *[._-]log, *[._-]log[.-]*, *.out, *.err, */log, log/*,
 #   logs/*, */log/*, */logs/*, *.jsonl, *.ndjson
 from datetime import datetime, timedelta

@@ -8,7 +8,12 @@
 # phrasing: which status codes are in {path}
 # phrasing: top status codes in {path}
 # phrasing: response codes in {path}
-# harmless: http
+# phrasing: http statuses in {path}
+# terms: status code, response code, http code, status, statuses
+# terms: code, statuses, breakdown, distribution, request
+# harmless: http, count, by, break down, summary, summarize, each, response, log
+# unlike: how many requests in access.log got status 500
+# unlike: status of access.log
 # values: path is syslog*, messages*, dmesg, maillog*, *[._-]log, *[._-]log[.-]*, *.out, *.err, */log, log/*,
 #   logs/*, */log/*, */logs/*, *.jsonl, *.ndjson
 def log_status_codes(path: str) -> str:

@@ -6,6 +6,13 @@
 # phrasing: which errors are most common in {path}
 # phrasing: group the errors in {path}
 # phrasing: summarize the errors in {path}
+# phrasing: top {count} errors in {path}
+# terms: error
+# terms: top, most common, most frequent, commonest, most often, recurring, group, summarize, summarise, breakdown
+# harmless: message, kind, type, log, file, occur, happen, appear
+# unlike: latest errors in app.log
+# unlike: top warnings in app.log
+# values: count is not [2-5]0[0-9], 41[0-9], 42[0-9], 499
 # values: path is syslog*, messages*, dmesg, maillog*, *[._-]log, *[._-]log[.-]*, *.out, *.err, */log, log/*,
 #   logs/*, */log/*, */logs/*, *.jsonl, *.ndjson
 def log_top_errors(path: str, count: int = 10) -> str:

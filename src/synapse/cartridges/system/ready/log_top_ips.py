@@ -5,6 +5,12 @@
 # phrasing: top clients in {path}
 # phrasing: top client ips in {path}
 # phrasing: which ips made the most requests in {path}
+# phrasing: top {count} ips in {path}
+# terms: ip, ips, client, visitor
+# terms: top, busiest, most active, most common, most frequent, most requests, most hits
+# harmless: made, sent, log, source
+# unlike: top ips with errors in access.log
+# values: count is not [2-5]0[0-9], 41[0-9], 42[0-9], 499
 # values: path is syslog*, messages*, dmesg, maillog*, *[._-]log, *[._-]log[.-]*, *.out, *.err, */log, log/*,
 #   logs/*, */log/*, */logs/*, *.jsonl, *.ndjson
 def log_top_ips(path: str, count: int = 10) -> str:

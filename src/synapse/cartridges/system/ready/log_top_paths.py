@@ -7,6 +7,13 @@
 # phrasing: most requested urls in {path}
 # phrasing: most visited pages in {path}
 # phrasing: busiest endpoints in {path}
+# phrasing: top {count} paths in {path}
+# terms: path, url, endpoint, page, route, uri
+# terms: top, most requested, most visited, most popular, most hit, most common, most frequent, busiest
+# harmless: get, log, request
+# unlike: slowest paths in access.log
+# unlike: top paths with errors in access.log
+# values: count is not [2-5]0[0-9], 41[0-9], 42[0-9], 499
 # values: path is syslog*, messages*, dmesg, maillog*, *[._-]log, *[._-]log[.-]*, *.out, *.err, */log, log/*,
 #   logs/*, */log/*, */logs/*, *.jsonl, *.ndjson
 def log_top_paths(path: str, count: int = 10) -> str:

@@ -5,6 +5,11 @@
 # phrasing: show mysql locks
 # phrasing: who holds the lock in mysql
 # phrasing: what is blocking the {source} mysql
+# terms: mysql, mariadb
+# terms: blocked, blocking, lock, locked, blocker
+# harmless: query, session, transaction, waiting, hold, who, database
+# unlike: kill the blocked queries in mysql
+# unlike: deadlocks in mysql
 def mysql_blocked(source: str = "") -> str:
     """Which queries in MySQL are waiting for a lock, and which sessions hold it."""
     found = mysql_activity(source=source)

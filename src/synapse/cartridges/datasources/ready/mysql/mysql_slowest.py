@@ -3,6 +3,12 @@
 # phrasing: slow queries in mysql
 # phrasing: mysql slow queries
 # phrasing: which queries are slow in mysql
+# terms: mysql, mariadb
+# terms: slow, slowest, most expensive, heaviest
+# terms: query, statement, sql
+# harmless: database, top
+# unlike: why is this mysql query slow
+# unlike: long running queries in mysql
 def mysql_slowest(source: str = "") -> str:
     """The statements that have taken most time in MySQL."""
     found = mysql_slow_queries(source=source, limit=10)

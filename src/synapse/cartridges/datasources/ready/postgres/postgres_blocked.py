@@ -5,6 +5,11 @@
 # phrasing: show postgres locks
 # phrasing: who holds the lock in postgres
 # phrasing: what is blocking the {source} postgres
+# terms: postgres, postgresql, pg
+# terms: blocked, blocking, lock, locked, blocker
+# harmless: query, session, transaction, waiting, hold, who, database
+# unlike: kill the blocked queries in postgres
+# unlike: deadlocks in postgres
 def postgres_blocked(source: str = "") -> str:
     """Which queries in Postgres are waiting for a lock, and which sessions hold it."""
     found = postgres_activity(source=source)

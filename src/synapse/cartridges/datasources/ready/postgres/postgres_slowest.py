@@ -3,6 +3,12 @@
 # phrasing: slow queries in postgres
 # phrasing: postgres slow queries
 # phrasing: which queries are slow in postgres
+# terms: postgres, postgresql, pg
+# terms: slow, slowest, most expensive, heaviest
+# terms: query, statement, sql
+# harmless: database, top
+# unlike: why is this postgres query slow
+# unlike: long running queries in postgres
 def postgres_slowest(source: str = "") -> str:
     """The statements that have taken most time in Postgres."""
     found = postgres_slow_queries(source=source, limit=10)

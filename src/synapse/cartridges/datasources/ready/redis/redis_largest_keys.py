@@ -3,6 +3,11 @@
 # phrasing: biggest keys in redis
 # phrasing: biggest redis keys
 # phrasing: what is filling redis
+# terms: redis
+# terms: largest, large, heaviest
+# terms: key
+# harmless: top, memory
+# unlike: delete the largest keys in redis
 def redis_largest_keys(source: str = "") -> str:
     """The keys and key prefixes that take most memory in Redis."""
     found = redis_keys(source=source, limit=10)

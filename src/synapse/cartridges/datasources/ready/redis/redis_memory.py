@@ -4,6 +4,10 @@
 # phrasing: is redis out of memory
 # phrasing: is redis at its memory limit
 # phrasing: is redis evicting keys
+# terms: redis
+# terms: full, maxmemory, memory limit, out of memory, evicting
+# harmless: how, key, near, close, hitting, running
+# unlike: is the redis queue full
 def redis_memory(source: str = "") -> str:
     """How much of its memory limit Redis uses, and whether it evicts keys."""
     found = redis_info(source=source)
