@@ -194,3 +194,9 @@ def test_messages_with_different_outcomes_do_not():
     assert miner.add("Nightly backup of the database succeeded") is not miner.add(
         "Nightly backup of the database failed"
     )
+
+
+def test_messages_with_different_exceptions_do_not():
+    miner = TemplateMiner()
+    said = "The call to the payment service ended with {}: gave up".format
+    assert miner.add(said("java.io.EOFException")) is not miner.add(said("java.net.Socks5Exception"))

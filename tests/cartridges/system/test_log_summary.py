@@ -50,7 +50,6 @@ async def test_errors_are_counted_however_the_file_was_saved(summarize):
         assert found["latest"][0].endswith(f"lost 12\n{TRACE}")
 
 
-@pytest.mark.parametrize("indexed_from", [0, 10**9])
 async def test_the_zeros_that_a_crash_leaves_do_not_make_a_log_binary(summarize):
     assert (await summarize(APP.replace("\n", "\n" + "\0" * 40, 1), level="error"))["count"] == 40
 
@@ -65,6 +64,7 @@ async def test_a_json_access_log_is_grouped_by_the_path_in_its_request(summarize
     assert counts(found) == {"/a": 1}
 
 
+@pytest.mark.parametrize("indexed_from", [0, 10**9])
 async def test_the_size_of_a_block_changes_no_figure(summarize, monkeypatch, indexed_from):
     monkeypatch.setattr(entries, "_INDEXED_FROM_BYTES", indexed_from)
     for size in (300, 777, 4096):
@@ -165,6 +165,20 @@ async def test_errors_are_not_counted_in_a_log_without_levels(system, logs):
     (logs / "syslog").write_text("Mar 14 10:20:30 web1 app: it failed\n")
     assert (await system.synapse.ask("how many errors are in syslog?")).status != "done"
     assert "it failed" in await system.answer("any errors in syslog")
+
+
+async def test_no_errors_is_not_said_of_a_log_where_few_lines_have_a_level(system, logs):
+    tag = "Mar 14 10:20:30 web1 app[7]:"
+    (logs / "syslog").write_text(f"{tag} it failed\n" * 9 + f"{tag} INFO up\n")
+    assert "Most lines" in (await system.synapse.ask("how many errors are in syslog?")).error
+
+
+async def test_what_is_new_in_a_short_log_is_what_its_last_quarter_adds(system, logs):
+    (logs / "app.log").write_text(
+        line(20, "INFO", "ready") + line(2, "INFO", "ready") + line(1, "WARN", "slow")
+    )
+    answer = await system.answer("what is new in app.log")
+    assert ("slow" in answer, "ready" in answer) == (True, False)
 
 
 async def test_any_errors_lists_levels_and_traces_but_not_words(system, logs):

@@ -121,7 +121,8 @@ class RedisTools:
 
         `section` is one of INFO's, such as memory or commandstats. `clients` counts connections by name or address.
         """
-        found, clients = self._sources.get(source), []
+        found = self._sources.get(source)
+        clients: list[dict[str, str]] = []
         with _connect(found) as client:
             from redis import ResponseError
 
@@ -157,7 +158,8 @@ class RedisTools:
         """The largest of the `total` keys that match a glob, and the `prefixes` that take most memory."""
         check_limit(limit, MAX_LISTED)
         found = self._sources.get(source)
-        deadline, keys, cursor = time.monotonic() + found.timeout, {}, 0
+        deadline, cursor = time.monotonic() + found.timeout, 0
+        keys: dict[str, KeySummary] = {}
         with _connect(found) as client:
             while True:
                 cursor, names = client.scan(cursor, match=pattern, count=1000)

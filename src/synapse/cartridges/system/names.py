@@ -40,7 +40,10 @@ def is_named(wanted: str, names: Iterable[str]) -> bool:
 
 def near_names(wanted: str, names: Iterable[str]) -> list[str]:
     """Return the names that hold the wanted one as a part, or differ from it by a typo."""
-    stem, known = wanted.removesuffix(".service").casefold(), sorted(set(names))
+    stem, known = (
+        wanted.removesuffix(".service").casefold(),
+        sorted({name for name in names if "/" not in name}),
+    )
     part = re.escape(stem) if len(stem) > 3 else rf"(?<![a-z]){re.escape(stem)}(?![a-z])"
     holding = [name for name in known if re.search(part, name.casefold())]
     return list(dict.fromkeys(holding + difflib.get_close_matches(stem, known, cutoff=0.8)))[:_MAX_NEAR]

@@ -161,7 +161,7 @@ def _refuse_guesses(scan: "Scan", place: str) -> None:
     """Raise where a zero would only mean that the log lacks what the query needs."""
     query, aggregate, count = scan.query, scan.aggregate, sum(scan.matched)
     timed = any(log.parser.has_times or log.parser.format in ("json", "logfmt") for log in scan.logs)
-    if query.is_timed and sum(scan.entries) and (not timed or scan.untimed == sum(scan.entries)):
+    if query.is_timed and any(scan.entries) and (not timed or scan.untimed == sum(scan.entries)):
         raise BadArguments(
             f"No dates could be read in {place}, so it cannot be filtered by time. {_ambiguity(scan)}".strip()
         )
@@ -198,7 +198,7 @@ def _caveats(scan: "Scan") -> list[str]:
         f"{query.measure} is given in milliseconds.": aggregate.unit,
         "Percentiles are rounded to three significant digits.": aggregate.rounded,
         "Nothing that matches is older than `new_since`, so every group counts as new.": (
-            math.isfinite(query.new_since) and not scan.earlier and sum(scan.matched)
+            math.isfinite(query.new_since) and not scan.earlier and any(scan.matched)
         ),
     }
     return [text for text, applies in caveats.items() if applies]

@@ -16,9 +16,10 @@ _SIMILARITY = 0.75
 
 _WORDS = re.compile(r"""[^\s=,;()\[\]{}"'|]+""")
 _VARIABLE = re.compile(
-    r"\d|^(?:[/~]|\w+://|[A-Za-z]:\\)|.@.|\.(?:com|net|org|io)\b|^[a-f]{8,}$|^(?:true|false|null|None)$"
+    r"\d|^(?:[/~]|\w+://|[A-Za-z]:\\)|.@.|\.(?:com|net|org|io)\b(?!\.\w)|^[a-f]{8,}$|^(?:true|false|null|None)$"
     r"|^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)$"
 )
+_EXCEPTION = re.compile(r"[A-Za-z][\w.$]*(?:Error|Exception):?")
 #: `user=alice` and `'alice'`.
 _VALUES = re.compile(r"""(?<=\w=)[^\s,;)\]}"']+|(?<!\w)'[^'\s]*'(?!\w)|(?<![\w:{,])"[^"\s]*"(?![\w:])""")
 _RUNS = re.compile(r"<\*>(?:[ ,]+(?:<\*>|(?:[KMGT]i?B|bytes|ms|sec)\b))+")
@@ -33,7 +34,11 @@ _OUTCOMES = re.compile(
 
 def _mask_word(word: re.Match[str]) -> str:
     text = word[0]
-    return WILDCARD + ":" * text.endswith(":") if _VARIABLE.search(text) else text
+    return (
+        WILDCARD + ":" * text.endswith(":")
+        if _VARIABLE.search(text) and not _EXCEPTION.fullmatch(text)
+        else text
+    )
 
 
 def mask(message: str) -> list[str]:

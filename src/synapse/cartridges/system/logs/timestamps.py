@@ -58,6 +58,7 @@ class TimeReader:
                 self.ambiguous = True
                 return None
             day, month = (first, second) if day_first else (second, first)
+        whole: float | None
         if epoch:
             whole = int(epoch) if 10**9 <= int(epoch) < self._latest + 365 * 86400 else None
         else:

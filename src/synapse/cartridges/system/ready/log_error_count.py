@@ -26,6 +26,10 @@ def log_error_count(path: str, since: str = "") -> str:
         found = summarize_log(path=path, level="error", since=since, limit=1)
     except ValueError as error:
         raise NotSure(str(error)) from None
+    if not found["count"] and found["without_level"] * 2 > found["entries"]:
+        raise NotSure(
+            f"Most lines of {path} have no level. Ask for any errors in it, to see those that mention one"
+        )
     place = f"`{found['path']}` on {found['host']}" + (f" in the last {since}" if since else "")
     errors = found["count"]
     meaning = (

@@ -16,14 +16,17 @@ from datetime import datetime, timedelta
 
 
 def log_new_messages(path: str, since: str = "") -> str:
-    """The kinds of message that first appear in a log's final hour, or in a given recent period."""
+    """The kinds of message that first appear in a given period, or in a log's final hour (or quarter, if less)."""
     start, period = since, f"in the last {since}"
     if not since:
-        last = summarize_log(path=path, limit=1)["last"]
-        if not last:
+        whole = summarize_log(path=path, limit=1)
+        if not whole["last"]:
             raise NotSure(f"No dates could be read in {path}")
-        start = (datetime.fromisoformat(last) - timedelta(hours=1)).isoformat()
-        period = f"in the hour up to its last entry ({last})"
+        last = datetime.fromisoformat(whole["last"])
+        span = last - datetime.fromisoformat(whole["first"] or whole["last"])
+        seconds = min(3600, max(int(span.total_seconds()) // 4, 0))
+        start = (last - timedelta(seconds=seconds)).isoformat()
+        period = f"from {start} to its last entry ({whole['last']})"
     found = summarize_log(path=path, new_since=start, limit=20)
     place = f"`{found['path']}` on {found['host']}"
     if found["count"] and not found["earlier"]:

@@ -17,7 +17,14 @@
 #   logs/*, */log/*, */logs/*, *.jsonl, *.ndjson
 def log_top_errors(path: str, count: int = 10) -> str:
     """The most common errors in a log, with similar messages counted together."""
-    found = summarize_log(path=path, level="error", group_by="template", limit=count)
+    try:
+        found = summarize_log(path=path, level="error", group_by="template", limit=count)
+    except ValueError as error:
+        raise NotSure(str(error)) from None
+    if not found["count"] and found["without_level"] * 2 > found["entries"]:
+        raise NotSure(
+            f"Most lines of {path} have no level. Ask for any errors in it, to see those that mention one"
+        )
     place = f"`{found['path']}` on {found['host']}"
     title = f"No entry of {place} is at error level or worse."
     if found["count"]:
