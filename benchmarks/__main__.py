@@ -29,6 +29,8 @@ BENCHMARKS = {
     "knowledge_scale": ["{}/runbooks"],
     "synths": [],
     "media_requests": [],
+    "logs.speed": [],
+    "incidents": [],
     "masking": ["{}"],
 }
 

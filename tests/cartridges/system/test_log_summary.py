@@ -163,7 +163,7 @@ async def test_the_count_of_errors_leads_its_answer(system, logs):
 
 async def test_errors_are_not_counted_in_a_log_without_levels(system, logs):
     (logs / "syslog").write_text("Mar 14 10:20:30 web1 app: it failed\n")
-    assert (await system.synapse.ask("how many errors are in syslog?")).status != "done"
+    assert "level field" in (await system.synapse.ask("how many errors are in syslog?")).error
     assert "it failed" in await system.answer("any errors in syslog")
 
 

@@ -25,7 +25,7 @@ _VALUES = re.compile(r"""(?<=\w=)[^\s,;)\]}"']+|(?<!\w)'[^'\s]*'(?!\w)|(?<![\w:{
 _RUNS = re.compile(r"<\*>(?:[ ,]+(?:<\*>|(?:[KMGT]i?B|bytes|ms|sec)\b))+")
 #: Messages that differ in one of these words report different outcomes, however alike they are otherwise.
 _OUTCOMES = re.compile(
-    r"not?|fail\w*|succe\w*|ok|error|\w*(?:Error|Exception)|denied|refused|reset|rejected|accepted|timeout|invalid"
+    r"not?|fail\w*|succe\w*|ok|error|[\w.$]*(?:Error|Exception)|denied|refused|reset|rejected|accepted|timeout|invalid"
     r"|up|down|st(?:art|opp?)(?:ed|ing)?|open(?:ed)?|closed?|(?:dis)?connected|(?:en|dis)abled|lost|expired"
     r"|(?-i:GET|HEAD|POST|PUT|PATCH|DELETE)",
     re.IGNORECASE,

@@ -1,6 +1,7 @@
 # example: how many errors are in /var/log/app.log -> {"path": "/var/log/app.log"}
 # example: how many errors are in app.log -> {"path": "app.log"}
 # example: how many errors are in app.log in the last 2 hours -> {"path": "app.log", "since": "2h"}
+# example: how many errors are in syslog -> {"path": "syslog"}
 # phrasing: how many errors in {path}
 # phrasing: how many errors are there in {path}
 # phrasing: how many errors does {path} have

@@ -1,5 +1,6 @@
 # example: what is new in /var/log/app.log -> {"path": "/var/log/app.log"}
 # example: what is new in app.log in the last 2 hours -> {"path": "app.log", "since": "2h"}
+# example: what is new in syslog -> {"path": "syslog"}
 # phrasing: what is new in {path}
 # phrasing: anything new in {path}
 # phrasing: new messages in {path}

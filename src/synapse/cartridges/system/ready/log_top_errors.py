@@ -1,5 +1,6 @@
 # example: top errors in /var/log/app.log -> {"path": "/var/log/app.log"}
 # example: top 5 errors in app.log -> {"path": "app.log", "count": 5}
+# example: top errors in syslog -> {"path": "syslog"}
 # phrasing: most common errors in {path}
 # phrasing: most frequent errors in {path}
 # phrasing: what are the {count} most common errors in {path}
