@@ -59,6 +59,16 @@ async def test_a_log_whose_lines_end_in_cr_alone_is_refused(system, logs):
     assert "CR alone" in await system.error("invalid", "summarize_log", path="app.log")
 
 
+@pytest.mark.parametrize("column", ["ip", "path", "status"])
+async def test_grouping_an_access_log_by_column_agrees_with_parsing_each_line(summarize, column):
+    usual = request(200, "/a?b=1") * 3 + request(502, "/é", "::1") + request(404, "/a", "10.0.0.2")
+    unusual = request(400, r"/a\"b") + request(200, "/a").replace("- -", "- ann") + request(200, "http://a/")
+    log = usual + unusual + usual + request(400, "/").replace("GET / HTTP/1.1", r"\x16\x03")
+    quick, parsed = await summarize(log, group_by=column), await summarize(group_by=column, pattern=".")
+    assert sum(counts(quick).values()) == 14
+    assert quick == parsed
+
+
 async def test_a_json_access_log_is_grouped_by_the_path_in_its_request(summarize):
     found = await summarize('{"request": "GET /a?b=1 HTTP/1.1", "status": 502}\n', group_by="path")
     assert counts(found) == {"/a": 1}

@@ -4,7 +4,7 @@ import math
 import re
 import time
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -128,6 +128,17 @@ class Aggregate:
         for holder in (self, bucket) if bucket else (self,):
             holder.distribution = holder.distribution or Distribution()
             self._values += holder.distribution.add(value, rounded=self.rounded)
+
+    def add_alike(self, value: str, count: int, first: Callable[[], LogEntry]) -> None:
+        """Count entries that all have this value to group by. The first is parsed only if its group is new."""
+        if bucket := self.buckets.get(value):
+            bucket.count += count
+        elif len(self.buckets) >= MAX_GROUPS:
+            self.overflow += count
+        elif bucket := self._bucket(first(), None):
+            bucket.count += count
+        else:
+            self.overflow += count - 1
 
     def _bucket(self, entry: LogEntry, match: Any) -> Bucket | None:
         key: Hashable

@@ -2,11 +2,12 @@
 
 import math
 import time
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from synapse.cartridges.system.logs import levels
+from synapse.cartridges.system.logs import levels, structured
 from synapse.cartridges.system.logs.aggregate import Aggregate
 from synapse.cartridges.system.logs.entries import Block, LogEntry, ParsedLog
 from synapse.cartridges.system.logs.matching import LogPattern
@@ -66,7 +67,8 @@ class Scan:
                 self.logs.append(log)
             counts = block.level_counts()
             self.entries = [a + b for a, b in zip(self.entries, counts, strict=True)]
-            first, last = self._count(block, counts) if only_counts else self._filter(block)
+            is_counted = only_counts or self._group_requests(block)
+            first, last = self._count(block, counts) if is_counted else self._filter(block)
             self.latest.extend((file.path, entry.text) for entry in last)
             if first and self.first is None:
                 self.first = first.time
@@ -81,6 +83,24 @@ class Scan:
         for level in wanted:
             self.matched[level] += counts[level]
         return next(block.entries(wanted), None), block.last_entries(wanted, self.query.limit)
+
+    def _group_requests(self, block: Block) -> bool:
+        """Group a block of an access log by one column, without parsing each line. Return whether it could."""
+        query, codes = self.query, block.codes
+        if query.pattern or query.is_timed or query.measure or query.level:
+            return False
+        if block.log.parser.format != "access" or query.group_by not in structured.ACCESS_COLUMNS:
+            return False
+        values = structured.access_column(block.text(0, len(codes)), query.group_by)
+        if not sum(block.level_counts()) == len(codes) == len(values):
+            return False
+        first_rows = dict(zip(reversed(values), reversed(range(len(codes))), strict=True))
+        for value, count in Counter(filter(None, values)).items():
+            row = first_rows[value]
+            self.aggregate.add_alike(value, count, partial(LogEntry, block, row, row + 1))
+        for row in [row for row, value in enumerate(values) if not value]:
+            self.aggregate.add(LogEntry(block, row, row + 1), None)
+        return True
 
     def _filter(self, block: Block) -> tuple[LogEntry | None, list[LogEntry]]:
         """Test each entry of a block, and return its first and its last few matching entries."""

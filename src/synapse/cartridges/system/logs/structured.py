@@ -54,6 +54,11 @@ _ACCESS_REST = re.compile(rf"(?P<bytes>\d+|-)(?: (?P<referer>{_STRING}) (?P<agen
 _REQUEST_LINE = re.compile(r"(?P<method>[A-Z]+) (?P<path>[^ ?]+)\S* HTTP/\S+")
 _DURATION = re.compile(r"(?<= )\d+\.\d{3,6}(?= |$)|(?<= )\d+ms(?= |$)")
 _MAX_DEPTH = 6
+_USUAL_REQUEST = (
+    r'(?m)^(?:(?P<ip>[\da-f.:]+) - - \[\d\d/\w{3}/[\d:]{13} [+-]\d{4}\] "(?P<method>[A-Z]+) (?P<path>/[^ ?"\\\n]*+)'
+    r'[^"\\\n]*+" (?P<status>\d{3}) )?.*'
+)
+ACCESS_COLUMNS = ("ip", "method", "path", "status")
 
 
 def json_fields(text: str) -> dict[str, str] | None:
@@ -100,6 +105,11 @@ def access_fields(line: str, start: int, request_at: int) -> dict[str, str]:
             duration = _DURATION.search(extra)
             fields = ({"duration": duration[0]} if duration else {}) | logfmt_fields(extra) | fields
     return fields
+
+
+def access_column(text: str, name: str) -> list[str]:
+    """Return one of `ACCESS_COLUMNS` for each line of an access log, or "" for a line that is at all unusual."""
+    return re.findall(re.sub(rf"\?P<(?!{name}>)\w+>", "?:", _USUAL_REQUEST), text, re.ASCII)
 
 
 def lookup(fields: Mapping[str, str], name: str) -> str | None:
