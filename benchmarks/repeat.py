@@ -15,6 +15,8 @@ import synapse
 from tests.fakes.model import ScriptedModel, call
 
 REQUEST = "how full is the disk?"
+#: No example or template fits it, so the function's hints bind it.
+REWORDING = "is there enough room left on the drive?"
 COLD_RUNS, WARM_RUNS = 11, 200
 
 PEER = '''
@@ -50,14 +52,14 @@ def timed(*arguments):
     return time.perf_counter() - started, done.stdout
 
 
-def cold():
+def cold(request):
     """Median wall time of new processes, taken in turns, after one run each that is not counted."""
     ours, peer = [], []
     for _ in range(COLD_RUNS + 1):
-        seconds, output = timed("-m", "synapse", "--json", REQUEST)
+        seconds, output = timed("-m", "synapse", "--json", request)
         assert json.loads(output)["source"] == "function"
         ours.append(seconds)
-        peer.append(timed("peer.py", REQUEST)[0])
+        peer.append(timed("peer.py", request)[0])
     return statistics.median(ours[1:]), statistics.median(peer[1:])
 
 
@@ -84,7 +86,11 @@ def main():
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.chdir(folder)
         Path("peer.py").write_text(PEER)
-        for name, bar, (ours, peer) in (("new process", 1 / 2, cold()), ("warm", 1 / 3, asyncio.run(warm()))):
+        for name, bar, (ours, peer) in (
+            ("new process", 0.20, cold(REQUEST)),
+            ("reworded, new process", 0.40, cold(REWORDING)),
+            ("warm", 0.15, asyncio.run(warm())),
+        ):
             print(
                 f"Repeat, {name}: Synapse {ours * 1000:.1f} ms, pydantic-ai {peer * 1000:.1f} ms, "
                 f"ratio {ours / peer:.2f} (bar {bar:.2f})"
