@@ -11,16 +11,16 @@ from itertools import product
 from pathlib import Path
 
 from benchmarks.reuse import parts
-from benchmarks.reuse.first_week import SECOND_SET, first_week
+from benchmarks.reuse.first_week import OWN_SETS, first_week
 
-PARTS = ("first-week", "first-week-2", "snips", "clinc", "repeats", "ranking", "scale")
+PARTS = ("first-week", *OWN_SETS, "snips", "clinc", "repeats", "ranking", "scale")
 
 
 def measure(part, budget, options):
     if part == "first-week":
         return first_week(options.data / "requests" / "first-week.jsonl", options.seed)
-    if part == "first-week-2":
-        return first_week(SECOND_SET, options.seed)
+    if part in OWN_SETS:
+        return first_week(OWN_SETS[part], options.seed)
     if part == "scale":
         from benchmarks.reuse.scale import scale
 
@@ -29,7 +29,7 @@ def measure(part, budget, options):
         return parts.repeats(options.data, options.seed)
     if part == "ranking":
         return parts.ranking(options.data)
-    return parts.stream(options.data, part, budget, options.noise, options.seed)
+    return parts.stream(options.data, part, budget, options.noise, options.seed, options.direct)
 
 
 def main():
@@ -42,6 +42,11 @@ def main():
         "--budget", type=float, nargs="+", default=[None], help="replays at each error budget"
     )
     parser.add_argument("--noise", type=float, default=0.0, help="the share of rows to give a wrong label")
+    parser.add_argument(
+        "--direct",
+        action="store_true",
+        help="the teacher makes its calls with no prompt or HTTP, which is quicker",
+    )
     parser.add_argument("--seed", type=int, default=0, help="shuffles the rows")
     parser.add_argument(
         "--plot", type=Path, help="draws answered against wrong, with matplotlib, in this file"

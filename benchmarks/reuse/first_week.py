@@ -7,10 +7,11 @@ from pathlib import Path
 
 from benchmarks.reuse.teaching import empty_home
 from synapse import Synapse
+from synapse.core.approvals import show_call
 from tests.fakes.model import call
 
-#: Forty more tasks in the same form. They are model-written and model-labelled.
-SECOND_SET = Path(__file__).with_name("first-week-2.jsonl")
+#: More tasks in the same form. They are model-written and model-labelled.
+OWN_SETS = {name: Path(__file__).with_name(f"{name}.jsonl") for name in ("first-week-2", "first-week-3")}
 HINTS = ("phrasings", "terms", "harmless", "unlike")
 
 
@@ -63,7 +64,7 @@ async def first_week(file, seed=0):
                 elif _is_right(taught[result.function], result, teacher):
                     counts["right"] += 1
                 else:
-                    mistakes.append(text)
+                    mistakes.append(f"{text} -> {show_call(result.function, result.arguments)}")
     return {
         "taught": len(taught),
         "answered": round(counts["right"] / rewordings, 4),

@@ -23,7 +23,7 @@ from synapse.embeddings.encoder import Encoder
 CUTOFFS = (0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
 
 
-async def stream(folder, name, budget=None, noise=0.0, seed=0):
+async def stream(folder, name, budget=None, noise=0.0, seed=0, direct=False):
     """Score the second half of a set. The teacher is given a wrong label for the share `noise` of the rows."""
     rows, draws = read_rows(folder, name), random.Random(seed)
     if seed:
@@ -32,7 +32,9 @@ async def stream(folder, name, budget=None, noise=0.0, seed=0):
         {**draws.choice(rows), "request": row["request"], "truth": row} if draws.random() < noise else row
         for row in rows
     ]
-    outcomes = await replay(rows, **({} if budget is None else {"SYNAPSE_ERROR_BUDGET": str(budget)}))
+    outcomes = await replay(
+        rows, direct=direct, **({} if budget is None else {"SYNAPSE_ERROR_BUDGET": str(budget)})
+    )
     half = len(rows) // 2
     figures = {**score(outcomes[half:]), "first half": score(outcomes[:half])}
     return (

@@ -7,10 +7,16 @@ import os
 import re
 import tempfile
 from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
 from synapse import Synapse
+from synapse.agent.dispatch import reuse_or_solve
+from synapse.core import RunRequest
+from synapse.core.run import HandlerResult
+from synapse.reuse.learning_context import LearningContext, begin_learning
+from synapse.reuse.tools import DEFINE, RUN
 from tests.fakes.model import ScriptedModel, call, define, is_short_call
 
 
@@ -23,7 +29,7 @@ class Teacher:
     """Defines a row's function the first time, runs it after that, and answers in text where there is none."""
 
     def __init__(self, rows, descriptions=None):
-        self.row = None
+        self.row, self.calls = None, 0
         self.descriptions = descriptions or {}
         self.defined = set()
         self.slots = defaultdict(set)
@@ -46,6 +52,27 @@ class Teacher:
             return call("run_function", name=name, arguments=arguments, final=True)
         self.defined.add(name)
         return define(self.code(name), **arguments)
+
+    async def answer(self, synapse, context):
+        """Handle a run as `ask()` does, but make the teacher's call with no prompt and no HTTP."""
+
+        async def solve(match):
+            name, arguments = self.row["function"], self.row["arguments"]
+            begin_learning(context, LearningContext(context.run.request, context.key, True, match))
+            known = name is None or name in self.defined
+            tool, given = (RUN, {"name": name}) if known else (DEFINE, {"code": self.code(name)})
+            self.defined.add(name)
+            self.calls += 1
+            made = name and await context.call(tool, {**given, "arguments": arguments, "final": True})
+            called = (
+                [made.value[key] for key in ("answer", "function", "arguments")] if made and made.ok else [""]
+            )
+            await synapse.functions.review(context, answer := HandlerResult(*called))
+            return answer
+
+        return await reuse_or_solve(
+            synapse.functions, context, partial(synapse.functions.match, context), solve
+        )
 
 
 def identifier(name):
@@ -76,26 +103,30 @@ def is_right(row, function, arguments):
     return (function, folded(arguments)) == (row["function"], folded(row["arguments"]))
 
 
-async def ask_all(synapse, teacher, rows, **options):
+async def ask_all(synapse, teacher, rows, *, direct=False, **options):
     """For each row: how it was answered, whether rightly, and the model calls made."""
     outcomes = []
     for teacher.row in rows:
-        events = []
-        result = await synapse.ask(teacher.row["request"], listener=events.append, **options)
-        if result.model_calls:
+        events, teacher.calls, request = [], 0, teacher.row["request"]
+        if direct:
+            handler = partial(teacher.answer, synapse)
+            result = await synapse.execute(RunRequest(request), handler, listener=events.append)
+        else:
+            result = await synapse.ask(request, listener=events.append, **options)
+        if calls := result.model_calls + teacher.calls:
             how = "model"
         else:
             how = next((event.how for event in events if event.type == "function_matched"), result.status)
         truth = teacher.row.get("truth", teacher.row)
-        outcomes.append((how, is_right(truth, result.function, result.arguments), result.model_calls))
+        outcomes.append((how, is_right(truth, result.function, result.arguments), calls))
     return outcomes
 
 
-async def replay(rows, *, fresh=False, **variables):
+async def replay(rows, *, fresh=False, direct=False, **variables):
     teacher = Teacher(rows)
     with empty_home(teacher, **variables):
         async with Synapse() as synapse:
-            return await ask_all(synapse, teacher, rows, fresh=fresh)
+            return await ask_all(synapse, teacher, rows, fresh=fresh, direct=direct)
 
 
 def score(outcomes):
