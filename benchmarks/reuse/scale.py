@@ -1,8 +1,8 @@
-"""Warm reuse with 100 functions, and with 10,000 functions and 100,000 examples.
+"""Warm reuse with 100 functions, and with 100,000.
 
-Both stores learn the same 50 CLINC functions through `ask()`. The rest are made-up operations functions,
-written straight to the store. Their examples' vectors are sums of their parts' real vectors, which
-spares 100,000 runs of the encoder. A new process then asks each store the same requests.
+Both stores learn the same 50 CLINC functions through `ask()`. The rest are made-up operations functions, each
+with an example and hints, written straight to the store. Their vectors are sums of their parts' real vectors,
+which spares 100,000 runs of the encoder. A new process then asks each store the same requests.
 """
 
 import asyncio
@@ -14,105 +14,95 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
+import sqlalchemy as sa
 
 from benchmarks.reuse.teaching import Teacher, ask_all, empty_home, read_rows
 from synapse import Settings, Synapse
 from synapse.embeddings.encoder import Encoder
 from synapse.functions import repository
 from synapse.functions.templates import make_template
-from synapse.functions.tokenizer import phrase_key
+from synapse.functions.types import Example, Hints
 from synapse.reuse.embedding import pack
+from synapse.reuse.matching import word_index
 from synapse.store import Database
-from synapse.store.tables.functions import examples, vectors
+from synapse.store.tables.functions import examples, functions, profiles, vectors, versions
 
-LEARNED, SMALL, LARGE, TAUGHT, ASKED = 50, 100, 10_000, 1100, 300
-KINDS = "read write cache queue socket thread worker index backup replica"
-MEASURES = "latency errors throughput backlog timeouts retries usage saturation limits restarts"
-TEAMS = "billing search checkout mail video ledger login mobile partner archive"
+LEARNED, SMALL, LARGE, TAUGHT, ASKED = 50, 100, 100_000, 1100, 150
+REGIONS = "europe asia africa canada brazil india japan mexico norway egypt"
+KINDS = "reader writer cache queue socket thread worker index snapshot replica"
+MEASURES = "latency errors throughput backlog timeouts retries usage saturation quota jitter"
+TEAMS = "billing search checkout mail video ledger login mobile partner catalog"
 SERVICES = "gateway scheduler database proxy importer renderer broker crawler notifier registry"
-PHRASINGS = (
-    *("show {} on {}", "what is {} on {}", "check {} on {}", "report {} for {}", "get {} from {}"),
-    *("how bad is {} on {}", "graph {} at {}", "look up {} for {}", "print {} from {}", "give me {} on {}"),
-)
+EXAMPLE, PHRASING, REWORDING = "show {} on {}", "how bad is {} on {}", "how bad is the {} for {} right now?"
 
 
 def subjects():
-    """Ten thousand things to ask about, each as its measure and its service."""
-    for team, service, kind, measure in product(
-        *(words.split() for words in (TEAMS, SERVICES, KINDS, MEASURES))
+    """A hundred thousand things to ask about, each as its measure and its service."""
+    for region, team, service, kind, measure in product(
+        *(words.split() for words in (REGIONS, TEAMS, SERVICES, KINDS, MEASURES))
     ):
-        yield f"{kind} {measure}", f"{team} {service}"
+        yield f"{kind} {measure}", f"{region} {team} {service}"
 
 
-def made_up(subject, phrasing, path):
-    request = phrasing.format(" of ".join(subject), path)
+def made_up(subject, wording, path):
+    request = wording.format(" of ".join(subject), path)
     return {"request": request, "function": "_".join(subject).replace(" ", "_"), "arguments": {"path": path}}
 
 
 def split_rows(folder):
-    """The rows to teach, and the rows to time: new phrasings, exact repeats and new arguments."""
+    """The rows to teach, and the rows to time: new phrasings, exact repeats, new values and rewordings."""
     rows = read_rows(folder, "clinc")
     names = sorted({row["function"] for row in rows} - {None})[:LEARNED]
     rows = [row for row in rows if row["function"] in names]
-    known = list(product(islice(subjects(), SMALL - LEARNED), PHRASINGS))[:ASKED]
-    templated = [made_up(subject, phrasing, "/var/new") for subject, phrasing in known]
-    exact = [made_up(subject, phrasing, "/srv") for subject, phrasing in known]
-    return rows[:TAUGHT], [
-        row for three in zip(rows[TAUGHT:], exact, templated, strict=False) for row in three
-    ]
+    asked = []
+    for row, subject in zip(rows[TAUGHT:], 3 * list(islice(subjects(), SMALL - LEARNED)), strict=False):
+        kinds = ((EXAMPLE, "/srv"), (EXAMPLE, "/var/new"), (REWORDING, f"/var/{len(asked)}"))
+        asked += [row, *(made_up(subject, *each) for each in kinds)]
+    return rows[:TAUGHT], asked[: 4 * ASKED]
 
 
-def fill(connection, pattern, embedder, wanted):
-    """Adds a copy of the version `pattern` for each subject, with an example in each phrasing."""
-    encoder = Encoder()
+def fill(pattern, wanted, connection):
+    """Add a copy of the version `pattern` for each subject."""
+    encoder, tables = Encoder(), defaultdict(list)
     vector_of = cache(lambda text: encoder.encode([text])[0])
-    for subject in wanted:
-        name, about = made_up(subject, "", "")["function"], f"The {' of '.join(subject)}."
+    embedder = connection.scalar(sa.select(vectors.c.embedder).limit(1))
+    last, revision = connection.execute(sa.select(*map(sa.func.max, functions.c["id", "revision"]))).one()
+    version = {column: value for column, value in pattern.to_json().items() if column != "id"}
+    for key, subject in enumerate(wanted, last + 1):
+        row = made_up(subject, EXAMPLE, "/srv")
+        name, example = row["function"], Example(row["request"], row["arguments"])
+        about = {"name": name, "digest": name, "description": f"The {' of '.join(subject)}."}
+        about["hints"] = vars(Hints(phrasings=[made_up(subject, PHRASING, "{path}")["request"]]))
+        template = make_template(example.request, pattern.parameters, example.arguments)
+        stored = repository.example_row(key, example, template, pattern.owner, pattern.role)
+        vector = sum(map(vector_of, (*subject, EXAMPLE)))
+        vector = pack(vector / np.linalg.norm(vector))
         code = pattern.code.replace(pattern.name, name)
-        version = replace(pattern, name=name, code=code, digest=name, description=about, function_id=0)
-        owned = {
-            "function_id": repository.add_version(connection, version).function_id,
-            "created_at": time.time(),
-        }
-        owned |= {"owner": pattern.owner, "role": pattern.role, "arguments": {"path": "/srv"}}
-        rows, embedded = [], []
-        for phrasing in PHRASINGS:
-            request = made_up(subject, phrasing, "/srv")["request"]
-            template, phrase = (
-                make_template(request, pattern.parameters, owned["arguments"]),
-                phrase_key(request),
-            )
-            ends = dict(zip(("head", "tail"), template.ends, strict=True))
-            rows.append(
-                {**owned, **ends, "request": request, "template": template.to_json(), "phrase": phrase}
-            )
-            vector = sum(map(vector_of, (*subject, phrasing)))
-            embedded.append(
-                {"phrase": phrase, "embedder": embedder, "vector": pack(vector / np.linalg.norm(vector))}
-            )
-        connection.execute(examples.insert(), rows)
-        connection.execute(vectors.insert(), embedded)
+        tables[functions].append({"id": key, "name": name, "revision": revision + 1, "created_at": 0})
+        tables[versions].append({**version, **about, "function_id": key, "code": code})
+        tables[examples].append(stored)
+        tables[vectors].append({"phrase": stored["phrase"], "embedder": embedder, "vector": vector})
+        profile = {"revision": revision + 1, "centre": vector, "text": example.request}
+        tables[profiles].append({"function_id": key, "embedder": embedder, **profile})
+    for table, rows in tables.items():
+        connection.execute(table.insert().prefix_with("OR REPLACE"), rows)
 
 
 async def grow(pattern, start, stop):
     db = Database(Settings())
-    with db.writing() as connection:
-        embedder = connection.execute(vectors.select().limit(1)).one().embedder
-        fill(connection, pattern, embedder, islice(subjects(), start, stop))
+    await db.write(partial(fill, pattern, islice(subjects(), start, stop)))
+    await db.write(partial(word_index.update, db))
     await db.close()
-    async with Synapse(builtins=False) as synapse:
-        await synapse.functions.search("anything")  # Reads the new functions, and stores their profiles.
 
 
 async def scale(folder):
     taught, _ = split_rows(folder)
-    first = made_up(next(subjects()), PHRASINGS[0], "/srv")
+    first = made_up(next(subjects()), EXAMPLE, "/srv")
     teacher = Teacher([*taught, first])
     with empty_home(teacher):
         async with Synapse(builtins=False) as synapse:
@@ -146,7 +136,9 @@ async def probe(folder, home):
             for number, row in enumerate(asked):
                 started = time.process_time(), time.perf_counter()
                 [(how, _, _)] = await ask_all(synapse, teacher, [row])
-                if number >= 30:
+                if not number:
+                    first = time.process_time() - started[0]
+                elif number >= 30:
                     cpu[how].append(time.process_time() - started[0])
                     wall[how].append(time.perf_counter() - started[1])
                 await synapse.functions.settle()
@@ -162,6 +154,7 @@ async def probe(folder, home):
         "asked": {how: len(times) for how, times in cpu.items()},
         "cpu ms": {how: round(1000 * statistics.median(times), 2) for how, times in cpu.items()},
         "wall ms": {how: round(1000 * statistics.median(times), 2) for how, times in wall.items()},
+        "first request, cpu seconds": round(first, 2),
         "peak MB": peak,
     }
 

@@ -23,6 +23,7 @@ from synapse.knowledge.terms import spaced
 from synapse.reuse.classifier.lbfgs import Floats
 from synapse.reuse.embedding import Embedding, pack, unpack
 from synapse.reuse.example_cache import NO_FUNCTION, ExampleCache, ExampleSet
+from synapse.reuse.vector_index import VectorIndex
 from synapse.store import Database
 from synapse.store.tables.functions import functions, misses, profiles, vectors
 
@@ -62,9 +63,7 @@ class FunctionIndex:
         #: Functions whose profiles are out of date, oldest change first.
         self._backlog: dict[int, None] = {}
         self._versions: dict[int, list[Version]] = {}
-        self._places: dict[int, int] = {}
-        self._ids: list[int] = []
-        self._centres: Floats = np.zeros((0, 0), np.float32)
+        self._centres = VectorIndex()
         self._keywords: Bm25[int] = Bm25()
         self._unindexed: dict[int, str] = {}
         self._new_vectors: dict[int, Floats] = {}
@@ -81,7 +80,7 @@ class FunctionIndex:
 
     def sync(self, connection: sa.Connection) -> None:
         """Takes in what has changed, up to `AT_ONCE` of it. Raises `Unavailable` if the embedder is."""
-        for row in connection.execute(_CHANGED, {"embedder": self.embedder, "seen": self._seen}).all():
+        for row in connection.execute(_CHANGED, {"embedder": self.embedder, "seen": self._seen}):
             self._seen = self._revisions[row.id] = row.revision
             self._backlog.pop(row.id, None)
             self._versions.pop(row.id, None)
@@ -133,16 +132,11 @@ class FunctionIndex:
 
     def by_meaning(self, vector: Floats) -> Iterator[int]:
         """Every function, nearest first."""
-        if self._ids:
-            distances = -(self._centres[: len(self._ids)] @ vector)
-            few = min(AT_ONCE, len(distances))
-            first = np.argpartition(distances, few - 1)[:few]
-            yield from (self._ids[place] for place in first[np.argsort(distances[first])])
-            yield from (self._ids[place] for place in np.argsort(distances)[few:])
+        return self._centres.nearest(vector)
 
     def centre(self, function_id: int) -> Floats | None:
         """The mean of a function's description and examples."""
-        return self._centres[self._places[function_id]] if function_id in self._places else None
+        return self._centres.get(function_id)
 
     def by_keywords(self, query: str) -> dict[int, float]:
         """The BM25 score of each function that shares a word with the query."""
@@ -238,14 +232,6 @@ class FunctionIndex:
     def _place(self, function_id: int, centre: Floats | None, text: str) -> None:
         self._unindexed[function_id] = text
         if centre is None:
-            if function_id in self._places:
-                self._centres[self._places[function_id]] = 0
-            return
-        if function_id not in self._places:
-            if (size := len(self._ids)) == len(self._centres):
-                grown = np.zeros((size + size // 2 + 64, len(centre)), np.float32)
-                grown[:size, : self._centres.shape[1]] = self._centres
-                self._centres = grown
-            self._places[function_id] = size
-            self._ids.append(function_id)
-        self._centres[self._places[function_id]] = centre
+            self._centres.remove(function_id)
+        else:
+            self._centres.put(function_id, centre)
