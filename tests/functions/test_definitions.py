@@ -2,6 +2,7 @@
 
 import pytest
 
+from synapse.functions.hardcoded_values import baked_in
 from synapse.functions.parser import parse
 from tests.fakes.model import call
 from tests.functions.teaching import function, refusal, reused, teach
@@ -56,3 +57,11 @@ async def test_a_set_of_status_codes_is_not_taken_for_a_figure_that_the_model_sa
     model.script(look)
     code = function("return str(count(item='figs') in (502, 503))")
     assert (await teach(app, model, "is it a gateway error?", code)).answer == "True"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "figure"), [(r"failed \(98", None), ("Errno 98", None), ("pid 98", "98")]
+)
+def test_an_error_number_may_be_looked_for(pattern, figure):
+    definition = parse(function(f"return {pattern!r}"))
+    assert baked_in(definition, "why is it down?", "bind() failed (98: Address in use), pid 98") == figure

@@ -41,6 +41,16 @@ def test_a_name_is_refused_only_where_the_answer_rests_on_it(request_, answer, r
     assert hardcoded_name(definition, request_, SEEN, calls, answer) == name
 
 
+@pytest.mark.parametrize(
+    ("paths", "name"),
+    [(["logs/access.log", "logs/error.log"], None), (["backups/alpha.sql", "backups/beta.sql"], "alpha.sql")],
+)
+def test_a_listing_cannot_be_copied_but_the_usual_logs_can_be_named(paths, name):
+    definition = parse(function(f"return str([len(read_file(path=path)) for path in {paths}])"))
+    calls = [ToolResult("read_file", {"path": path}, "ok", "") for path in paths]
+    assert hardcoded_name(definition, "count the lines", SEEN, calls, "7") == name
+
+
 async def test_the_newest_backup_cannot_be_written_in(synapse, model, workspace):
     (workspace / "backups").mkdir()
     for name in ("alpha.sql", "beta.sql"):

@@ -18,6 +18,8 @@ _RANKS_FILES = re.compile(r"\b(newest|oldest|latest|largest|biggest|smallest|mos
 _RANKS = re.compile(
     rf"{_RANKS_FILES.pattern}|\b(which|who|most|least|top|\w+iest|(high|low|few)est)\b", re.IGNORECASE
 )
+#: A service has these by convention, so naming several of them copies no listing.
+_USUAL_LOGS = ("access.log", "error.log", "stdout.log", "stderr.log")
 _MAX_NAME_CHARS = 100
 
 
@@ -46,7 +48,8 @@ def hardcoded_name(
             return name
         suffix = os.path.splitext(name)[1]
         alike = [other for other in listed if suffix and other != name and other.endswith(suffix)]
-        if alike and _has(passed, name) and (_RANKS_FILES.search(request) or set(alike) & set(held)):
+        enumerated = name not in _USUAL_LOGS and set(alike) & set(held)
+        if alike and _has(passed, name) and (_RANKS_FILES.search(request) or enumerated):
             return name
     return None
 

@@ -12,6 +12,8 @@ from synapse.functions.parser import ParsedFunction
 
 _FIGURE = re.compile(r"(?<![\w./:{,-])\d+(?:\.\d+)?(?![\w/}]|[.,:-]\d)")
 _DATE = re.compile(r"(?<!\d)20\d\d-\d\d(?:-\d\d)?(?!\d)")
+#: An error number to look for, as in "[Errno 98]" and nginx's "failed (98: Address already in use)".
+_ERRNO = re.compile(r"(?:errno\W{0,3}|failed \\?\()\d{1,3}\b", re.IGNORECASE)
 #: Limits, units, ports and status codes, which code has its own reasons to hold.
 _ORDINARY = {
     *range(13),
@@ -37,7 +39,7 @@ def baked_in(definition: ParsedFunction, request: str, seen: str) -> str | None:
             for date in _DATE.findall(value):
                 if date not in request and (date in seen or any(day.startswith(date) for day in recent)):
                     return str(date)
-            figures = [float(figure) for figure in _FIGURE.findall(value)]
+            figures = [float(figure) for figure in _FIGURE.findall(_ERRNO.sub("", value))]
         else:
             figures = [value]
         for figure in figures:
