@@ -123,6 +123,44 @@ def test_the_words_around_by_keep_their_order():
     assert arguments("count paths by error", text) is None
 
 
+def hinted(example, *hints, about="Answers."):
+    request, value = example.split(" -> ")
+    comments = [f'example: {request} -> {{"name": "{value}"}}', *hints]
+    return (
+        "".join(f"# {line}\n" for line in comments)
+        + f'def f(name: str) -> str:\n    "{about}"\n    return ""\n'
+    )
+
+
+COUNT = hinted("how many jobs does ann have? -> ann", "phrasing: jobs of {name}", "terms: jobs, tasks")
+IMAGE = hinted("which image does the api pod run? -> api", "terms: image", "harmless: pods, container")
+AHEAD = hinted("how far ahead of main is dev? -> dev", "terms: ahead")
+FILMS = hinted("films by Jane Campion -> Jane Campion", "phrasing: {name} films")
+SIZE = hinted("how big is the mail queue? -> mail", "phrasing: size of {name}", "terms: size, pending")
+RENEWAL = hinted("when do we need to renew the lease of web? -> web", "terms: renew, expiry")
+BATTERY = hinted("how long will the battery of nas last? -> nas", "terms: battery")
+
+
+@pytest.mark.parametrize(
+    ("text", "rewording", "look_alike"),
+    [
+        (COUNT, "number of tasks for bob", "which jobs does bob have?"),
+        (COUNT, "jobs of bob", "list the jobs of bob"),
+        (IMAGE, "what container image does the web pod run?", "which pods run the image of the web pod?"),
+        (AHEAD, "how far ahead of main is beta now?", "how far ahead of beta is main?"),
+        (FILMS, "Kubrick films", "show short films"),
+        (SIZE, "size of invoices", "size of the moon"),
+        (SIZE, "pending in the invoices queue", "pending migrations"),
+        (RENEWAL, "lease expiry of db1", "renew the lease of db1"),
+        (BATTERY, "how long will the battery on pi last?", "how long did the battery of pi last?"),
+    ],
+    ids=lambda value: "" if "\n" in value else value,
+)
+def test_the_same_words_can_ask_for_something_else(text, rewording, look_alike):
+    assert arguments(rewording, text)
+    assert arguments(look_alike, text) is None
+
+
 @pytest.mark.parametrize(
     ("request_text", "reason"),
     [

@@ -68,14 +68,15 @@ PERIODS = (
 )
 #: Verbs that order a change when a request begins with them.
 ACTIONS = _set(
-    """add allow apply approve archive back backup ban block bounce build bump cancel change clean clear close
-    commit compress configure connect convert copy create cut decrease delete deploy destroy disable disconnect
-    download drain drop edit email empty enable erase expire export fetch fix flush forget free grant import increase
-    install kick kill limit load lock lower make mark merge migrate mount move mute open patch pause pin play
-    prune publish pull purge push put raise rebase reboot rebuild reduce refresh reinstall release reload remove
-    rename renew repair replace rerun reset resize restart restore resume retry revert revoke roll rotate run
-    save scale schedule send set shrink shut silence start stop switch sync tag terminate truncate turn unban
-    unblock undo uninstall unlock unmount update upgrade upload use vacuum wipe write"""
+    """add allow apply approve archive assign back backup ban block bounce build bump cancel change clean
+    clear clone close commit compress configure connect convert copy create cut decrease delete deploy destroy
+    disable disconnect download drain drop edit email empty enable erase expire export fetch fix flush forget
+    free grant import increase install keep kick kill limit load lock lower make mark merge migrate mount move
+    mute notify open patch pause pin play prune publish pull purge push put raise rebase reboot rebuild
+    redeploy reduce refresh reinstall release reload remove rename renew repair replace rerun reset resize
+    restart restore resume retry revert revoke roll rotate run save scale schedule scrub send set shrink shut
+    silence snapshot start stop switch sync tag terminate trigger truncate turn unban unblock undo uninstall
+    unlock unmount update upgrade upload use vacuum wipe write"""
 )
 #: Words that describe or select things, and so are not the name of one.
 QUALIFIERS = _set(
@@ -95,6 +96,7 @@ FILLER_PHRASES = [
         """can you, could you, would you, will you, can i get, can i see, can i have, could i get, could i see,
         i want to know, i want to see, i need to know, i need to see, i would like to know, i would like to see,
         i would love to know, i was wondering, i wonder, i am wondering, i am curious, let me know, let me see,
+        i need the, i want the, i would like the,
         do you know, any idea, remind me, thank you, quick question, real quick, at the moment, at present,
         right now, rn, atm, these days, for me, for us, if you can, if possible, when you get a chance, at all"""
     )
@@ -105,14 +107,14 @@ SYNONYMS = _groups(
     """show, gimme, look up, pull up, bring up, find out, check on, look at, a list of, list of, list out;
     check, check if, check whether, see if, see whether, whether, tell me if, tell me whether, confirm;
     howto, how to, how do i, how do we, how can i, how can we, how would i, how should i;
-    count, how many, number of, tally; much, how much; howlong, how long; often, how often;
+    count, how many, number of, # of, tally; much, how much; howlong, how long; often, how often;
     size, how big, how large; anything, something; anyone, anybody, someone, somebody;
     do we have, have we got, have i got, do i have; percent, %, percentage;
     machine, server, box, system, computer, host, vm, laptop, pc; memory, ram, mem; cpu, processor;
     cores, cpus, processors, vcpus; disk, drive, hard drive, hard disk, ssd, filesystem, partition;
     disks, drives, filesystems, partitions, mounts; usage, utilization, utilisation, consumption;
     using, eating, eating up, hogging, consuming, using up, taking up, take up, takes up;
-    process, program, app; processes, programs, apps; service, daemon; left, remaining;
+    consumers, hogs; process, program, app; processes, programs, apps; service, daemon; left, remaining;
     folder, directory, dir; folders, directories, dirs; database, db; databases, dbs; repository, repo;
     certificate, cert; certificates, certs; package, pkg; packages, pkgs; dependencies, deps; message, msg;
     messages, msgs; connection, conn; connections, conns; error, err;

@@ -35,6 +35,7 @@ _SECOND_REWRITES = {tuple(phrase.split()): ("now",) for phrase in _HERE} | {
     ("what", "is", "using"): ("whatuses",),
     ("what", "uses"): ("whatuses",),
 }
+_MOST_CACHED = 300
 _LONGEST = max(map(len, _REWRITES))
 
 
@@ -70,6 +71,12 @@ def stem(word: str) -> str:
 
 def normalize(request: str) -> list[Word]:
     """Return the request's words in their usual forms."""
+    return list(_normalized(request) if len(request) <= _MOST_CACHED else _normalized.__wrapped__(request))
+
+
+# A function's examples are all read again each time that it gains one.
+@lru_cache(maxsize=2000)
+def _normalized(request: str) -> Sequence[Word]:
     words = _rewritten(_rewritten(list(_opened(request, tokenize(request))), _REWRITES), _SECOND_REWRITES)
     for at, (word, following) in enumerate(pairwise(words)):
         if word.text == "under" and (is_path(following.text) or following.text.startswith("{path")):

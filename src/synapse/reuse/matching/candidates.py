@@ -13,6 +13,7 @@ from synapse.core import Caller
 from synapse.functions import repository
 from synapse.functions.linker import Visibility
 from synapse.functions.normalizer import Word
+from synapse.functions.template_ambiguity import doubted
 from synapse.functions.types import Version, serves
 from synapse.reuse.matching import word_index
 from synapse.reuse.matching.profile import FunctionProfile
@@ -48,10 +49,17 @@ def candidates(
             read += len(batch)
             usable = list(filter(visibility.may_use, repository.versions_of(connection, batch)))
             group += filter(None, ([each for each in usable if each.function_id == key] for key in batch))
-        if group:
-            yield group[:wanted]
+        if readable := _readable(connection, group[:wanted]):
+            yield readable
         if (wanted := wanted - len(group)) <= 0:
             return
+
+
+def _readable(connection: sa.Connection, group: list[list[Version]]) -> list[list[Version]]:
+    """Leave out the functions with no hints whose examples have shown that words alone misread their values."""
+    unhinted = {versions[0].function_id for versions in group if not versions[0].hints}
+    ambiguous = doubted(connection, unhinted) if unhinted else set()
+    return [versions for versions in group if versions[0].function_id not in ambiguous]
 
 
 class ProfileCache:

@@ -12,7 +12,6 @@ from synapse.functions import repository
 from synapse.functions.coercion import same_arguments
 from synapse.functions.linker import Visibility
 from synapse.functions.normalizer import content, normalize
-from synapse.functions.template_ambiguity import doubted
 from synapse.functions.templates import MAX_TEMPLATE_WORDS
 from synapse.functions.tokenizer import key, phrase_key
 from synapse.functions.types import Version, serves
@@ -53,10 +52,7 @@ def bind_hints(
         return None
     fits = []
     for group in candidates(connection, words, visibility):
-        unhinted = {versions[0].function_id for versions in group if not versions[0].hints}
-        # Their examples have shown that words alone misread their values, so they are left to the classifier.
-        ambiguous = doubted(connection, unhinted) if unhinted else set()
-        for versions in (each for each in group if each[0].function_id not in ambiguous):
+        for versions in group:
             profile = profiles.get(connection, versions[0], visibility.run.caller)
             if profile and (reading := read_request(profile, request, words)):
                 fits.append(_Fit(versions, profile, reading))

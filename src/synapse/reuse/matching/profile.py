@@ -41,6 +41,11 @@ class SlotProfile:
         return frozenset().union(*known) or unseen
 
     @property
+    def is_titled(self) -> bool:
+        """Whether every value that it has had began with a capital."""
+        return bool(self.seen) and all(slot.seen[:1].isupper() for slot in self.seen)
+
+    @property
     def is_count(self) -> bool:
         """Whether it is an optional number of things, as in "top 5 hosts"."""
         after_preposition = any(before in lexicon.PREPOSITIONS for before, _ in self.neighbours)

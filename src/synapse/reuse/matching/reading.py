@@ -13,6 +13,7 @@ from synapse.functions.hints import allows_values
 from synapse.functions.normalizer import Word, stem
 from synapse.reuse.matching.phrasings import Phrasing, slot_of
 from synapse.reuse.matching.profile import FunctionProfile
+from synapse.reuse.matching.question_type import asks_for_something_else
 from synapse.reuse.matching.slot_filling import MOST_VALUE_WORDS, Filling, fillings
 from synapse.reuse.matching.syntax import changes_meaning
 
@@ -77,12 +78,14 @@ def _corrected(profile: FunctionProfile, word: Word) -> Word:
 
 def _reading(profile: FunctionProfile, filling: Filling) -> HintReading | None:
     asked = filling.phrasing
-    if not asked.sequence or changes_meaning(profile, asked):
+    if not asked.sequence or changes_meaning(profile, asked) or asks_for_something_else(profile, asked):
         return None
     same = [each for each in profile.phrasings if _is_rewording(profile, filling, each)]
     if profile.terms and not profile.version.ready_made and not all(profile.term_positions(asked.words)):
         same = [each for each in same if _texts(each, _ASKING) == _texts(asked, _ASKING)]
-    if not same and not _has_terms(profile, asked):
+    # One term beside an unknown word says too little: "pending migrations" names no namespace.
+    is_slight = len(asked.stems) < 2 and any(value.is_name for value in filling.values)
+    if not same and (is_slight or not _has_terms(profile, asked)):
         return None
     distance = min(asked.distance(each) for each in same or profile.phrasings)
     fixed, *others = [each.fixed for each in same if asked.distance(each) == distance] or [{}]

@@ -162,11 +162,14 @@ def _text(profile: FunctionProfile, slot: SlotProfile, request: str, run: Sequen
         return None
     if any(typed == seen.seen.casefold() for seen in slot.seen):
         return Value(name, start, end, value, True, word.stem in profile.known)
+    if word.stem == stem(name.rpartition("_")[2]) and typed.endswith("s"):
+        return None  # "Branches" is not the name of a branch.
     if word.stem in profile.core or word.stem in profile.term_stems or word.text in lexicon.USUALLY_HARMLESS:
         return None
-    titled = all(seen.seen[:1].isupper() for seen in slot.seen) and bool(slot.seen)
     doubtful = word.stem in profile.known or bool(INFLECTED.fullmatch(text)) or typed in lexicon.ACTIONS
-    return Value(name, start, end, value, True, doubtful or (titled and text.islower() and text.isalpha()))
+    lower = start > 0 and all(seen.seen.islower() for seen in slot.seen) and bool(slot.seen)
+    other_case = text.isalpha() and (slot.is_titled if text.islower() else lower and text.istitle())
+    return Value(name, start, end, value, True, doubtful or other_case)
 
 
 def _phrase_doubt(
@@ -189,7 +192,7 @@ def _phrase_doubt(
         return (
             None
             if leads or any(w.text in _CLAUSE_WORDS - lexicon.QUESTION_WORDS for w in run)
-            else not widest
+            else not widest and run[0].start == 0
         )
     plain = not any(
         word.text in _NOT_NAMES
@@ -208,6 +211,8 @@ def _is_placed(profile: FunctionProfile, phrasing: Phrasing, value: Value) -> bo
         return True
     if value.is_name and (profile.version.ready_made or profile.version.effect != "read"):
         return _is_placed_exactly(profile, phrasing, value.parameter)
+    if value.is_name and _is_common_noun(profile, phrasing, value):
+        return False
     (before,), (after,) = (profile.grouped([word]) for word in phrasing.neighbours(value.parameter))
     befores, afters = (profile.grouped(pair[side] for pair in slot.neighbours) for side in (0, 1))
     if sense := lexicon.PREPOSITIONS.get(before):
@@ -223,8 +228,10 @@ def _is_placed(profile: FunctionProfile, phrasing: Phrasing, value: Value) -> bo
     if len(phrasing.sequence) > 2 and any(each.sequence == phrasing.sequence for each in profile.phrasings):
         follows = precedes = True
     if value.doubtful:
-        # Nothing marks where several small words begin, unless the phrasing's own word stands before them.
-        return follows and precedes and not (before == START and " " in str(value.value))
+        # Small words at the start may describe what follows, as in "short films", and nothing marks their end.
+        text = str(value.value)
+        describes = " " in text or (text.islower() and slot.is_titled)
+        return follows and precedes and not (before in {START, *lexicon.READ_VERBS} and describes)
     rivals = [other for other in profile.slots.values() if other is not slot and _are_alike(slot, other)]
     if not value.is_name and not rivals:
         return True
@@ -239,6 +246,18 @@ def _is_placed(profile: FunctionProfile, phrasing: Phrasing, value: Value) -> bo
     # A terse request, such as "nginx version", puts its one name first or last.
     terse = not any(word.is_filler for word in phrasing.bare[1:])
     return slot.parameter.required and not rivals and terse and (before == START or after == END)
+
+
+def _is_common_noun(profile: FunctionProfile, phrasing: Phrasing, value: Value) -> bool:
+    """Return whether an article shows that a word is no name: "the queue", unlike "the billing queue"."""
+    name = value.parameter
+    if not phrasing.has_article(name) or not str(value.value).isalpha() or not str(value.value).islower():
+        return False
+    after = phrasing.neighbours(name)[1]
+    known = (each for each in profile.phrasings if name in each.slots and each.has_article(name))
+    return (after == END or after in lexicon.FILLER) and not any(
+        each.neighbours(name)[1] in lexicon.FILLER | {END} for each in known
+    )
 
 
 def _is_placed_exactly(profile: FunctionProfile, phrasing: Phrasing, name: str) -> bool:

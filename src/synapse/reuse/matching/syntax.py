@@ -22,6 +22,8 @@ _PIVOTS = frozenset(
     map(stem, lexicon.NEGATIONS | lexicon.CONDITIONS | lexicon.JOINERS | {"up", "down", "out", "off"})
 )
 _LOOKS_BACK = frozenset(map(stem, ("last", "latest", "recent", "since", "history")))
+#: After these, "got" means "have".
+_HAVING = ("have", "has", "is", "'s", "we", "i", "")
 _ACTIONS = frozenset(map(stem, lexicon.ACTIONS))
 
 
@@ -29,7 +31,9 @@ def leading_order(words: Sequence[Word]) -> Sequence[Word]:
     """Return the words from the first clause that is an order, such as "restart nginx", or none."""
     texts = tuple(word.text for word in words)
     for at, word in enumerate(words):
-        opens = not at or texts[at - 1] in OPENERS or any(texts[:at][-len(w) :] == w for w in _WISHES)
+        # "We need to renew it" is an order, and "when do we need to renew it" is not.
+        wishes = any(texts[:at][-len(w) :] == w for w in _WISHES) and texts[0] not in ASKING
+        opens = not at or texts[at - 1] in OPENERS or wishes
         if not opens or word.is_filler or word.quoted or slot_of(word):
             continue
         # A first word with no ending, before an article, is a verb even if it is not a listed one.
@@ -44,9 +48,22 @@ def changes_meaning(profile: FunctionProfile, asked: Phrasing) -> bool:
     phrasings = profile.phrasings
     if (order := leading_order(asked.words)) and not any(_same_order(order, each) for each in phrasings):
         return True
-    if _is_past(asked) and not any(_is_past(each) or each.stems & _LOOKS_BACK for each in phrasings):
+    if _is_past(asked) and not any(map(_looks_back, phrasings)):
         return True
-    return _has_new_pivot(profile, asked) or _has_new_relation(profile, asked)
+    return _has_new_pivot(profile, asked) or _has_new_relation(profile, asked) or _swaps_roles(profile, asked)
+
+
+def _swaps_roles(profile: FunctionProfile, asked: Phrasing) -> bool:
+    """Return whether a value and a word have changed sides: "ahead of X is main" for "ahead of main is X"."""
+
+    def sides(phrasing: Phrasing) -> Iterator[tuple[str, str, str]]:
+        words = phrasing.bare
+        for before, left, verb, right in zip(words, words[1:], words[2:], words[3:], strict=False):
+            if before.text in lexicon.PREPOSITIONS and verb.text in ("is", "are"):
+                yield before.text, left.stem, right.stem
+
+    known = {each for phrasing in profile.phrasings for each in sides(phrasing)}
+    return any((a, c, b) in known and (a, b, c) not in known for a, b, c in sides(asked))
 
 
 def _same_order(order: Sequence[Word], known: Phrasing) -> bool:
@@ -65,8 +82,15 @@ def _same_order(order: Sequence[Word], known: Phrasing) -> bool:
 
 def _is_past(phrasing: Phrasing) -> bool:
     texts = ["", *(word.text for word in phrasing.words)]
-    return any(
-        b in lexicon.PAST or (b == "got" and a not in ("have", "we", "i", "")) for a, b in pairwise(texts)
+    return {"howlong", "been"} <= set(texts) or any(
+        b in lexicon.PAST or (b == "got" and a not in _HAVING) for a, b in pairwise(texts)
+    )
+
+
+def _looks_back(phrasing: Phrasing) -> bool:
+    # In "how long will it last", that word is a verb.
+    return _is_past(phrasing) or bool(
+        phrasing.stems & _LOOKS_BACK and not phrasing.stems & {"will", "howlong"}
     )
 
 
