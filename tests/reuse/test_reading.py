@@ -150,7 +150,7 @@ BATTERY = hinted("how long will the battery of nas last? -> nas", "terms: batter
         (AHEAD, "how far ahead of main is beta now?", "how far ahead of beta is main?"),
         (FILMS, "Kubrick films", "show short films"),
         (SIZE, "size of invoices", "size of the moon"),
-        (SIZE, "pending in the invoices queue", "pending migrations"),
+        (SIZE, "pending in the invoices queue", "migrations pending"),
         (RENEWAL, "lease expiry of db1", "renew the lease of db1"),
         (BATTERY, "how long will the battery on pi last?", "how long did the battery of pi last?"),
     ],

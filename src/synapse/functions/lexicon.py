@@ -73,10 +73,10 @@ ACTIONS = _set(
     disable disconnect download drain drop edit email empty enable erase expire export fetch fix flush forget
     free grant import increase install keep kick kill limit load lock lower make mark merge migrate mount move
     mute notify open patch pause pin play prune publish pull purge push put raise rebase reboot rebuild
-    redeploy reduce refresh reinstall release reload remove rename renew repair replace rerun reset resize
-    restart restore resume retry revert revoke roll rotate run save scale schedule scrub send set shrink shut
-    silence snapshot start stop switch sync tag terminate trigger truncate turn unban unblock undo uninstall
-    unlock unmount update upgrade upload use vacuum wipe write"""
+    redeploy redirect reduce refresh reinstall release reload remove rename renew repair replace rerun reset
+    resize restart restore resume retry revert revoke roll rotate run save scale schedule scrub send set
+    shrink shut silence snapshot start stop switch sync tag terminate trigger truncate turn unban unblock undo
+    uninstall unlock unmount update upgrade upload use vacuum wipe write"""
 )
 #: Words that describe or select things, and so are not the name of one.
 QUALIFIERS = _set(

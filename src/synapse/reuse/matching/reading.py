@@ -83,9 +83,7 @@ def _reading(profile: FunctionProfile, filling: Filling) -> HintReading | None:
     same = [each for each in profile.phrasings if _is_rewording(profile, filling, each)]
     if profile.terms and not profile.version.ready_made and not all(profile.term_positions(asked.words)):
         same = [each for each in same if _texts(each, _ASKING) == _texts(asked, _ASKING)]
-    # One term beside an unknown word says too little: "pending migrations" names no namespace.
-    is_slight = len(asked.stems) < 2 and any(value.is_name for value in filling.values)
-    if not same and (is_slight or not _has_terms(profile, asked)):
+    if not same and (_says_too_little(profile, filling) or not _has_terms(profile, asked)):
         return None
     distance = min(asked.distance(each) for each in same or profile.phrasings)
     fixed, *others = [each.fixed for each in same if asked.distance(each) == distance] or [{}]
@@ -118,6 +116,17 @@ def _is_rewording(profile: FunctionProfile, filling: Filling, known: Phrasing) -
         asking = _ASKING if asked.words[-1].text.endswith("s") else _ASKING - {"list"}
         return _texts(known) in (_texts(asked), _texts(asked, asking))
     return True
+
+
+def _says_too_little(profile: FunctionProfile, filling: Filling) -> bool:
+    """Return whether a name has one term beside it, as in no phrasing. "Pending migrations" names no namespace."""
+
+    def shape(phrasing: Phrasing) -> list[frozenset[str]]:
+        return [profile.grouped([each]) for each in phrasing.sequence]
+
+    asked = filling.phrasing
+    is_short = len(asked.stems) < 2 and any(value.is_name for value in filling.values)
+    return is_short and shape(asked) not in map(shape, profile.phrasings)
 
 
 def _means_one(asked: Phrasing, known: Phrasing) -> bool:
