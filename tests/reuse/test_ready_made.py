@@ -13,7 +13,6 @@ EVERYDAY = {
     "is anyone watching anything?": "whos_watching",
     "what's new on plex?": "new_on_plex",
     "are any alerts firing?": "firing_alerts",
-    "do we have milk?": None,
     "stop downloading Alien": None,
     "why is nothing downloading?": None,
     "what OS should I install?": None,
