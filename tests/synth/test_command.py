@@ -37,6 +37,13 @@ def test_a_note_does_not_overtake_the_output_before_it(tmp_path, monkeypatch):
     assert (tmp_path / "log").read_text().endswith("directory.\n1 error, 0 warnings.\n")
 
 
+def test_resume_says_that_it_did_not_fire_a_trigger_while_the_run_waits(cli, workspace):
+    waiting = cli("synth", "run", saved(workspace, machine(step(approval="admin"))), "--json")
+    resumed = cli("synth", "resume", json.loads(waiting.stdout)["instance"], "-t", "go")
+    assert resumed.returncode == 2
+    assert "Did not fire go" in resumed.stderr
+
+
 def test_graph_prints_mermaid(cli):
     assert "start --> choosing: set_questions" in cli("synth", "graph", QUIZ).stdout
 

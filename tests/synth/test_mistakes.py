@@ -1,12 +1,16 @@
 """Typical mistakes, each made in the manual's first example."""
 
+import json
+
 import pytest
 
+from synapse.errors import ConfigError
 from synapse.settings import Settings
 from synapse.synth import Synth, TransitionFailed
 from synapse.synth.diagnosis import diagnose
 from synapse.synth.errors import DefinitionError
 from tests.needs import ROOT, need_data
+from tests.synth.machines import machine, step
 
 TICKET = (ROOT / "examples/synths/ticket.yml").read_text()
 COUNTER = '"{{ failures + 1 }}", schema: {type: integer}}'
@@ -42,6 +46,17 @@ def mistaken(workspace, old, new):
         ("        schema: {type: string}\n", "", "key: title", "add `schema: {type: string}`"),
         ("approval: {", "aproval: {", "aproval", "Did you mean approval?"),
         ("when: error", "if: error", "if: error", "Did you mean when?"),
+        (
+            "route: POST /tickets",
+            "route: POST /tickets\n        approval: admin",
+            "approval: admin",
+            "Move it",
+        ),
+        ("route: POST /tickets", "route: POST /tickets\n        if: title", "if: title", "Move it there."),
+        ("[new, drafted,", "[new, {name: drafted, approval: admin},", "approval: admin", "Move it there."),
+        ("{title: title,", "{title: customer.name,", "title: customer.name", 'write "{{ customer.name }}"'),
+        ("{{ ticket.id }}", "{ticket.id}", "{ticket.id}", "Write `{{ ticket.id }}`."),
+        ("{{ ticket.id }}", "{{ ticket.id }} {ticket['id']}", "{ticket[", "Write `{{ ticket['id'] }}`."),
         ("prompt:", "promt:", "promt", "Did you mean prompt?"),
         ("{{ text }}", "{text}", "{text}", "Write `{{ text }}`."),
         ("{{ text }}", "${text}", "${text}", "Write `{{ text }}`."),
@@ -71,6 +86,33 @@ async def test_a_misspelt_state_is_one_error(workspace):
 def test_a_misspelt_approval_never_runs_unapproved(workspace):
     with pytest.raises(DefinitionError, match=r"Did you mean approval\?"):
         Synth(mistaken(workspace, "approval: {", "aproval: {"))
+
+
+async def test_a_file_name_that_starts_as_an_input_does_is_no_fault(workspace, desk):
+    file = mistaken(workspace, "{title: title,", "{title: title.txt,")
+    assert await diagnose(file, Settings(), [desk.tool], ["desk"]) == []
+
+
+@pytest.mark.parametrize(
+    ("read", "message"),
+    [
+        ("sub.memory.titel", "sub.memory has no field titel. Did you mean title?"),
+        ("sub.memory.title > 3", "sub.memory.title is text"),
+        ("sub.memory.title ~ sub.memory.text ~ sub.memory.ticket.id", None),
+    ],
+)
+async def test_a_called_synths_memory_is_checked(workspace, read, message):
+    mistaken(workspace, "", "")
+    call = {"key": "sub", "synth": "ticket.yml", "input_name_map": {"sender": "a", "text": "b"}}
+    caller = machine(step("go", "a", "b", call, {"key": "out", "jinja": f"{{{{ {read} }}}}"}, inputs=["sub"]))
+    (workspace / "caller.json").write_text(json.dumps(caller))
+    found = await diagnose(workspace / "caller.json", Settings())
+    assert [p.message[: len(message or "")] for p in found] == ([message] if message else [])
+
+
+def test_services_given_as_in_a_config_are_refused_with_the_right_form(workspace):
+    with pytest.raises(ConfigError, match=r"\[Tool\("):
+        Synth(mistaken(workspace, "", ""), tools={"desk": "desk.json"})
 
 
 async def test_the_example_itself_has_no_fault(workspace, desk):

@@ -96,6 +96,32 @@ async def test_an_approver_edits_a_tools_arguments(app, shop):
     assert decision.detail == {"edits": {"item": "limes"}}
 
 
+async def test_an_edit_outlives_a_failure_that_a_branch_handles(app):
+    decisions, asked = [{"amount": 30}, True], []
+
+    def approve(approval):
+        asked.append(approval.arguments["amount"])
+        return decisions.pop(0)
+
+    paid = {"key": "paid", "jinja": "{{ amount // tries }}"}
+    pay = step("pay", "a", "b", paid, inputs=["amount", "tries"], approval="admin", on_error="again")
+    again = step(
+        "again", "a", "a", {"key": "tries", "jinja": "1", "schema": {"type": "integer"}}, after="pay"
+    )
+    synth = Synth(machine(pay, again), {"amount": 40, "tries": 0}, host=app, approve=approve)
+    await synth.trigger("pay")
+    assert (asked, synth.memory["paid"]) == ([40, 30], "30")
+
+
+async def test_an_edit_that_no_guard_allows_does_not_reach_the_refusal_branch(app):
+    pay = step("pay", inputs=["amount"], when="amount < 100", approval="admin", on_refusal="drop")
+    synth = Synth(
+        machine(pay, step("drop", "a", "c")), {"amount": 40}, host=app, approve=lambda _: {"amount": 500}
+    )
+    await synth.trigger("pay")
+    assert (synth.state, synth.memory["amount"]) == ("c", 40)
+
+
 async def test_an_edit_past_a_guard_goes_to_the_approver_that_the_guards_choose(app):
     asked = []
 

@@ -118,6 +118,24 @@ async def test_a_fork_goes_on_from_any_version_and_leaves_its_parent_alone(eithe
         assert fork.memory == {"n": 11, "kept": "same"}
 
 
+async def priced(workspace, app):
+    amount = {"key": "amount", "jinja": "40", "schema": {"type": "number"}}
+    return await StoredSynth.create(app, saved(workspace, step("go", "a", "b", amount)))
+
+
+@pytest.mark.parametrize(
+    ("edits", "message"),
+    [({"amout": 5}, "Did you mean amount"), ({"x": 5}, "It has: amount"), ({"amount": "five"}, "'number'")],
+)
+async def test_a_fork_refuses_a_wrong_name_or_type(workspace, app, edits, message):
+    with pytest.raises(RequestError, match=message):
+        await (await priced(workspace, app)).fork(0, edits)
+
+
+async def test_a_fork_reads_text_as_its_outputs_type(workspace, app):
+    assert (await (await priced(workspace, app)).fork(0, {"amount": "5"})).memory == {"amount": 5}
+
+
 async def test_a_fork_needs_an_admin_and_a_version_that_exists(workspace, app):
     parent = await counted(workspace, app)
     with pytest.raises(NotFound, match="no version 4"):

@@ -254,6 +254,15 @@ class Definition:
         return any(transition.has_udfs for transition in self.transitions)
 
     @cached_property
+    def output_schemas(self) -> dict[str, list[Mapping[str, Any]]]:
+        """For each key, the schema that each of its outputs holds it to. An empty one allows anything."""
+        found: dict[str, list[Mapping[str, Any]]] = {}
+        for output in (output for transition in self.transitions for output in transition.outputs):
+            enforced = output.operation in ("prompt", "jinja", "agent") and not output.loop
+            found.setdefault(output.key, []).append(output.schema if output.schema and enforced else {})
+        return found
+
+    @cached_property
     def _names(self) -> set[str]:
         names = self.written | {shown.key for state in self.states.values() for shown in state.interface}
         for transition in self.transitions:

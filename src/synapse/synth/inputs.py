@@ -11,6 +11,7 @@ from synapse.policy import questions
 from synapse.synth import values
 from synapse.synth.definition import Definition, Input, Transition
 from synapse.synth.errors import InputError, OutputError
+from synapse.synth.schemas import Schema, declared_types
 from synapse.synth.source_reader import suggest
 from synapse.synth.templates import template
 
@@ -60,6 +61,30 @@ def check_names(
             raise InputError(message)
         if not has_udfs:
             warn(f"Nothing reads the input {name[:100]}.")
+
+
+def checked_edits(
+    definition: Definition, memory: Mapping[str, Any], given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Return a fork's typed changes to memory. Raise `InputError` for a name or a type that nothing could use."""
+    edits = typed(given, definition.transitions)
+    declared = [item for each in definition.transitions for item in each.inputs]
+    known = {*memory, *definition.written, *(item.key for item in declared)}
+    for key, value in edits.items():
+        if key not in known and not definition.mentions(key):
+            near = suggest(key, known, 0.75)
+            if near or not definition.has_udfs:  # A UDF may read any name.
+                has = f" It has: {', '.join(sorted(known)) or 'none'}."
+                raise InputError(f"Memory has no value named {str(key)[:100]}.{near or has}")
+        schemas = [item.schema for item in declared if item.key == key and item.schema]
+        kinds = [declared_types(each) for each in (*schemas, *definition.output_schemas.get(key, ()))]
+        if value is None or not kinds or not all(kinds):
+            continue
+        schema = Schema({"type": sorted({kind for each in kinds for kind in each})})
+        edits[key] = values.from_text(value, schema) if isinstance(value, str) else value
+        if not schema.defect() and (found := schema.faults(edits[key])):
+            raise InputError(f"The new value of {key} does not fit: {found[0].removeprefix('$: ')}.")
+    return edits
 
 
 def missing(definition: Definition, transition: Transition, memory: Mapping[str, Any]) -> list[str]:

@@ -62,6 +62,8 @@ class TransitionRunner:
         #: The output being worked on, or else the trigger.
         self._active = ""
         self._grants: tuple[Grant, ...] = ()
+        #: What the approver changed in the transition being taken. Its failure branch keeps them.
+        self._edits: Mapping[str, Any] = {}
         #: A synth that another calls was checked with its caller.
         self._checked = bool(prefix)
 
@@ -84,7 +86,7 @@ class TransitionRunner:
                 except _Rerouted as rerouted:
                     move = rerouted.transition, {**params, **rerouted.edits}
                 except Exception as error:
-                    if not (move := await self._recovery(transition, params, error)):
+                    if not (move := await self._recovery(transition, {**params, **self._edits}, error)):
                         raise
                 else:
                     first = first or transition
@@ -126,6 +128,7 @@ class TransitionRunner:
         before = copied(memory) if transition.has_udfs or synth.postprocess_functions else dict(memory)
         name = f"{self._prefix}{self._tried}:{transition.trigger}"
         self._tried += 1
+        self._edits = {}
         self._environment.transitions += 1
         try:
             memory.update(params)
@@ -175,6 +178,7 @@ class TransitionRunner:
             raise OutputError(f"With those edits, no guard allows {transition.trigger}.", refused=True)
         if chosen is not transition:
             raise _Rerouted(chosen, edits)
+        self._edits = edits
         for key, value in edits.items():
             self._emit(events.MemorySet(key, value))
 

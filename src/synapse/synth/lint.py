@@ -17,11 +17,13 @@ from synapse.synth.memory import as_json
 from synapse.synth.parser import read_definition
 from synapse.synth.source_reader import suggest
 from synapse.synth.templates import Template, guard, template
-from synapse.synth.type_inference import ExpressionChecker, TypeFlow, Types
+from synapse.synth.type_inference import ExpressionChecker, TypeFlow, Types, properties_of
 from synapse.synth.yaml_source import Config, Diagnostic, Place, UnreadableDefinition, read_source
 
+#: A name, and any fields or items of it: `order.items[0]`.
+_PATH = re.compile(r"""(?P<path>(?P<name>\w+)(?:\.(?P<field>\w+))?(?:\.\w+|\[['"]?\w+['"]?\])*)""")
 #: `{name}` or `${name}`, as Python and the shell write a variable.
-_PLACEHOLDER = re.compile(r"\$?(?<!\{)\{ *(\w+) *\}(?!\})")
+_PLACEHOLDER = re.compile(rf"\$?(?<!\{{)\{{ *{_PATH.pattern} *\}}(?!\}})")
 _SYNTAX_FIXES = {
     "got '='": "Compare with `==`.",
     "char '&'": "Write `and`.",
@@ -207,7 +209,7 @@ class Linter:
         for where, text in output.templates():
             yield from self._template(where, transition, text, names, types)
         for name, value in output.input_name_map.items():
-            yield from self._argument((*place, "input_name_map", name), value, names)
+            yield from self._argument((*place, "input_name_map", name), value, names, types)
         yield from (self._error(*fault) for fault in self._callees.faults(output, names))
         if operation == "prompt" and output.schema is None:
             yield self._error(place, "A prompt needs a schema. For text, add `schema: {type: string}`.")
@@ -244,7 +246,7 @@ class Linter:
                 )
                 yield self._error(output.place, message)
 
-    def _argument(self, place: Place, value: Any, names: set[str]) -> Iterator[Diagnostic]:
+    def _argument(self, place: Place, value: Any, names: set[str], types: Types) -> Iterator[Diagnostic]:
         if not isinstance(value, str):
             if "{{" in as_json(value):
                 message = "A list or an object is sent as it is written, so its templates are not rendered."
@@ -256,6 +258,14 @@ class Linter:
             yield self._warning(place, message)
         elif value not in names and value.isidentifier() and (near := suggest(value, names, 0.8)):
             yield self._warning(place, f"{value} is not an input, so it is sent as text.{near}")
+        elif value not in names and (path := _PATH.fullmatch(value)) and path["name"] != value:
+            origins = types.get(path["name"], ())
+            message = f'{value} is sent as text. For its value, write "{{{{ {value} }}}}".'
+            if any(path["field"] in properties_of(each) for each in origins):
+                yield self._error(place, message)
+            # `report.txt` is a file's name if `report` is text.
+            elif path["name"] in names and not any(each.kind == "string" for each in origins):
+                yield self._warning(place, message)
 
     def _template(
         self, place: Place, transition: Transition, text: str, names: set[str], types: Types
@@ -267,9 +277,9 @@ class Linter:
             yield self._error(place, f"{error}{_syntax_fix(str(error))}")
             return
         for found in _PLACEHOLDER.finditer("" if is_guard else text):
-            if (name := found[1]) in names - compiled.names:
+            if (path := found["path"]) not in compiled.names and found["name"] in names:
                 yield self._unless_given(
-                    place, f"{found[0]} is sent as it is written. Write `{{{{ {name} }}}}`."
+                    place, f"{found[0]} is sent as it is written. Write `{{{{ {path} }}}}`."
                 )
         for name in sorted(compiled.names - names):
             near = "" if name in self._keys else suggest(name, names)

@@ -76,6 +76,8 @@ class Synth:
         if self.state not in self.definition.states:
             raise ConfigError(f"Synth {self.name} has no state named {self.state}.")
         self.memory: dict[str, Any] = copied({**self.definition.initial_memory, **(memory or {})})
+        if isinstance(tools, Mapping) and tools:
+            raise ConfigError("tools must be a list, such as [Tool(name, api_endpoint, api_spec)].")
         self.tools = {tool.name: tool for tool in tools or ()}
         self.rag_runner = rag_runner
         self.user_defined_functions = dict(user_defined_functions or {})

@@ -118,7 +118,7 @@ class Synths:
         if not caller.has("admin"):
             raise errors.Denied("Only an admin may fork an instance.")
         definition = (await self.config_of(instance, caller)).definition
-        edits = inputs.typed(memory or {}, definition.transitions)
+        edits = inputs.checked_edits(definition, instance.memory, memory or {})
         version = instance.version if version is None else version
         return await self.instances.fork(instance, version, edits, caller)
 

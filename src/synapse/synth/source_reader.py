@@ -42,6 +42,8 @@ _MISNAMED = {"model_name": "llm_name", "model": "llm_name", "provider": "executo
 _MISNAMED |= {"retries": "retry", "attempts": "times", "guard": "when", "if": "when", "next": "after"}
 _MISNAMED |= {"condition": "when", "conditions": "when", "requires_approval": "approval"}
 _MISNAMED |= {"from": "source", "to": "dest", "template": "jinja"}
+#: The levels at which a transition's key is easily put by mistake.
+_AROUND_TRANSITION = ("synth", "state", "output")
 _KINDS = {str: "text", bool: "true or false", int: "a whole number", float: "a number"}
 _KINDS |= {list: "a list", dict: "a mapping"}
 
@@ -82,13 +84,17 @@ class MappingReader:
             if fault := self._misspelling(str(key), level):
                 self.error(fault, str(key))
             else:
-                self.warn(f"This key is unknown, and ignored.{suggest(str(key), KEYS[level], 0.7)}", str(key))
+                misplaced = level in _AROUND_TRANSITION and key in KEYS["transition"]
+                hint = " It belongs on a transition." if misplaced else suggest(str(key), KEYS[level], 0.7)
+                self.warn(f"This key is unknown, and ignored.{hint}", str(key))
 
     def _misspelling(self, key: str, level: str) -> str | None:
         """Return the error for an unknown key that cannot be ignored, because the one it resembles is absent."""
         if level == "transition":
             near = suggest(key, [each for each in ("approval", "when") if each not in self.data], 0.75)
             return near and f"This key is unknown, so the transition would run unchecked.{near}"
+        if level in _AROUND_TRANSITION and self.data.get(key) and suggest(key, ("approval", "when"), 0.8):
+            return "Only a transition has `approval` or `when`, so this would check nothing. Move it there."
         operations = (*parts.OPERATIONS, "parallel")
         if level == "output" and self.data.keys().isdisjoint(operations):
             near = suggest(key, operations, 0.75)

@@ -129,7 +129,8 @@ class TypeFlow:
         elif operation == "synth":
             called = output.called
             state = {"enum": list(called.states)} if called else {}
-            schema, fix = {"type": "object", "properties": {"state": state, "memory": {}}}, ""
+            schema = {"type": "object", "properties": {"state": state, "memory": _called_memory(output)}}
+            fix = f"See {output.argument}."
             schema["additionalProperties"] = False
         elif operation not in ("prompt", "jinja", "jq", "agent"):
             schema = {}
@@ -190,7 +191,7 @@ class ExpressionChecker:
             each for each in found if each.kind != "null" or (len(path) == 1 and path[0] not in self._tested)
         ]
         for name in path[1:]:
-            found = [replace(each, schema=_properties(each).get(name) or {}) for each in found]
+            found = [replace(each, schema=properties_of(each).get(name) or {}) for each in found]
             found = [each if isinstance(each.schema, Mapping) else replace(each, schema={}) for each in found]
         return found
 
@@ -241,8 +242,8 @@ class ExpressionChecker:
             yield Misuse(
                 f"{owner} is {kind} (from {first.where}), so it has no field {name}. {first.fix}", level
             )
-        elif all(_properties(each) and name not in _properties(each) for each in origins):
-            known = [key for each in origins for key in _properties(each)]
+        elif all(properties_of(each) and name not in properties_of(each) for each in origins):
+            known = [key for each in origins for key in properties_of(each)]
             closed = all(each.schema.get("additionalProperties") is False for each in origins)
             near = suggest(name, known)
             message = f"{owner} has no field {name}.{near or f' It has: {_listed(known)}.'}"
@@ -250,7 +251,22 @@ class ExpressionChecker:
             yield Misuse(message, level if closed else "caller" if near else "doubtful")
 
 
-def _properties(origin: TypeOrigin) -> Mapping[str, Any]:
+def _called_memory(output: Output) -> Mapping[str, Any]:
+    """Return the schema of the memory that a called synth ends with."""
+    called = output.called
+    if called is None or called.has_udfs:
+        return {}
+    given = {*called.initial_memory, *map(str, output.input_name_map)}
+    given |= {item.key for each in called.transitions for item in each.inputs if item.ui_type}
+    properties: dict[str, Any] = {}
+    for key in sorted(called.written | given):
+        schemas = [] if key in given else called.output_schemas.get(key, [])
+        properties[key] = schemas[0] if len(schemas) == 1 else {}
+    return {"type": "object", "properties": properties}
+
+
+def properties_of(origin: TypeOrigin) -> Mapping[str, Any]:
+    """Return the schemas of the fields that a value is known to have."""
     found = origin.schema.get("properties")
     return found if isinstance(found, Mapping) else {}
 

@@ -39,4 +39,6 @@ def _value(target: str, text: str, present: Any) -> Any:
     except (ValueError, RecursionError):
         if present is None:
             return text
-        raise RequestError(f"{target} is now {json.dumps(present)[:100]}, so give it as JSON too.") from None
+        raise RequestError(
+            f"{target} must be JSON of the same type as {json.dumps(present)[:100]}, not {text[:100]!r}."
+        ) from None

@@ -114,6 +114,9 @@ class SynthSession:
                 return exit_code(self._result)
             elif not unfinished:
                 await self._await(stored.run())
+        elif planned:
+            names = ", ".join(name for name, _ in planned)
+            print(f"synapse: Did not fire {printable(names)}: the earlier run is not done.", file=sys.stderr)
         await self._report()
         return exit_code(self._result)
 
