@@ -1,4 +1,4 @@
-"""200 runs at once beside a bare Agent. Each is two streamed model calls of 1 s and one tool call, followed over SSE."""
+"""200 runs at once beside a bare Agent. Each is two streamed model calls of 1 s and one tool call."""
 
 import argparse
 import asyncio
