@@ -21,6 +21,7 @@ def system(model):
     ("request_", "needed"),
     [
         ("fix the failing test in tests/test_cart.py", {"read_file", "search", "edit_file", "bash"}),
+        ("add a --json flag to the export command", {"read_file", "search", "edit_file", "bash"}),
         ("make the button blue", {"read_file", "search", "edit_file", "bash"}),
         ("why is the TLS certificate of my site refused?", {"check_tls_certificate"}),
         ("why is memory so tight, and which processes are to blame?", {"get_memory_usage", "list_processes"}),
@@ -30,7 +31,8 @@ async def test_the_full_prompt_has_the_tools_that_fit_in_2500_tokens(
     synapse, model, workspace, request_, needed
 ):
     subprocess.run(["git", "init", "-q"], check=True)
-    (workspace / "cart.py").write_text("total = 1\n")
+    for number in range(40):  # Enough to fill the overview of the repository.
+        (workspace / f"cart_module_{number}.py").write_text("total = 1\n")
     model.script("I looked.")
     await synapse.ask(request_)
     assert needed <= set(model.offered)

@@ -19,7 +19,7 @@ from synapse.models.messages import ToolCall, ToolSpec
 from synapse.models.router import GENERAL, classify
 
 #: Tokens for the tools that are shown in full, beside the loop's own.
-TOKENS = 950
+TOKENS = 850
 #: A cartridge whose list of names would be longer than this is only counted.
 _INDEX_CHARS = 900
 _FOUND = 5
