@@ -65,6 +65,18 @@ async def test_the_slow_log_shows_commands_but_no_password(tools, server):
     assert "hunter2" not in found
 
 
+async def test_the_slow_log_masks_the_values_of_secret_keys_and_fields(tools, server):
+    client = server[1]
+    client.config_set("slowlog-log-slower-than", 0)
+    client.execute_command("SETEX", "shop:api_key", 60, "first-0001")
+    client.hset("login:1", mapping={"name": "ann", "password": "second-002"})
+    client.config_set("slowlog-log-slower-than", 10**6)
+    client.delete("shop:api_key", "login:1")
+    commands = [each["command"] for each in (await tools.value("redis_slow_log"))["commands"]]
+    assert "SETEX shop:api_key 60 [secret]" in commands
+    assert "HSET login:1 name ann password [secret]" in commands
+
+
 async def test_no_argument_becomes_a_command(tools, server):
     changes = server[1].info()["rdb_changes_since_last_save"]
     for text in ("jobs\r\nFLUSHALL\r\n", "x FLUSHALL"):

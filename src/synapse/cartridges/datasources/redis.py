@@ -6,13 +6,14 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, TypedDict
 
 from synapse.cartridges.datasources.sources import DataSource, DataSources
 from synapse.cartridges.datasources.sql import check_limit, plain
 from synapse.core import Context
 from synapse.errors import BadArguments, MissingExtra
+from synapse.policy.secrets.values import MASK, is_secret_field
 
 MAX_LISTED = 1000
 MAX_SCANNED = 20_000
@@ -245,4 +246,9 @@ def _command(words: list[str]) -> str:
     """Join a command's words, leaving out the arguments of those that can carry a password."""
     if words[0].upper() in ("AUTH", "HELLO", "ACL", "CONFIG", "MIGRATE"):
         return f"{words[0]} …"
-    return _printable(" ".join(words))
+    # As in `redis_key`, the name of its key or field may be what shows a value to be secret.
+    values = (
+        MASK if is_secret_field(words[1], word) or is_secret_field(before, word) else word
+        for before, word in pairwise(words[1:])
+    )
+    return _printable(" ".join([*words[:2], *values]))

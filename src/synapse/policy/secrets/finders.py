@@ -156,6 +156,16 @@ def pairs(text: str, start: int, end: int) -> Iterator[Span]:
                 yield low, high
 
 
+def redis_acl_passwords(text: str, start: int, end: int) -> Iterator[Span]:
+    """Find each `>password` in a Redis ACL rule, as in `user app on >password ~* +@all`."""
+    rule = compiled(r"(?:\b(?i:acl\W{1,3}setuser)|\buser(?= \S{1,100} (?:on|off) ))\W").search(
+        text, start, end
+    )
+    for match in compiled(r"""(?<=[ "'])>([^\s"']{3,500})""").finditer(text, rule.end(), end) if rule else ():
+        if not is_placeholder(match[1]) and not match[1].startswith(("/", "&", ">")):
+            yield match.span(1)
+
+
 def yaml_blocks(text: str, start: int, end: int) -> Iterator[Span]:
     """Find a secret's value on the lines below its name, as after `password: |`."""
     key = compiled(rf"([ \t]*(?:- )?){_NAME}:(?P<block> +[|>][-+]?)?[ \t\r]*").fullmatch(text, start, end)

@@ -35,11 +35,11 @@ def _pattern(keywords: str, pattern: str, unless: str = "(?!)") -> MaskingRule:
     return MaskingRule(tuple(keywords.split()), find)
 
 
-def _option(programs: str, option: str) -> MaskingRule:
+def _option(programs: str, option: str, unless: str = "-.*") -> MaskingRule:
     """Make a rule for the option with which some programs take a password."""
     words = r"""(?:[ \t]+[^\s|;&]{1,300}){0,40}?"""
     program = rf"\b(?:{programs.replace(' ', '|')})[\w-]{{0,20}}"
-    return _pattern(programs, rf"{program}{words}[ \t]+{option}{QUOTED_OR_BARE}", unless="-.*")
+    return _pattern(programs, rf"{program}{words}[ \t]+{option}{QUOTED_OR_BARE}", unless=unless)
 
 
 def _vendor(keywords: str, detector: str) -> MaskingRule:
@@ -65,6 +65,11 @@ def _vendor(keywords: str, detector: str) -> MaskingRule:
 _PROSE = (
     r"-.*|[a-z]{1,5}\W?|[A-Z_]+\W?|(option|argument|parameter|instead|switch|authentication|credential)s?\W?"
 )
+#: What follows AUTH in other protocols and in prose: a mechanism's name, or a `name=value` pair.
+_NOT_A_REDIS_PASSWORD = r"[A-Z][A-Z0-9_-]*|(?i:x?oauth2|kerberos5|ntlmv2|sha\d+)|[a-z_]+=[^=].*"
+#: The communities that every device ships with, which are worth a model's warning.
+_STOCK_COMMUNITY = r"-.*|public|private|COMMUNITY"
+_SNMP_PROGRAMS = "snmpwalk snmpget snmpset snmpbulk snmptable snmpinform snmpstatus"
 
 PRIVATE_KEYS = MaskingRule(("private key",), finders.private_keys)
 #: The rules that may need the lines around a secret to know it.
@@ -141,9 +146,40 @@ RULES = (
     _pattern(
         "auth", r"""(?:\bauth=\(|BasicAuth\()["'][^"'\n]{0,100}["'], ?["'](?P<value>[^"'\n]{3,200})["']\)"""
     ),
+    # Redis: MONITOR, a command in a log or a shell, the wire protocol, and an ACL rule.
     _pattern(
-        "auth", r"""\] "(?i:auth)"(?: "[^"\n]{1,100}")? "(?P<value>[^"\n]{1,500})\""""
-    ),  # Redis's MONITOR.
+        "auth",
+        r"""\] (?:"(?i:hello)" "\d" "(?i:auth)" "[^"\n]{1,100}"|"(?i:auth)"(?: "[^"\n]{1,100}")?)"""
+        r""" "(?P<value>(?:[^"\\\n]|\\.){1,500})\"""",
+    ),
+    _pattern(
+        "auth",
+        r"""(?:(?m:^)|(?<=[>:"'\]=] )|(?<=["'=])|(?i:redis|valkey)[^\n|;&]{0,200}? |HELLO \d )"""
+        r"""AUTH(?: [\w.-]{1,100})?? """
+        r"""["']?(?=[^\s"']{0,40}\d)(?=[^\s"']{0,40}[A-Za-z])(?P<value>[^\s"'\\]{6,500}+)"""
+        r"""(?=["']|\\[rn]|[ \t\r]*(?m:$)| SETNAME )""",
+        unless=_NOT_A_REDIS_PASSWORD,
+    ),
+    _pattern(
+        "auth",
+        r"\$4\\r\\n(?i:auth)\\r\\n(?:\$\d+\\r\\n[^\s\\]{1,100}\\r\\n)?\$\d+\\r\\n(?P<value>[^\s\\]{1,500})\\r",
+    ),
+    MaskingRule(("setuser", " >"), finders.redis_acl_passwords),
+    # Net-SNMP's config files and commands.
+    _pattern(
+        "community com2sec sink",
+        rf"(?:(?m:^)|(?<=[:#+|>-]))[ \t]*(?:\d+\t)?(?:r[ow]community6?|(?:snmp-server |trap)community"
+        rf"|com2sec6?(?: +-Cn +\S+)?(?:[ \t]+\S+){{2}}|(?:trap2?|inform)sink[ \t]+[^\s-]\S*)[ \t]+{QUOTED_OR_BARE}",
+        unless=_STOCK_COMMUNITY,
+    ),
+    _pattern("createuser", rf"\bcreateUser\b[^\n]{{1,200}}? (?:MD5|SHA[\d-]{{0,4}})[ \t]+{QUOTED_OR_BARE}"),
+    _pattern("createuser", rf"\bcreateUser\b[^\n]{{1,400}}? (?:DES|AES[\d-]{{0,4}})[ \t]+{QUOTED_OR_BARE}"),
+    *(_option(_SNMP_PROGRAMS, rf"-{letter}[ \t]*", unless=_STOCK_COMMUNITY) for letter in "cAX"),
+    _pattern(  # HTTPie and xh.
+        "-a",
+        r"""(?<![\w./-])(?:https?|xhs?)(?:[ \t]+[^\s|;&]{1,300}){0,40}?[ \t]+(?:-a[ \t]*|--auth[ =])"""
+        r"""(?:(?P<quote>["'])[^\s:"']{0,200}:(?P<quoted>[^"'\n]{1,500})(?P=quote)|[^\s:"']{0,200}:(?P<value>[^\s"'`]+))""",
+    ),
     _pattern("pwd=", r"""(?i)[?&;]pwd=(?P<value>[^\s"'&;/][^\s"'&;]{0,200})"""),
     _pattern(
         "code= sessionid= sessid=",
