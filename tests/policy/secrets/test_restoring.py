@@ -53,3 +53,60 @@ def test_a_secret_that_the_user_typed_reaches_tools_of_that_run_only():
     assert secrets.fill({"text": [shown]}, "run") == {"text": [request]}
     with pytest.raises(BadArguments, match="Ask for it again"):
         secrets.fill(shown, "later run")
+
+
+QUOTED_CACHE = 'cache:\n  password: "a b #second2"\n'
+
+
+@pytest.mark.parametrize("added", ["[secret]", '"[secret]"'])
+def test_an_added_line_does_not_borrow_one_of_several_values(added):
+    secrets, original = Secrets(), DB + QUOTED_CACHE + "ttl: 1\n"
+    written = secrets.mask(original).replace("ttl:", f"queue:\n  password: {added}\nttl:")
+    with pytest.raises(BadArguments, match="not clear which"):
+        secrets.restore(written, original)
+
+
+def test_a_line_that_now_reads_like_another_sections_keeps_its_own_value():
+    restored = Secrets().restore('db:\n  password: "[secret]"\n', DB + QUOTED_CACHE)
+    assert restored == 'db:\n  password: "first-0001"\n'
+
+
+def test_a_value_that_needs_its_quotes_cannot_lose_them():
+    with pytest.raises(BadArguments, match="Keep the quotes"):
+        Secrets().restore("cache:\n  password: [secret]\n", QUOTED_CACHE)
+
+
+def test_a_value_stays_masked_under_a_name_that_does_not_mark_it():
+    secrets = Secrets()
+    restored = secrets.restore(secrets.mask(DB).replace("password", "login"), DB)
+    assert "first-0001" not in secrets.mask(restored)
+
+
+@pytest.mark.parametrize("line", ["password: [secret]", "export URL=postgres://app:[secret]@staging/shop"])
+def test_a_mask_is_not_written_as_a_password_in_a_new_file(line):
+    with pytest.raises(BadArguments, match="copy whole files with cp"):
+        Secrets().restore(line, "")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"command": "sed -i 's/PGPASSWORD=[secret] psql/PGPASSWORD=[secret] psql -q/' deploy.sh"},
+        {"body": {"dsn": "postgres://app:[secret]@other/shop"}},
+        {"body": {"password": "[secret]"}},
+    ],
+)
+def test_a_mask_is_not_used_as_a_password_in_a_command_or_a_setting(arguments):
+    with pytest.raises(BadArguments, match="would be written in its place"):
+        Secrets().refuse_masks(arguments)
+
+
+def test_a_message_may_quote_a_mask():
+    assert Secrets().refuse_masks({"text": "It cannot reach postgres://app:[secret]@db/shop."}) is None
+
+
+def test_a_record_with_a_password_in_its_address_can_be_saved_back():
+    secrets, record = Secrets(), {"dsn": "postgres://app:first-0001@db/shop"}
+    shown = secrets.mask(record, "desk")
+    assert "first" not in shown["dsn"]
+    assert secrets.fill(shown, "run", "desk") == record

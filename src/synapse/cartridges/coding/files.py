@@ -213,7 +213,8 @@ def _planned_edits(real: Path, path: str, wanted: Sequence[Edit], secrets: Secre
         except BadArguments as error:
             secrets.learn_keys(real)  # The error may quote a few lines of the file.
             which = f", edit {number} of {len(wanted)}" if len(wanted) > 1 else ""
-            raise BadArguments(f"Nothing was written to {path}{which}: {error}") from None
+            reason = str(error).removeprefix("Nothing was written: ")
+            raise BadArguments(f"Nothing was written to {path}{which}: {reason}") from None
     return Change(real, before, FileEntry(text.encode(errors="surrogateescape"), before.mode))
 
 

@@ -39,6 +39,10 @@ _MAX_CONFIG_BYTES = 256_000
 _CONFIG_SUFFIX = r"\.(?i:ya?ml|json|xml|config)\b"
 #: Stands in for the spaces inside one argument of a command.
 _JOINER = "\ue000"
+#: A field that holds an address, whose password has to go back with it when its record is saved.
+_ADDRESS_NAME = r"(?i)(url|uri|dsn|connection_?string)$"
+#: Put in a mask's place, to see whether the rules would take a value there for a secret.
+_PROBE = "q7Zr2mXv9k4Tb8Wn3Lp6Hs5D"
 _REFERENCE = r"\[secret:[0-9a-f]{6}\]"
 
 
@@ -210,6 +214,11 @@ class Secrets:
         if name.lower() in ("authorization", "proxy-authorization", "cookie", "set-cookie"):
             return self._mask_text(f"{name}: {value}", search).removeprefix(f"{name}: ")
         if not values.is_secret_field(name, value):
+            if source and values.compiled(_ADDRESS_NAME).search(name) and not self.has_known(value):
+                spans = self.spans(value, search)
+                return _replaced(
+                    value, spans, [self._refer(source, value[start:end]) for start, end in spans]
+                )
             return self._mask_text(value, search)
         if not source or self.has_known(value):
             return MASK
@@ -226,7 +235,18 @@ class Secrets:
             return text
         from synapse.policy.secrets.restoring import restore
 
-        return restore(text, original, self.spans(original), lambda line: hash(line) in self._issued)
+        spans = self.spans(original)
+        restored = restore(
+            text, original, spans, lambda line: hash(line) in self._issued or _hides_value(line)
+        )
+        # Under a new name or in a new place, a value may no longer look like a secret.
+        before, after = (
+            _replaced(t, s, [MASK] * len(s)) for t, s in ((original, spans), (restored, self.spans(restored)))
+        )
+        for value in {original[start:end] for start, end in spans}:
+            if value in after and value not in before:
+                self.add(value, surely=True)
+        return restored
 
     def refuse_masks(self, data: Any, key: Any = None) -> None:
         """Raise `BadArguments` if a write's arguments would put `[secret]` in the place of the real value."""
@@ -235,10 +255,15 @@ class Secrets:
                 self.refuse_masks(item, name)
         elif isinstance(data, str) and MASK in data:
             lines = [line.strip() for line in data.split("\n") if MASK in line]
-            if not self._issued.isdisjoint(map(hash, [f"{key}\0{data}", *lines])):
+            # A message may quote a masked line among its own words. A command or a setting would use the mask.
+            is_used = key == "command" or len(data.split()) == 1
+            if not self._issued.isdisjoint(map(hash, [f"{key}\0{data}", *lines])) or (
+                is_used and _hides_value(f"{key}={data}" if key != "command" else data)
+            ):
                 raise BadArguments(
                     f"Not run: {MASK} stands for a hidden value, and would be written in its place. "
-                    "Leave that part out, or write <hidden> if you are only quoting it."
+                    "Leave that part out if the call then keeps it as it is, "
+                    "or write <hidden> if you are only quoting it."
                 )
 
     def mask_request(self, request: str, run_id: str) -> str:
@@ -279,6 +304,12 @@ class Secrets:
             )
 
         return re.sub(_REFERENCE, resolve, data)
+
+
+def _hides_value(text: str) -> bool:
+    """Return whether a text has `[secret]` in a place where a secret belongs, as in `password: [secret]`."""
+    probed = text.replace(MASK, _PROBE)
+    return any(_PROBE in probed[start:end] for start, end in find_secrets(probed))
 
 
 def _encodings(value: str) -> Iterator[str]:

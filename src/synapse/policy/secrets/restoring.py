@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from synapse.errors import BadArguments
 from synapse.policy.secrets.values import MASK, Span
 
 _CONTEXT_LINES = 120
+#: A value that means the same bare and in either kind of quotes, in shells and config files.
+_PLAIN = r"(?![\d.]+$)\w[\w.+/=@-]*|\[secret\]"
 
 
 def restore(text: str, original: str, spans: Sequence[Span], was_masked: Callable[[str], bool]) -> str:
@@ -17,7 +20,7 @@ def restore(text: str, original: str, spans: Sequence[Span], was_masked: Callabl
 
     A line is paired with the original's line that reads the same, or else that names the same keys. Among several,
     the lines around it decide. Nothing is guessed: a wrong pairing would silently swap two passwords.
-    `was_masked` tells whether a line is one that masking has produced, from any source.
+    `was_masked` tells whether a line is one that masking has produced or could produce, from any source.
     """
     old, hidden = _masked_lines(original, spans)
     new, raw_old = text.split("\n"), original.split("\n")
@@ -27,25 +30,38 @@ def restore(text: str, original: str, spans: Sequence[Span], was_masked: Callabl
         by_text[old[number]].append(number)
         by_keys[_keys(old[number])].append(number)
 
+    old_section = functools.cache(lambda number: _section(old, raw_old, number))
     paired: dict[int, int] = {}
     unpaired: list[int] = []
     taken: set[int] = set()
     for number, line in enumerate(stripped):
         if MASK not in line:
             continue
-        candidates = by_text.get(line) or by_keys.get(_keys(line))
+        same_text, same_keys = by_text.get(line, []), by_keys.get(_keys(line), [])
+        candidates, section = same_text or same_keys, _section(stripped, new, number)
+        if not any(old_section(each) == section for each in same_text):
+            # A line that was reformatted may now read like one of another section.
+            candidates = [each for each in same_keys if old_section(each) == section] or candidates
         if not candidates:
             unpaired.append(number)
         elif len({hidden[each] for each in candidates}) == 1:
             paired[number] = candidates[0]
         else:
             scores = sorted(
-                (_likeness(stripped, new, number, old, raw_old, each), each) for each in candidates
+                ((old_section(each) == section, _agreeing(stripped, number, old, each)), each)
+                for each in candidates
             )
             if scores[-1][0] == scores[-2][0] or scores[-1][1] in taken:
                 raise _refusal(number)
             paired[number] = scores[-1][1]
             taken.add(scores[-1][1])
+
+    # A line that was added could mean any of the values that its key has in the file.
+    added = Counter(hidden[each] for each in paired.values()) - Counter(hidden.values())
+    for number, source in reversed(paired.items()):
+        if hidden[source] in added and len({hidden[each] for each in by_keys[_keys(old[source])]}) > 1:
+            rivals = [each for each in paired if hidden[paired[each]] == hidden[source]]
+            raise _refusal(next((each for each in rivals if stripped[each] != old[paired[each]]), number))
 
     used = {hidden[each] for each in paired.values()}
     left = [each for each, found in hidden.items() if found not in used and set(found) != {MASK}]
@@ -55,6 +71,14 @@ def restore(text: str, original: str, spans: Sequence[Span], was_masked: Callabl
         if spans or was_masked(stripped[number]):
             raise _refusal(number)
     for number, source in paired.items():
+        for value, was, now in zip(
+            hidden[source], _quotes(old[source]), _quotes(stripped[number]), strict=True
+        ):
+            if was != now and not re.fullmatch(_PLAIN, value):
+                raise BadArguments(
+                    f"Nothing was written: the hidden value on line {number + 1} would read differently "
+                    f"with other quotes. Keep the quotes around {MASK} as they were."
+                )
         pieces = new[number].split(MASK)
         new[number] = "".join(a + b for a, b in zip(pieces, [*hidden[source], ""], strict=True))
     return "\n".join(new)
@@ -85,10 +109,18 @@ def _keys(line: str) -> tuple[str, ...]:
     return tuple("".join(re.findall(r"\w+", piece[-200:])[-1:]) for piece in line.split(MASK)[:-1])
 
 
-def _likeness(
-    new: list[str], raw_new: list[str], at: int, old: list[str], raw_old: list[str], was: int
-) -> tuple[bool, int]:
-    """Score a pairing by whether both lines are in the same section, then by how many neighbours agree."""
+def _quotes(line: str) -> list[str]:
+    """Return the quote that is open at each `[secret]` on a line, or an empty string where none is."""
+    found, quote = [], ""
+    for piece in line.split(MASK)[:-1]:
+        for mark in re.findall("[\"']", piece):
+            quote = "" if mark == quote else quote or mark
+        found.append(quote)
+    return found
+
+
+def _agreeing(new: list[str], at: int, old: list[str], was: int) -> int:
+    """Count the neighbouring lines that are the same around a new line and an old one."""
     agreeing = 0
     for step in (-1, 1):
         for distance in range(step, step * _CONTEXT_LINES, step):
@@ -96,7 +128,7 @@ def _likeness(
             if not (0 <= here < len(new) and 0 <= there < len(old)) or new[here] != old[there]:
                 break
             agreeing += 1
-    return _section(new, raw_new, at) == _section(old, raw_old, was), agreeing
+    return agreeing
 
 
 def _section(lines: list[str], raw: list[str], at: int) -> list[str]:
