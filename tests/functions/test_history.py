@@ -40,6 +40,14 @@ async def test_a_forgotten_function_comes_back_with_its_examples(app, stored):
     assert await stored.history() == []
 
 
+async def test_the_version_that_was_forgotten_comes_back_and_not_a_newer_one(stored):
+    await stored.edit("stock_of", LOUD)
+    await stored.restore("stock_of", version=1)
+    await stored.forget("stock_of")
+    assert [version.number for version in await stored.history()] == [1]
+    assert (await stored.restore("stock_of")).number == 1
+
+
 async def test_an_example_lost_to_a_typo_can_be_restored(stored):
     await stored.edit("stock_of", (await stored.source("stock_of")).replace("count apples", "cuont apples"))
     await stored.restore("stock_of")

@@ -34,10 +34,21 @@ def list_versions(connection: sa.Connection, name: str, audience: Visibility) ->
 
 
 def list_forgotten(connection: sa.Connection, audience: Visibility) -> list[Version]:
-    """Return the last version of each function that has none in use, newest first."""
-    last = sa.select(sa.func.max(versions.c.id)).group_by(versions.c.function_id)
-    unused = last.having(sa.func.count().filter(~versions.c.retired) == 0)
-    return _changeable(connection, audience.run.caller, versions.c.id.in_(unused))[:MAX_LISTED]
+    """Return the version last in use of each function that has none now, the latest to be forgotten first."""
+    in_use = sa.select(versions.c.function_id).where(~versions.c.retired)
+    unused = _changeable(connection, audience.run.caller, versions.c.function_id.not_in(in_use))
+    last: dict[int, Version] = {}
+    for version in _last_retired_first(connection, unused):
+        last.setdefault(version.function_id, version)
+    return list(last.values())[:MAX_LISTED]
+
+
+def _last_retired_first(connection: sa.Connection, found: Sequence[Version]) -> list[Version]:
+    times = {
+        row.version_id: row.retired_at
+        for row in connection.execute(sa.select(snapshots.c.version_id, snapshots.c.retired_at))
+    }
+    return sorted(found, key=lambda version: (times.get(version.id, 0), version.id), reverse=True)
 
 
 def forget(connection: sa.Connection, named: Sequence[Version], number: int | None) -> Version:
@@ -55,11 +66,15 @@ def forget(connection: sa.Connection, named: Sequence[Version], number: int | No
 def restore(connection: sa.Connection, name: str, number: int | None, audience: Visibility) -> Version:
     """Put a retired version back in use, for its own owner and role, with the examples that it had.
 
-    By default it is the newest retired one. The versions that it replaces are retired, and can be restored in turn.
+    By default it is the one retired last. The versions that it replaces are retired, and can be restored in turn.
     """
     repository.lock(connection)
     known = list_versions(connection, name, audience)
-    wanted = (each for each in known if (each.retired if number is None else each.number == number))
+    wanted = (
+        each
+        for each in _last_retired_first(connection, known)
+        if (each.retired if number is None else each.number == number)
+    )
     if (version := next(wanted, None)) is None:
         raise NotFound(f"{name} has no {'earlier version' if number is None else f'version {number}'}.")
     owner = Caller(version.owner, version.role)

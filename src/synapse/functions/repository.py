@@ -226,7 +226,7 @@ def add_miss(
 
 def retire(connection: sa.Connection, retired: Iterable[Version]) -> None:
     """Takes versions out of use, with the examples of any function that then has none."""
-    retired = list(retired)
+    retired, now = list(retired), time.time()
     touch(connection, {version.function_id for version in retired})
     connection.execute(
         versions.update().where(versions.c.id.in_([v.id for v in retired])).values(retired=True)
@@ -235,7 +235,9 @@ def retire(connection: sa.Connection, retired: Iterable[Version]) -> None:
         rows = examples_of(connection, [version.function_id])
         kept = [{name: value for name, value in row._mapping.items() if name != "id"} for row in rows]
         connection.execute(snapshots.delete().where(snapshots.c.version_id == version.id))
-        connection.execute(snapshots.insert(), {"version_id": version.id, "examples": kept})
+        connection.execute(
+            snapshots.insert(), {"version_id": version.id, "examples": kept, "retired_at": now}
+        )
     function_ids = {version.function_id for version in retired}
     function_ids -= {version.function_id for version in versions_of(connection, function_ids)}
     theirs = examples.c.function_id.in_(function_ids)

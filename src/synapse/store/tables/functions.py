@@ -58,6 +58,7 @@ snapshots = sa.Table(
     metadata,
     sa.Column("version_id", sa.BigInteger, primary_key=True, autoincrement=False),
     sa.Column("examples", sa.JSON, nullable=False),
+    sa.Column("retired_at", sa.Double, nullable=False, server_default="0"),
 )
 
 #: `head` and `tail` are digests of the words before a template's first slot and after its last.
