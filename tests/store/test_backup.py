@@ -47,6 +47,7 @@ def test_the_command_overwrites_nothing_unasked_and_refuses_other_files(cli, wor
     (workspace / "notes.db").write_text("not a database, but long enough to have a header")
     assert "--force" in cli("backup", "notes.db").stderr
     assert "cannot be restored" in cli("backup", "restore", "notes.db", "--force").stderr
+    assert "There is no folder nightly" in cli("backup", "nightly/").stderr
     file = json.loads(cli("backup", "--json").stdout)["file"]
     assert (workspace / file).stat().st_mode & 0o077 == 0
     cli("token", "revoke", "ann")

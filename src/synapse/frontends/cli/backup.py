@@ -38,7 +38,8 @@ def backup(
     if len(names) > 1 or (restore and not names):
         raise RequestError("Use `synapse backup [FILE]` or `synapse backup restore FILE`.")
     given, dated = Path(names[0] if names else "."), time.strftime("synapse-%Y%m%d-%H%M%S.db")
-    file = given / dated if given.is_dir() and not restore else given
+    is_folder = given.is_dir() or names[0].endswith("/")
+    file = given / dated if is_folder and not restore else given
     if file.exists() and not restore and not force:
         raise RequestError(f"{file} exists. Name another file, or add --force.")
 
