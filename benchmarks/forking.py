@@ -5,7 +5,10 @@ A restart then takes a fraction of the time, so that a thousand of them fit in a
 
 import multiprocessing
 import os
+import pkgutil
 
+from synapse.cartridges.loading import BUILTINS
+from synapse.frontends.web import routes
 from tests.fakes.servers import Server, Worker, eventually
 
 _context = multiprocessing.get_context("forkserver")
@@ -13,7 +16,14 @@ _context.set_forkserver_preload(
     [
         *("synapse.frontends.cli.serve", "synapse.frontends.web.server", "synapse.reuse.learner", "dbos"),
         *("synapse.cartridges.coding", "synapse.models.endpoint", "pydantic_ai.models.openai", "psycopg"),
-        *("openai.resources.chat", "benchmarks.chaos"),
+        *(
+            "openai.resources.chat",
+            "genai_prices.data",
+            "synapse.models.openai_compatible",
+            "benchmarks.chaos",
+        ),
+        *(f"synapse.cartridges.{name}" for name in BUILTINS),
+        *(module.name for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}.")),
     ]
 )
 

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
+from synapse.server.attempt import MAX_CRASHES
 from tests.fakes.servers import Server, Worker, eventually
 
 
@@ -32,20 +33,27 @@ def kill_at_random(ledger, *, runs, kills, workers, seed, env=None, kinds=(Serve
             server
         ]
         for_good = draws.randrange(kills) if workers else None
-        items, under_load = {}, 0
+        items, under_load, waves = {}, 0, {}
+
+        def running():
+            return [run["id"] for run in server.http.get("/api/runs", params={"status": "running"}).json()]
+
         for kill in range(kills):
+            # A run that sees too many deaths is given up by design, so the oldest get time to finish.
+            eventually(lambda kill=kill: all(kill - waves[run] < MAX_CRASHES - 1 for run in running()))
             # Runs come in waves, so that every kill has some to hit.
             for item in (f"item{number}" for number in range(kill, runs, kills)):
-                items[server.ask(f"look {item}, book {item}", wait=False)["run_id"]] = item
+                run = server.ask(f"look {item}, book {item}", wait=False)["run_id"]
+                items[run], waves[run] = item, kill
             time.sleep(draws.uniform(0, 0.45))
-            under_load += bool(server.http.get("/api/runs", params={"status": "running"}).json())
+            under_load += bool(running())
             victim = draws.choice(victims)
             victim.kill()
             if kill == for_good:
                 victims.remove(victim)
             else:
                 victim.start()
-        eventually(lambda: not server.http.get("/api/runs", params={"status": "running"}).json(), 240)
+        eventually(lambda: not running(), 240)
         assert not any('"traceback"' in each.log for each in (server, *victims)), [v.log for v in victims]
         results = {item: server.http.get(f"/api/runs/{run_id}").json() for run_id, item in items.items()}
     writes = Counter(line.split()[1] for line in ledger.lines if line.startswith("book"))
