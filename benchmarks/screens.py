@@ -24,7 +24,8 @@ SCREENS += ("alerts", "approvals", "schedules", "knowledge", "synths", "audit", 
 SHELF = 'def shelf(item: str) -> str:\n    """What is on a shelf."""\n    return look(item=item)\n'
 
 #: Resolves with the time at which the screen is drawn and laid out, with all of its turns and Markdown.
-_DRAWN = """() => new Promise(resolve => {
+_DRAWN = """() => new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error(`${location.hash} was not drawn.`)), 60_000);
     const check = () => {
         const main = document.querySelector("main");
         const unfinished = "[data-old], [aria-busy], .run:not([data-status])";
@@ -95,7 +96,7 @@ def terminal(browser, database, count):
             page.evaluate(_DRAWN)
 
             def time_screen(screen):
-                page.evaluate(_SWITCH, "#/synths" if screen == "approvals" else "#/approvals")
+                page.evaluate(_SWITCH, "#/approvals?away")  # An address that is not among those timed.
                 switched = page.evaluate(_SWITCH, f"#/{screen.format(run=run)}")
                 page.reload(wait_until="commit")
                 loaded = page.evaluate(_DRAWN)
