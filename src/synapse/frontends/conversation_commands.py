@@ -21,6 +21,18 @@ if TYPE_CHECKING:
 
 Verb = Literal["undo", "redo"]
 _MAX_LISTED = 50
+#: For each lock file, the command that makes the installed packages match it.
+_INSTALLERS = {
+    "package-lock.json": "npm install",
+    "pnpm-lock.yaml": "pnpm install",
+    "yarn.lock": "yarn install",
+    "bun.lock": "bun install",
+    "uv.lock": "uv sync",
+    "poetry.lock": "poetry install",
+    "requirements.txt": "pip install -r requirements.txt",
+    "Gemfile.lock": "bundle install",
+    "composer.lock": "composer install",
+}
 
 
 async def reverse(synapse: Synapse, verb: Verb, session: str, typed: str) -> str:
@@ -61,6 +73,9 @@ def describe_reversal(report: undo.UndoReport, verb: Verb, dry_run: bool) -> lis
         lines += [f"  {action} {name}" for name in names[:_MAX_LISTED]]
         lines += [f"  {action} {len(names) - _MAX_LISTED:,} more files"] * (len(names) > _MAX_LISTED)
     lines += [f"  {left} {name} alone: {reason}" for name, reason in report.kept.items()]
+    for name in () if dry_run else report.restored:
+        if command := _INSTALLERS.get(name.rpartition("/")[2]):
+            lines.append(f"Installed packages are unchanged. To match {name}, run: {command}")
     return lines + [each.diff.rstrip("\n") for each in report.diffs if each.diff]
 
 

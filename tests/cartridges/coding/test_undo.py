@@ -278,3 +278,49 @@ async def test_a_folder_that_a_command_moved_goes_back(sandboxed):
     undone = await sandboxed.undo()
     assert (undone.restored, undone.removed) == (["src/a.py"], ["lib/a.py"])
     assert git("status", "--short") == ""
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "git mv a c && echo 2 >> c",
+        "echo 2 >> a && git add a && echo 3 >> a",
+        "echo 1 > new && git add new && rm new && echo 2 > new",
+        "git rm -q a && echo 2 > a",
+    ],
+)
+async def test_a_file_that_was_changed_again_after_staging_is_unstaged(script):
+    await need_sandbox()
+    repository({"a": "1\n"})
+    async with tools_with(SYNAPSE_SHELL=True) as tools:
+        assert await tools.run(script) == ("", 0)
+        await tools.undo()
+    assert git("status", "--short") == ""
+
+
+@pytest.mark.parametrize("stages", [False, True])
+async def test_what_the_user_had_staged_is_staged_after_undo(tools, stages):
+    repository({"a": "first"})
+    write({"a": "staged"})
+    git("add", "a")
+    write({"a": "unstaged"})
+    await tools.write_file(path="a", content="agent")
+    if stages:
+        await tools.git(action="add")
+    await tools.undo()
+    assert (git("show", ":a"), Path("a").read_text()) == ("staged", "unstaged")
+
+
+async def test_a_run_whose_changes_cancel_out_is_passed_over(tools):
+    write({"a": "1"})
+    await tools.write_file(path="a", content="2")
+    tools.new_run()
+    await tools.write_file(path="scratch", content="x")
+    await tools.delete_file(path="scratch")
+    assert (await tools.undo()).restored == ["a"]
+
+
+async def test_undoing_a_lock_file_says_how_to_match_the_packages_to_it(tools, cli):
+    write({"web/package-lock.json": "1"})
+    await tools.write_file(path="web/package-lock.json", content="2")
+    assert "To match web/package-lock.json, run: npm install" in cli("undo").stdout

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from synapse.cartridges.coding import edits
+from synapse.cartridges.coding import edits, file_walker
 from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES, FileEntry
 from synapse.cartridges.coding.blobs import BlobStore
 from synapse.core import Context
@@ -26,6 +26,8 @@ KEPT_RUNS = 50
 _KEPT_LIMITS = 5
 _MAX_SHOWN = 20
 _BRIEF_LINES = 30
+#: A new file that shares more than this part of its lines with a deleted one is shown as moved.
+_MOVED_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Change:
     path: Path
     before: FileEntry | None
     after: FileEntry | None
-    kind: Literal["file", "move", "commit"] = "file"
+    kind: Literal["file", "move", "commit", "stage"] = "file"
     #: False if someone other than the run may have made it.
     certain: bool = True
 
@@ -94,7 +96,8 @@ class ChangeLog:
     async def record(self, context: Context, changes: Sequence[Change], *, brief: bool = False) -> str:
         """Store changes that were just made, emit an event for each, and return their diff.
 
-        `brief` shows only the start of a long diff, such as that of a lock file which a command wrote.
+        `brief` is for a command's changes. It shows only the start of a long diff, such as a lock file's, a
+        moved file as a move, and no diff of what git ignores, such as a build's output.
         """
         if not changes:
             return ""
@@ -103,7 +106,10 @@ class ChangeLog:
             context.state[_Pruned].done = True
             await self._prune()
         files = [change for change in changes if change.kind != "commit" and not change.is_folder]
-        shown = []
+        shown, ignored = [], set[Path]()
+        if brief:
+            ignored = await in_thread(file_walker.ignored_among, self.scope, [c.path for c in files])
+            files = await in_thread(self._with_moves, [c for c in files if c.path not in ignored])
         for found in await in_thread(self._diffs_to_show, context, files[:_MAX_SHOWN]):
             if found.diff:
                 text = context.gate.secrets.mask(found.diff)
@@ -111,7 +117,24 @@ class ChangeLog:
                 context.emit(FileChanged(path=context.gate.secrets.mask(found.path), diff=shown[-1]))
         if len(files) > _MAX_SHOWN:
             context.emit(Note(text=f"{len(files) - _MAX_SHOWN:,} more files changed."))
+        if ignored:
+            count = f"{len(ignored):,} file{'s' * (len(ignored) > 1)}"
+            context.emit(Note(text=f"Changed {count} that git ignores."))
         return "".join(shown)
+
+    def _with_moves(self, changes: Sequence[Change]) -> list[Change]:
+        """Replace each deletion and creation of much the same file by a move and its edit, for display."""
+        visible = [c for c in changes[: 2 * _MAX_SHOWN] if not self.scope.concealment(str(c.path))]
+        gone = {c: _lines(c.before) for c in visible if not c.after}
+        replaced: dict[Change, list[Change]] = {}
+        for new in (c for c in visible if gone and not c.before):
+            lines = _lines(new.after)
+            shared = {old: len(lines & gone[old]) / (len(lines | gone[old]) or 1) for old in gone}
+            if shared and shared[old := max(shared, key=shared.__getitem__)] > _MOVED_SHARE:
+                del gone[old]
+                edit = [Change(new.path, old.before, new.after)] * (old.before != new.after)
+                replaced |= {old: [], new: [Change.move(old.path, new.path), *edit]}
+        return [each for change in changes for each in replaced.get(change, [change])]
 
     def _diffs_to_show(self, context: Context, changes: Sequence[Change]) -> list[FileDiff]:
         for entry in (entry for change in changes for entry in (change.before, change.after)):
@@ -139,9 +162,9 @@ class ChangeLog:
 
     async def has_changes(self, run_id: str) -> bool:
         """Return whether a run has changed anything."""
-        return bool(
-            await self.db.rows(sa.select(file_changes.c.id).where(file_changes.c.run_id == run_id).limit(1))
-        )
+        row = file_changes.c
+        query = sa.select(row.id).where(row.run_id == run_id, row.kind != "stage")
+        return bool(await self.db.rows(query.limit(1)))
 
     async def _prune(self) -> None:
         row, blobs = file_changes.c, self.blobs
@@ -228,6 +251,12 @@ def _diff(scope: Scope, change: Change) -> FileDiff:
     except FileNotFoundError:
         text = f"The copies of {name} are no longer on this machine.\n"
     return FileDiff(name, "added" if not change.before else "modified" if change.after else "deleted", text)
+
+
+def _lines(entry: FileEntry | None) -> set[int]:
+    """Return the hashes of a file's lines, or none if it is too large to compare."""
+    fits = entry and entry.is_file and entry.size <= MAX_FILE_BYTES
+    return set(map(hash, entry.data.splitlines())) if entry and fits else set()
 
 
 def _start_of(diff: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from synapse.cartridges.coding import commits, editable_installs
+from synapse.cartridges.coding import commits, editable_installs, file_walker, staging
 from synapse.cartridges.coding.authorship import attribute
 from synapse.cartridges.coding.change_detection import Snapshot
 from synapse.cartridges.coding.changes import Change, ChangeLog
@@ -36,7 +36,7 @@ class CommandRun:
     monitor: WriteMonitor | None = None
     #: False only if it is known to have changed nothing but caches.
     changed: bool = False
-    #: The files that it changed, as the model may see them.
+    #: The files that it changed, as the model may see them. Those that git ignores come last.
     files: list[str] = field(default_factory=list)
     #: Its id as a background process, if it is still running when its result is returned.
     process_id: int | None = None
@@ -124,15 +124,20 @@ class ChangeRecorder:
                 changes = await self._with_commits(execution, repository, changes, head, approved)
             execution.changed |= bool(changes or invocation.git_commands or not execution.monitor)
             execution.changed |= bool(execution.monitor and execution.monitor.changed_packages)
-            paths = {str(change.path) for change in changes if change.kind == "file" and not change.is_folder}
+            paths = {change.path for change in changes if change.kind == "file" and not change.is_folder}
             scope = context.scope
-            execution.files = sorted(
-                scope.shown(p) for p in paths if not scope.concealment(p, by_content=False)
-            )
+            ignored = await in_thread(file_walker.ignored_among, scope, paths)
+            execution.files = [
+                scope.shown(path)
+                for path in sorted(paths, key=lambda path: (path in ignored, path))
+                if not scope.concealment(str(path), by_content=False)
+            ]
             await self.store(context, changes, quiet=quiet)
 
+        staged = staging.recording(self._changes, context.run.id, repository)
         try:
-            yield
+            async with contextlib.nullcontext() if head is None else staged:
+                yield
         finally:
             await to_completion(finish())
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -83,6 +84,18 @@ def entries(scope: Scope, folder: Path) -> list[os.DirEntry[str]]:
     return _entries(str(folder), _inherited(scope, folder))[0]
 
 
+def ignored_among(scope: Scope, files: Iterable[Path]) -> set[Path]:
+    """Return those of the files that a `.gitignore` covers, whether or not they still exist."""
+
+    @functools.cache
+    def rules_in(folder: Path) -> _Rules:
+        if not inside(folder, [scope.workspace.root]):
+            return []
+        return (rules_in(folder.parent) if folder != folder.parent else []) + _rules(str(folder))
+
+    return {file for file in files if _matches(str(file), rules_in(file.parent))}
+
+
 def _walk(folder: str, inherited: _Rules) -> Iterator[str]:
     pending = [(folder, inherited)]
     while pending:
@@ -103,9 +116,12 @@ def _entries(folder: str, inherited: _Rules) -> tuple[list[os.DirEntry[str]], _R
 
 
 def _ignored(entry: os.DirEntry[str], rules: _Rules) -> bool:
-    end = "/" if entry.is_dir(follow_symlinks=False) else ""
+    return _matches(entry.path + "/" * entry.is_dir(follow_symlinks=False), rules)
+
+
+def _matches(path: str, rules: _Rules) -> bool:
     for base, patterns in reversed(rules):
-        if (verdict := patterns.check_file(entry.path[len(base) :] + end).include) is not None:
+        if (verdict := patterns.check_file(path[len(base) :]).include) is not None:
             return bool(verdict)
     return False
 

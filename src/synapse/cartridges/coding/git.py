@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from synapse.cartridges.coding import commits, file_walker
+from synapse.cartridges.coding import commits, file_walker, staging
 from synapse.cartridges.coding.changes import Change, ChangeLog
 from synapse.cartridges.coding.hidden_paths import git_folders
 from synapse.cartridges.coding.mounts import Access
@@ -151,7 +151,8 @@ class _Call:
         changed = await self._changed()
         if not changed:
             return "Nothing to stage. Ignored and refused files are left out."
-        await self.repository.stage(changed)
+        async with staging.recording(self.changes, self.context.run.id, self.repository):
+            await self.repository.stage(changed)
         return f"Staged {', '.join(map(self._shown, sorted(changed)))}."
 
     async def plan_commit(self) -> commits.CommitPlan:

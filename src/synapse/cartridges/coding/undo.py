@@ -16,7 +16,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from synapse.cartridges.coding import atomic_io, edits
+from synapse.cartridges.coding import atomic_io, edits, staging
 from synapse.cartridges.coding.atomic_io import MAX_FILE_BYTES, FileEntry
 from synapse.cartridges.coding.blobs import BlobStore
 from synapse.cartridges.coding.changes import Change, ChangeLog, FileDiff, diffs, in_session, joined
@@ -27,7 +27,7 @@ from synapse.cartridges.coding.repository import Repository
 from synapse.cartridges.coding.sandbox import Sandbox
 from synapse.core.threads import in_thread
 from synapse.errors import NotFound, ToolError
-from synapse.policy.scope import Scope, inside
+from synapse.policy.scope import Scope
 from synapse.store import Database
 from synapse.store.tables.coding import file_changes
 from synapse.store.tables.runs import runs
@@ -105,13 +105,16 @@ async def _reverse(
     ours = in_session(session_id)
     if session_id and not run_id and await log.db.rows(sa.select(row.id).where(log.here, ours).limit(1)):
         query = query.where(ours)
-    if not (last := await log.db.rows(query.order_by(row.id.desc()).limit(1))):
+    for last in await log.db.rows(query.group_by(row.run_id).order_by(sa.func.max(row.id).desc())):
+        changes = await log.select(is_open, row.run_id == last.run_id)
+        if run_id or joined(changes.values()):  # A run may have put back all that it changed.
+            break
+    else:
         if run_id:
             raise NotFound(f"Run {run_id} has no changes to {direction.verb} in this workspace.")
         return None
-    changes = await log.select(is_open, row.run_id == last[0].run_id)
-    requests = await log.db.rows(sa.select(runs.c.request).where(runs.c.id == last[0].run_id))
-    report = UndoReport(last[0].run_id, requests[0].request if requests else "")
+    requests = await log.db.rows(sa.select(runs.c.request).where(runs.c.id == last.run_id))
+    report = UndoReport(last.run_id, requests[0].request if requests else "")
     files = _FileReversal(scope, report, force, dry_run, trusting=force or direction is _REDO)
     sandbox = Sandbox(scope)
     commits: list[Change] = []
@@ -133,8 +136,8 @@ async def _reverse(
         await log.db.execute(file_changes.update().where(row.id == sa.bindparam("number")), statuses)
         # What the run staged would otherwise be committed after all.
         paths = [path for c in files.done if not c.is_folder for path in (c.path, c.destination)]
-        if repository and (names := [name for name in staged if inside(repository.root / name, paths)]):
-            await repository.run_on(names, "reset", "--quiet")
+        if repository:
+            await staging.unstage(log, report.run_id, repository, paths, staged)
     finally:
         await sandbox.close()
     return report

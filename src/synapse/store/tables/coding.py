@@ -7,6 +7,7 @@ from synapse.store.columns import SafeText, Serial, metadata
 #: `kind` is "file" (`before` and `after` are its content; with no mode, it did not exist), "move" (`after` is
 #: the new path) or "commit" (they are commit ids). A run's changes are "made", or "kept" where undo left them.
 #: Undo's own are "reverted", or "not redone" where redo left them. A row that was reversed is "undone".
+#: The kind "stage", always with the status "staged", has a path's entries in git's index.
 file_changes = sa.Table(
     "file_changes",
     metadata,
