@@ -85,6 +85,11 @@ class LimitReached(RunStopped):
 class ApprovalNeeded(RunStopped):
     """A call needs approval and nobody can give it."""
 
+    def __init__(self, reason: str, partial: str = "", *, why: str = "") -> None:
+        super().__init__(reason, partial)
+        #: Why the call asks, where its tool says.
+        self.why = why
+
 
 class ApprovalPending(RunStopped):
     """An approval was stored; the run ends as `waiting` and is resumed on the decision."""

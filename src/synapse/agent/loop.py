@@ -176,7 +176,8 @@ class AgentLoop:
             if tool is None or tool.nested:  # It stopped halfway, perhaps after other changes.
                 raise
             self._unapproved.append(needed)
-            error = "Not run: it needs approval, and nobody is here to give it. Do the rest, and say what is left."
+            error = f"Not run: it needs approval, and nobody is here to give it. {needed.why}".rstrip()
+            error += " Do the rest, and say what is left."
             return ToolResult(call.name, call.arguments, "declined", error=error)
         if result.status == "invalid" and tool is None and RUN in self._preamble.tools:
             return replace(result, error=f"{result.error} A stored function is run with {RUN}.")

@@ -161,7 +161,10 @@ async def _confirm(context: Context, plan: dict[str, str]) -> bool:
     try:
         approved = await context.gate.confirm(context, PLAN, plan, "write", context.caller.role)
     except ApprovalNeeded:
-        advice = "The plan needs approval, and nobody is here to give it. Use a terminal, or --yes."
+        advice = (
+            "The plan needs approval, and nobody is here to give it. Use a terminal, or --yes. "
+            'To carry it out now: synapse --continue "go ahead"'
+        )
         raise RunStopped(advice, plan["plan"]) from None
     if not approved and not context.state[Steering].pending:
         raise RunStopped(_NOT_APPROVED)

@@ -75,6 +75,7 @@ _GIT_LOSSES = {
     "switch": r"-[^-]*[fC].*|--(f|di).*",
     "branch": r"-[^-]*[DMCf].*|--forc.*",
     "tag": r"-[^-]*[df].*|--(d|forc).*",
+    "rm": r"-[^-]*f.*|--f.*",
     "stash": r"drop|clear",
     "reflog": r"expire|delete|drop",
     "worktree": r"remove|prune",
@@ -84,7 +85,7 @@ _GIT_LOSSES = {
     "bisect": r"run",
 }
 _GIT_ALWAYS_LOSES = re.compile(
-    r"clean|rm|push|rebase|filter-branch|filter-repo|prune|update-ref|checkout-index|read-tree|difftool|mergetool"
+    r"clean|push|rebase|filter-branch|filter-repo|prune|update-ref|checkout-index|read-tree|difftool|mergetool"
 )
 _GIT_RUNS = re.compile(r"--(ext-diff|op|upload-pack|receive-pack|exec).*|-O.*")
 _ONLINE = re.compile(

@@ -199,9 +199,8 @@ class Gate:
         call = ToolResult(name, arguments, "ok", effect=effect)
         if context.approve is None:
             self.audit.add(entry_for(context, "decision", call, "unanswered"))
-            raise errors.ApprovalNeeded(
-                f"{approval} needs approval, and nobody is here to give it. Use a terminal, or --yes."
-            )
+            told = f"{approval} needs approval, and nobody is here to give it. {approval.reason}".rstrip()
+            raise errors.ApprovalNeeded(f"{told} Use a terminal, or --yes.", why=approval.reason)
         decision = context.approve(approval)
         decision = await decision if inspect.isawaitable(decision) else decision
         edits = approval.check_edits(decision) if isinstance(decision, Mapping) else {} if decision else None

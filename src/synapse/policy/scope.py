@@ -21,6 +21,7 @@ OWN_CONFIG = (".synapserc", "mcp_config.json")
 ALLOW_HINT = "The user can allow it with SYNAPSE_ALLOW_PATHS, or scope.allow_paths in .synapserc."
 
 _SECRET = "is a secret file"
+_OUTSIDE = "is outside the scope"
 _GITS = re.compile(r"/(\.git|\.gitconfig|\.config/git)(/|$)", re.IGNORECASE)
 _NAMED_BY_GIT = re.compile(r'^\s*(hooksPath|path)\s*=\s*"?([^"\n#;]*[^"\s#;])', re.IGNORECASE | re.MULTILINE)
 
@@ -79,7 +80,10 @@ class Scope:
         if named and is_secret_file(self.workspace.cwd / os.path.expanduser(path)):
             raise Denied(f"{path} is a secret file. {ALLOW_HINT}")
         if reason := self.refusal(real, write=write, also=also):
-            raise Denied(f"{path} {reason}.{f' {ALLOW_HINT}' * (reason == _SECRET)}")
+            hint = f" {ALLOW_HINT}" * (reason == _SECRET)
+            if real.parent == Path("/tmp") and reason.startswith(_OUTSIDE) and not (also or real.exists()):
+                hint = " Keep scratch files in the scope." if write else " If a command wrote it, use `cat`."
+            raise Denied(f"{path} {reason}.{hint}")
         return real
 
     def refusal(self, real: Path | str, *, write: bool = False, also: Sequence[Path] = ()) -> str | None:
@@ -88,7 +92,7 @@ class Scope:
         if reason := self.concealment(path):
             return reason
         if not inside(path, (*self.roots, *also)):
-            return f"is outside the scope ({', '.join(map(str, (*self.roots, *also))) or 'empty'})"
+            return f"{_OUTSIDE} ({', '.join(map(str, (*self.roots, *also))) or 'empty'})"
         if not write:
             return None
         if os.path.basename(path).lower() in OWN_CONFIG or inside(path, self.own_config):

@@ -23,7 +23,7 @@ _HARMLESS = frozenset(
 #: In the sandbox these reach only the script's own processes, and files that undo can restore.
 _CONFINED = frozenset(("kill", "pkill", "killall", "find", "truncate", "dd"))
 #: An argument of these git subcommands decides whether work is lost.
-_GIT_DEPENDS = re.compile(r"reset|checkout|switch|branch|tag|stash|restore|config|remote|reflog|worktree")
+_GIT_DEPENDS = re.compile(r"reset|checkout|switch|branch|tag|stash|restore|config|remote|reflog|worktree|rm")
 #: Stands for text that is known only when the script runs.
 _UNKNOWN = "\ufffd"
 

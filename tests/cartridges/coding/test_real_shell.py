@@ -1,10 +1,12 @@
 import os
+import uuid
 from pathlib import Path
 
 import pytest
 
 from synapse.errors import ApprovalNeeded
-from tests.coding import need_sandbox, python, repository, site, tools_with, tree, write
+from tests.coding import git, need_sandbox, python, repository, site, tools_with, tree, write
+from tests.fakes.model import call
 
 
 @pytest.fixture
@@ -99,3 +101,59 @@ async def test_a_file_in_a_new_venv_or_behind_a_hard_link_can_be_restored(shell,
 async def test_a_new_venv_is_not_recorded(shell):
     await shell.run("python3 -m venv --without-pip env")
     assert await shell.undo() is None
+
+
+async def test_the_flag_lasts_for_its_conversation_only(cli, model):
+    await need_sandbox()
+    piped = call("bash", command="echo a | wc -l")
+    model.script("Hello.", piped, "One.", piped, "Refused.")
+    cli("--shell", "say hello")
+    assert "SCOPE_DENIED" not in cli("--continue", "count the lines").stderr
+    assert "SCOPE_DENIED" in cli("count them afresh").stderr
+
+
+async def test_the_model_and_the_user_are_told_which_part_of_a_script_asks(cli, model):
+    await need_sandbox()
+    model.script(call("bash", command="ls && git reset --hard; ls"), "I could not reset.")
+    ran = cli("--shell", "start over")
+    named = "Only this part needs approval: `git reset --hard`."
+    assert named in model.requests[1]["messages"][-1]["content"]
+    assert named in ran.stderr
+
+
+async def test_git_rm_asks_only_when_forced(shell):
+    repository({"a": "1", "b": "1"})
+    write({"b": "the user's"})
+    assert await shell.run("git rm -q a") == ("", 0)
+    assert (await shell.run("git rm b"))[1] == 1
+    with pytest.raises(ApprovalNeeded):
+        await shell.bash(command="git rm -rf b")
+    assert git("status", "--short") == "D  a\n M b\n"
+
+
+async def test_a_file_tool_that_is_refused_in_tmp_says_what_to_do(shell):
+    path = f"/tmp/{uuid.uuid4().hex}.py"
+    await shell.run(f"echo 1 > {path}")
+    assert "use `cat`" in (await shell.read_file(path=path)).error
+    assert await shell.run(f"cat {path}") == ("1\n", 0)
+    assert "Keep scratch files in the scope" in (await shell.write_file(path=path, content="2")).error
+
+
+def diffs_shown(tools):
+    return [event.diff for event in tools.events if event.type == "diff"]
+
+
+async def test_a_builds_ignored_output_is_counted_and_not_shown(shell):
+    repository({".gitignore": "lib/\n", "src/a": "1\n"})
+    outcome = await shell.bash(command="mkdir lib && echo 2 | tee lib/a lib/b src/a")
+    assert diffs_shown(shell) == ["--- a/src/a\n+++ b/src/a\n@@ -1,1 +1,1 @@\n-1\n+2\n"]
+    assert "Changed 2 files that git ignores." in [e.text for e in shell.events if e.type == "note"]
+    assert outcome.value["note"] == "Changed: src/a, lib/a, lib/b."
+
+
+async def test_a_moved_file_is_shown_as_a_move_and_its_edit(shell):
+    write({"old": "".join(f"line {n}\n" for n in range(50))})
+    await shell.run("mv old new && sed -i 's/line 45/edited/' new")
+    move, edit = diffs_shown(shell)
+    assert move == "rename from old\nrename to new\n"
+    assert "-line 45\n+edited\n" in edit

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import re
+import shlex
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -69,8 +70,13 @@ class Shell:
     async def is_on(self, context: Context) -> bool:
         """Return whether `bash` is a real shell in this conversation."""
         granted = await in_thread(permissions.allowed, context.scope, context.run.session_id)
-        wanted = context.scope.settings.section(CodingSettings).shell or permissions.SHELL in granted
-        return wanted and not await self._sandbox.obstacle()
+        settings, session_id = context.scope.settings, context.run.session_id
+        wanted, kept = settings.section(CodingSettings).shell, permissions.SHELL in granted
+        # A model that has used the shell goes on using it, so the flag lasts as long as the conversation.
+        if wanted and session_id and not kept and settings.source("SYNAPSE_SHELL") == "a flag":
+            with contextlib.suppress(OSError):
+                await in_thread(permissions.remember, context.scope, permissions.SHELL, session_id)
+        return (wanted or kept) and not await self._sandbox.obstacle()
 
     async def assess(self, context: Context, arguments: dict[str, Any]) -> Assessment:
         invocation = await self._check(context, arguments["command"], arguments["cwd"])
@@ -100,7 +106,9 @@ class Shell:
             return Assessment(effect, reason="Seccomp is not available, so undo may miss what it overwrites.")
         if effect == "destructive" and await self._recorder.reverts_own_changes(context, invocation):
             effect = "write"
-        return Assessment(effect, asks=False, reason=invocation.script.doubt)
+        return Assessment(
+            effect, asks=False, reason=_why_it_asks(invocation) if effect == "destructive" else ""
+        )
 
     async def _check(self, context: Context, line: str, cwd: str) -> Invocation:
         """Check a line. Where the user could lift its refusal, ask them."""
@@ -211,6 +219,15 @@ class Shell:
         execution.notes.append(await process.status())
         execution.process_id = None if process.task.done() else process.id
         return ProcessResult(process.exit_code or 0, process.take_output(), "")
+
+
+def _why_it_asks(invocation: Invocation) -> str:
+    """Name the destructive commands of a script, which may be a small part of it."""
+    found = [shlex.join(each.words) for each in invocation.commands if each.effect == "destructive"]
+    if invocation.script.doubt or len(invocation.commands) == 1:
+        return invocation.script.doubt
+    named = ", ".join(f"`{line[:200]}`" for line in list(dict.fromkeys(found))[:_MAX_NAMED])
+    return f"Only this part needs approval: {named}."
 
 
 async def _result(
