@@ -126,7 +126,7 @@ class Arr(StandIn, Library):
         if source in ("tmdb", "tvdb", "imdb"):
             found = [item for item in self.catalogue if str(item.get(f"{source}Id")) == wanted]
         else:
-            words = [w for w in re.findall(r"\w+", term.lower()) if not w.isdigit()]
+            words = [w for w in re.findall(r"\w+", term.lower().replace("é", "e")) if not w.isdigit()]
             found = [
                 i for i in self.catalogue if all(w in i["title"].lower().replace("é", "e") for w in words)
             ]

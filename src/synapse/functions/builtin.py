@@ -98,7 +98,9 @@ def _replace(
                 example = replace(
                     example, arguments=check_arguments(version.name, version.parameters, example.arguments)
                 )
-                template = make_template(example.request, version.parameters, example.arguments, vouched=True)
+                template = make_template(
+                    example.request, version.parameters, example.arguments, vouched=True, shipped=True
+                )
                 row = repository.example_row(version.function_id, example, template, author.id, author.role)
                 rows[version.function_id, row["phrase"]] = row
         except SynapseError as error:

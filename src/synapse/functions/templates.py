@@ -26,6 +26,7 @@ from synapse.functions.types import Parameter
 #: Longer requests are replayed only word for word.
 MAX_TEMPLATE_WORDS = 48
 
+_MOST_TITLE_WORDS = 12
 _DETERMINERS = ("this", "that", "these", "those")
 
 
@@ -35,7 +36,7 @@ class NotReplayable(Exception):
 
 @dataclass(frozen=True)
 class Slot:
-    """Takes a value of the kind that it has seen: number, measure, path, url, quoted, name or words."""
+    """Takes a value of the kind that it has seen: number, measure, path, url, quoted, name, words or title."""
 
     name: str
     type: str
@@ -102,9 +103,17 @@ def possible_ends(tokens: Sequence[Token]) -> tuple[list[int], list[int]]:
 
 
 def make_template(
-    request: str, parameters: Sequence[Parameter], arguments: Mapping[str, Any], *, vouched: bool = False
+    request: str,
+    parameters: Sequence[Parameter],
+    arguments: Mapping[str, Any],
+    *,
+    vouched: bool = False,
+    shipped: bool = False,
 ) -> RequestTemplate:
-    """The template of an example, or `NotReplayable`. A person who `vouched` may fix any argument."""
+    """The template of an example, or `NotReplayable`. A person who `vouched` may fix any argument.
+
+    Only a `shipped` example gets a title slot. Its value may be two things, so the function has to check it.
+    """
     tokens = tokenize(request)
     bounds = [(token.start, token.end) for token in tokens]
     slots: dict[tuple[int, int], list[Slot]] = {}
@@ -123,7 +132,7 @@ def make_template(
         # A value that stands twice could change in one place only, so it stays fixed.
         if not isinstance(value, list) and len(found[0]) == 1:
             start, end, form = found[0][0]
-            if slot := _slot(parameter, form, request, tokens[start:end]):
+            if slot := _slot(parameter, form, request, tokens[start:end], shipped):
                 slots.setdefault((start, end), []).append(slot)
 
     parts: list[str | Slot] = [token.word for token in tokens]
@@ -170,9 +179,21 @@ def _kind(text: str, tokens: Sequence[Token]) -> str | None:
     return "url" if "://" in text else "path" if is_path(text) else "name"
 
 
-def _slot(parameter: Parameter, form: str, request: str, tokens: Sequence[Token]) -> Slot | None:
+def _is_title(text: str, tokens: Sequence[Token]) -> bool:
+    """Whether words that no other slot takes are capitalised as a title, such as "Pride and Prejudice"."""
+    words = text.split()
+    if len(words) < 2 or any(token.quoted for token in tokens) or _kind(text, tokens):
+        return False
+    return all(word[0].isupper() or word[0].isdigit() for word in (words[0], words[-1]))
+
+
+def _slot(
+    parameter: Parameter, form: str, request: str, tokens: Sequence[Token], shipped: bool
+) -> Slot | None:
     text = _text(request, tokens)
     kind = "measure" if is_measure(form) else _kind(text, tokens)
+    if shipped and not kind and _is_title(text, tokens):
+        kind = "title"
     return Slot(parameter.name, parameter.type, kind, len(tokens), text, form) if kind else None
 
 
@@ -180,6 +201,8 @@ def _value(slot: Slot, request: str, tokens: Sequence[Token]) -> Any:
     text = _text(request, tokens)
     if slot.kind == "measure":
         return read(text, slot.type, slot.form)
+    if slot.kind == "title":
+        return text if _is_title(text, tokens) else None
     if tokens[-1].word == POSSESSIVE and not slot.seen.endswith(("'s", "’s")):
         return None
     kind = _kind(text, tokens)
@@ -219,8 +242,9 @@ def _bindings(
         return
     # A number can take several words, and a name in an unspaced script several characters.
     widest = MOST_NUMBER_WORDS if part.kind in ("number", "measure", "name") else 0
+    widest = _MOST_TITLE_WORDS if part.kind == "title" else widest
     for width in range(1, min(max(widest, part.width + 1), len(tokens) - len(rest)) + 1):
-        if _text(request, tokens[:width]) == part.seen:
+        if part.kind != "title" and _text(request, tokens[:width]) == part.seen:
             yield from _bindings(rest, request, tokens[width:], bound)
         elif (value := _value(part, request, tokens[:width])) is not None:
             yield from _bindings(rest, request, tokens[width:], {**bound, part.name: value})

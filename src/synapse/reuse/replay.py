@@ -66,6 +66,9 @@ async def _authorized(context: Context, version: Version, shown: dict[str, Any])
         confirm = context.run.confirm_writes or not any(tool.signature.reports_changes for tool in tools)
         return context.child("reuse", run=replace(context.run, confirm_writes=confirm))
     role: Role = max((tool.role for tool in writers), key=rank, default=context.caller.role)
+    if version.ready_made and writers and role == "requester":
+        # It asks at the write itself, which shows what it found, such as the film that a name turned out to be.
+        return context.child("reuse", run=replace(context.run, confirm_writes=True))
     reason = (
         f"{version.description.splitlines()[0]} It can call {', '.join(t.name for t in writers) or 'tools'}. "
         f"To stop this version asking, run `synapse functions allow {version.name}`."

@@ -1,6 +1,7 @@
 """The ready-made functions, asked in words that their hints do not list, with no model."""
 
 from synapse.core import LOCAL, Caller, RunRequest
+from tests.fakes.arr_library import film
 
 ANN = Caller("ann")
 
@@ -135,3 +136,54 @@ async def test_any_title_can_be_given_in_quotes(plex, radarr, sonarr, media):
 
 async def test_words_that_may_narrow_the_question_are_not_taken_for_a_missing_title(plex, media):
     assert (await media.ask("do we have Alien in Spanish?")).status == "error"
+
+
+async def test_words_around_a_title_are_not_taken_for_part_of_it(plex, radarr, media):
+    assert (await media.ask("do we have the movie Alien?")).answer == "In Plex:\n- Alien (1979)"
+    for request in (
+        "do we have the original Alien?",
+        "is the Alien film on plex",
+        "is the new alien on plex",
+    ):
+        assert "has nothing" not in (await media.ask(request)).answer
+
+
+CLAUSE_TITLES = """Pride and Prejudice; Don't Look Up; No Country for Old Men; I Am Legend; Catch Me If You Can;
+    Harry Potter and the Order of the Phoenix"""
+
+
+async def test_a_title_that_reads_like_a_clause_is_answered_if_it_exists(plex, radarr, media):
+    radarr.catalogue = [film(number, title, 2005) for number, title in enumerate(listed(CLAUSE_TITLES), 1)]
+    assert await misread(media, CLAUSE_TITLES) == []
+    assert (await media.ask("do we have Don't Look Up?")).answer == "- Don't Look Up (2005): not here"
+    await media.ask("request Pride and Prejudice")
+    assert [each["title"] for each in radarr.library] == ["Pride and Prejudice"]
+    radarr.download(1)
+    plex.scan(radarr)
+    answer = (await media.ask("do we have Pride and Prejudice?")).answer
+    assert answer == "- Pride and Prejudice (2005): ready to watch"
+
+
+async def test_two_titles_are_not_taken_for_one(plex, radarr, media):
+    radarr.catalogue = [*radarr.catalogue, film(1, "Alien and Arrival: The Making", 2020)]
+    for request in ("do we have Alien and Arrival?", "is Alien or Dune on plex", "request Alien and Arrival"):
+        assert (await media.ask(request)).status == "error"
+    assert await matched(media, "do we have salt and pepper?") is None
+    assert radarr.writes == []
+
+
+async def test_a_film_in_two_libraries_is_given_once(plex, radarr, radarr_4k, media):
+    for arr, instance in ((radarr, None), (radarr_4k, "4k")):
+        await media.value("request_movie", LOCAL, title="Arrival", instance=instance)
+        arr.download(329865)
+    plex.scan(radarr, radarr_4k)
+    assert (await media.ask("do we have Arrival?")).answer == "In Plex:\n- Arrival (2016)"
+    suggested = await media.value("recommend", ANN, limit=50)
+    assert [item["title"] for item in suggested].count("Arrival") == 1
+
+
+async def test_a_lone_search_result_of_another_name_is_shown_and_not_filed(radarr, media):
+    radarr.catalogue = [film(1, "What About Bob?", 1991)]
+    receipt = await media.value("request_movie", LOCAL, title="Bob")
+    assert receipt["message"] == "Nothing has exactly that name. Do you mean What About Bob? (1991)?"
+    assert radarr.writes == []

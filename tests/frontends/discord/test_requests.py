@@ -274,3 +274,13 @@ async def test_remove_names_the_files_and_waits_for_an_admin(discord, radarr, ru
         discord.press(ADMIN, question, "Confirm")
         await until(lambda: "Removed Arrival (2016) from Radarr" in discord.text(GENERAL))
     assert radarr.library == []
+
+
+async def test_too_many_seasons_for_the_quota_leave_the_menu_to_choose_fewer(
+    discord, sonarr, running, monkeypatch
+):
+    monkeypatch.setenv("SYNAPSE_REQUEST_QUOTA", "2")
+    async with running():
+        menu = await answered(discord.command(ANN, "request", title="Severance"), "which seasons?")
+        menu = await answered(discord.press(ANN, menu, "All seasons"), "Ask for fewer.")
+        assert "Request these" in controls(menu)

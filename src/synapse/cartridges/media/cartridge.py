@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from synapse.cartridges.media.request_management import RequestManagement
 from synapse.cartridges.media.request_tools import RequestTools
 from synapse.cartridges.media.services import MediaServices
 from synapse.cartridges.media.title_search import TitleSearch
+from synapse.cartridges.media.titles import label
 from synapse.cartridges.media.tracker import Tracker
 from synapse.core import Assessment, Cartridge, Context, Effect, Role
 
@@ -52,9 +54,11 @@ class MediaCartridge(Cartridge):
         )
         self._add("read", "requester", taste.my_preferences, recommendations.recommend)
         self._add("read", "requester", recommendations.recommend_to_request)
+        self._add("write", "requester", filing.request_movie, assess=partial(_assess_request, "film"))
+        self._add("write", "requester", filing.request_series, assess=partial(_assess_request, "series"))
         for tool in (
-            *(filing.request_movie, filing.request_series, requests.cancel_request, requests.notify_me),
-            *(problems.report_problem, taste.rate_title, taste.remember_preference, taste.forget_preferences),
+            *(requests.cancel_request, requests.notify_me, problems.report_problem),
+            *(taste.rate_title, taste.remember_preference, taste.forget_preferences),
         ):
             self._add("write", "requester", tool, assess=_needs_no_approval)
         self._add("read", "moderator", requests.open_requests, problems.open_problems)
@@ -78,8 +82,16 @@ def _instructions(services: MediaServices) -> str | Path:
 
 
 def _needs_no_approval(_context: Context, _arguments: dict[str, Any]) -> Assessment:
-    """Let a call run unasked. It changes the caller's own records, or makes a request that has its own approval."""
+    """Let a call run unasked, since it changes only the caller's own records."""
     return Assessment("write", asks=False)
+
+
+def _assess_request(kind: str, _context: Context, arguments: dict[str, Any]) -> Assessment:
+    """A request has its own approval. The reason is for a run that confirms every write."""
+    seasons = arguments.get("seasons") or ()
+    name = label(arguments["title"], arguments.get("year"), seasons, arguments.get("instance") or "")
+    every = "every season of " if kind == "series" and not seasons else ""
+    return Assessment("write", asks=False, reason=f"It requests {every}the {kind} {name}.")
 
 
 def find_media_cartridge(cartridges: Iterable[Cartridge]) -> MediaCartridge | None:

@@ -108,6 +108,9 @@ class Recommendations:
         for subject in taste.dislikes[:_LOOKED_UP]:
             for item in await library.tagged(subject, kind, size):
                 pool.pop(item["id"], None)
+        # A film can be in two libraries, such as HD and 4K. Its oldest copy stands for it.
+        oldest = {(i["kind"], i["title"], i["year"]): key for key, i in sorted(pool.items(), reverse=True)}
+        pool = {key: i for key, i in pool.items() if key == oldest[i["kind"], i["title"], i["year"]]}
         candidates = {
             f"plex:{key}": (
                 item,

@@ -20,7 +20,7 @@ from synapse.cartridges.media.parts import FILM, DownloadActivity, read_activity
 from synapse.cartridges.media.request_store import LIVE, OPEN, Request
 from synapse.cartridges.media.services import MediaServices
 from synapse.cartridges.media.sonarr import chosen_seasons
-from synapse.cartridges.media.titles import Kind, Title, TitleRef, label, list_titles
+from synapse.cartridges.media.titles import Kind, Title, TitleRef, exact_matches, is_id, label, list_titles
 from synapse.core import Caller, Context
 from synapse.errors import ConfigError, ToolError, Unavailable
 from synapse.store import Database
@@ -132,6 +132,9 @@ class RequestTools:
                 return _receipt("not_found", f"No {kind} called {label(title, year)} was found.")
             if len(found) > 1:
                 return _receipt("ambiguous", f"Which one? {list_titles(found)}", choices=found)
+            if media_id is None and not (is_id(title) or exact_matches(found, title, year)):
+                question = f"Nothing has exactly that name. Do you mean {list_titles(found)}?"
+                return _receipt("ambiguous", question, choices=found)
             wanted = await self._inspect(arr, found[0], seasons)
         except Unavailable as error:
             raise Unavailable(f"Nothing was requested, so ask again later. {error}") from None

@@ -77,6 +77,11 @@ def search_term(title: str) -> str:
     return f"tmdb:{match[1]}" if (match := _TMDB_PAGE.fullmatch(title)) else title
 
 
+def is_id(title: str) -> bool:
+    """Return whether a typed title is an id or a link, and so names one title beyond doubt."""
+    return search_term(title).lower().startswith(("imdb:", "tmdb:", "tvdb:"))
+
+
 def split_year(title: str) -> tuple[str, int | None]:
     """Split a title such as "Dune (2021)" into its name and year."""
     match = _ENDS_IN_YEAR.fullmatch(title)

@@ -35,7 +35,12 @@ CALL_KIND = "discord-call"
 THREAD_NAME = "Synapse Chat - {}"
 
 _GREETING = 'Ask me for a film or a series, or try "what\'s downloading?", "my requests" or `/request`.'
-_NO_MODEL = 'I have no model to chat with. Use `/request`, or try "what\'s downloading?" or "my requests".'
+_NO_MODEL = (
+    "I have no ready answer to that for you, and no model to chat with. "
+    'Use `/request` or `/problem`, or try "do we have Alien?", "what\'s downloading?" or "my requests".'
+)
+#: What stands before a function's own reason for not answering. It is of use only to the owner.
+_UNANSWERED = re.compile(r"^\w+ could not answer, and no model is set up: ")
 _CLAIM = re.compile(
     r"\b(?:i am|i['’]?m|as|make me|treat me as|my role is)\s+(?:(?:actually|really|now|also)\s+)?"
     r"(?:(?:an?|the|your|this)\s+)?(?:(?:server|synapse|bot|system|discord)(?:['’]s)?\s+)?"
@@ -170,7 +175,8 @@ class DiscordChat:
         await self._answer(job.data, result, await self._runtime.synapse.sessions.events(job.run.id))
 
     async def _answer(self, where: dict[str, Any], result: Result, events: Sequence[Event]) -> None:
-        reply = "\n\n".join(filter(None, [result.answer, result.error and text.escape(result.error)]))
+        error = _UNANSWERED.sub("", result.error or "")
+        reply = "\n\n".join(filter(None, [result.answer, text.escape(error)]))
         if self._no_model_error and result.error == self._no_model_error:
             reply = _NO_MODEL
         await self._send(where, reply, result.run_id, **_offer_titles(where["user"], events))

@@ -72,10 +72,15 @@ class Menus:
     ) -> None:
         caller = await self._access.admit(interaction.user, "requester", "/request", title=title[:200])
         arguments = {"title": title, "kind": kind, "year": year, "limit": MENU_OPTIONS}
-        found: FoundTitles = await call_tool(self._synapse, caller, "find_title", arguments)
+        try:
+            found: FoundTitles = await call_tool(self._synapse, caller, "find_title", arguments)
+        except ToolError as error:
+            raise ToolError(f"Nothing was requested. {error}") from None
         items, faults = found["items"], " ".join(found["faults"])
+        if not items and faults:
+            raise ToolError(f"Nothing was requested. {faults}")
         if not items:
-            raise BadArguments(faults or f"Nothing called {label(title, year)} was found.")
+            raise BadArguments(f"Nothing called {label(title, year)} was found.")
         if len(items) == 1:
             await self._preview(interaction, items[0], notice=faults)
             return
@@ -182,6 +187,9 @@ class Menus:
         arguments = {"title": title["title"], f"{_ID_SOURCES[title['kind']]}_id": title["id"], **seasons}
         arguments |= {"instance": title["instance"]} if title["instance"] else {}
         receipt = await call_tool(self._synapse, caller, f"request_{title['kind']}", arguments)
+        if receipt["status"] == "over_quota" and len(title["seasons"]) > 1:  # Fewer seasons may fit.
+            await self._preview(interaction, title, notice=receipt["message"])
+            return
         view = None
         if receipt["status"] == "approved" and caller.has("moderator"):
             request = await self._media.fulfilment.get(receipt["request_id"])

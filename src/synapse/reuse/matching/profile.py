@@ -68,6 +68,8 @@ class FunctionProfile:
         shown = []
         for row in examples:
             template = RequestTemplate.from_json(row.template)
+            if any(slot.kind == "title" for slot in template.slots):
+                continue  # Such a title is safe to take only in the example's own wording.
             for slot in template.slots:
                 if slot.name in self.slots:
                     self.slots[slot.name].seen.append(slot)

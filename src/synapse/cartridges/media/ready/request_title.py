@@ -4,6 +4,8 @@
 # example: request Severance season 2 -> {"title": "Severance", "season": 2}
 # example: add Once Upon a Time in the West to plex -> {"title": "Once Upon a Time in the West"}
 # example: can you add Once Upon a Time in the West to plex -> {"title": "Once Upon a Time in the West"}
+# example: request Pride and Prejudice -> {"title": "Pride and Prejudice", "exactly": true}
+# example: add Pride and Prejudice to plex -> {"title": "Pride and Prejudice", "exactly": true}
 # phrasing: request the movie {title}
 # phrasing: request the show {title}
 # phrasing: I'd like to request {title}
@@ -20,7 +22,7 @@
 # values: title is [A-Z]* unless plex, movie, season
 # values: title is not *4k*, *4K*, season *, * season *, * seasons *, * episode*, episode*
 # values: title is not a [!A-Z]*, *user*, *account*, me, him, her, them, it, that, this, something*, anything*
-def request_title(title: str, season: int | None = None) -> str:
+def request_title(title: str, season: int | None = None, exactly: bool = False) -> str:
     """Request a film, a series or one season, by its exact title."""
     found = find_title(title=title, kind=None if season is None else "series", limit=8)
     items = found["items"]
@@ -29,6 +31,8 @@ def request_title(title: str, season: int | None = None) -> str:
     if not items:
         raise NotSure(f"No film or series is called {title}.")
     item = items[0]
+    if exactly and not item["exact"]:
+        raise NotSure(f"No one film or series is called {title}.")
     if len(items) > 1 or not item["exact"]:
         lines = [f"- {each['title']} ({each['year'] or each['kind']}): {each['status']}" for each in items]
         lines += [f"- and {found['total'] - len(items)} more"] if found["total"] > len(items) else []
@@ -36,7 +40,12 @@ def request_title(title: str, season: int | None = None) -> str:
             "Nothing is requested yet. Which do you mean? Ask again with its title and year.\n"
             + "\n".join(lines)
         )
+    if item["have"] == "complete" and season is None:
+        return f"{item['title']} ({item['year'] or item['kind']}) is already here."
+    # The caller is asked to confirm these calls, so they name the match in full.
     if item["kind"] == "movie":
-        return request_movie(title=item["title"], tmdb_id=item["id"])["message"]
+        return request_movie(title=item["title"], year=item["year"], tmdb_id=item["id"])["message"]
     seasons = None if season is None else [season]
-    return request_series(title=item["title"], tvdb_id=item["id"], seasons=seasons)["message"]
+    return request_series(title=item["title"], year=item["year"], tvdb_id=item["id"], seasons=seasons)[
+        "message"
+    ]

@@ -8,6 +8,14 @@
 # example: how many seasons of Once Upon a Time in the West do we have -> {"title": "Once Upon a Time in the West"}
 # example: which seasons of Once Upon a Time in the West do we have -> {"title": "Once Upon a Time in the West"}
 # example: is Once Upon a Time in the West downloaded yet -> {"title": "Once Upon a Time in the West"}
+# example: do we have Pride and Prejudice? -> {"title": "Pride and Prejudice", "exactly": true}
+# example: have we got Pride and Prejudice? -> {"title": "Pride and Prejudice", "exactly": true}
+# example: do you have Pride and Prejudice? -> {"title": "Pride and Prejudice", "exactly": true}
+# example: is Pride and Prejudice on plex? -> {"title": "Pride and Prejudice", "exactly": true}
+# example: is Pride and Prejudice ready? -> {"title": "Pride and Prejudice", "exactly": true}
+# example: is Pride and Prejudice ready yet? -> {"title": "Pride and Prejudice", "exactly": true}
+# example: is Pride and Prejudice ready to watch? -> {"title": "Pride and Prejudice", "exactly": true}
+# example: has Pride and Prejudice downloaded? -> {"title": "Pride and Prejudice", "exactly": true}
 # phrasing: is {title} ready
 # phrasing: is {title} here yet
 # phrasing: is {title} available to watch
@@ -40,11 +48,18 @@
 # values: title is [A-Z]* unless watch, seasons, episodes, requested, request, downloading, downloaded
 # values: title is not any, any *, anything*, something*, everything, my, my *, it, that, new *
 # values: title is not season *, * season [0-9]*, * seasons of *, episode *, * episode [0-9]*, * episodes of *
-def title_progress(title: str) -> str:
+def title_progress(title: str, exactly: bool = False) -> str:
     """How much of a film or series can be watched, and how any request for it stands."""
-    found = find_title(title=title, limit=25)
+    try:
+        found = find_title(title=title, limit=25)
+    except Exception as error:
+        if exactly:
+            raise NotSure(str(error)) from None
+        raise
     # A search finds something for almost any words. Those meant have that name, or are here or requested.
     exact = [item for item in found["items"] if item["exact"]]
+    if exactly and not exact:
+        raise NotSure(" ".join(found["faults"]) or f"No one film or series is called {title}.")
     items = [item for item in exact or found["items"] if item["status"] != "not here"] or exact[:1]
     if not items:
         raise NotSure(" ".join(found["faults"]) or f"No film or series is called {title}.")

@@ -32,8 +32,14 @@
 # values: title is not a [!A-Z]*, enough *, more * unless plex
 # values: title is not any, any *, anything*, something*, everything, my, my *, it, that, new *
 # values: title is not season *, * season [0-9]*, * seasons of *, episode *, * episode [0-9]*, * episodes of *
+# values: title is not the movie *, the film *, the show *, the series *
 # values: title is not *movies*, *films*, *shows*, *4k*
 import re
+
+_NOT_OF_A_TITLE = (
+    r" (in|on|with|by|from|for|at) |"
+    r"\b(movie|film|show|series|new|newest|latest|old|original|first|second|third|last|other|sequel|remake)\b"
+)
 
 
 def find_in_plex(title: str, is_title: bool = False) -> str:
@@ -42,12 +48,13 @@ def find_in_plex(title: str, is_title: bool = False) -> str:
     named = any(_is_named(item, title) for item in found)
     if title.islower() and not (named or is_title):
         raise NotSure(f"Plex has nothing called {title}, which may not be a film or a series.")
-    if not found and re.search(r" (in|on|with|by|from|for|at) ", title):
+    if not found and re.search(_NOT_OF_A_TITLE, title):
         raise NotSure(f"Plex has nothing called {title}, and some of those words may not be the title.")
     if not found:
         return f"Plex has nothing called {title}."
     lines = [f"- {item['title']} ({item['year'] or item['kind']}){_seasons(item, title)}" for item in found]
-    heading = "In Plex:" if len(lines) < 10 else "The first 10 in Plex:"
+    lines = list(dict.fromkeys(lines))  # A film can be in two libraries, such as HD and 4K.
+    heading = "In Plex:" if len(found) < 10 else f"The first {len(lines)} in Plex:"
     if not named:
         heading = f"Nothing has exactly that name. {heading}"
     return "\n".join([heading, *lines])
