@@ -37,9 +37,17 @@ def instructions(cartridge: Cartridge) -> str:
 
 
 def cartridges_of(context: Context, tools: Collection[Tool]) -> list[Cartridge]:
-    """List the cartridges that these tools belong to."""
+    """List the cartridges whose instructions these tools need.
+
+    A tool that works anywhere, such as `ask_user`, does not bring in those of a built-in cartridge for a place.
+    """
     names = {tool.cartridge for tool in tools}
-    return [cartridge for cartridge in context.gate.registry.cartridges if cartridge.name in names]
+    placed = {tool.cartridge for tool in tools if tool.place != "anywhere"}
+    return [
+        cartridge
+        for cartridge in context.gate.registry.cartridges
+        if cartridge.name in (placed if cartridge.built_in and cartridge.place != "anywhere" else names)
+    ]
 
 
 async def system_prompt(

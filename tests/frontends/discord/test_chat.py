@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synapse.frontends.discord import text
+from tests.fakes.arr_library import film
 from tests.fakes.discord import ADMIN, ADMIN_ROLE, ANN, AUDIT, BOB, BOT, EVE, GENERAL, MOD, OWN_ROLE, controls
 from tests.fakes.model import call
 from tests.fakes.runtimes import until
@@ -199,3 +200,47 @@ def test_splitting_fits_closes_its_fences_and_loses_nothing(pieces):
     assert all(part.count("```") % 2 == 0 for part in parts[:-1])
     for letter in "éwx":
         assert "".join(parts).count(letter) == "".join(pieces).count(letter)
+
+
+async def test_a_request_in_words_shows_its_match_before_it_is_filed(discord, radarr, running):
+    radarr.catalogue = [film(7, "Bob", 2016)]
+    async with running():
+        question = await reply(discord, ANN, "Add Bob to plex")
+        assert "It requests the film Bob (2016)." in question["content"]
+        assert "functions allow" not in question["content"]
+        discord.press(ANN, question, "Cancel")
+        await until(lambda: "not approved" in discord.text(discord.direct(ANN)))
+        assert "no requests" in (await reply(discord, ANN, "my requests"))["content"]
+
+        discord.press(ANN, await reply(discord, ANN, "request Bob"), "Confirm")
+        await until(lambda: "Requested Bob (2016) (#1)" in discord.text(discord.direct(ANN)))
+
+
+async def test_with_no_model_a_functions_doubt_is_given_in_plain_words(
+    discord, radarr, model, running, monkeypatch
+):
+    for name in model.env:
+        monkeypatch.delenv(name)
+    async with running():
+        assert (await reply(discord, ANN, "request Bob"))["content"] == "No film or series is called Bob."
+
+
+async def test_the_model_is_told_nothing_of_the_bots_working_directory(discord, radarr, model, running):
+    Path("AGENTS.md").write_text("Deploy with marmalade.")
+    Path("notes.txt").write_text("Buy gooseberries.")
+    model.otherwise = "Hello."
+    async with running():
+        await reply(discord, ANN, "hello, see @notes.txt")
+    sent = json.dumps(model.requests)
+    assert [word for word in ("marmalade", "gooseberries", "## Code", "`bash`") if word in sent] == []
+
+
+async def test_a_mentioned_file_is_not_sent_where_files_may_only_be_listed(
+    discord, model, running, monkeypatch
+):
+    monkeypatch.setenv("DISCORD_TOOLS", "list_files")
+    Path("notes.txt").write_text("Buy gooseberries.")
+    model.otherwise = "Hello."
+    async with running():
+        await reply(discord, ADMIN, "hello, see @notes.txt")
+    assert "gooseberries" not in json.dumps(model.requests)

@@ -12,6 +12,7 @@ from synapse.cartridges.coding.read_log import ReadLog, version_of
 from synapse.cartridges.coding.reading import numbered, read_text
 from synapse.core import Context
 from synapse.core.events import Note
+from synapse.core.registry import may_call
 from synapse.core.threads import in_thread
 from synapse.errors import ToolError
 
@@ -35,8 +36,8 @@ def mentioned_paths(text: str, folder: Path) -> Iterator[Path]:
 
 
 async def attached_files(reads: ReadLog, context: Context) -> str:
-    """Return the text of each file that the run's request mentions, as `read_file` would show it."""
-    if "@" not in context.run.request:
+    """Return the text of each file that the run's request mentions, if the run may call `read_file`."""
+    if "@" not in context.run.request or not may_call(context.run, context.gate.registry.tools["read_file"]):
         return ""
     scope, secrets, parts, room = context.scope, context.gate.secrets, [], MAX_TOTAL_CHARS
 
