@@ -82,6 +82,18 @@ error    Mar 14 10:20:30 iPhone Shop(UIKit)[77] <Error>: boom
 error    Mar 14 10:20:30 box daemon.err dnsmasq[7]: boom
 error    Fri 2025-03-14 10:20:30 UTC web1 shop[7]: ERROR boom
 none     2025-03-14 10:20:30 I saw an ERROR
+error    ::1:5123 [14/Mar/2025:10:20:30.123] www~ app/<NOSRV> 0/-1/-1/-1/0 503 212 - - SC-- 1/1/0/0/0 0/0 "<BADREQ>"
+info     ::1:5123 [14/Mar/2025:10:20:30.123] www a/b 0/0/1/500/501 200 503 - - ---- 1/1/0/0/0 0/0 {a} "GET /500"
+error    [GIN] 2025/03/14 - 10:20:30 | 500 |    1.2ms |   10.0.0.1 | GET      "/a"
+warning  [GIN] 2025/03/14 - 10:20:30 | 404 |    500µs |        ::1 | POST     "/a"
+error    {"time":"2025-03-14T10:20:30Z","request":"GET /a HTTP/1.1","status":"502"}
+error    {"DownstreamStatus":502,"RequestMethod":"GET","level":"info","time":"2025-03-14T10:20:30Z"}
+info     {"level":"info","time":"2025-03-14T10:20:30Z","method":"GET","status":404,"bytes":500}
+info     {"level":"info","time":"2025-03-14T10:20:30Z","msg":"job done","status":500}
+critical {"level":"fatal","time":"2025-03-14T10:20:30Z","method":"GET","status":500}
+error    time=2025-03-14T10:20:30Z level=info method=GET path=/a status=503
+error-   INFO:     10.0.0.1:5123 - "GET /a HTTP/1.1" 500 Internal Server Error
+error-   GET /a 500 12.345 ms - 148
 error-   ERROR:shop.db:boom
 info-    INFO:     Application error handler ready
 error-   fail: Microsoft.AspNetCore.Server.Kestrel[13]
@@ -158,8 +170,9 @@ def test_a_date_with_no_year_is_never_in_the_future(entries):
     assert entries(f"{next_week} web1 cron[1]: ran\n")[0].time < time.time()
 
 
+@pytest.mark.parametrize("has_requests", [False, True])
 @pytest.mark.parametrize("seed", range(3))
-def test_the_index_agrees_with_the_parser_on_altered_lines(seed):
+def test_the_index_agrees_with_the_parser_on_altered_lines(seed, has_requests):
     draws, lines = random.Random(seed), []
     samples = [line for _, line in draws.sample(CASES, len(CASES))[seed::3]] + ["", "\tat a.B(B.java:1)", "x"]
     for line in draws.choices(samples, k=4000):
@@ -175,6 +188,7 @@ def test_the_index_agrees_with_the_parser_on_altered_lines(seed):
             )
         lines.append(line)
     parser, data = LineParser(samples), "".join(f"{line}\n" for line in lines).encode()
+    parser.has_requests = has_requests
     index = PrefixIndex(parser)
     expected = [parser.parse(line).code for line in lines]
     for _ in range(3):

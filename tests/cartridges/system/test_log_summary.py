@@ -223,3 +223,41 @@ async def test_what_is_new_is_what_no_earlier_entry_was_like(system, logs):
     )
     answer = await system.answer("what is new in app.log?")
     assert answer.endswith("**1**, among 3 entries.\n\n          2  disk <*> is slow")
+
+
+REQUEST_LAYOUTS = {
+    "haproxy": "Mar 14 10:20:30 lb haproxy[7]: 10.0.0.1:5123 [14/Mar/2025:10:20:30.123] www app/web1 0/0/1/2/3 "
+    '%s 512 - - ---- 1/1/0/0/0 0/0 "GET /a?b=1 HTTP/1.1"\n',
+    "gin": '[GIN] 2025/03/14 - 10:20:30 | %s |   1.2ms |   10.0.0.1 | GET      "/a?b=1"\n',
+    "json": '{"request": "GET /a?b=1 HTTP/1.1", "status": "%s"}\n',
+    "traefik": '{"DownstreamStatus":%s,"RequestMethod":"GET","RequestPath":"/a","level":"info","msg":""}\n',
+    "uvicorn": 'INFO:     10.0.0.1:5123 - "GET /a?b=1 HTTP/1.1" %s Reason\n',
+}
+
+
+@pytest.mark.parametrize("indexed_from", [0, 10**9])
+@pytest.mark.parametrize("layout", REQUEST_LAYOUTS)
+async def test_a_5xx_response_is_an_error_in_any_layout(summarize, monkeypatch, layout, indexed_from):
+    monkeypatch.setattr(entries, "_INDEXED_FROM_BYTES", indexed_from)
+    content = "".join(REQUEST_LAYOUTS[layout] % status for status in (200, 200, 404, 502) * 100)
+    assert counts(await summarize(content, level="error", group_by="template")) == {"GET /a 502": 100}
+    assert counts(await summarize(group_by="status")) == {"200": 200, "404": 100, "502": 100}
+
+
+async def test_the_count_of_errors_reads_the_same_until_an_error_is_logged(system, logs):
+    (logs / "app.log").write_text(APP)
+    before = await system.answer("how many errors are in app.log")
+    (logs / "app.log").write_text(APP + line(1, "INFO", "fine"))
+    assert await system.answer("how many errors are in app.log") == before
+
+
+async def test_a_failure_logged_as_a_warning_is_not_passed_over(system, logs):
+    (logs / "redis.log").write_text("7:M 14 Mar 2025 10:20:30.123 # Can't save in background: fork\n")
+    assert "Can't save" in await system.answer("any errors in redis.log")
+    assert "It has warnings" in await system.answer("how many errors are in redis.log")
+
+
+@pytest.mark.parametrize(("status", "count"), [("404s", 1), ("5xx", 3), ("500s", 2), ("301s", 0)])
+async def test_requests_are_counted_by_one_status_or_class(system, logs, status, count):
+    (logs / "access.log").write_text("".join(request(each, "/") for each in (200, 404, 500, 500, 503)))
+    assert (await system.answer(f"how many {status} in access.log")).startswith(f"**{count}** request")

@@ -144,8 +144,8 @@ class Aggregate:
         key: Hashable
         if self.group_by != "template":
             key = value_of(entry, self.group_by, match)
-        elif entry.header.format == "access":
-            key = f"{_ID_IN_PATH.sub(WILDCARD, entry.message)} {entry.fields.get('status')}"
+        elif entry.header.by_status:
+            key = f"{_ID_IN_PATH.sub(WILDCARD, entry.message)} {structured.lookup(entry.fields, 'status')}"
         elif (key := self._miner.add(entry.message, entry.level)) is None:
             self.overflow += 1
             return None

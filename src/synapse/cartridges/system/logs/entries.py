@@ -38,13 +38,7 @@ class LogEntry:
     def fields(self) -> dict[str, str]:
         """The line's named values, under keys in lower case."""
         header = self.header
-        rest = header.text[header.message_at :]
-        if header.format == "access":
-            fields = structured.access_fields(header.text, header.payload_at, header.message_at)
-        elif header.format == "json":
-            fields = structured.json_fields(rest) or {}
-        else:
-            fields = structured.logfmt_fields(rest) if "=" in rest else {}
+        fields = header.fields(self._block.log.parser.has_requests)
         if tag := header.syslog:
             fields = {"host": tag["host"], "program": tag["program"]} | fields
         return fields
@@ -64,8 +58,8 @@ class LogEntry:
     def message(self) -> str:
         """The first line without its header."""
         header = self.header
-        if header.format == "access":
-            return f"{self.fields.get('method')} {self.fields.get('path')}"
+        if header.by_status:
+            return " ".join(structured.lookup(self.fields, name) or "-" for name in ("method", "path"))
         if header.format in ("json", "logfmt") and (said := structured.lookup(self.fields, "message")):
             error = structured.lookup(self.fields, "error")
             return (f"{said}: {error}" if error else said).partition("\n")[0]

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from synapse.cartridges.system.logs import levels, structured
+from synapse.cartridges.system.logs import http_requests, levels, structured
 from synapse.cartridges.system.logs.timestamps import TIMESTAMP, Timestamp
 
 #: Codes for lines that start no entry. A line that starts one has its level as its code.
@@ -71,6 +71,7 @@ _SEPARATOR = re.compile(r" *\||\t| +[-:]+ ")
 #: What follows the name of the service in Docker Compose's output.
 _COMPOSE_BAR = re.compile(r" +\| ")
 _NAME = re.compile(r".*[\d._/@-].*[^.]|\w*\d|[A-Z]{2,}|.+[a-z][A-Z].*", re.ASCII)
+_MAYBE_5XX = re.compile(http_requests.MAYBE_5XX)
 _BEFORE_LATE_TIME = re.compile(r"[ \t|,:-]*(?:\[[^\]\d][^\]]*\] *)?\[?", re.ASCII)
 
 
@@ -93,6 +94,18 @@ class Header:
     decided_at: int = 0
     #: How far a layout was followed before it proved to be another. A prefix must be at least this long.
     looked_at: int = 0
+    #: Whether the level is that of an HTTP status.
+    by_status: bool = False
+
+    def fields(self, requests: bool) -> dict[str, str]:
+        """Return the line's named values, and with `requests` those of a request that its text records."""
+        rest = self.text[self.message_at :]
+        if self.format == "access":
+            return structured.access_fields(self.text, self.payload_at, self.message_at)
+        if self.format == "json":
+            return structured.json_fields(rest) or {}
+        pairs = structured.logfmt_fields(rest) if "=" in rest else {}
+        return pairs | http_requests.text_fields(self.text) if requests else pairs
 
     def decide(self, code: int, at: int, message_at: int | None = None) -> "Header":
         self.code, self.decided_at = code, at and max(at, self.looked_at)
@@ -109,6 +122,8 @@ class LineParser:
         self.has_times = True
         self._bare_levels = False
         self._is_docker = any(_DOCKER.match(line) and '"stream":"std' in line for line in sample)
+        #: Some lines record HTTP requests, in a layout whose status no prefix of the line leads to.
+        self.has_requests = any(map(_status, map(self.parse_header, sample)))
         strict = [self.parse(line) for line in sample]
         self._bare_levels = True
         headers = [self.parse(line) for line in sample]
@@ -125,7 +140,20 @@ class LineParser:
         self.format = max(sorted(set(formats)), key=formats.count, default="unknown")
 
     def parse(self, line: str) -> Header:
-        """Parse one line, given without its line ending."""
+        """Parse one line, given without its line ending.
+
+        A request's status gives a level to a line that has none, and a 5xx status makes any line an error.
+        """
+        header = self.parse_header(line)
+        unlevelled = header.code in (levels.NONE, UNPARSED)
+        if self.has_requests and (unlevelled or (header.code < levels.ERROR and _MAYBE_5XX.search(line))):
+            status = _status(header)
+            if status and (unlevelled or status >= 500):
+                header.code, header.by_status = levels.BY_STATUS_CLASS[status // 100], True
+        return header
+
+    def parse_header(self, line: str) -> Header:
+        """Parse one line by its header alone."""
         header = Header(line)
         if not line.strip(" \t"):
             return header.decide(BLANK, len(line) + 1)
@@ -301,6 +329,12 @@ class LineParser:
         return header
 
 
+def _status(header: Header) -> int | None:
+    if header.format == "access" or header.code in (CONTINUATION, BLANK):
+        return None
+    return http_requests.status_of(header.fields(requests=True))
+
+
 def _letter_after_time(header: Header, at: int) -> bool:
     """Read a level that is one letter, and return whether there was one."""
     found = _LETTER_AFTER_TIME.match(header.text, at) or _ANDROID_STUDIO.match(header.text, at)
@@ -345,7 +379,7 @@ def _access(header: Header, at: int) -> Header:
     found = structured.ACCESS_REQUEST.match(header.text, at)
     if found is None:
         return header.decide(levels.NONE, 0, at)
-    header.format = "access"
+    header.format, header.by_status = "access", True
     return header.decide(levels.BY_STATUS_CLASS[int(found["status"][0])], at + 1, at)
 
 

@@ -4,13 +4,14 @@ Apart from their digits, a log's lines start in only a few ways. The parser sees
 other lines that start with it. A line that starts in a new way goes to the parser, so the codes are the parser's.
 """
 
+import re
 from collections import Counter
 
 import numpy as np
 from numpy.typing import NDArray
 
-from synapse.cartridges.system.logs import levels
-from synapse.cartridges.system.logs.parser import LineParser
+from synapse.cartridges.system.logs import http_requests, levels
+from synapse.cartridges.system.logs.parser import UNPARSED, LineParser
 
 _MAX_PREFIX = 256
 _MAX_LENGTHS = 96
@@ -25,6 +26,7 @@ _UNKNOWN, _BY_STATUS = 255, 254
 _MULTIPLIERS = np.random.default_rng(0).integers(0, 2**64, _MAX_PREFIX // 4 + 2, dtype=np.uint64) | np.uint64(
     1
 )
+_MAYBE_5XX = re.compile(http_requests.MAYBE_5XX.encode())
 _STATUS_LEVELS = np.array(levels.BY_STATUS_CLASS, np.uint8)
 
 Offsets = NDArray[np.intp]
@@ -56,6 +58,11 @@ class PrefixIndex:
             if before - len(rows) <= 2 * _LEARNED_AT_ONCE:
                 break
         _read_statuses(array[:end], starts, codes)
+        if self._parser.has_requests:
+            # A status further on can change the level that a prefix gave.
+            suspects = [found.start() for found in _MAYBE_5XX.finditer(data, 0, end)]
+            codes[np.searchsorted(starts, suspects, "right") - 1] = _UNKNOWN
+            codes[(codes == levels.NONE) | (codes == UNPARSED)] = _UNKNOWN
         offsets = starts.data
         for row in np.flatnonzero(codes >= _BY_STATUS).tolist():
             codes[row] = self._parser.parse(_line(data, offsets[row], offsets[row + 1])).code
@@ -83,7 +90,7 @@ class PrefixIndex:
     def _learn(self, data: bytes, starts: Offsets, rows: Offsets) -> None:
         for start, end in zip(starts[rows].tolist(), starts[rows + 1].tolist(), strict=True):
             line = _line(data, start, end)
-            header = self._parser.parse(line)
+            header = self._parser.parse_header(line)
             prefix = line[: header.decided_at].encode(errors="surrogateescape")
             length = max(len(prefix) if header.decided_at <= len(line) else end - start, _TAIL)
             is_access = header.format == "access"

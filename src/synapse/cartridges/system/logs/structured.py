@@ -32,8 +32,14 @@ ALIASES = {
         *("status", "status_code", "statuscode", "response_code", "http.status_code", "res.statuscode"),
         *("http.response.status_code", "downstreamstatus", "httprequest.status"),
     ),
-    "path": ("path", "uri", "request_uri", "url", "request.uri", "url.path", "req.url", "requestpath"),
-    "method": ("method", "request_method", "request.method", "req.method", "requestmethod"),
+    "path": (
+        *("path", "uri", "request_uri", "url", "request.uri", "url.path", "req.url", "requestpath"),
+        *("http.path", "http.url", "httprequest.requesturl"),
+    ),
+    "method": (
+        *("method", "request_method", "request.method", "req.method", "requestmethod"),
+        *("http.method", "http.request.method", "httprequest.requestmethod"),
+    ),
     "ip": ("ip", "remote_addr", "client_ip", "remote_ip", "request.remote_ip", "client.ip", "clienthost"),
     "program": ("program", "syslog_identifier", "logger", "logger_name", "service", "name"),
 }

@@ -189,6 +189,9 @@ def _caveats(scan: "Scan") -> list[str]:
     unlevelled = scan.entries[levels.NONE] if query.level not in ("", "none") else 0
     unparsed = sum(log.unparsed for log in scan.logs if log.parser.structured)
     caveats = {
+        "Requests with a 5xx status count as errors.": (
+            query.level not in ("", "none") and any(log.parser.has_requests for log in scan.logs)
+        ),
         f"Entries with no level field, which `level` cannot match: {unlevelled:,}.": unlevelled,
         f"Lines with no header, each counted as part of the entry above it: {unparsed:,}.": unparsed,
         f"Entries left out because they have no date: {scan.untimed:,}. {_ambiguity(scan)}".strip(): scan.untimed,

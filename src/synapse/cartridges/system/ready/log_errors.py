@@ -11,6 +11,7 @@
 WORDS = (
     r"(?<![\w-])(\w*error|\w*exception|fatal|panic|critical|failed|failure|segfault|out of memory)(?![\w-])"
 )
+REFUSALS = r"(?i)\b(can't|cannot|could not|unable to)\b"
 TRACES = r"^[ \t]+at [\w$.<>/]+ ?\(|^Traceback \(most recent|^goroutine \d+ \["
 
 
@@ -35,7 +36,13 @@ def log_errors(path: str = "") -> str:
     if not lines:
         traces = summarize_log(path=path, pattern=TRACES, limit=20)
         lines += _section(f"Entries in {place} that are below error level, but have a stack trace", traces)
-    lines = (lines or [f"No errors were found in {place}.", ""]) + whole["notes"][:5]
+    if not lines:
+        lines = [f"No errors were found in {place}.", ""]
+        # Some programs, such as Redis, have no level above warning.
+        if whole["levels"].get("warning") and whole["format"] != "access":
+            warnings = summarize_log(path=path, level="warning", pattern=f"{REFUSALS}|{WORDS}", limit=20)
+            lines += _section("Warnings that mention a failure", warnings)
+    lines += whole["notes"][:5]
     if not path:
         try:
             entries = read_journal(priority="err", lines=20)["lines"]

@@ -1,5 +1,6 @@
 # example: status codes in /var/log/nginx/access.log -> {"path": "/var/log/nginx/access.log"}
 # example: status codes in access.log -> {"path": "access.log"}
+# example: status codes in access.log in the last 2 hours -> {"path": "access.log", "since": "2h"}
 # phrasing: count the status codes in {path}
 # phrasing: count requests by status in {path}
 # phrasing: count requests by status code in {path}
@@ -16,14 +17,15 @@
 # unlike: status of access.log
 # values: path is syslog*, messages*, dmesg, maillog*, *[._-]log, *[._-]log[.-]*, *.out, *.err, */log, log/*,
 #   logs/*, */log/*, */logs/*, *.jsonl, *.ndjson
-def log_status_codes(path: str) -> str:
+def log_status_codes(path: str, since: str = "") -> str:
     """How many requests in an access log got each HTTP status."""
-    found = summarize_log(path=path, group_by="status", limit=200)
+    found = summarize_log(path=path, group_by="status", since=since, limit=200)
     requests = sum([group["count"] for group in found["groups"]])
     rows = [
         f"    {group['value']}  {group['count']:>9,}  {100 * group['count'] / requests:5.1f}%"
         for group in found["groups"]
     ]
     least = "" if found["complete"] else "At least "
-    title = f"{least}**{requests:,}** requests in `{found['path']}` on {found['host']}, by status:"
+    place = f"`{found['path']}` on {found['host']}" + (f" in the last {since}" if since else "")
+    title = f"{least}**{requests:,}** requests in {place}" + (", by status:" if rows else ".")
     return "\n".join([title, "", *rows, "", *found["notes"][:5]]).strip()

@@ -1,7 +1,9 @@
 # example: top errors in /var/log/app.log -> {"path": "/var/log/app.log"}
 # example: top 5 errors in app.log -> {"path": "app.log", "count": 5}
 # example: top errors in syslog -> {"path": "syslog"}
+# example: top errors in app.log in the last 2 hours -> {"path": "app.log", "since": "2h"}
 # phrasing: most common errors in {path}
+# phrasing: most common errors in {path} in the last {since}
 # phrasing: most frequent errors in {path}
 # phrasing: what are the {count} most common errors in {path}
 # phrasing: which errors are most common in {path}
@@ -16,17 +18,17 @@
 # values: count is not [2-5]0[0-9], 41[0-9], 42[0-9], 499
 # values: path is syslog*, messages*, dmesg, maillog*, *[._-]log, *[._-]log[.-]*, *.out, *.err, */log, log/*,
 #   logs/*, */log/*, */logs/*, *.jsonl, *.ndjson
-def log_top_errors(path: str, count: int = 10) -> str:
+def log_top_errors(path: str, count: int = 10, since: str = "") -> str:
     """The most common errors in a log, with similar messages counted together."""
     try:
-        found = summarize_log(path=path, level="error", group_by="template", limit=count)
+        found = summarize_log(path=path, level="error", group_by="template", since=since, limit=count)
     except ValueError as error:
         raise NotSure(str(error)) from None
     if not found["count"] and found["without_level"] * 2 > found["entries"]:
         raise NotSure(
             f"Most lines of {path} have no level. Ask for any errors in it, to see those that mention one"
         )
-    place = f"`{found['path']}` on {found['host']}"
+    place = f"`{found['path']}` on {found['host']}" + (f" in the last {since}" if since else "")
     title = f"No entry of {place} is at error level or worse."
     if found["count"]:
         least = "" if found["complete"] else "At least "
