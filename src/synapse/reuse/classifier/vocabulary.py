@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from synapse.functions.lexicon import OPPOSITES
 from synapse.functions.slot_transforms import CASES, is_measure
 from synapse.functions.tokenizer import GRAMMAR_WORDS
 from synapse.reuse.classifier.utterance import LabelledUtterance, SlotSpan, Utterance
@@ -36,28 +37,6 @@ _COURTESY = """
     want need like tell let know it that this there about help assist sorry um uh well yeah anyway synapse
 """
 _FILLER = GRAMMAR_WORDS | set(_COURTESY.split())
-_OPPOSITES = """
-    on/off up/down start/stop start,restart/kill,stop start,stop/restart,reload enable/disable open/close
-    enabled/disabled open/closed lock/unlock mute/unmute pause/resume add,create/remove,delete allow/deny,block
-    install/uninstall,remove mount/unmount show/hide increase,raise/decrease,lower,reduce upload/download
-    largest,biggest/smallest most/least,fewest highest,top/lowest,bottom max,maximum/min,minimum more/less,fewer
-    newest,latest,last/oldest,earliest,first fastest/slowest longest/shortest best/worst above,over/below,under
-    running,active/stopped,inactive,failed passed,succeeded,successful/failed incoming,inbound/outgoing,outbound
-    ascending/descending import/export push/pull approve,accept/reject,deny next/previous,last
-    today/yesterday,tomorrow yesterday/tomorrow show,list,check,find/delete,remove,kill,restart,clear,stop
-"""
-
-
-def _opposites() -> dict[str, set[str]]:
-    table: dict[str, set[str]] = defaultdict(set)
-    for entry in _OPPOSITES.split():
-        left, right = (set(side.split(",")) for side in entry.split("/"))
-        for word in left | right:
-            table[word] |= right if word in left else left
-    return dict(table)
-
-
-_OPPOSITE = _opposites()
 
 
 class ExampleStats:
@@ -137,7 +116,7 @@ class ExampleStats:
             elif pivot.startswith("the pronoun"):  # It can stand for no argument, as in "is it time to".
                 harmless = not self.filled and sum(size for _, size, _ in clauses) > 2
             else:  # "On" is harmless beside examples that never say "off".
-                harmless = pivot in _OPPOSITE and not (_OPPOSITE[pivot] & seen) - set(pivots)
+                harmless = pivot in OPPOSITES and not (OPPOSITES[pivot] & seen) - set(pivots)
             if not harmless:
                 return pivot
         return None
@@ -215,7 +194,7 @@ def _pivots(phrasing: Utterance, slots: tuple[SlotSpan, ...]) -> Iterator[str]:
             yield kind
         if _UNDOING.fullmatch(word):
             yield f"the verb {word}"
-        if word in _OPPOSITE:
+        if word in OPPOSITES:
             yield word
 
 
