@@ -19,7 +19,7 @@ from synapse.reuse.classifier.vocabulary import ExampleStats
 from synapse.reuse.embedding import unpack
 from synapse.store.tables.functions import examples, misses, vectors
 
-#: The shelf of the requests that no function answered.
+#: The key of the set of the requests that no function answered.
 NO_FUNCTION = 0
 #: Only the newest examples of a function, and the newest misses, are learned from.
 MOST_EXAMPLES = 1000
@@ -52,7 +52,7 @@ class CachedExample:
 
 
 class VisibleExamples:
-    """The entries of a shelf that serve one caller, oldest first."""
+    """The entries of an example set that serve one caller, oldest first."""
 
     def __init__(self, audiences: frozenset[tuple[str, str]]) -> None:
         self.audiences = audiences
@@ -94,45 +94,49 @@ class ExampleSet:
 
 
 class ExampleCache:
-    """A cache of shelves. It reads only the rows that it lacks."""
+    """A cache of example sets. It reads only the rows that it lacks."""
 
     def __init__(self, embedder: str) -> None:
         self._embedder = embedder
-        self._shelves: OrderedDict[int, ExampleSet] = OrderedDict()
+        self._example_sets: OrderedDict[int, ExampleSet] = OrderedDict()
         self._size = 0
 
     def get(self, connection: sa.Connection, revisions: Mapping[int, int]) -> dict[int, ExampleSet]:
-        """The shelves of some functions, each at least as new as its revision."""
-        found = {key: self._shelves.setdefault(key, ExampleSet()) for key in revisions}
-        stale = {key: shelf for key, shelf in found.items() if shelf.revision != revisions[key]}
+        """Return the example sets of some functions, each at least as new as its revision."""
+        found = {key: self._example_sets.setdefault(key, ExampleSet()) for key in revisions}
+        stale = {
+            key: example_set for key, example_set in found.items() if example_set.revision != revisions[key]
+        }
         if NO_FUNCTION in stale:
             self._refresh(connection, misses, {NO_FUNCTION: stale[NO_FUNCTION]})
-        if own := {key: shelf for key, shelf in stale.items() if key != NO_FUNCTION}:
+        if own := {key: example_set for key, example_set in stale.items() if key != NO_FUNCTION}:
             self._refresh(connection, examples, own)
-        for key, shelf in found.items():
-            shelf.revision = revisions[key]
-            self._shelves.move_to_end(key)
-        while self._size > _MOST_IN_MEMORY and len(self._shelves) > len(found):
-            self._size -= len(self._shelves.popitem(last=False)[1].entries)
+        for key, example_set in found.items():
+            example_set.revision = revisions[key]
+            self._example_sets.move_to_end(key)
+        while self._size > _MOST_IN_MEMORY and len(self._example_sets) > len(found):
+            self._size -= len(self._example_sets.popitem(last=False)[1].entries)
         return found
 
-    def _refresh(self, connection: sa.Connection, table: sa.Table, shelves: Mapping[int, ExampleSet]) -> None:
+    def _refresh(
+        self, connection: sa.Connection, table: sa.Table, example_sets: Mapping[int, ExampleSet]
+    ) -> None:
         owner = table.c.get("function_id", sa.literal(NO_FUNCTION))
-        wanted: dict[int, list[int]] = {key: [] for key in shelves}
-        listing = sa.select(owner, table.c.id).where(owner.in_(shelves)).order_by(table.c.id)
+        wanted: dict[int, list[int]] = {key: [] for key in example_sets}
+        listing = sa.select(owner, table.c.id).where(owner.in_(example_sets)).order_by(table.c.id)
         for key, row_id in connection.execute(listing).all():
             wanted[key].append(row_id)
-        known = {entry.id: entry for shelf in shelves.values() for entry in shelf.entries}
+        known = {entry.id: entry for example_set in example_sets.values() for entry in example_set.entries}
         lacking = [
             row_id for ids in wanted.values() for row_id in ids[-MOST_EXAMPLES:] if row_id not in known
         ]
         known |= {entry.id: entry for entry in self._entries(connection, table, lacking)}
-        for key, shelf in shelves.items():
+        for key, example_set in example_sets.items():
             entries = [known[row_id] for row_id in wanted[key][-MOST_EXAMPLES:] if row_id in known]
-            if not _begins_with(entries, shelf.entries):
-                shelf.views.clear()
-            self._size += len(entries) - len(shelf.entries)
-            shelf.entries, shelf.audiences = entries, {entry.audience for entry in entries}
+            if not _begins_with(entries, example_set.entries):
+                example_set.views.clear()
+            self._size += len(entries) - len(example_set.entries)
+            example_set.entries, example_set.audiences = entries, {entry.audience for entry in entries}
 
     def _entries(self, connection: sa.Connection, table: sa.Table, ids: list[int]) -> Iterable[CachedExample]:
         arguments = table.c.get("arguments", sa.null())

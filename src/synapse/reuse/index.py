@@ -57,7 +57,7 @@ class FunctionIndex:
         self.embedding = embedding
         self.embedder = embedding.name if embedding else ""
         self._db = db
-        self._shelves = ExampleCache(self.embedder)
+        self._example_sets = ExampleCache(self.embedder)
         self._seen = -1
         self._revisions: dict[int, int] = {}
         #: Functions whose profiles are out of date, oldest change first.
@@ -93,20 +93,22 @@ class FunctionIndex:
         if due := list(islice(reversed(self._backlog), AT_ONCE)):
             newest = {v.function_id: v for v in reversed(repository.versions_of(connection, due))}
             allowance = AT_ONCE
-            for function_id, shelf in self._shelves.get(connection, self._at(due)).items():
-                allowance -= self._embed(shelf, allowance)
-                complete = not self.embedding or all(entry.vector is not None for entry in shelf.entries)
+            for function_id, example_set in self._example_sets.get(connection, self._at(due)).items():
+                allowance -= self._embed(example_set, allowance)
+                complete = not self.embedding or all(
+                    entry.vector is not None for entry in example_set.entries
+                )
                 if function_id != NO_FUNCTION:
-                    self._describe(connection, function_id, newest.get(function_id), shelf, complete)
+                    self._describe(connection, function_id, newest.get(function_id), example_set, complete)
                 if complete:
                     del self._backlog[function_id]
 
-    def shelves(self, connection: sa.Connection, function_ids: Sequence[int]) -> dict[int, ExampleSet]:
+    def example_sets(self, connection: sa.Connection, function_ids: Sequence[int]) -> dict[int, ExampleSet]:
         """The examples of some functions."""
-        found = self._shelves.get(connection, self._at(function_ids))
-        for function_id, shelf in found.items():
+        found = self._example_sets.get(connection, self._at(function_ids))
+        for function_id, example_set in found.items():
             if function_id not in self._backlog:  # One that left memory before its vectors were saved.
-                self._embed(shelf, AT_ONCE)
+                self._embed(example_set, AT_ONCE)
         return found
 
     def usable(
@@ -168,17 +170,19 @@ class FunctionIndex:
     def _at(self, function_ids: Sequence[int]) -> dict[int, int]:
         return {function_id: self._revisions.get(function_id, 0) for function_id in function_ids}
 
-    def _embed(self, shelf: ExampleSet, most: int) -> int:
+    def _embed(self, example_set: ExampleSet, most: int) -> int:
         """Gives vectors to the newest of the entries that have none, and returns how many."""
         if self.embedding is None or most <= 0:
             return 0
-        if lacking := [entry for entry in shelf.entries if entry.vector is None][-most:]:
+        if lacking := [entry for entry in example_set.entries if entry.vector is None][-most:]:
             for entry, vector in zip(
                 lacking, self.embedding.vectors([e.request for e in lacking]), strict=True
             ):
                 entry.vector = self._new_vectors[entry.phrase] = vector
-            if any(view.entries and view.entries[-1].id > lacking[0].id for view in shelf.views.values()):
-                shelf.views.clear()
+            if any(
+                view.entries and view.entries[-1].id > lacking[0].id for view in example_set.views.values()
+            ):
+                example_set.views.clear()
         return len(lacking)
 
     def _describe(
@@ -186,13 +190,13 @@ class FunctionIndex:
         connection: sa.Connection,
         function_id: int,
         version: Version | None,
-        shelf: ExampleSet,
+        example_set: ExampleSet,
         complete: bool,
     ) -> None:
         centre, text = None, ""
         if version:
             # A requester's examples shape only their own functions' profiles.
-            own = [entry for entry in shelf.entries if entry.audience[1] in ("", version.owner)]
+            own = [entry for entry in example_set.entries if entry.audience[1] in ("", version.owner)]
             about = f"{spaced(version.name)}: {version.description}"
             phrasings = "; ".join(version.hints.phrasings).replace("{", "").replace("}", "")
             text = "\n".join(
@@ -214,7 +218,7 @@ class FunctionIndex:
             self._new_profiles[function_id] = {
                 "embedder": self.embedder,
                 "function_id": function_id,
-                "revision": shelf.revision,
+                "revision": example_set.revision,
                 "centre": None if centre is None else pack(centre),
                 "text": text,
             }

@@ -75,8 +75,11 @@ class IntentParser:
             return None
         vector = self._embedding.vector(request)
         versions = self._catalog.usable(connection, self._catalog.by_meaning(vector), audience, _CANDIDATES)
-        shelves = self._catalog.shelves(connection, [*versions, NO_FUNCTION])
-        views = {function_id: shelf.view(audience.run.caller) for function_id, shelf in shelves.items()}
+        example_sets = self._catalog.example_sets(connection, [*versions, NO_FUNCTION])
+        views = {
+            function_id: example_set.view(audience.run.caller)
+            for function_id, example_set in example_sets.items()
+        }
         vote = _vote(phrasing, vector, views, versions)
         if vote is None or vote.label is None:
             return None

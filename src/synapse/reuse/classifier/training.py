@@ -46,14 +46,14 @@ class Trainer:
         """Trains the tagger that reads this function's arguments for the caller, if it is due."""
         with self._catalog.lock, self._db.reading() as connection:
             versions = repository.versions_of(connection, [function_id])
-            view = self._catalog.shelves(connection, [function_id])[function_id].view(caller)
+            view = self._catalog.example_sets(connection, [function_id])[function_id].view(caller)
             if not versions or not view.usage(versions[0].parameters).filled:
                 return False
             name, entries = tagger_name(self._embedding.name, function_id, view), view.entries
             last = self._stored.get(connection, name, Tagger.load)
         kept = sum(entry.id <= last.newest for entry in entries) if last else 0
         changes = len(entries) - kept + (last.examples - kept if last else 0)
-        # An example that was unlearned must not linger, but one that fell off the end of a full shelf may.
+        # An example that was unlearned must not linger, but one that fell off the end of a full set may.
         unlearned = last is not None and kept < last.examples and len(entries) == kept
         if not changes or not (force or unlearned or changes > _DRIFT * kept + (kept > 5)):
             return False

@@ -85,9 +85,9 @@ class Search:
         worded = {version.function_id: version for version in by_words}
         newest = {key: versions[0] for key, versions in found.items()} | worded
         scores = {
-            key: max(_cosines(vector, catalog.centre(key), shelf.view(audience.run.caller)) or (0.0,))
+            key: max(_cosines(vector, catalog.centre(key), example_set.view(audience.run.caller)) or (0.0,))
             + _TERMS_BONUS * (key in worded)
-            for key, shelf in catalog.shelves(connection, list(newest)).items()
+            for key, example_set in catalog.example_sets(connection, list(newest)).items()
         }
         cut = max(_NEAR, max(scores.values(), default=0.0) - _NEAR_SPREAD)
         return [
@@ -108,14 +108,14 @@ class Search:
         newest: dict[str, Version] = {}
         for version in sorted(chain.from_iterable(found.values()), key=lambda version: version.id):
             newest[version.name] = version
-        shelves = catalog.shelves(connection, [version.function_id for version in newest.values()])
+        example_sets = catalog.example_sets(connection, [version.function_id for version in newest.values()])
         ranks, asked = self._ranks(connection), set(words(query))
         candidates = []
         for version in repository.with_records(connection, list(newest.values())):
             key = version.function_id
             own = _terms(f"{version.name} {version.description}")
             overlap = len(asked & own) / max(len(asked | own), 1)
-            cosines = _cosines(vector, catalog.centre(key), shelves[key].view(audience.run.caller))
+            cosines = _cosines(vector, catalog.centre(key), example_sets[key].view(audience.run.caller))
             candidates.append(Candidate(version, bm25.get(key, 0.0), overlap, ranks.get(key, 0.0), cosines))
         return candidates
 
