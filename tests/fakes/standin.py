@@ -115,7 +115,7 @@ class Spec:
 def _readings(text):
     """Return the values that a query parameter's text could stand for."""
     flags = {"true": [True], "1": [True], "false": [False], "0": [False]}.get(text, [])
-    return [*flags, *([int(text), [int(text)]] if text.isdigit() else []), text, [text]]
+    return [*flags, *([int(text), [int(text)]] if text.removeprefix("-").isdigit() else []), text, [text]]
 
 
 spec = functools.cache(Spec)

@@ -51,3 +51,8 @@ async def test_no_malformed_reply_gives_a_python_error_or_loses_a_request(radarr
         "partly available",
         "downloading",
     ]
+
+
+async def test_a_season_number_that_is_no_number_is_the_services_fault(sonarr, media):
+    sonarr.alter = lambda reply: [{**each, "seasons": [{"seasonNumber": ["x"]}]} for each in reply]
+    assert (await media.use("find_title", ANN, title="Severance")).status == "unavailable"

@@ -244,3 +244,8 @@ async def test_a_mentioned_file_is_not_sent_where_files_may_only_be_listed(
     async with running():
         await reply(discord, ADMIN, "hello, see @notes.txt")
     assert "gooseberries" not in json.dumps(model.requests)
+
+
+async def test_forgetting_preferences_says_what_it_will_do(discord, radarr, running):
+    async with running():
+        assert "Erase the caller" in (await reply(discord, ANN, "forget my preferences"))["content"]

@@ -144,7 +144,9 @@ class Arr(abc.ABC):
             year=int(record.get("year") or 0) or None,
             overview=shorten(str(record.get("overview") or ""), 300),
             poster=links[0] if links else None,
-            seasons=sorted(s["seasonNumber"] for s in record.get("seasons") or [] if s.get("seasonNumber")),
+            seasons=sorted(
+                int(s["seasonNumber"]) for s in record.get("seasons") or [] if s.get("seasonNumber")
+            ),
             added=bool(record.get("id")),
         )
 

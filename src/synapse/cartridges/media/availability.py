@@ -72,10 +72,8 @@ class Availability:
     def season(self, number: int, known_totals: Mapping[str, int] | None = None) -> Season:
         """Describe a season. `known_totals` has earlier episode counts, for a series that Sonarr no longer has."""
         stored = self.stored or {}
-        flags = {
-            season.get("seasonNumber"): season.get("monitored") for season in stored.get("seasons") or []
-        }
-        monitored = bool(stored.get("monitored") and flags.get(number))
+        own = [season for season in stored.get("seasons") or [] if season.get("seasonNumber") == number]
+        monitored = bool(stored.get("monitored") and own and own[-1].get("monitored"))
         if parts := [part for part in self.parts if part.season == number]:
             missing = [part for part in parts if not self.can_watch(part)]
             return Season(len(parts) - len(missing), len(parts), missing, monitored)

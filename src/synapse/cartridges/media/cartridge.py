@@ -60,7 +60,7 @@ class MediaCartridge(Cartridge):
             *(requests.cancel_request, requests.notify_me, problems.report_problem),
             *(taste.rate_title, taste.remember_preference, taste.forget_preferences),
         ):
-            self._add("write", "requester", tool, assess=_needs_no_approval)
+            self._add("write", "requester", tool, assess=partial(_needs_no_approval, tool))
         self._add("read", "moderator", requests.open_requests, problems.open_problems)
         self._add("write", "moderator", requests.place_request, requests.deny_request, requests.retry_request)
         self._add("write", "moderator", problems.dismiss_problem)
@@ -81,9 +81,9 @@ def _instructions(services: MediaServices) -> str | Path:
     return f"{file.read_text().rstrip()}\n- Pass `instance` only when the caller asks for one of: {', '.join(extra)}."
 
 
-def _needs_no_approval(_context: Context, _arguments: dict[str, Any]) -> Assessment:
+def _needs_no_approval(tool: Callable[..., Any], _context: Context, _arguments: dict[str, Any]) -> Assessment:
     """Let a call run unasked, since it changes only the caller's own records."""
-    return Assessment("write", asks=False)
+    return Assessment("write", asks=False, reason=tool.__doc__ or "")
 
 
 def _assess_request(kind: str, _context: Context, arguments: dict[str, Any]) -> Assessment:

@@ -32,7 +32,7 @@ def request_title(title: str, season: int | None = None, exactly: bool = False) 
         raise NotSure(f"No film or series is called {title}.")
     item = items[0]
     if exactly and not item["exact"]:
-        raise NotSure(f"No one film or series is called {title}.")
+        raise NotSure(f"No film or series is called {title}. Ask for one at a time.")
     if len(items) > 1 or not item["exact"]:
         lines = [f"- {each['title']} ({each['year'] or each['kind']}): {each['status']}" for each in items]
         lines += [f"- and {found['total'] - len(items)} more"] if found["total"] > len(items) else []

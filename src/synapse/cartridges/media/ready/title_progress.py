@@ -59,7 +59,9 @@ def title_progress(title: str, exactly: bool = False) -> str:
     # A search finds something for almost any words. Those meant have that name, or are here or requested.
     exact = [item for item in found["items"] if item["exact"]]
     if exactly and not exact:
-        raise NotSure(" ".join(found["faults"]) or f"No one film or series is called {title}.")
+        raise NotSure(
+            " ".join(found["faults"]) or f"No film or series is called {title}. Ask for one at a time."
+        )
     items = [item for item in exact or found["items"] if item["status"] != "not here"] or exact[:1]
     if not items:
         raise NotSure(" ".join(found["faults"]) or f"No film or series is called {title}.")
