@@ -11,7 +11,7 @@ from synapse.core.approvals import show_call
 from tests.fakes.model import call
 
 #: More tasks in the same form. They are model-written and model-labelled.
-OWN_SETS = {name: Path(__file__).with_name(f"{name}.jsonl") for name in ("first-week-2", "first-week-3")}
+OWN_SETS = {f"first-week-{n}": Path(__file__).with_name(f"first-week-{n}.jsonl") for n in (2, 3, 4)}
 HINTS = ("phrasings", "terms", "harmless", "unlike")
 
 
