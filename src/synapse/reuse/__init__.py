@@ -1,4 +1,4 @@
-"""Defining, sandboxing, binding, ranking and trusting functions."""
+"""Matches requests to stored functions, ranks those functions, and learns from the model's answers."""
 
 from synapse.reuse.service import Functions
 

@@ -34,7 +34,7 @@ class BackgroundTasks:
         self._last_activity = 0.0
 
     def note_activity(self) -> None:
-        """Put idle work off, because a request has come."""
+        """Postpone idle work, because a request has arrived."""
         self._last_activity = time.monotonic()
 
     def start(self, work: Work) -> None:

@@ -1,4 +1,4 @@
-"""Refuses a new function whose answer would be true only now."""
+"""Refuses a new function that hard-codes what it should look up."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def refuse_hardcoded_name(
     context: Context, learning: LearningContext, definition: ParsedFunction, execution: Execution
 ) -> None:
     """Refuse code that holds a name that the model picked from a listing."""
-    if any(call.wrote for call in execution.calls):  # It must not be run a second time.
+    if any(call.wrote for call in execution.calls):  # The check runs it again, which would repeat the write.
         return
     tools = context.gate.registry.tools
     seen = [c for c in seen_by_model(context, learning.key) if c.tool in tools and tools[c.tool].replayable]

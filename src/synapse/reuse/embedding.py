@@ -1,4 +1,4 @@
-"""Requests as vectors, by the configured embedder. All of it blocks."""
+"""Embeds requests with the configured embedder. Everything here blocks."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _REMEMBERED_VALUES = 8000
 
 
 class Embedding:
-    """A local encoder gives a vector for each word too. A hosted one is called on `loop`, and gives none."""
+    """Embeds and caches texts. A local encoder also gives word vectors; a hosted one is called on `loop`."""
 
     def __init__(self, settings: Settings, embedder: Embedder, loop: asyncio.AbstractEventLoop) -> None:
         def load() -> Encoder:
@@ -40,22 +40,22 @@ class Embedding:
         self._loop = loop
         self._encoder = LazyModel(load) if isinstance(embedder, LocalEmbedder) else None
         self._read = lru_cache(_RECENT)(self._read_afresh)
-        # Training reads the same examples time and again, so passing requests must not push them out.
+        # Training reads the same examples repeatedly, so one-off requests must not evict them.
         self.example_words = lru_cache(_REMEMBERED_EXAMPLES)(self.words)
         self.value = lru_cache(_REMEMBERED_VALUES)(self._value)
 
     def vector(self, text: str) -> Floats:
-        """A text's unit vector, or `Unavailable`."""
+        """Return a text's unit vector, or raise `Unavailable`."""
         return self._read(text[:_MOST_CHARS])[0]
 
     def vectors(self, texts: Sequence[str]) -> Sequence[Floats]:
-        """The same for several texts."""
+        """Return a unit vector for each text, or raise `Unavailable`."""
         if self._encoder or len(texts) < 2:
             return [self.vector(text) for text in texts]
         return list(self._fetch([text[:_MOST_CHARS] for text in texts]))
 
     def words(self, phrasing: Utterance) -> Halves:
-        """A row for each word."""
+        """Return a matrix with one vector for each word."""
         if self._encoder is None or len(phrasing.text) > _MOST_CHARS:
             return np.zeros(
                 (len(phrasing.words), self._encoder.get().dimensions if self._encoder else 1), "f2"
@@ -63,7 +63,7 @@ class Embedding:
         return self._read(phrasing.text)[1]
 
     def _value(self, words: tuple[str, ...]) -> Halves:
-        """An argument's vector, out of its context. It is not worth a call to a hosted embedder."""
+        """Embed an argument's value on its own. A hosted embedder is not called for this."""
         if self._encoder is None:
             return np.zeros(1, np.float16)
         vector: Halves = self._encoder.get().encode([" ".join(words)])[0].astype(np.float16)
@@ -81,10 +81,10 @@ class Embedding:
 
 
 def pack(vector: Floats) -> bytes:
-    """A vector as it is stored."""
+    """Serialise a vector for storage."""
     return vector.astype("<f2").tobytes()
 
 
 def unpack(stored: bytes) -> Floats:
-    """The vector that `pack` stored."""
+    """Read a vector that `pack` serialised."""
     return np.frombuffer(stored, "<f2").astype(np.float32)

@@ -29,7 +29,7 @@ _IDS_IN_A_QUERY = 500
 
 @dataclass
 class CachedExample:
-    """An example, or a miss."""
+    """An example, or a miss: a request that no function answered."""
 
     id: int
     phrase: int
@@ -45,7 +45,7 @@ class CachedExample:
         return Utterance(self.request)
 
     def labelled(self, parameters: Sequence[Parameter]) -> LabelledUtterance | None:
-        """Versions of a function are interchangeable, so the first one's parameters do for all."""
+        """Return the example labelled for training. All versions of a function share these parameters."""
         if not self._labelled:
             self._labelled.append(label(self.phrasing, parameters, self.arguments))
         return self._labelled[0]
@@ -84,7 +84,7 @@ class ExampleSet:
     audiences: set[tuple[str, str]] = field(default_factory=set)
 
     def view(self, caller: Caller) -> VisibleExamples:
-        """What may serve the caller. Callers whom the same entries serve share a view."""
+        """Return the entries that may serve the caller. Callers with the same entries share a view."""
         served = frozenset(pair for pair in self.audiences if serves(pair[1], pair[0], caller))
         view = self.views[served] = self.views.get(served) or VisibleExamples(served)
         last = view.entries[-1].id if view.entries else -1

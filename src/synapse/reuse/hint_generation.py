@@ -59,7 +59,7 @@ def lacking_hints(connection: sa.Connection, context: Context, function_id: int)
 async def generate_hints(
     db: Database, context: Context, function_id: int, arguments: Mapping[str, Any]
 ) -> None:
-    """Ask for the function's hints and store them, unless it has come to have some."""
+    """Ask for the function's hints and store them, unless it has been given some meanwhile."""
     counted = functions.update().where(functions.c.id == function_id)
 
     def claim(connection: sa.Connection) -> Version | None:

@@ -1,7 +1,7 @@
-"""Finds the few functions worth a closer look, among any number, by a profile of each.
+"""Indexes functions by embedding and by keywords, to find the few candidates for a request.
 
-It follows the store through each function's revision, so what other processes learn shows at once.
-Hold `lock` while using it. It never writes while answering: `save` does that later.
+It tracks each function's revision in the store, so it sees at once what other processes learn. Hold `lock` while
+using it. It never writes while answering: `save` does that later.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ from synapse.reuse.vector_index import VectorIndex
 from synapse.store import Database
 from synapse.store.tables.functions import functions, misses, profiles, vectors
 
-#: The most texts that are embedded, and functions described, before an answer. Upkeep does the rest.
+#: The most texts to embed, and functions to index, before an answer. The rest is done in the background.
 AT_ONCE = 128
 _DESCRIPTION_WEIGHT = 2
 _PHRASINGS_WEIGHT = 3
@@ -45,12 +45,12 @@ _CHANGED = (
     .where(functions.c.revision > sa.bindparam("seen"))
     .order_by(functions.c.revision)
 )
-# It changes whenever a miss comes or goes, and so serves as their revision.
+# This sum changes whenever a miss is added or removed, and so serves as the revision of the misses.
 _MISSES = sa.select(sa.func.sum(misses.c.id))
 
 
 class FunctionIndex:
-    """With no `embedding`, it goes by keywords alone."""
+    """A vector and BM25 index of the functions. With no `embedding`, it uses keywords alone."""
 
     def __init__(self, db: Database, embedding: Embedding | None) -> None:
         self.lock = threading.RLock()
@@ -79,7 +79,7 @@ class FunctionIndex:
         return bool(self._new_vectors or self._new_profiles)
 
     def sync(self, connection: sa.Connection) -> None:
-        """Takes in what has changed, up to `AT_ONCE` of it. Raises `Unavailable` if the embedder is."""
+        """Index up to `AT_ONCE` changes from the store. Raise `Unavailable` if the embedder is down."""
         for row in connection.execute(_CHANGED, {"embedder": self.embedder, "seen": self._seen}):
             self._seen = self._revisions[row.id] = row.revision
             self._backlog.pop(row.id, None)
@@ -104,17 +104,17 @@ class FunctionIndex:
                     del self._backlog[function_id]
 
     def example_sets(self, connection: sa.Connection, function_ids: Sequence[int]) -> dict[int, ExampleSet]:
-        """The examples of some functions."""
+        """Return the example sets of some functions, by function id."""
         found = self._example_sets.get(connection, self._at(function_ids))
         for function_id, example_set in found.items():
-            if function_id not in self._backlog:  # One that left memory before its vectors were saved.
+            if function_id not in self._backlog:  # It may have been evicted before its vectors were saved.
                 self._embed(example_set, AT_ONCE)
         return found
 
     def usable(
         self, connection: sa.Connection, function_ids: Iterator[int], audience: Visibility, most: int
     ) -> dict[int, list[Version]]:
-        """The first `most` functions that may run for the audience, with those versions, newest first.
+        """Return the first `most` functions that the audience may run, with their usable versions, newest first.
 
         The versions' counts of runs may be out of date.
         """
@@ -133,21 +133,21 @@ class FunctionIndex:
         return dict(islice(found.items(), most))
 
     def by_meaning(self, vector: Floats) -> Iterator[int]:
-        """Every function, nearest first."""
+        """Yield the id of every function, nearest to the vector first."""
         return self._centres.nearest(vector)
 
     def centre(self, function_id: int) -> Floats | None:
-        """The mean of a function's description and examples."""
+        """Return a function's centroid: the mean vector of its description and examples."""
         return self._centres.get(function_id)
 
     def by_keywords(self, query: str) -> dict[int, float]:
-        """The BM25 score of each function that shares a word with the query."""
+        """Return the BM25 score of each function that shares a word with the query."""
         while self._unindexed:
             self._keywords.add(*self._unindexed.popitem())
         return self._keywords.scores(query)
 
     def save(self) -> None:
-        """Stores the vectors and profiles made since the last time, for other processes. Takes the lock itself."""
+        """Store the new vectors and profiles for other processes. This method takes the lock itself."""
         with self.lock:
             made, described = dict(self._new_vectors), list(self._new_profiles.values())
             self._new_profiles = {}
@@ -171,7 +171,7 @@ class FunctionIndex:
         return {function_id: self._revisions.get(function_id, 0) for function_id in function_ids}
 
     def _embed(self, example_set: ExampleSet, most: int) -> int:
-        """Gives vectors to the newest of the entries that have none, and returns how many."""
+        """Embed the newest entries that have no vector, and return how many there were."""
         if self.embedding is None or most <= 0:
             return 0
         if lacking := [entry for entry in example_set.entries if entry.vector is None][-most:]:

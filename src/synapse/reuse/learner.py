@@ -1,4 +1,4 @@
-"""Everything that needs NumPy or the embedder, behind one door. A plain repeat never imports it."""
+"""`Learner`: the parts of reuse that need NumPy or the embedder. A plain repeat never imports this module."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 class Learner:
-    """Ranks, guesses and trains. Its methods block. While the embedder is down, it ranks by keywords."""
+    """Ranks functions, classifies requests and trains. It blocks, and ranks by keywords if the embedder is down."""
 
     def __init__(self, settings: Settings, db: Database, loop: asyncio.AbstractEventLoop) -> None:
         self.embedder = open_embedder(settings)
@@ -60,18 +60,19 @@ class Learner:
     @contextlib.contextmanager
     def _current(self, catalog: FunctionIndex, text: str = "") -> Iterator[sa.Connection]:
         if text and catalog.embedding:
-            catalog.embedding.vector(text)  # Requests wait for the embedder side by side, not in line.
+            # Embed before taking the lock, so that requests do it concurrently.
+            catalog.embedding.vector(text)
         with catalog.lock, self._db.reading() as connection:
             catalog.sync(connection)
             yield connection
 
     def _one_thread(self) -> contextlib.AbstractContextManager[object]:
-        """The matrices are small: more threads only spin, and take cores from what Synapse looks after."""
+        """Limit BLAS to one thread. The matrices are small, so more threads would only waste the host's cores."""
         limit: contextlib.AbstractContextManager[object] = self._blas.limit(limits=1, user_api="blas")
         return limit
 
     def guess(self, request: str, audience: Visibility) -> tuple[Prediction | None, float | None]:
-        """The classifier's reading of a request and, if it is within the budget, the share of such to check."""
+        """Return the classifier's prediction and, if it is within the budget, the share of such matches to check."""
         if self._learners is None:
             return None, None
         binder = self._learners[0]
@@ -90,7 +91,10 @@ class Learner:
     def rank(
         self, query: str, audience: Visibility, limit: int, ranker: str | None, lot: float = 1.0
     ) -> Ranking:
-        """A ranker that is asked for by name must exist. The configured one gives way to the hybrid until then."""
+        """Rank functions for a query.
+
+        If `ranker` names one that is not available, raise. If the configured one is not, use the hybrid ranker.
+        """
 
         def rank(catalog: FunctionIndex) -> Ranking:
             with self._current(catalog, query) as connection, self._one_thread():
@@ -123,7 +127,7 @@ class Learner:
             return by_words
 
     def catch_up(self, go_on: Callable[[], bool]) -> None:
-        """Reads new examples, a few at a time so that requests get their turn, while `go_on` says so."""
+        """Index new examples while `go_on` returns True, in small batches so that requests can take the lock."""
         with contextlib.suppress(Unavailable):
             while True:
                 with self._current(self._catalog):
@@ -133,7 +137,7 @@ class Learner:
                     return
 
     def keep_up(self, taught: set[tuple[int, Caller]], *, force: bool = False) -> int:
-        """Trains whatever is due, given the functions lately used. Returns how many taggers it trained."""
+        """Train whatever is due, given the functions recently used. Return how many taggers were trained."""
         trained = 0
         with self._one_thread():
             if self._learners:
@@ -145,13 +149,13 @@ class Learner:
         return trained
 
     def calibrate(self) -> None:
-        """Sets the threshold afresh."""
+        """Fit the risk models again, which sets a new threshold."""
         if self._learners:
             with self._one_thread():
                 self._learners[1].calibrate(force=True)
 
     def train(self, caller: Caller, *, rollback: bool) -> Training:
-        """Trains everything now; or goes back to the hybrid ranker."""
+        """Train everything now or, with `rollback`, go back to the hybrid ranker."""
         if rollback:
             self._rollout.roll_back()
             return self._rollout.report(0)
@@ -161,7 +165,7 @@ class Learner:
         return self._rollout.report(self.keep_up(every, force=True))
 
     def state(self) -> tuple[float | None, int, str]:
-        """The estimated error of classifier matches, the checks behind it, and the ranker in use."""
+        """Return the estimated error of classifier matches, the checks behind it, and the ranker in use."""
         with self._catalog.lock, self._db.reading() as connection:
             rankers, ranker = self._rollout.rankers(connection), self._settings.ranker
             trained = ranker != "lambdamart" or rankers.live or rankers.trial

@@ -1,4 +1,4 @@
-"""What is kept of each request that the classifier or a model dealt with. It loads nothing heavy."""
+"""Logs how the classifier or a model handled each request, as training data. It imports nothing heavy."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class MatchDiagnostics:
-    """What was thought of a request before it was answered. A resumed run has lost them, and teaches less."""
+    """What matching found for a request before it was answered. A resumed run has lost this, and logs less."""
 
     guess: Prediction | None = None
     embedder: str = ""
@@ -40,12 +40,12 @@ class _Diagnostics(dict[str, MatchDiagnostics]):
 
 
 def notes_of(context: Context) -> MatchDiagnostics:
-    """The notes on the context's request."""
+    """Return the diagnostics of the context's request."""
     return context.state[_Diagnostics].setdefault(context.run.request, MatchDiagnostics())
 
 
 def lot(context: Context, purpose: str) -> float:
-    """A draw from 0 to 1 that is the same however often the run is tried."""
+    """Return a pseudo-random number from 0 to 1 that is the same on every attempt at the run."""
     return phrase_key(f"{purpose} {context.run.id}") % 10_000 / 10_000
 
 
@@ -80,7 +80,7 @@ def log_choice(writer: BatchWriter, context: Context, answer: HandlerResult) -> 
 
 
 def settle(connection: sa.Connection, context: Context, record: dict[str, Any] | None) -> int | None:
-    """The function of which the request became an example. If it became none, it is stored as a miss."""
+    """Return the id of the function that gained the request as an example. If none did, store a miss."""
     request = context.gate.redacted_json(context.run.request)
     taught: int | None = connection.scalar(
         sa.select(examples.c.function_id).where(

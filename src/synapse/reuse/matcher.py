@@ -48,7 +48,7 @@ _CLOSING_SECONDS = 2.0
 
 
 class Matcher:
-    """The part of `Functions` that runs use. Training is one background task, which `close` waits for."""
+    """Matches and learns for runs, on behalf of `Functions`. It trains in one task, which `close` waits for."""
 
     def __init__(self, settings: Settings, writer: BatchWriter) -> None:
         self.runner = FunctionExecutor(writer)
@@ -77,7 +77,10 @@ class Matcher:
         return await in_thread(work, engine)
 
     async def _in_turn(self, work: Callable[[Learner], T]) -> T:
-        """Requests queue here, not as threads at the catalog's lock. A hosted embedder is waited for side by side."""
+        """Run `work` on the learner, queueing here so that threads do not pile up at the index's lock.
+
+        With a hosted embedder there is no queue, so that its calls overlap.
+        """
         if self._engine and not self._engine.is_local:
             return await self._with_engine(work)
         async with self._turns:
@@ -99,7 +102,7 @@ class Matcher:
             await self.runner.sandbox.close()
 
     async def match(self, context: Context) -> Match | None:
-        """The function that accounts for the context's whole request. The decision is a step."""
+        """Return the match that accounts for the whole request, if there is one. The decision is a step."""
 
         request = context.run.request
 
@@ -209,7 +212,7 @@ class Matcher:
         return await self._in_turn(classify) if await self._db.read(repository.has_functions) else None
 
     async def replay(self, context: Context, match: Match) -> HandlerResult | Match:
-        """Runs a trusted match. It comes back, with its trouble, if a model should take over."""
+        """Run a trusted match. If a model should take over, return the match with the reason in `trouble`."""
         ending = await replay(context, self.runner, match)
         if match.how in ("hints", "classifier") and isinstance(ending, HandlerResult):
             match_log.log_trial(self._writer, context, None)
@@ -217,7 +220,7 @@ class Matcher:
         return ending
 
     async def shortlist(self, context: Context, limit: int = 5) -> list[Ranked]:
-        """The functions to show a model with the context's request."""
+        """Return the functions to show a model with the context's request."""
         if not await self._db.read(repository.has_functions):
             return []
         request, lot = context.gate.redacted_json(context.run.request), match_log.lot(context, "ranker")
@@ -226,7 +229,7 @@ class Matcher:
         return ranking.best
 
     async def review(self, context: Context, answer: HandlerResult) -> None:
-        """Learns from a model's answer. All but a few rows of it happens after the answer is given."""
+        """Learn from a model's answer. A few rows are written now, and the rest after the answer is given."""
         if not learning_of(context).stands_alone or asked_user(context):
             return
         from synapse.reuse import hint_generation, trace_to_function
@@ -269,7 +272,7 @@ class Matcher:
                 generate = partial(
                     hint_generation.generate_hints, self._db, context, function_id, answer.arguments or {}
                 )
-                # A model in this process takes longer over it than an exit can wait.
+                # An in-process model is too slow to wait for at exit.
                 at_exit = ModelResolver(self._settings).resolve().provider.name != "local"
                 self._background.start_when_idle(function_id, generate, at_exit=at_exit)
 

@@ -55,7 +55,7 @@ def stop_after_writes(execution: Execution) -> None:
 async def _authorized(context: Context, version: Version, shown: dict[str, Any]) -> Context:
     """Return the context to run in. A function that can write asks first, unless its owner has allowed it."""
     if version.allowed_by and not context.run.confirm_writes:
-        # It stands in for the caller's own approval, so what needs a higher role's still asks.
+        # The grant replaces only the caller's own approval, so a call that needs a higher role still asks.
         return context.child("reuse", grants=(Grant(min(version.allowed_by, context.caller.role, key=rank)),))
     tools = list(filter(None, map(context.gate.registry.tools.get, version.tools)))
     writers = [tool for tool in tools if tool.effect != "read"]

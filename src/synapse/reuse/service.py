@@ -1,4 +1,4 @@
-"""`synapse.reuse`: the one door to stored functions."""
+"""`Functions`: the public interface to stored functions."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ MAX_RESULTS = 500
 
 
 class Functions(Matcher):
-    """Reuse for the application, and list, search and upkeep for its users."""
+    """Provides reuse to the application, and lets users list, search, edit and train functions."""
 
     def __init__(
         self, settings: Settings, writer: BatchWriter, registry: ToolRegistry, workspace: str, audit: AuditLog
@@ -71,7 +71,7 @@ class Functions(Matcher):
     async def search(
         self, query: str, limit: int = 5, caller: Caller = LOCAL, ranker: str | None = None
     ) -> builtins.list[Ranked]:
-        """The functions that best fit a query, of those that would run for the caller."""
+        """Return the functions that best fit a query, of those that would run for the caller."""
         if not query.strip():
             raise RequestError("The query is empty. Say what the function should do.")
         if not 1 <= limit <= MAX_RESULTS:
@@ -91,11 +91,11 @@ class Functions(Matcher):
         return await self._db.read(lambda connection: look(connection, self._audience(caller)))
 
     async def list(self, caller: Caller = LOCAL) -> builtins.list[Version]:
-        """The newest version of each function that the caller may see, by name."""
+        """Return the newest version of each function that the caller may see, by name."""
         return await self._browse(queries.newest, caller)
 
     async def get(self, name: str, caller: Caller = LOCAL) -> Function:
-        """One function, or `NotFound`."""
+        """Return one function, or raise `NotFound`."""
         return await self._browse(lambda c, audience: queries.describe(c, name, audience), caller)
 
     async def source(self, name: str, caller: Caller = LOCAL) -> str:
@@ -186,7 +186,10 @@ class Functions(Matcher):
         return await self._recorded(caller, "edit", stored)
 
     async def promote(self, name: str, caller: Caller = LOCAL, *, version: int | None = None) -> Version:
-        """Lets what a lower role taught serve everyone up to the caller's role. `version` is the one read."""
+        """Let a function that a lower role taught serve everyone up to the caller's role.
+
+        `version` is the one that the caller reviewed.
+        """
         from synapse.functions.editing import promote
 
         audience = self._audience(caller)
@@ -212,7 +215,7 @@ class Functions(Matcher):
         await self._record(caller, "disallow", name)
 
     async def export(self, names: Iterable[str] = (), caller: Caller = LOCAL) -> dict[str, str]:
-        """A file's name and text for each function, and for those it calls. By default, the learned ones."""
+        """Return a file name and text for each function, and for those it calls. By default, the learned ones."""
         return await self._browse(lambda c, audience: queries.export(c, [*names], audience), caller)
 
     async def import_files(
@@ -253,7 +256,7 @@ class Functions(Matcher):
         return await self._with_engine(lambda engine: engine.train(caller, rollback=rollback))
 
     async def stats(self, days: int = 30, caller: Caller = LOCAL) -> Stats:
-        """How much was reused and saved in the last `days`, today included."""
+        """Return how much was reused and saved in the last `days`, today included."""
         count = len(await self.list(caller))
         totals = await self._db.read(lambda connection: tally(connection, days, caller))
         error, checks, ranker = await self._with_engine(lambda engine: engine.state())

@@ -1,4 +1,4 @@
-"""Settings of learning, beside the error budget, the embedder and the ranker."""
+"""Settings of learning. The error budget, the embedder and the ranker are set elsewhere."""
 
 from __future__ import annotations
 

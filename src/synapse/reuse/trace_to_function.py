@@ -52,7 +52,7 @@ _MARK = misses.update().where(misses.c.id == sa.bindparam("miss")).values(distil
 
 
 def recording(context: Context, answer: HandlerResult, now: float) -> dict[str, Any] | None:
-    """The run's calls and answer, if it did nothing but look things up with tools that a function may call."""
+    """Return the run's calls and answer, if it only read, with tools that a function may call."""
     tools = context.gate.registry.tools
     calls = [call for key, call in context.calls if not context.key or key.startswith(f"{context.key}/")]
     if answer.function or not 0 < len(calls) <= _MOST_CALLS:
@@ -65,7 +65,7 @@ def recording(context: Context, answer: HandlerResult, now: float) -> dict[str, 
 
 
 async def distill(db: Database, runner: FunctionExecutor, context: Context, runs: Sequence[Any]) -> Version:
-    """Asks for a function that answers the claimed runs. Raises a `SynapseError` where it is not kept."""
+    """Ask the model for a function that answers the claimed runs. Raise `SynapseError` if it is not stored."""
     tools = {name: context.gate.registry.tools[name] for name in _tools_of(runs[0].record)}
     reply = await complete_after_run(db, context, _prompt(runs, tools))
     definition, shown = read_function(fenced[1] if (fenced := _FENCED.search(reply)) else reply)
@@ -109,7 +109,7 @@ def _tools_of(record: Mapping[str, Any]) -> list[str]:
 
 
 def claim(connection: sa.Connection, context: Context, record: Mapping[str, Any]) -> list[Any]:
-    """The caller's recent runs like this one, if there are enough. Like runs are claimed only once."""
+    """Claim and return the caller's recent runs like this one, if there are enough and none was claimed before."""
     tools, asked = _tools_of(record), _wording(context.run.request, record)
     own = {"owner": context.caller.id, "role": context.caller.role, "workspace": context.scope.workspace.id}
     alike, tried = [], False
@@ -136,7 +136,7 @@ def _words(request: str) -> frozenset[str]:
 
 
 def _wording(request: str, record: Mapping[str, Any]) -> set[str]:
-    """A request's words, less those that went into the calls and so differ from one run to the next."""
+    """Return a request's words, except those used in its calls, which differ from run to run."""
     passed = json.dumps([list(call["arguments"].values()) for call in record["calls"]], ensure_ascii=False)
     return {word for word in set(words(request)) - set(words(passed)) if not word.isdigit()}
 
@@ -157,7 +157,7 @@ async def _agree(
     run: Any,
     arguments: dict[str, Any],
 ) -> None:
-    """Runs the code on a run's recorded results. It must make the same calls, and give the answer's facts."""
+    """Test the code on a run's recorded results. It must make the same calls, and give the answer's facts."""
     calls = run.record["calls"]
     seen = json.dumps([call["result"] for call in calls], ensure_ascii=False).replace("\\n", " ")
     if figure := baked_in(definition, run.request, seen):

@@ -1,4 +1,4 @@
-"""Orders unit vectors by their nearness to a query, quickly however many there are."""
+"""Finds the nearest unit vectors to a query, using sign bits to shortlist them in a large index."""
 
 from __future__ import annotations
 

@@ -182,7 +182,7 @@ class Runner:
         await finish()
 
     def root_context(self, run: RunRequest, **overrides: Any) -> Context:
-        """Make a run's root context. On its own it stores nothing, so it serves only to look, as a dry run does."""
+        """Make a run's root context. It stores nothing on its own, so use it only to inspect, as a dry run does."""
         limits = self._settings.agent
         defaults: dict[str, Any] = {
             "budget": Budget(limits.max_iterations, limits.max_cost_usd),

@@ -1,1 +1,1 @@
-"""The learned binder: a classifier, a slot tagger and the error budget. No module here does I/O."""
+"""Matching by trained models: an intent classifier, a slot tagger and the error budget."""

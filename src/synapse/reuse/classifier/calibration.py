@@ -1,7 +1,9 @@
-"""The error budget: how likely a match is to be wrong, and how much risk can be taken.
+"""Estimates how likely a match is to be wrong, and how much risk the error budget allows.
 
-Two logistic models, fitted to the checks, give each match a risk. They only have to put matches in
-order: `risk_curve` works out from the checks what error each threshold would really bring.
+A check sends a matched request to the language model and compares its call with the match. Two logistic models,
+fitted to the checks, give each match a risk. They only have to put matches in order: `risk_curve` estimates the
+error at each threshold. Noise is the rate at which the language model itself slips, and so fails a match that was
+right.
 """
 
 import json
@@ -20,20 +22,20 @@ from synapse.reuse.matching.hint_checks import MODEL_NOISE
 #: What the model disagreed with, or "marked" if a user called the answer wrong.
 Verdict = Literal["right", "function", "arguments", "marked"]
 
-#: No single match is taken at a risk of more than this many budgets, however safe the others are.
+#: No match is accepted if its risk is over this multiple of the budget, however safe the others are.
 _RISKIEST = 12
-#: An estimate is raised by twice as much as its standard deviation is over this share of the budget.
+#: An estimate is raised by twice the amount by which its standard deviation exceeds this share of the budget.
 _SURE = 0.6
-#: A threshold needs this many checks within it, times one over the budget.
+#: A threshold needs at least `_PROOF / budget` checks of matches below it.
 _PROOF = 0.5
-#: The least and the most of the matches within the budget that are checked all the same.
+#: The smallest and largest share of the matches within the budget that are still checked.
 _FEWEST_CHECKED, _MOST_CHECKED = 0.03, 0.08
-#: The matches that stand for today's traffic.
+#: How many recent matches represent the current traffic.
 RECENT = 600
-#: The model's noise is measured on this share of the matches, of which `_OWN_ERROR` are taken to be really wrong.
+#: Noise is measured on this safest share of the matches, of which `_OWN_ERROR` are assumed to be really wrong.
 _SAFEST = 0.4
 _OWN_ERROR = 0.008
-#: Noise is believed from this many slips, at this level, and if it explains the checks this much better, in nats.
+#: Noise is modelled only with at least this many slips, this rate, and this gain in log likelihood.
 _FEWEST_SLIPS, _LEAST_NOISE, _NOISE_EVIDENCE = 5, 0.008, 3.0
 _MOST_SIGNS = 200
 _PRIOR = {"bias": -1.5, "margin": -1.0, "score": -0.5, "strange words": 0.5}
@@ -44,7 +46,7 @@ _ARGUMENT_PRIOR |= {"misfit": 0.3, "shared places": 0.3}
 
 @dataclass(frozen=True)
 class Trial:
-    """A match that the binder made, and what a check found to be wrong with it, if one was made."""
+    """A match that the classifier made, and the result of its check if there was one."""
 
     evidence: RiskFeatures
     verdict: Verdict | None
@@ -73,12 +75,12 @@ class Calibration:
         return cls(**{**fields, "curve": [Point(*point) for point in fields["curve"]]})
 
     def risk(self, evidence: RiskFeatures) -> float:
-        """The chance that a match is wrong."""
+        """Return the probability that a match is wrong."""
         right = 1 - _chance(self.function, evidence.function)
         return 1 - right * (1 - _chance(self.arguments, evidence.arguments))
 
     def threshold(self, budget: float) -> Point | None:
-        """The highest risk that may be taken, once the checks allow any."""
+        """Return the highest risk threshold within the budget, or None if the checks support none."""
         return next((point for point in reversed(self.curve) if _within(point, budget)), None)
 
 
@@ -92,7 +94,7 @@ def _within(point: Point, budget: float) -> bool:
 
 
 def checked_share(threshold: Point, budget: float) -> float:
-    """How many of the matches within a threshold to check: more while their error is uncertain."""
+    """Return the share of accepted matches to check. It is larger while their error is uncertain."""
     doubt = threshold.spread * threshold.share / budget
     return min(max(0.4 * doubt**2, _FEWEST_CHECKED), _MOST_CHECKED)
 

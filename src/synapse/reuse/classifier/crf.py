@@ -43,7 +43,7 @@ class Crf:
     transitions: Floats
 
     def decode(self, chain: Chain) -> tuple[list[Span], float]:
-        """The likeliest spans, and the probability that all of them are right."""
+        """Return the likeliest spans, and the probability that all of them are right."""
         allowed, opens, closes = _grammar(len(self.transitions))
         odds = _odds(self.sparse[chain.features].sum(axis=1) + chain.vectors @ self.dense)[0]
         odds[0] *= opens
@@ -122,7 +122,7 @@ class _Problem:
         return sums.astype(np.float32)
 
     def _expect(self, scores: Floats, transitions: Floats) -> tuple[float, Doubles, Doubles]:
-        """Forward-backward: the log partition, each label's probability and each link's expected count."""
+        """Run forward-backward. Return the log partition, the label marginals and the expected transition counts."""
         allowed, opens, closes = _grammar(self.labels)
         links = np.exp(transitions.astype(float).clip(-30, 30)) * allowed
         odds, shift = _odds(scores)
@@ -152,7 +152,7 @@ def _odds(scores: Floats) -> tuple[Doubles, float]:
 
 
 def _parts(labels: int) -> tuple[Ints, NDArray[np.bool_], NDArray[np.bool_]]:
-    """Each label's parameter (-1 outside any value), and whether a chain may open or close with it."""
+    """Return each label's parameter (-1 outside any value), and whether a sequence may start or end with it."""
     parameter, place = np.divmod(np.arange(labels) - 1, 4)
     return parameter, np.isin(place, (_BEGIN, _SINGLE)), np.isin(place, (_END, _SINGLE))
 

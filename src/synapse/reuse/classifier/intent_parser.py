@@ -1,4 +1,4 @@
-"""Reads a request that no template fits as a call of a function, and says how risky that is."""
+"""Predicts the function and arguments for a request that no template fits, and the risk of an error."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ from synapse.reuse.embedding import Embedding
 from synapse.reuse.example_cache import NO_FUNCTION, VisibleExamples
 from synapse.reuse.index import FunctionIndex
 
-#: Longer requests say too much for one call to account for.
+#: A longer request is unlikely to be answered by one call.
 MAX_WORDS = 64
 _CANDIDATES = 20
 
@@ -51,12 +51,15 @@ def calibration_name(embedder: str) -> str:
 
 
 def tagger_name(embedder: str, function_id: int, view: VisibleExamples) -> str:
-    """A tagger knows its examples' values, so there is one for each set of people whose examples it read."""
+    """Return a tagger's key in the store.
+
+    A tagger holds its examples' values, so there is one for each set of people whose examples it read.
+    """
     return f"tagger {function_id} {key([embedder, *map(str, sorted(view.audiences))])}"
 
 
 class IntentParser:
-    """The classifier, the taggers and the risk models together. It blocks; hold the catalog's lock."""
+    """Combines the classifier, the taggers and the risk models. It blocks; hold the index's lock."""
 
     def __init__(self, catalog: FunctionIndex, embedding: Embedding, stored: ModelStore) -> None:
         self._catalog = catalog
@@ -143,7 +146,7 @@ def _vote(
 
 
 def _arguments(version: Version, reading: LabelledUtterance, usage: ExampleStats) -> dict[str, Any] | None:
-    """The reading's values in their parameters' types, if it has them all."""
+    """Convert the tagged slots to typed arguments, or return None if they do not make a whole call."""
     given = json.loads(reading.choices)
     kinds = {parameter.name: parameter.type for parameter in version.parameters}
     for slot in reading.slots:
@@ -167,7 +170,7 @@ def _arguments(version: Version, reading: LabelledUtterance, usage: ExampleStats
 def _names_another_choice(
     parameters: Sequence[Parameter], given: Mapping[str, Any], reading: LabelledUtterance
 ) -> bool:
-    """Whether the request says "by cpu" where its likest examples, and so the call, say "by memory"."""
+    """Return whether the request names another choice than the call has: "by cpu" for a call "by memory"."""
     words = {reading.phrasing.folded[at] for at in reading.phrasing.outside(reading.slots)}
     for parameter in parameters:
         chosen = given.get(parameter.name, parameter.default)

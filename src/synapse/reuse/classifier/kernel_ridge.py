@@ -1,7 +1,7 @@
-"""Which call a request means: kernel ridge regression, solved afresh over its nearest examples.
+"""Classifies a request by kernel ridge regression over its nearest examples.
 
-Nothing is trained ahead, so an example counts from the moment it is stored and stops counting the
-moment it is unlearned, and each caller is judged only by the examples that may serve them.
+Nothing is trained in advance, so adding or removing an example takes effect at once, and each caller's request is
+compared only with the examples that may serve them.
 """
 
 from collections.abc import Hashable, Sequence
@@ -65,7 +65,7 @@ def classify(
 
 
 def _shared_terms(documents: Sequence[Sequence[int]]) -> Floats:
-    """The cosine between each two sets of terms."""
+    """Return the cosine similarity of each pair of term sets."""
     sizes = np.array([len(terms) for terms in documents])
     rows = np.repeat(np.arange(len(documents)), sizes)
     _, columns = np.unique(np.fromiter(chain.from_iterable(documents), np.int64), return_inverse=True)

@@ -1,4 +1,4 @@
-"""Limited-memory BFGS in single precision, which spares the base install SciPy."""
+"""Limited-memory BFGS in single precision, so that the base install does not need SciPy."""
 
 from collections import deque
 from collections.abc import Callable
@@ -12,7 +12,7 @@ _HALVINGS = 12
 
 
 def minimise(objective: Callable[[Floats], tuple[float, Floats]], size: int, steps: int) -> Floats:
-    """The point, reached from zero, where a convex objective that also gives its gradient is lowest."""
+    """Minimise a convex objective, starting from zero. The objective returns its value and its gradient."""
     point = np.zeros(size, np.float32)
     loss, gradient = objective(point)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)

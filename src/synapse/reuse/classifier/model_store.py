@@ -1,4 +1,4 @@
-"""What has been learned, in the store, so that every process has it."""
+"""Stores trained models in the database, so that all processes share them."""
 
 from __future__ import annotations
 

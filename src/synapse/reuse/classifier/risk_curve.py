@@ -1,9 +1,9 @@
-"""What error each threshold of risk would bring, and how sure of that the checks let us be.
+"""Estimates the error rate at each risk threshold, with its uncertainty.
 
-Too few of the safest matches are checked to count their errors, and a logistic model flatters them:
-some requests are ambiguous, and some teachers careless, however good the signs. So the true chance of
-an error is taken to be a floor plus a stretched and shifted risk. Every such curve on a grid is weighed
-by how well it explains the checks, and those just above a threshold then speak for those below it.
+Too few of the safest matches are checked to count their errors, and a logistic model underestimates them, because
+some requests are ambiguous and some examples are wrong. So the true probability of an error is modelled as a
+floor plus a scaled and shifted risk. Each such curve on a grid is weighted by its likelihood given the checks, so
+that checks just above a threshold also inform the estimate below it.
 """
 
 from functools import cache
@@ -15,14 +15,14 @@ from numpy.typing import NDArray
 Doubles = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-#: Exact repeats can bring the classifier's share of the reused answers down to this, and no lower.
+#: The classifier's share of the reused answers counts as at least this, however many exact repeats there are.
 _LEAST_SHARE = 1 / 3
-#: The log odds of the risks that are told apart. Checks of riskier matches say little about safe ones.
+#: The grid of risks, as log odds. Checks of riskier matches say little about safe ones.
 _ODDS = np.linspace(-10, 0, 81)
 _PIVOT = -2.0
-#: Risks fitted under a penalty, to checks of younger learners, spread less than the true chances do.
+#: Fitted risks vary less than the true probabilities, because the fit is regularised and uses older checks.
 _STRETCH = 1.05
-#: Noise this faint cannot be measured apart, so the part of a floor between these is put down to the model.
+#: Noise this low cannot be measured, so the part of a floor in this range is attributed to the language model.
 FAINT_NOISE = (0.003, 0.012)
 
 
@@ -78,7 +78,7 @@ def risk_curve(
     matches = np.cumsum(counts(recent))
     errors = np.cumsum(own * counts(recent), axis=1) / np.maximum(matches, 1)
     spreads = np.sqrt(weights @ (errors - weights @ errors) ** 2)
-    # The geometric mean is near the median. The long tail of what is merely not ruled out is in the spread.
+    # The geometric mean is near the median. The long tail of unlikely curves is counted in the spread.
     typical = np.exp(weights @ np.log(errors + 1e-9))
     shares = np.maximum(matches / (matches + repeats * len(recent) + 1e-9), _LEAST_SHARE)
     columns = (risks, typical, spreads, np.cumsum(counts(tested)), shares)

@@ -1,4 +1,4 @@
-"""The signs of whether a match is right, as the named numbers that the error budget learns from."""
+"""Computes the named features from which the risk of a match is estimated."""
 
 import math
 from collections import Counter
@@ -15,7 +15,7 @@ Signs = dict[str, float]
 
 @dataclass(frozen=True)
 class RiskFeatures:
-    """Signs about the choice of function, and about its arguments if it takes any from the request."""
+    """Features of the choice of function, and of its arguments if it takes any from the request."""
 
     function: Signs
     arguments: Signs
@@ -40,7 +40,7 @@ class Parse:
 
     @cached_property
     def strange(self) -> int:
-        """How many of them no example has used."""
+        """How many of those words no example has used."""
         return sum(word not in self.usage.wording for word in self.wording)
 
     @property
@@ -54,11 +54,11 @@ class Parse:
 def weigh(
     key: str, vote: Vote[Any], reading: Parse, rival: Parse | None, fit: float, centre_lead: float
 ) -> RiskFeatures:
-    """The evidence for a reading as a call of the function `key`, beside that of the runner-up.
+    """Return the risk features of a parse as a call of the function `key`, compared with the runner-up.
 
-    `fit` is how like its parameter's values the least like of its new values is. `centre_lead` is how much
-    nearer the request is to this function's centre than to any other's: a second opinion, from all its examples
-    and its description, where the vote hears only the nearest.
+    `fit` is the lowest similarity of a new value to its parameter's known values. `centre_lead` is how much
+    nearer the request is to this function's centroid than to any other's. The centroid covers all examples and
+    the description, whereas the vote uses only the nearest examples.
     """
     request, usage, strange, sureness = reading.request, reading.usage, reading.strange, reading.sureness
     experience = math.log(usage.examples + 1) - 3
@@ -83,7 +83,7 @@ def weigh(
     if reading.probability is None:
         return RiskFeatures(function, {})
     function["tagged"] = 1.0
-    # Clear slots, many slots and known values all bear the function out. "Find X" has none of these to offer.
+    # Confident slots, many slots and known values are all evidence for the function. "Find X" has none.
     known = (slot.parameter in usage.values.get(request.phrasing.value(slot), ()) for slot in request.slots)
     function["sureness"] = min(sureness / 4, 0.5)
     function["slots"] = min(len(request.slots), 4) - 2
@@ -104,7 +104,7 @@ def weigh(
 
 
 def _value_signs(key: str, request: LabelledUtterance, usage: ExampleStats) -> Signs:
-    """A new value is riskier than a known one, and far more so for some parameters than for others."""
+    """Return the risk features of the arguments. New values are riskier, by an amount that varies by parameter."""
     signs = dict.fromkeys(
         ("new values", "disputed values", "rare parameters", "new edges", "shared places"), 0.0
     )

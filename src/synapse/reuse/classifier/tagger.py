@@ -1,4 +1,4 @@
-"""The slot tagger: which words of a request give which of a function's parameters."""
+"""The slot tagger, which finds the words of a request that give each of a function's parameters."""
 
 import io
 import json
@@ -17,7 +17,7 @@ from synapse.reuse.embedding import Embedding, Halves
 _VECTOR_WEIGHT = 2.4
 _LONGEST_VALUE = 8
 _RIDGE = 0.5
-# Below this many examples, a feature that was seen once is all there is to go by.
+# Below this many examples, features that were seen only once are kept too.
 _PRUNE_FROM = 60
 
 
@@ -29,7 +29,7 @@ class Tagger:
     features: dict[str, int]
     centre: Floats
     weights: crf.Crf
-    #: From a value's own vector to a score for each parameter: a second opinion that ignores the phrasing.
+    #: Weights that map a value's vector to a score for each parameter, regardless of the words around it.
     kinds: Floats
     #: How many examples there were, and the id of the newest.
     examples: int
@@ -57,7 +57,7 @@ class Tagger:
     def tag(
         self, phrasing: Utterance, embedding: Embedding, usage: ExampleStats
     ) -> tuple[tuple[SlotSpan, ...], float]:
-        """The request's slots, and the tagger's own probability that all are right."""
+        """Return the request's slots, and the tagger's probability that all are right."""
         vectors = _scale(embedding.words(phrasing)) - self.centre
         spans, probability = self.weights.decode(_chain(_describe(phrasing, usage), self.features, vectors))
         return tuple(
@@ -65,12 +65,12 @@ class Tagger:
         ), probability
 
     def fit(self, value: Halves, parameter: str) -> float:
-        """How much more a value is like those of this parameter than like any other's, from about -1 to 1."""
+        """Score how much more a value resembles this parameter's values than any other's, from about -1 to 1."""
         scores, own = np.append(value, 1) @ self.kinds, self.parameters.index(parameter)
         return float(scores[own] - np.delete(scores, own).max(initial=0))
 
     def dump(self) -> bytes:
-        """The tagger as plain arrays and JSON: loading it runs no code."""
+        """Serialise the tagger as plain arrays and JSON, so that loading it runs no code."""
         header = json.dumps([self.parameters, list(self.features), self.examples, self.newest]).encode()
         file = io.BytesIO()
         np.savez(
@@ -86,7 +86,7 @@ class Tagger:
 
     @classmethod
     def load(cls, stored: bytes) -> "Tagger":
-        """The tagger that `dump` wrote."""
+        """Load a tagger that `dump` wrote."""
         arrays = np.load(io.BytesIO(stored), allow_pickle=False)
         parameters, features, examples, newest = json.loads(arrays["header"].tobytes())
         weights = crf.Crf(arrays["sparse"].astype(np.float32), arrays["dense"], arrays["transitions"])
@@ -95,7 +95,7 @@ class Tagger:
 
 
 def _kinds(usage: ExampleStats, parameters: Sequence[str], embedding: Embedding) -> Floats:
-    """Ridge regression over the distinct values."""
+    """Fit a ridge regression from each distinct value's vector to the parameters that it was given for."""
     table = np.array([np.append(embedding.value(value), 1) for value in usage.values], np.float32)
     shares = np.array([[uses[name] / uses.total() for name in parameters] for uses in usage.values.values()])
     stiffened = table.T @ table + _RIDGE * np.eye(table.shape[1])
@@ -119,7 +119,7 @@ def _chain(described: list[list[str]], features: dict[str, int], vectors: Floats
 def _describe(
     phrasing: Utterance, usage: ExampleStats, own: tuple[SlotSpan, ...] | None = None
 ) -> list[list[str]]:
-    """Each word's features. An example passes its `own` slots, so that it does not vouch for itself."""
+    """Return each word's features. A training example passes its `own` slots, to be left out of the counts."""
     words = ["^", "^", *phrasing.folded, "$", "$"]
     shapes = ["^", *phrasing.shapes, "$"]
     own_wording = {phrasing.folded[index] for index in phrasing.outside(own)} if own is not None else set()

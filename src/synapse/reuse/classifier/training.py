@@ -1,4 +1,4 @@
-"""Training, which happens after an answer has been given. All of it blocks."""
+"""Trains the taggers and the risk models after an answer has been given. Everything here blocks."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from synapse.store import Database
 from synapse.store.tables.functions import executions, trials
 
 _FEWEST_EXAMPLES = 3
-#: A tagger is trained again when this share of its examples has come or gone.
+#: A tagger is trained again when this share of its examples has been added or removed.
 _DRIFT = 0.12
 _MOST_CHECKS = 2000
 _MOST_UNHEEDED_CHECKS = 40
@@ -32,7 +32,7 @@ _RECENT_CALLS = (
 
 
 class Trainer:
-    """Keeps the taggers and the calibration in step with what the store holds."""
+    """Retrains the taggers and the calibration as examples and checks are stored."""
 
     def __init__(
         self, db: Database, catalog: FunctionIndex, embedding: Embedding, stored: ModelStore
@@ -53,7 +53,7 @@ class Trainer:
             last = self._stored.get(connection, name, Tagger.load)
         kept = sum(entry.id <= last.newest for entry in entries) if last else 0
         changes = len(entries) - kept + (last.examples - kept if last else 0)
-        # An example that was unlearned must not linger, but one that fell off the end of a full set may.
+        # Retrain at once if an example was unlearned, but not if a newer one only displaced it.
         unlearned = last is not None and kept < last.examples and len(entries) == kept
         if not changes or not (force or unlearned or changes > _DRIFT * kept + (kept > 5)):
             return False
@@ -65,7 +65,7 @@ class Trainer:
         return True
 
     def calibrate(self, *, force: bool = False) -> None:
-        """Fits the risk models again, if enough checks have come in. A missed error counts at once."""
+        """Fit the risk models again if there are enough new checks, or if an accepted match proved wrong."""
         name = calibration_name(self._embedding.name)
         ours, checked = trials.c.embedder == self._embedding.name, trials.c.verdict.is_not(None)
         with self._catalog.lock, self._db.reading() as connection:

@@ -1,4 +1,4 @@
-"""A request cut into words, and an example as the learners see it."""
+"""Splits a request into words, and labels an example's slots for training."""
 
 import json
 import re
@@ -53,15 +53,15 @@ class Utterance:
         return [zlib.crc32(term.encode(errors="replace")) for term in terms]
 
     def quote(self, slot: SlotSpan) -> str:
-        """A slot's text as it was typed."""
+        """Return a slot's text as it was typed."""
         return self.text[self.bounds[slot.start][0] : self.bounds[slot.end - 1][1]]
 
     def value(self, slot: SlotSpan) -> tuple[str, ...]:
-        """A slot's words, for comparing."""
+        """Return a slot's words in the form used for comparison."""
         return tuple(self.folded[slot.start : slot.end])
 
     def outside(self, slots: tuple[SlotSpan, ...]) -> list[int]:
-        """The positions of the words that no slot takes."""
+        """Return the positions of the words that are in no slot."""
         taken = {index for slot in slots for index in range(slot.start, slot.end)}
         return [index for index in range(len(self.words)) if index not in taken]
 
@@ -78,7 +78,7 @@ class LabelledUtterance:
 def label(
     phrasing: Utterance, parameters: Sequence[Parameter], arguments: Mapping[str, Any]
 ) -> LabelledUtterance | None:
-    """An example for the learners, or None if it has a list or a dict, which no slot can give."""
+    """Label an example for training. Return None if it has a list or a dict, which no slot can give."""
     places, choices = {}, {}
     for parameter in parameters:
         value = arguments.get(parameter.name)
@@ -94,7 +94,7 @@ def label(
         elif value != parameter.default:
             choices[parameter.name] = value
     slots: list[SlotSpan] = []
-    # A value that stands once has no choice of place, so it goes first.
+    # A value that occurs once has only one possible position, so it is placed first.
     for name, options in sorted(places.items(), key=lambda pair: len(pair[1])):
         clear = [one for one in options if all(one.end <= s.start or s.end <= one.start for s in slots)]
         if clear:

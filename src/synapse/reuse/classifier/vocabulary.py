@@ -1,8 +1,7 @@
-"""What a function's examples show about its wording and values, and what they leave unaccounted for.
+"""Counts the words and values in a function's examples, and finds what they do not explain in a request.
 
-A classifier goes by likeness, and "turn off dark mode" is very like "turn on dark mode". So the
-words that can change a request's meaning are held to a stricter rule: the examples must have used
-them too, and meant the same call.
+A classifier goes by similarity, and "turn off dark mode" is very like "turn on dark mode". So the words that can
+change a request's meaning follow a stricter rule: the examples must have used them too, for the same call.
 """
 
 import re
@@ -40,7 +39,7 @@ _FILLER = GRAMMAR_WORDS | set(_COURTESY.split())
 
 
 class ExampleStats:
-    """Counts over examples."""
+    """Counts of the words, values and phrasings in a function's examples."""
 
     def __init__(self, examples: Iterable[LabelledUtterance] = ()) -> None:
         self.examples = 0
@@ -86,14 +85,14 @@ class ExampleStats:
             self._kinds.update((slot.parameter, kind) for kind in _kinds(phrasing.value(slot)))
 
     def forms_of(self, parameter: str) -> list[str]:
-        """The forms in which to try some words for a parameter, the commonest first."""
+        """Return the transforms to try on a parameter's words, the commonest first."""
         forms = [form for form, _ in self.forms[parameter].most_common()]
         # Words that were in lower case already do not show whether the model would have lowered them.
         changed = [form for form in forms if form in CASES and not self._kept_case[parameter, form]]
         return [form for form in forms if is_measure(form)] + (changed or [""] * ("" in forms))
 
     def objection(self, request: LabelledUtterance) -> str | None:
-        """What in the request these examples do not account for, if anything."""
+        """Return what these examples do not account for in the request, if anything."""
         phrasing, slots = request.phrasing, request.slots
         if len({slot.parameter for slot in slots}) < len(slots):
             return "two values for one parameter"
@@ -113,7 +112,7 @@ class ExampleStats:
                 continue
             if _JOINER.fullmatch(pivot.split()[0]):
                 harmless = not any(strange for strange, _, asks in clauses if asks) and "…" not in pivot
-            elif pivot.startswith("the pronoun"):  # It can stand for no argument, as in "is it time to".
+            elif pivot.startswith("the pronoun"):  # A pronoun may refer to nothing, as in "is it time to".
                 harmless = not self.filled and sum(size for _, size, _ in clauses) > 2
             else:  # "On" is harmless beside examples that never say "off".
                 harmless = pivot in OPPOSITES and not (OPPOSITES[pivot] & seen) - set(pivots)
@@ -128,7 +127,7 @@ class ExampleStats:
             return "a pronoun"
         if known:
             return None
-        # Capitals mark a title, as in "Beauty and the Beast", but no title runs on in small letters.
+        # Capitals mark a title, as in "Beauty and the Beast", but a title does not continue in lower case.
         for at in range(slot.start, slot.end):
             if any(rule.fullmatch(phrasing.folded[at]) for rule in (_NEGATION, _CONDITION, _JOINER)):
                 rest = [word for word in phrasing.words[at + 1 : slot.end] if word not in _FILLER]
@@ -138,7 +137,7 @@ class ExampleStats:
 
 
 def is_pronoun(words: list[str], at: int, known: bool) -> bool:
-    """In "this book", "this" stands for nothing earlier; it may be a value where it is `known` as one."""
+    """Return whether a word refers to something said earlier. "This" in a `known` value, "this book", does not."""
     if _POINTER.fullmatch(words[at]):
         following = words[at + 1] if at + 1 < len(words) else "."
         return not known or not following.isalpha() or following in _FILLER or following == "one"
@@ -146,13 +145,13 @@ def is_pronoun(words: list[str], at: int, known: bool) -> bool:
 
 
 def edges(phrasing: Utterance, slot: SlotSpan) -> list[tuple[str, str]]:
-    """The slot's parameter with the word before it, and with the word after."""
+    """Return the slot's parameter paired with the word before it, and with the word after."""
     words = ["", *phrasing.folded, "."]
     return [(slot.parameter, f"{words[slot.start]} …"), (slot.parameter, f"… {words[slot.end + 1]}")]
 
 
 def frame(request: LabelledUtterance) -> int:
-    """The same, in this process, for requests that differ only in their values and punctuation."""
+    """Hash a request's wording without its values and punctuation. The hash is valid only in this process."""
     words = (word for word, _ in groupby(_masked(request.phrasing, request.slots)))
     return hash(tuple(word for word in words if word == "…" or word[0].isalnum()))
 
@@ -172,7 +171,7 @@ def _masked(phrasing: Utterance, slots: tuple[SlotSpan, ...]) -> list[str]:
 
 
 def _clauses(phrasing: Utterance, slots: tuple[SlotSpan, ...]) -> Iterator[tuple[list[str], bool]]:
-    """The telling words of each part of the request, and whether that part could ask for something."""
+    """Yield each clause's content words, and whether the clause could ask for something."""
     for is_break, part in groupby(_masked(phrasing, slots), lambda word: bool(_BREAK.fullmatch(word))):
         if not is_break:
             words = list(part)
@@ -181,7 +180,7 @@ def _clauses(phrasing: Utterance, slots: tuple[SlotSpan, ...]) -> Iterator[tuple
 
 
 def _pivots(phrasing: Utterance, slots: tuple[SlotSpan, ...]) -> Iterator[str]:
-    """Whatever could change the meaning, among the words that no slot takes, with the words beside it."""
+    """Yield the words outside the slots that could change the meaning, such as negations, with their neighbours."""
     words = ["^", *_masked(phrasing, slots), "$"]
     for at, (last, word, following) in enumerate(zip(words, words[1:], words[2:], strict=False), 1):
         if _NEGATION.fullmatch(word) or _JOINER.fullmatch(word):

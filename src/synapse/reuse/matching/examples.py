@@ -52,7 +52,7 @@ class _Fit(NamedTuple):
 
 
 def bind(connection: sa.Connection, request: str, audience: Visibility, draws: random.Random) -> Match | None:
-    """The exact or template match for a request. Templates that disagree, or are in doubt, give none."""
+    """Return the exact or template match for a request. Templates that disagree, or are ambiguous, give none."""
     tokens = tokenize(request)
     phrase = key([token.word for token in tokens])
 
@@ -87,7 +87,7 @@ def bind(connection: sa.Connection, request: str, audience: Visibility, draws: r
 
 
 def _takes_a_new_name(fit: _Fit) -> bool:
-    """A cartridge's author has vouched for its templates, whatever names they take."""
+    """Return whether a learned template is given a new name. A cartridge's own templates may take any."""
     changed = (fit.arguments.get(s.name) != fit.row.arguments.get(s.name) for s in fit.template.open_slots)
     return any(changed) and not fit.row.owner.startswith(SHIPPED)
 
@@ -102,7 +102,7 @@ def settle_match(
     how: str,
     example_id: int | None,
 ) -> Match | None:
-    """Chooses among a function's versions, and says whether the call may be made."""
+    """Choose among a function's versions, and decide whether the call may be made."""
     chosen = thompson.choose(versions, draws)
     version = chosen or versions[0]
     try:
@@ -123,7 +123,7 @@ def is_rejected(
     arguments: Mapping[str, Any],
     audience: Visibility,
 ) -> bool:
-    """Whether this very call has been called a wrong answer to the phrase, by someone whose word counts."""
+    """Return whether this call was marked wrong for the phrase, by someone whose marks apply to the caller."""
     call = _call([version], version.function_id, arguments)
     return any(
         row.version_id == version.id
@@ -134,6 +134,6 @@ def is_rejected(
 
 
 def _call(versions: list[Version], function_id: int, arguments: Mapping[str, Any]) -> tuple[int, str]:
-    """A call in a form that is the same whether or not defaults are spelled out."""
+    """Return a call in a form that is the same whether or not defaults are spelled out."""
     parameters = next(version.parameters for version in versions if version.function_id == function_id)
     return function_id, json.dumps([arguments.get(p.name, p.default) for p in parameters], sort_keys=True)

@@ -1,4 +1,4 @@
-"""The third binding stage: the one function whose hints and examples account for every word of a request."""
+"""The third matching stage: finds the one function whose hints and examples account for every word."""
 
 from __future__ import annotations
 

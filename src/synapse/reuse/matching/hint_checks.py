@@ -1,4 +1,4 @@
-"""Holds hint matches to the error budget, by sending some of them to the model and comparing its call."""
+"""Keeps hint matches within the error budget, by sending some to the model and comparing its call."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from synapse.store.tables.functions import trials
 
 #: Stands in the `embedder` column of the trials that are hint matches.
 HINTS = "hints"
-#: A model that disagrees with itself up to this often is not taken to show errors of reuse.
+#: Disagreements up to this rate are attributed to the model's own inconsistency, and not to reuse.
 MODEL_NOISE = 0.05
 _MOST_CHECKS = 200
 #: One match in this many is checked at a budget of 1%, and up to three times as many once checks fail.

@@ -130,7 +130,7 @@ def _says_too_little(profile: FunctionProfile, filling: Filling) -> bool:
 
 
 def _means_one(asked: Phrasing, known: Phrasing) -> bool:
-    """Return whether the request says "the failed service" where the phrasing says "services" or "any service"."""
+    """Return whether the request is singular ("the failed service") where the phrasing is plural or has "any"."""
     own, other = (Counter(word.text for word in each.words) for each in (asked, known))
     if not any(own[article] > other[article] for article in ("the", "my", "our")):
         return False

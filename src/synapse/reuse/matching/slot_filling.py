@@ -43,7 +43,7 @@ class Value:
     value: Any
     #: Any word could be such a value, so only its place shows that it is one.
     is_name: bool = False
-    #: It is believed only where both of its neighbours are those of a phrasing.
+    #: It is accepted only where both of its neighbours are those of a phrasing.
     doubtful: bool = False
 
 

@@ -1,1 +1,1 @@
-"""Which functions might fit a request."""
+"""Ranks the functions that might fit a request."""

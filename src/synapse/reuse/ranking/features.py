@@ -1,4 +1,4 @@
-"""The fifteen numbers by which a function is ranked for a request. Each is from 0 to 1."""
+"""Computes the fifteen features by which a function is ranked for a request. Each is from 0 to 1."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ FEATURES = (
     *("days_since_run", "days_since_creation"),
     *("pagerank", "quality_x_popularity"),
 )
-#: The features before this column are about the request; the rest are the function's standing.
+#: The features before this column depend on the request. The rest describe only the function.
 STANDING = 4
 
 _NEAREST_SHARE = 0.3
@@ -28,18 +28,18 @@ _MONTH = 30 * 86400
 
 @dataclass(frozen=True)
 class Candidate:
-    """A function, and how like the request it is. Without an embedder there are no cosines."""
+    """A function and its similarity to the request. Without an embedder there are no cosines."""
 
     version: Version
     bm25: float
     overlap: float
     pagerank: float
-    #: The cosines to the function's centre, and to its nearest example.
+    #: The cosine similarity to the function's centroid, and to its nearest example.
     cosines: tuple[float, float] | None
 
 
 def describe(candidates: Sequence[Candidate], now: float) -> Floats:
-    """A row of features for each candidate. Likeness is measured against the best candidate's."""
+    """Return a row of features for each candidate. Similarity is relative to the best candidate's."""
     meanings = [
         (1 - _NEAREST_SHARE) * each.cosines[0] + _NEAREST_SHARE * each.cosines[1] if each.cosines else None
         for each in candidates
@@ -80,7 +80,7 @@ def _age(seconds: float) -> float:
 
 
 def pagerank(calls: Mapping[int, set[int]]) -> dict[int, float]:
-    """What each function gains from those that call it, as a share of the most that any gains."""
+    """Return each function's PageRank gain from its callers, as a share of the largest gain."""
     gained: dict[int, float] = {}
     for _ in range(30):
         passed: dict[int, float] = {}

@@ -29,7 +29,7 @@ _NAME = "rankers"
 
 @dataclass(frozen=True)
 class Rankers:
-    """What has been trained. `trained` and `judged` are the newest logged request at those times."""
+    """The trained rankers. `trained` and `judged` are the newest logged request at the last training and test."""
 
     weights: tuple[float, ...] = Linear().weights
     live: str = ""
@@ -44,7 +44,7 @@ class Rankers:
         return {trees: LambdaMart(trees) for trees in (self.live, self.trial) if trees}
 
     def choose(self, name: str, lot: float = 1.0) -> tuple[str, Scorer]:
-        """The ranker of that name. For `auto`, a `lot` under the trial's share gets the model on trial."""
+        """Return the ranker of that name. For `auto`, a `lot` below the trial's share selects the model on trial."""
         if name == "linear":
             return name, Linear(tuple(self.weights))
         if name == "lambdamart":
@@ -72,7 +72,7 @@ class Rollout:
         return self._stored.get(connection, _NAME, lambda body: Rankers(**json.loads(body))) or Rankers()
 
     def keep_up(self, *, force: bool = False) -> None:
-        """Judges the model on trial, and trains again each time the log has doubled."""
+        """Evaluate the model on trial, and train again each time the log has doubled."""
         with self._db.reading() as connection:
             before = state = self.rankers(connection)
             newest = connection.scalar(sa.select(sa.func.max(rankings.c.id))) or 0
@@ -114,7 +114,7 @@ class Rollout:
 
 
 def _judge(state: Rankers, unseen: list[Query]) -> Rankers:
-    """Both rankers order the same requests, which neither was trained on."""
+    """Compare the model on trial with the ranker in use, on requests that neither was trained on."""
     if not unseen or not _can_boost():
         return state
     better = ndcg(state.choose("lambdamart")[1], unseen) > _GAIN * ndcg(state.choose("auto")[1], unseen)

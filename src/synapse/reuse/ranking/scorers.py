@@ -48,19 +48,19 @@ class Query:
 class Scorer(Protocol):
     @property
     def parts(self) -> Sequence[str]:
-        """What each column of the contributions stands for."""
+        """Return the name of each column of the contributions."""
 
     def contributions(self, features: Floats) -> Floats: ...
 
 
 def _relevance(features: Floats) -> Floats:
-    """Near 1 for the candidates that fit best, and falling fast. Standing counts only so far as this."""
+    """Return a weight for the features that ignore the request: 1 for the best fit, and falling steeply."""
     likeness = features[:, _COLUMN["cosine"]] + features[:, _COLUMN["bm25"]]
     return np.asarray((likeness / max(float(likeness.max()), 1e-9))[:, None] ** 4, np.float32)
 
 
 class Hybrid:
-    """A fixed blend."""
+    """Scores by a fixed blend of the features."""
 
     parts = ("bm25", "cosine", "pagerank", "quality", "recency")
 
@@ -73,7 +73,7 @@ class Hybrid:
 
 @dataclass(frozen=True)
 class Linear:
-    """A weight for each feature."""
+    """Scores by a weighted sum of the features."""
 
     weights: tuple[float, ...] = tuple(_LINEAR[name] for name in FEATURES)
     parts = FEATURES
@@ -83,7 +83,7 @@ class Linear:
 
     @classmethod
     def train(cls, queries: Sequence[Query]) -> Linear:
-        """Softmax regression, held near the stock weights."""
+        """Fit the weights by softmax regression, regularised towards the default weights."""
         table = _SHARPNESS * np.vstack([_gated(query.features) for query in queries])
         sizes = [len(query.features) for query in queries]
         starts = np.cumsum([0, *sizes[:-1]])
@@ -123,7 +123,7 @@ class LambdaMart:
 
     @classmethod
     def train(cls, queries: Sequence[Query]) -> LambdaMart:
-        """Stops when NDCG@5 stops rising on the newest fifth of the queries."""
+        """Train the trees, stopping when NDCG@5 stops rising on the newest fifth of the queries."""
         lightgbm = _lightgbm()
 
         def dataset(part: Sequence[Query]) -> Any:
@@ -169,7 +169,7 @@ def _lightgbm() -> ModuleType:
 
 
 def ndcg(scorer: Scorer, queries: Sequence[Query]) -> float:
-    """NDCG@5, where each query has one right answer."""
+    """Return NDCG@5, where each query has one right answer."""
     total = 0.0
     for query in queries:
         order = np.argsort(-scorer.contributions(query.features).sum(axis=1), kind="stable").tolist()

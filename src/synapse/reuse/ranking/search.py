@@ -1,4 +1,4 @@
-"""Ranks the functions that may run for a caller. It blocks; hold the catalog's lock."""
+"""Ranks the functions that may run for a caller. It blocks; hold the index's lock."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Ranking:
 
 
 class Search:
-    """Takes candidates from the catalog by meaning and by keywords, and scores those."""
+    """Takes candidates from the index by embedding and by keywords, and scores them."""
 
     def __init__(self, catalog: FunctionIndex) -> None:
         self._catalog = catalog
@@ -77,7 +77,7 @@ class Search:
     def near(
         self, connection: sa.Connection, query: str, audience: Visibility, by_words: list[Version]
     ) -> list[Version]:
-        """Return the functions that pass the absolute cut, nearest first. Those `by_words` have a head start."""
+        """Return the functions above the similarity threshold, nearest first. Those `by_words` get a bonus."""
         catalog = self._catalog
         assert catalog.embedding is not None
         vector = catalog.embedding.vector(query)
