@@ -18,7 +18,7 @@ _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)
 
 @dataclass(frozen=True)
 class MarkdownFile:
-    """`fields` has the front matter, with keys in lower case and every scalar as text."""
+    """A parsed Markdown file. `fields` is its front matter, with lower-case keys and every scalar as text."""
 
     file: Path
     fields: dict[str, Any]
@@ -31,7 +31,7 @@ class MarkdownFile:
         return " ".join(value.split())
 
     def items(self, name: str) -> list[str]:
-        """A YAML list, or words with commas or spaces between them."""
+        """Return a field as a list, from a YAML list or from words separated by commas or spaces."""
         value = self.fields.get(name) or []
         value = value.replace(",", " ").split() if isinstance(value, str) else value
         if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
@@ -40,18 +40,18 @@ class MarkdownFile:
 
 
 def may_read(scope: Scope, file: Path) -> bool:
-    """Whether a file of the workspace may go into a prompt. A stranger's link could lead to any of the user's."""
+    """Return whether a workspace file may go into a prompt. A symlink in it could point to any private file."""
     real = file.resolve() if file.is_file() else None
     return real is not None and inside(real, [scope.workspace.root]) and not scope.concealment(str(real))
 
 
 def read_text(file: Path) -> str:
-    """A document's text, or `ConfigError`."""
+    """Return a document's text, or raise `ConfigError`."""
     return files.read_text(file, MAX_DOCUMENT_BYTES)
 
 
 def read_document(file: Path) -> MarkdownFile:
-    """A document, or `ConfigError`. The front matter may be absent."""
+    """Parse a document, or raise `ConfigError`. The front matter may be absent."""
     import yaml
 
     text = read_text(file)

@@ -148,7 +148,7 @@ class AgentLoop:
         return answer
 
     async def _make_all(self, calls: Sequence[ToolCall]) -> AsyncIterator[ToolResult]:
-        """Make calls in order, with neighbours that only read side by side."""
+        """Make calls in order, running consecutive read-only calls concurrently."""
         tools = self._context.gate.registry.tools
 
         def only_reads(call: ToolCall) -> bool:
@@ -189,7 +189,7 @@ class AgentLoop:
         return await self._context.call(call.name, call.arguments)
 
     def _instructions_for(self, call: ToolCall, result: ToolResult) -> str:
-        """Return the instructions of a cartridge that the model has just reached for, if it has not read them."""
+        """Return the instructions of a cartridge whose tool the model has just called, if it has not read them."""
         tools = self._context.gate.registry.tools
         finds = result.ok and result.tool == tool_selection.find_tools.__name__
         if not finds and call.name != tool_selection.CALL_TOOL.name:

@@ -1,4 +1,4 @@
-"""Notices a model that is going round in circles."""
+"""Detects a model that keeps repeating the same calls."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class LoopDetector:
         self._last, self._streak = "", 0
 
     def check(self, outcomes: Sequence[ToolResult]) -> str:
-        """A warning for the model if this turn was a repeat; `LimitReached` if it was warned already."""
+        """Return a warning for the model if this turn was a repeat. Raise `LimitReached` if it was already warned."""
         calls = json.dumps([(outcome.tool, outcome.arguments) for outcome in outcomes], sort_keys=True)
         self._last, self._streak = calls, self._streak + 1 if calls == self._last else 1
         if calls not in self._writes and any(outcome.wrote for outcome in outcomes):

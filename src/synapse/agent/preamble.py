@@ -19,7 +19,7 @@ _HINTED_TOOLS = 3
 
 @dataclass(frozen=True)
 class Preamble:
-    """It is stored as a step, since files and the clock move on before a run resumes."""
+    """The tools and prompts for a model's first turn. It is stored as a step, since files and the time change."""
 
     tools: list[str]
     system: str

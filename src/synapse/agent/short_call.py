@@ -58,7 +58,7 @@ class ShortCall:
 
     async def ask(self, context: Context, model: Model, near: Sequence[Version]) -> HandlerResult | str:
         """Return a function's answer. Otherwise return what the full loop must know, which is mostly nothing."""
-        if model.is_small:  # On a CPU this takes half a minute, which a ready-made function seldom repays.
+        if model.is_small:  # On a CPU the call is too slow to be worth making for a ready-made function.
             near = [version for version in near if not version.ready_made]
         if not near or context.budget.max_calls - context.budget.started <= _MOST_TURNS:
             return ""

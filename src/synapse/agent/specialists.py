@@ -20,7 +20,10 @@ _KEYS = ("name", "description", "type", "model", "tools")
 
 @dataclass(frozen=True)
 class Specialist:
-    """`type` routes it to a model, unless it names one. `tools` are globs over tools' and cartridges' names."""
+    """A specialist's definition.
+
+    `type` routes it to a model, unless it names one. `tools` are globs over tools' and cartridges' names.
+    """
 
     name: str
     description: str
@@ -33,7 +36,7 @@ class Specialist:
         return any(_covers(pattern, tool) for pattern in self.tools)
 
     def unknown_tools(self, tools: Collection[Tool]) -> list[str]:
-        """Those of its patterns that fit none of the tools. `load_skill` exists only where skills do."""
+        """Return its patterns that match none of the tools. `load_skill` exists only where skills do."""
         return [p for p in self.tools if p != "load_skill" and not any(_covers(p, tool) for tool in tools)]
 
 
@@ -42,7 +45,7 @@ def _covers(pattern: str, tool: Tool) -> bool:
 
 
 def roster(scope: Scope) -> list[Specialist]:
-    """Of those with one name, the workspace's wins over the user's, and that over the built-in. It blocks."""
+    """Load the specialists. For one name, the workspace's overrides the user's, and that the built-in. It blocks."""
     shared = [file for file in _files(scope.workspace.root / ".synapse" / "agents") if may_read(scope, file)]
     files = [*_files(_BUILT_IN), *_files(scope.settings.config_home / "agents"), *shared]
     return list({specialist.name: specialist for specialist in map(_read, files)}.values())
@@ -55,7 +58,7 @@ def _files(folder: Path) -> list[Path]:
 
 def _read(file: Path) -> Specialist:
     document = read_document(file)
-    for key in document.fields:  # Passed over, a misspelt `tools` would give the specialist all of them.
+    for key in document.fields:  # Ignoring a misspelt `tools` would give the specialist every tool.
         if key not in _KEYS and (close := difflib.get_close_matches(key, _KEYS, 1, 0.75)):
             raise ConfigError(f"{file}: there is no field {key!r}. Did you mean {close[0]!r}?")
     kind = document.text("type", "codegen").lower()

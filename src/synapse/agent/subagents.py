@@ -22,14 +22,14 @@ async def delegate(
     model: str | None = None,
     without: Sequence[str] = (),
 ) -> HandlerResult:
-    """The child's answer. `without` are tools that it does not get; nothing here can add one."""
+    """Run a child agent and return its answer. It has the parent's tools, except those in `without`."""
     return await agent.solve(child_context(context, "agent", task, model=model, without=without), learn=False)
 
 
 def child_context(
     context: Context, name: str, task: str, *, model: str | None = None, without: Sequence[str] = ()
 ) -> Context:
-    """The context in which a child works on a task."""
+    """Build the context in which a child agent works on a task."""
     parent = context.run
     if (
         parent.tools is None
@@ -39,7 +39,7 @@ def child_context(
     run = replace(parent, request=task, context="", strategy="loop", model=model or parent.model, tools=tools)
 
     def emit(event: Event) -> None:
-        # Children speak at the same time, and not to the user.
+        # Child agents run concurrently, and their text is not meant for the user.
         if not isinstance(event, Text):
             context.emit(replace(event, text="") if isinstance(event, ModelReplied) else event)
 

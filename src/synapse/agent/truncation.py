@@ -1,4 +1,4 @@
-"""Long text is cut before a model reads it; the rest can be fetched."""
+"""Truncates long text before a model reads it, and lets the model fetch the rest."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ class _FullOutputs(dict[str, str]):
 
 
 def shorten(context: Context, text: str) -> str:
-    """The text, or its start and end with a note on how to read the middle."""
+    """Return the text, or its start and end with a note on how to read the middle."""
     if len(text) <= MAX_SHOWN_CHARS + 500:
         return text
     kept = context.state[_FullOutputs]

@@ -75,7 +75,7 @@ async def store_files(
     keep: bool = True,
     precondition: Callable[[sa.Connection], None] = lambda _: None,
 ) -> list[Version]:
-    """Checks every file, then stores them all or none. Examples in the file of `edited` replace its own."""
+    """Check every file, then store all of them or none. Examples in the file of `edited` replace its own."""
     if len(files) > MAX_FILES:
         raise FunctionError(f"There are more files than the limit of {MAX_FILES:,}.")
     caller, registry = audience.run.caller, audience.registry
@@ -129,7 +129,7 @@ def _is_local(registry: ToolRegistry, name: str) -> bool:
 
 
 def _in_order(files: Mapping[str, str]) -> list[tuple[str, ParsedFunction, list[Example]]]:
-    """The files' contents, each after those that it calls."""
+    """Return the parsed files in dependency order, each after the functions that it calls."""
     read: dict[str, tuple[str, ParsedFunction, list[Example]]] = {}
     for file, text in files.items():
         try:
@@ -243,7 +243,7 @@ def disallow(connection: sa.Connection, own: Sequence[Version]) -> None:
 def promote(
     connection: sa.Connection, found: Sequence[Version], number: int | None, audience: Visibility
 ) -> Version:
-    """Raises a version and its function's examples to the caller's role. What it calls must be as high."""
+    """Raise a version and its examples to the caller's role. Refuse if it calls a function of a lower role."""
     caller = audience.run.caller
     if not caller.has("moderator"):
         raise Denied("Promoting a function takes a moderator or an admin.")

@@ -184,7 +184,7 @@ class FunctionExecutor:
                 f"{note} The answer depends on what was left out. Read all of the data, with open() for a "
                 'file; or use the result\'s own total; or say in the answer what it covers, as in "the last 50"'
             )
-        if note:  # What it did cannot be tried again, so its answer stands, with the note.
+        if note:  # Its writes cannot be repeated, so the answer is kept, with the note.
             execution.value = f"{answer}\n\n{note}"
         if not paths or wrote:
             return

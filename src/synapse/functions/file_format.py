@@ -28,7 +28,7 @@ _QUOTES = "Use straight double quotes."
 
 
 def read_function(text: str) -> tuple[ParsedFunction, list[Example]]:
-    """The definition and examples in a file's text. An example is `# example: REQUEST -> {"name": value}`."""
+    """Parse a file into its definition and examples. An example is `# example: REQUEST -> {"name": value}`."""
     examples = [_example(line) for match in _EXAMPLE.finditer(text) if (line := match[1].strip())]
     try:
         return parse(_without_comments(text, "")), examples
@@ -55,12 +55,12 @@ def _without_comments(text: str, replacement: str) -> str:
 
 
 def numbered(text: str) -> str:
-    """The code of a file with each line where the file has it, so that a fault can be found there."""
+    """Return a file's code with its line numbers preserved, so that errors point to the right line."""
     return re.sub(r"\A\n", "#\n", _without_comments(text, "#\n"))
 
 
 def _example(line: str) -> Example:
-    """A request may hold an arrow of its own, so the arguments begin at the first that JSON follows."""
+    """Parse an example. A request may contain `->`, so the arguments begin at the first one that JSON follows."""
     fault = None
     for arrow in _ARGUMENTS.finditer(line):
         if not (request := line[: arrow.start()].strip()):
@@ -76,7 +76,7 @@ def _example(line: str) -> Example:
 
 
 def write_function(code: str, examples: Iterable[Example], hints: Hints | None = None) -> str:
-    """The text that `read_function` reads. Examples are sorted, so that an export makes a small diff."""
+    """Return the text that `read_function` reads. Examples are sorted, so that an export makes a small diff."""
     lines = set()
     for example in examples:
         request = " ".join(example.request.split())

@@ -1,4 +1,4 @@
-"""Finds figures that an answer states about a machine or a file with nothing behind them."""
+"""Finds figures about a machine or a file that an answer states without a source."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Validates a function's hints. A bad hint is dropped with a note, and never costs the function."""
+"""Validates a function's hints. A bad hint is dropped with a note, and the function is still stored."""
 
 from __future__ import annotations
 

@@ -117,7 +117,7 @@ def found_nothing(value: Any, answer: str, code: str, arguments: Mapping[str, An
     words = _WORD.findall(answer.casefold())
     computed = [word for word in words if word not in given]
     has_zero = any(re.fullmatch(r"0([.,]0+)?", word) for word in words)
-    if not computed:  # The figure that it counted may happen to stand in a pattern too.
+    if not computed:  # The count may by chance also appear in a pattern in the code.
         return has_zero or not _has_own_figure(answer, literals, arguments)
     return has_zero and all(word[0].isdigit() for word in computed)
 

@@ -1,4 +1,4 @@
-"""Numbers, durations and sizes as people write them."""
+"""Parses numbers, durations and sizes as people write them."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _LONGEST = 120
 
 
 class Unit(NamedTuple):
-    """`size` is in seconds or bytes. `short` is how Prometheus, systemd and `du` write the unit."""
+    """A unit of time or size. `size` is in seconds or bytes, and `short` is the suffix, as in `90m` or `5G`."""
 
     dimension: str
     size: int
@@ -48,7 +48,7 @@ _AMOUNTS = {"a": 1, "an": 1, "half": 0.5, "half a": 0.5, "half an": 0.5, "a coup
 
 
 def number(text: str) -> int | float | None:
-    """The number that a figure, in any script, or some English words stand for."""
+    """Parse a number from digits in any script, or from English words."""
     if len(text) > _LONGEST:
         return None
     text = unicodedata.normalize("NFKC", text).casefold()
@@ -77,7 +77,7 @@ def _spelled(words: list[str]) -> int | None:
 
 
 def measure(text: str) -> tuple[float, Unit] | None:
-    """The amount and unit of `90 minutes`, `2h`, `half an hour`, `5 GB`, or `hour` as in "the last hour"."""
+    """Parse the amount and unit of `90 minutes`, `2h`, `half an hour`, `5 GB`, or `hour` in "the last hour"."""
     found = _MEASURE.fullmatch(" ".join(text.casefold().split())) if len(text) <= _LONGEST else None
     if not found or found[3] not in UNITS:
         return None

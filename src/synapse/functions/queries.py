@@ -1,4 +1,4 @@
-"""What each caller is shown of the stored functions. Everything here takes an open connection."""
+"""Reads stored functions as a given caller may see them. Everything here takes an open connection."""
 
 from __future__ import annotations
 
@@ -36,18 +36,18 @@ def for_caller(version: Version, caller: Caller) -> Version:
 
 
 def author_of(version: Version, editor: Caller) -> Caller:
-    """Return whose an edit is. A lower role's version stays its owner's, so that editing never publishes it."""
+    """Return the author of an edit. A lower role's version stays its owner's, so editing never publishes it."""
     return Caller(version.owner, version.role) if rank(version.role) < rank(editor.role) else editor
 
 
 def newest(connection: sa.Connection, audience: Visibility) -> list[Version]:
-    """The version that each name stands for, by name."""
+    """Return the version that each name refers to, sorted by name."""
     found = {v.name: v for v in reversed(_shown(repository.current_versions(connection), audience))}
     return sorted(found.values(), key=lambda version: version.name)
 
 
 def named(connection: sa.Connection, name: str, audience: Visibility) -> list[Version]:
-    """The versions of that name. Another workspace's count only where this one has none."""
+    """Return the versions of that name. Another workspace's count only if this one has none."""
     found = _shown(repository.current_versions(connection, name=name), audience)
     if not found:
         raise NotFound(f"There is no function named {name}. See `synapse functions list`.")
@@ -55,7 +55,7 @@ def named(connection: sa.Connection, name: str, audience: Visibility) -> list[Ve
 
 
 def _shown(found: Iterable[Version], audience: Visibility) -> list[Version]:
-    """Those that would run for the caller, then those that they only oversee; the newest first in each."""
+    """Return the versions that the caller may run, then those that they may only change; newest first in each."""
     caller = audience.run.caller
     shown = [
         for_caller(version, caller)
@@ -66,7 +66,7 @@ def _shown(found: Iterable[Version], audience: Visibility) -> list[Version]:
 
 
 def describe(connection: sa.Connection, name: str, audience: Visibility) -> Function:
-    """A function with its examples and latest executions."""
+    """Return a function with its examples and latest executions."""
     found, caller = named(connection, name, audience), audience.run.caller
     function_ids = {version.function_id for version in found}
     rows = [row for row in repository.examples_of(connection, function_ids) if _readable(row, caller)]
@@ -85,18 +85,21 @@ def describe(connection: sa.Connection, name: str, audience: Visibility) -> Func
 
 
 def _readable(example: Any, caller: Caller) -> bool:
-    """An example is someone's request, so it is not shown to a lower role even if it serves them."""
+    """Return whether the caller may read an example. It quotes a request, so a lower role may not."""
     own = example.owner == caller.id or example.owner.startswith(SHIPPED)
     return own or may_change(example.owner, example.role, caller)
 
 
 def in_file(example: Any, caller: Caller) -> bool:
-    """Other requesters' examples stay out of a file: saving it would make them the caller's, for all."""
+    """Return whether an example goes in the caller's file.
+
+    Other requesters' examples do not, because saving the file would make them the caller's and share them.
+    """
     return _readable(example, caller) and (example.role != "requester" or example.owner == caller.id)
 
 
 def file_of(connection: sa.Connection, version: Version, caller: Caller) -> str:
-    """A version and its examples as the text of a `.py` file."""
+    """Return a version and its examples as the text of a `.py` file."""
     rows = [row for row in repository.examples_of(connection, [version.function_id]) if in_file(row, caller)]
     return write_function(version.code, [Example(row.request, row.arguments) for row in rows], version.hints)
 
@@ -114,7 +117,7 @@ def source_of(connection: sa.Connection, version: Version, caller: Caller) -> st
 
 
 def export(connection: sa.Connection, names: Sequence[str], audience: Visibility) -> dict[str, str]:
-    """The files of some functions and of those that they call. By default, all learned ones that run here."""
+    """Return the files of some functions and of those that they call. By default, all learned ones here."""
     wanted = [named(connection, name, audience)[0] for name in names] or [
         version
         for version in newest(connection, audience)

@@ -1,4 +1,4 @@
-"""The stored functions. Everything here takes an open connection, and so runs off the event loop."""
+"""Reads and writes stored functions. Everything here takes an open connection, and runs off the event loop."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def _versions(rows: Iterable[Any]) -> list[Version]:
 
 
 def current_versions(connection: sa.Connection, **equal: Any) -> list[Version]:
-    """Versions that are not retired, newest first. Keywords filter by column."""
+    """Return the versions that are not retired, newest first. Keywords filter by column."""
     return _versions(connection.execute(_CURRENT.where(*(versions.c[k] == v for k, v in equal.items()))))
 
 
@@ -69,31 +69,31 @@ def newest_versions(connection: sa.Connection, limit: int, *where: sa.ColumnElem
 
 
 def versions_of(connection: sa.Connection, function_ids: Iterable[int]) -> list[Version]:
-    """The current versions of some functions, newest first."""
+    """Return the current versions of some functions, newest first."""
     return _versions(connection.execute(_OF_FUNCTIONS, {"ids": list(function_ids)}))
 
 
 def with_records(connection: sa.Connection, known: list[Version]) -> list[Version]:
-    """The same versions, with their counts of runs as they now stand."""
+    """Return the same versions with up-to-date counts of runs."""
     rows = connection.execute(_RECORDS, {"ids": [version.id for version in known]}).all()
     records = {row[0]: dict(zip(_RECORD, row[1:], strict=True)) for row in rows}
     return [Version(**{**vars(version), **records[version.id]}) for version in known]
 
 
 def version_by_id(connection: sa.Connection, version_id: int) -> Version | None:
-    """A version, retired or not."""
+    """Return a version, retired or not."""
     return next(
         iter(_versions(connection.execute(sa.select(versions).where(versions.c.id == version_id)))), None
     )
 
 
 def examples_by_ends(connection: sa.Connection, heads: list[int], tails: list[int]) -> list[Any]:
-    """The examples whose templates begin and end as a request does, oldest first."""
+    """Return the examples whose templates begin and end as a request does, oldest first."""
     return list(connection.execute(_BY_ENDS, {"heads": heads, "tails": tails}))[::-1]
 
 
 def examples_by_phrase(connection: sa.Connection, phrase: int) -> list[Any]:
-    """The examples that are a request, word for word."""
+    """Return the examples that match a request word for word."""
     return list(connection.execute(_BY_PHRASE, {"phrase": phrase}))
 
 
@@ -102,26 +102,26 @@ def has_functions(connection: sa.Connection) -> bool:
 
 
 def lock(connection: sa.Connection) -> None:
-    """Makes changes to functions take turns until the transaction ends, as on SQLite they always do."""
+    """Serialise changes to functions until the transaction ends. SQLite already has only one writer."""
     if connection.dialect.name == "postgresql":
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_POSTGRES_LOCK)))
 
 
 def touch(connection: sa.Connection, function_ids: Iterable[int]) -> None:
-    """Tells every process that some functions have changed."""
+    """Raise some functions' revisions, so that every process sees that they have changed."""
     lock(connection)
     revision = (connection.scalar(_LAST_REVISION) or 0) + 1
     connection.execute(_TOUCH, {"ids": list(function_ids), "next": revision})
 
 
 def examples_of(connection: sa.Connection, function_ids: Iterable[int]) -> list[Any]:
-    """The examples of some functions, oldest first."""
+    """Return the examples of some functions, oldest first."""
     query = sa.select(examples).where(examples.c.function_id.in_(list(function_ids))).order_by(examples.c.id)
     return list(connection.execute(query))
 
 
 def rejections_of(connection: sa.Connection, phrase: int) -> list[Any]:
-    """The answers to a phrase that callers have called wrong."""
+    """Return the answers to a phrase that callers have marked wrong."""
     return list(connection.execute(_REJECTIONS, {"phrase": phrase}))
 
 
@@ -181,7 +181,7 @@ def add_example(
 def example_row(
     function_id: int, example: Example, template: RequestTemplate, owner: str, role: str
 ) -> dict[str, Any]:
-    """An example as its table holds it."""
+    """Build an example's table row."""
     head, tail = template.ends
     row = {"function_id": function_id, "phrase": phrase_key(example.request), "owner": owner, "role": role}
     return {
@@ -197,7 +197,7 @@ def example_row(
 def rewrite_example(
     connection: sa.Connection, row: Any, template: RequestTemplate | None = None, **changes: Any
 ) -> None:
-    """Changes an example. It gets a new id, since caches take a row that they know to be unchanged."""
+    """Replace an example with a changed copy. It gets a new id, because caches assume that rows never change."""
     remove_example(connection, row)
     if template:
         changes |= dict(zip(("head", "tail"), template.ends, strict=True), template=template.to_json())
@@ -216,7 +216,7 @@ def add_miss(
     workspace: str,
     record: dict[str, Any] | None = None,
 ) -> None:
-    """Stores a request that no function answers, for the classifier to steer clear of."""
+    """Store a request that no function answers, as a negative example for the classifier."""
     row = {"phrase": phrase_key(request), "request": request[:2000], "owner": caller.id, "role": caller.role}
     newest = _insert(connection, misses, {**row, "workspace": workspace, "record": record})
     old = misses.c.id <= newest - _MOST_MISSES

@@ -1,4 +1,4 @@
-"""How a request's words become an argument: as they are, in another case, or in another unit.
+"""Converts a request's words to an argument: as they are, in another case, or in another unit.
 
 A form is "" for the words as typed, `lower` or `upper`, a unit's name for a number of that unit, or
 `duration` or `size` for text such as `90m` and `5G`.
@@ -35,7 +35,7 @@ def is_measure(form: str) -> bool:
 
 
 def read(text: str, kind: str, form: str) -> Any:
-    """The value of that type which the words give, or None."""
+    """Convert the words to a value of that type, or return None."""
     if not is_measure(form):
         return convert(kind, CASES[form](text) if form else text)
     if not (found := measure(text)):
@@ -54,7 +54,7 @@ def unit_in_name(name: str) -> str:
 
 
 def trace(request: str, bounds: Bounds, parameter: Parameter, value: Any) -> list[SlotSource]:
-    """Each place where the request gives a parameter's value, or one item of it."""
+    """Find each place where the request gives a parameter's value, or one item of it."""
     kind = parameter.item or parameter.type
     if isinstance(value, str):
         return list(_as_text(request, bounds, value)) or _as_measure(

@@ -1,8 +1,8 @@
-"""When a function's templates stop being believed on new names.
+"""Detects functions whose templates are ambiguous, and so cannot be trusted with new names.
 
-"Weather in {city}" is right for any name until the function also takes a country, and nothing would
-ever show it: a template's answers are not checked. So each new example is held against the older
-ones. Once a function is in doubt, new names reach it only through the classifier and its error budget.
+"Weather in {city}" is right for any name until the function also takes a country. Template matches are not
+checked, so such an error would go unnoticed. Each new example is therefore compared with the older ones. Once a
+function is ambiguous, new names reach it only through the classifier and its error budget.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from synapse.functions.types import SHIPPED, Example, Version, serves
 from synapse.store.tables.functions import examples, functions
 
 _TOLERATED = 1
-#: Examples times text parameters. By then the tagger knows more than any one template.
+#: Templates give way to the tagger once the number of examples times text parameters reaches this.
 _SEASONED = 40
 _LOOK_BACK = 3000
 _MOST_COMPARED = 100
@@ -28,7 +28,7 @@ _LEARNED = ~examples.c.owner.startswith(SHIPPED)
 
 
 def doubted(connection: sa.Connection, function_ids: set[int]) -> set[int]:
-    """Those of the functions that are in doubt."""
+    """Return the ids of those functions whose templates are ambiguous."""
     query = sa.select(functions.c.id).where(functions.c.id.in_(function_ids), functions.c.doubts > _TOLERATED)
     return set(connection.scalars(query))
 
@@ -41,7 +41,7 @@ def examine(
     caller: Caller,
     row_id: int,
 ) -> None:
-    """Counts what a new example, stored as `row_id`, shows against its function's templates."""
+    """Count the conflicts between a new example, stored as `row_id`, and the earlier ones."""
     function_id = version.function_id
     if not template.open_slots or doubted(connection, {function_id}):
         return
@@ -64,7 +64,7 @@ def examine(
 
 
 def _openings(template: RequestTemplate) -> Iterator[tuple[str, str]]:
-    """The word before each slot that takes a name, with the slot's parameter."""
+    """Yield the word before each slot that takes a name, with the slot's parameter."""
     for before, part in pairwise(template.parts):
         if isinstance(before, str) and isinstance(part, Slot) and part in template.open_slots:
             yield before, part.name
@@ -78,7 +78,7 @@ def _misread(
     caller: Caller,
     row_id: int,
 ) -> int:
-    """How many earlier requests the template would have answered otherwise than the model did."""
+    """Count the earlier requests that the template would have answered differently from the model."""
     query = sa.select(examples).where(examples.c.id.between(row_id - _LOOK_BACK, row_id - 1), _LEARNED)
     for word in sorted(filter(str.isascii, template.words), key=len)[-3:]:
         query = query.where(examples.c.request.icontains(word, autoescape=True))

@@ -1,4 +1,4 @@
-"""An example as a template: its words, with a slot wherever the request gave an argument."""
+"""Turns an example into a template: its words, with a slot wherever the request gave an argument."""
 
 from __future__ import annotations
 
@@ -31,12 +31,12 @@ _DETERMINERS = ("this", "that", "these", "those")
 
 
 class NotReplayable(Exception):
-    """Why a request and its arguments make no example."""
+    """A request and its arguments cannot be stored as an example. The message says why."""
 
 
 @dataclass(frozen=True)
 class Slot:
-    """Takes a value of the kind that it has seen: number, measure, path, url, quoted, name, words or title."""
+    """A parameter's place in a template. Its kind is number, measure, path, url, quoted, name, words or title."""
 
     name: str
     type: str
@@ -44,7 +44,7 @@ class Slot:
     width: int
     #: The example's own words here.
     seen: str
-    #: What the model did to the words, if anything.
+    #: The transform that turns the words into the argument, if any.
     form: str = ""
 
 
@@ -87,14 +87,14 @@ class RequestTemplate:
     def bind(
         self, request: str, tokens: Sequence[Token], arguments: Mapping[str, Any]
     ) -> dict[str, Any] | None:
-        """The example's `arguments` with its slots filled from the request, if there is just one way to."""
+        """Return the example's `arguments` with its slots filled from the request, if there is exactly one way."""
         ways = _bindings(self.parts, request, tokens, arguments)
         first = next(ways, None)
         return first if first is not None and next(ways, None) is None else None
 
 
 def possible_ends(tokens: Sequence[Token]) -> tuple[list[int], list[int]]:
-    """Every head and tail that a template for this request could have."""
+    """Return every head and tail that a template for this request could have."""
     words = [token.word for token in tokens]
     if len(words) > MAX_TEMPLATE_WORDS:
         return [key(words)], [key(())]
@@ -110,7 +110,7 @@ def make_template(
     vouched: bool = False,
     shipped: bool = False,
 ) -> RequestTemplate:
-    """The template of an example, or `NotReplayable`. A person who `vouched` may fix any argument.
+    """Build an example's template, or raise `NotReplayable`. If a person `vouched`, any argument may be fixed.
 
     Only a `shipped` example gets a title slot. Its value may be two things, so the function has to check it.
     """
@@ -129,7 +129,7 @@ def make_template(
         ]
         if not all(found) and value != parameter.default and not vouched:
             raise NotReplayable(f"{parameter.name}={value!r} is not in the request's words")
-        # A value that stands twice could change in one place only, so it stays fixed.
+        # A value that occurs twice could change in one place only, so it stays fixed.
         if not isinstance(value, list) and len(found[0]) == 1:
             start, end, form = found[0][0]
             if slot := _slot(parameter, form, request, tokens[start:end], shipped):
@@ -164,7 +164,7 @@ def _is_pronoun(value: Any, tokens: Sequence[Token]) -> bool:
 
 
 def _kind(text: str, tokens: Sequence[Token]) -> str | None:
-    """What sort of value some words are; None for a clause, a pronoun or a part of the phrasing."""
+    """Return the kind of value that some words are, or None for a clause, a pronoun or part of the phrasing."""
     if any(token.quoted for token in tokens):
         return "quoted" if len(tokens) == 1 else None
     if number(text) is not None:
@@ -208,7 +208,7 @@ def _value(slot: Slot, request: str, tokens: Sequence[Token]) -> Any:
     kind = _kind(text, tokens)
     if kind is None or not _has_shape(slot, kind, text):
         return None
-    # Longer than what the slot has seen, and with a word such as "in" or "by", it may be two things.
+    # A longer value than the slot has seen, with a word such as "in" or "by", may really be two values.
     if kind == "words" and len(tokens) > slot.width and any(token.word in GRAMMAR_WORDS for token in tokens):
         return None
     return read(text, slot.type, slot.form)

@@ -1,4 +1,4 @@
-"""Whether a version still works, by Thompson sampling over its record."""
+"""Chooses a function's version by Thompson sampling over its successes and failures."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ TRUSTED_DRAW = 0.7
 
 
 def choose(versions: Sequence[Version], draws: random.Random) -> Version | None:
-    """The newest version that has never failed; else the highest draw, if it is high enough."""
+    """Return the newest version that has never failed; else the one with the highest draw, if high enough."""
     if sound := [version for version in versions if not version.failures]:
         return max(sound, key=lambda version: version.id)
     drawn = [

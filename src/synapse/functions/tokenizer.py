@@ -1,4 +1,4 @@
-"""A request as words, and which words make it unsafe to replay."""
+"""Splits a request into words, and lists the words that make it unsafe to replay."""
 
 from __future__ import annotations
 
@@ -69,7 +69,7 @@ def is_path(text: str) -> bool:
 
 
 def tokenize(request: str) -> list[Token]:
-    """The request's words, less closing punctuation and politeness. Paths and quoted text keep their case."""
+    """Return the request's words without closing punctuation or politeness. Paths and quotes keep their case."""
     tokens: list[Token] = []
     for match in _TOKEN.finditer(request):
         if match.lastgroup:
@@ -106,18 +106,18 @@ def _folded(text: str) -> str:
 
 
 def key(words: Sequence[str]) -> int:
-    """A digest of some words that fits a database's integer."""
+    """Hash some words to a value that fits a database integer."""
     digest = hashlib.blake2b("\0".join(words).encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest, "big", signed=True)
 
 
 def phrase_key(request: str) -> int:
-    """The same for requests that differ only in case, spacing, politeness or closing punctuation."""
+    """Hash a request, ignoring case, spacing, politeness and closing punctuation."""
     return key([token.word for token in tokenize(request)])
 
 
 def may_lean_on_history(request: str) -> bool:
-    """Whether the request, asked after other turns, could mean something that only they explain."""
+    """Return whether the request's meaning could depend on earlier turns."""
     words = ["_" if token.quoted else token.word for token in tokenize(request)]
     text = " ".join(words)
     if len(words) < 2 or words[0] in _FOLLOW_UP_OPENERS or _ELLIPSIS.search(text):

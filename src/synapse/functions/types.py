@@ -1,4 +1,4 @@
-"""What is known of a function: its parameters, versions and examples, and whom they serve."""
+"""The data types of functions: parameters, versions and examples, and the rules for who may use them."""
 
 from __future__ import annotations
 
@@ -10,13 +10,16 @@ from typing import Any
 from synapse.core.callers import Caller, Role, rank
 from synapse.core.tools import Effect
 
-#: How the owner of what a cartridge ships begins.
+#: The prefix of the owner of a function or example that a cartridge ships.
 SHIPPED = "cartridge:"
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """`type` is str, int, float, bool, list or dict. `choices` are a `Literal`'s, and `item` a list's type."""
+    """A function's parameter.
+
+    `type` is str, int, float, bool, list or dict. `choices` are a `Literal`'s, and `item` is a list's item type.
+    """
 
     name: str
     type: str
@@ -62,7 +65,7 @@ class ValueRule:
 
 @dataclass(frozen=True)
 class Version:
-    """One version of a function, with its record."""
+    """One version of a function, with its counts of successes and failures."""
 
     name: str
     code: str
@@ -170,7 +173,10 @@ class Training:
 
 
 def serves(owner: str, role: str, caller: Caller) -> bool:
-    """Whether what `owner` taught in `role` may run for the caller: never upward, and a requester's is theirs."""
+    """Return whether what `owner` taught in `role` may run for the caller.
+
+    It never runs for a higher role, and what a requester taught runs only for that requester.
+    """
     return rank(caller.role) <= rank(role) and (role != "requester" or owner == caller.id)
 
 

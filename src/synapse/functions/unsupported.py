@@ -1,4 +1,4 @@
-"""What a function cannot do in the sandbox, and what to do instead."""
+"""Lists what a function cannot do in the sandbox, with the alternative to each."""
 
 from __future__ import annotations
 

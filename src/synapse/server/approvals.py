@@ -24,7 +24,7 @@ from synapse.store.tables.runs import audit, runs
 from synapse.store.tables.server import approvals
 
 MAX_ANSWER_CHARS = 20_000
-#: The caller of what Synapse does on its own.
+#: The caller recorded for actions that Synapse takes on its own.
 SYSTEM = Caller("synapse", "admin")
 
 _APPROVALS = sa.select(approvals, runs.c.role.label("caller_role")).join(

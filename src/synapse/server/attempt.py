@@ -37,7 +37,7 @@ StopReason = Literal["cancelled", "lost", "moved", "shutdown"]
 
 #: A run is given up when this many workers in a row have died before it finished another step.
 MAX_CRASHES = 5
-#: From this many, such runs take turns, so that one which only shared the worker is not blamed.
+#: From this many crashes, runs go one at a time, so that one which only shared the worker is not blamed.
 _SUSPECT_CRASHES = 2
 _RETRY_SECONDS = 1.0
 #: The steps that build the system prompt, which describes the worker's own machine.
@@ -89,7 +89,7 @@ class Attempt:
                 return
             self._job, self.holding = job, True
             if result := await self._result():
-                if job.crashes <= MAX_CRASHES:  # Beyond that, it is the hooks that kill the worker.
+                if job.crashes <= MAX_CRASHES:  # After more crashes, the hooks must be their cause.
                     await self._with_retry(lambda: self._call_hooks(result))
                 finish = self._jobs.park if result.status == "waiting" else self._jobs.remove
                 await self._commit(lambda connection: finish(connection, self._job))
@@ -206,7 +206,8 @@ class Attempt:
                 lambda connection: self._jobs.save_step(connection, self._job, key, value)
             ):
                 self._done[key] = value
-                if self._job.crashes:  # It has made progress, so it is no longer a suspect.
+                # The run has made progress, so it no longer has to run apart from other crashed runs.
+                if self._job.crashes:
                     self._job = replace(self._job, crashes=0)
                     await self._turn.aclose()
         finally:

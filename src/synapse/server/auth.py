@@ -38,7 +38,7 @@ _LOGIN = sa.select(logins.c.token).where(
 
 @dataclass(frozen=True)
 class ApiToken:
-    """What is known of a token. Its holder is the caller `token:NAME`."""
+    """A token's stored details, without its secret. Its holder is the caller `token:NAME`."""
 
     name: str
     role: Role
@@ -123,7 +123,7 @@ class Tokens:
 
 
 def _admin_proof(cookie: str, digest: str) -> str:
-    # A person chose SYNAPSE_TOKEN, so its plain hash in the store could be guessed from.
+    # A person chose SYNAPSE_TOKEN, so a plain hash of it in the store could be brute-forced.
     return _digest(f"{cookie} {digest}")
 
 

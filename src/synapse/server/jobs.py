@@ -39,7 +39,7 @@ _CLOSE_APPROVALS = approvals.update().where(_PENDING).values(status="cancelled")
 
 
 class Conflict(RequestError):
-    """It is too late: the approval is already decided, or the run has ended."""
+    """The approval is already decided, or the run has already ended."""
 
 
 @dataclass(frozen=True)

@@ -302,7 +302,10 @@ def _run_of(tick: Tick, request: str, caller: Caller) -> RunRequest:
 
 
 def _acting(owner: Caller) -> Caller:
-    """Rename the local user, so that a tick is never the last run that `--continue` or `wrong` finds."""
+    """Return the caller that a tick runs as.
+
+    The local user is renamed, so that a tick is never the last run that `--continue` or `wrong` finds.
+    """
     return Caller("schedule", owner.role) if owner.id == LOCAL.id else owner
 
 

@@ -32,7 +32,7 @@ _ACTIVE = sa.select(jobs.c.run_id, jobs.c.attempt).where(
 
 
 class Worker:
-    """Works between `start` and `stop`."""
+    """Takes queued runs and runs the periodic tasks, between `start` and `stop`."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -98,13 +98,13 @@ class Worker:
             await self._runtime.workers.leave()
 
     async def _workflow(self, run_id: str, number: int) -> None:
-        """Run one attempt. The DBOS workflow ends only once its job needs it no more."""
+        """Run one attempt as a DBOS workflow, retrying if it fails outside its handler."""
         if workflow := asyncio.current_task():
             self._workflows.add(workflow)
             workflow.add_done_callback(self._workflows.discard)
         while self.started:
             attempt = self.attempts[run_id] = Attempt(self._runtime, run_id, number, self._suspects)
-            # An empty context, so that DBOS takes nothing in the run for a part of its workflow.
+            # An empty context, so that DBOS does not treat calls inside the run as part of its workflow.
             task = asyncio.create_task(attempt.execute(), context=contextvars.Context())
             self._tasks[task] = attempt
             task.add_done_callback(self._forget)

@@ -40,7 +40,7 @@ _NEEDS_JUDGEMENT = re.compile(
 _MOST_WORDS = 40
 _ATTEMPTS = 4
 _BODY_TOKENS = 220
-#: Warm enough that a body which the model is unsure of comes out differently.
+#: The temperature is high enough that a body which the model is unsure of differs between samples.
 _RETRY_TEMPERATURE = 0.7
 _WRITE = "Write it."
 _NAME = {"type": "string", "pattern": "^[a-z]{2,12}(_[a-z0-9]{1,12}){1,3}$"}
@@ -173,7 +173,7 @@ async def _agreed(
             feedback = [] if feedback else [Message("assistant", f"{written}\n```"), fix]
             continue
         same = [each for each in candidates if _comparable(each.value) == _comparable(value)]
-        # Mistakes tend to find nothing, so that they agree by chance: such an answer takes three.
+        # Wrong code tends to return nothing, and so to agree by chance. An empty answer needs three bodies.
         if len(same) >= (1 if value else 2):
             return same[0]
         candidates.append(_Candidate(code, value))

@@ -1,4 +1,4 @@
-"""Logging, which goes nowhere, as printing does."""
+"""A `logging` that discards its messages, as the sandbox does printed text."""
 
 DEBUG = 10
 INFO = 20

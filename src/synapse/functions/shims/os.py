@@ -1,4 +1,4 @@
-"""What `os` and `os.path` tell of the machine."""
+"""The parts of `os` and `os.path` that describe the machine and its files."""
 
 import collections
 import os

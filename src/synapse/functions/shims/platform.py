@@ -1,4 +1,4 @@
-"""What machine this is."""
+"""The parts of `platform` that identify the machine."""
 
 import collections
 
