@@ -119,7 +119,7 @@ def _units(section: list[Line], limit: int) -> Iterator[list[Line]]:
 
 
 def _commands(lines: list[Line]) -> Iterator[list[Line]]:
-    """Group each line with those that a backslash at its end continues it on."""
+    """Group the lines that trailing backslashes join into one command."""
     start = 0
     for end, line in enumerate(lines, 1):
         if end == len(lines) or not line.text.rstrip().endswith("\\"):

@@ -28,7 +28,7 @@ class _Write:
 
     work: Any
     parameters: dict[str, Any] | None = None
-    #: Set when somebody waits to hear how it went.
+    #: Set if a caller is waiting for the result.
     reply: asyncio.Future[Any] | None = None
     sync: bool = False
     #: A plain insert, which may go ahead of other kinds of write.

@@ -22,7 +22,7 @@ _REST_SECONDS = 5.0
 
 
 class Cache:
-    """Values by space and key. With `REDIS_ENABLED` off it holds nothing and imports nothing.
+    """A cache keyed by namespace and key. With `REDIS_ENABLED` off it holds nothing and imports nothing.
 
     Entries are never invalidated: put whatever a value depends on, such as a version, into its key.
     """

@@ -18,7 +18,7 @@ Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 class SafeText(sa.TypeDecorator[str]):
-    """Text from outside. Postgres refuses NUL, and both databases refuse lone surrogates."""
+    """A column type for untrusted text. Postgres refuses NUL, and both databases refuse lone surrogates."""
 
     impl = sa.Text
     cache_ok = True

@@ -1,4 +1,4 @@
-"""A session's messages through the cache, so that each turn reads only the new ones from the database."""
+"""Reads a session's messages through the cache, so that each turn loads only the new ones from the database."""
 
 from __future__ import annotations
 

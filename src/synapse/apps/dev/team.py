@@ -26,7 +26,7 @@ from synapse.errors import ApprovalPending, RequestError, RunStopped
 from synapse.models.messages import Message, Prompt
 
 MAX_TASKS = 8
-#: Each task of the usual team, for when the model gives no usable split.
+#: The default tasks, used when the model gives no usable split.
 _USUAL = {
     "architect": "Design the change.",
     "coder": "Make the change.",
@@ -71,7 +71,7 @@ class Team:
 
     @property
     def objector(self) -> Specialist | None:
-        """A specialist whose latest report asks for changes, if any."""
+        """Return a specialist whose latest report asks for changes, if there is one."""
         last = {task.specialist.name: task for task in self.tasks if task.report}
         return next((task.specialist for task in last.values() if _OBJECTS.match(task.report or "")), None)
 

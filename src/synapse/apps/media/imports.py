@@ -55,7 +55,7 @@ async def read_imports(
     upgrades, busy = list(before["upgrades"]), set()
     held = {key: Arrival(**saved) for key, saved in before["held"].items()}
     for record in sorted((r for r in history if r["id"] > before["last"]), key=itemgetter("id")):
-        # The old file is deleted before the new one is imported, so an import before that is still news.
+        # An upgrade deletes the old file before it imports the new one, so an earlier import is still announced.
         if _is_upgrade(record):
             upgrades.append(part_id(record))
         about, episode = record.get(arr.resource), record.get("episode") or {}

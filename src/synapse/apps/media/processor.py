@@ -54,7 +54,7 @@ def install(runtime: Runtime) -> None:
 
 
 class RequestProcessor:
-    """Any number of processes may run one. Each change of state is made by only one of them."""
+    """Moves media requests through approval and adding. Several processes may run one; each change is made once."""
 
     def __init__(self, runtime: Runtime, media: MediaCartridge) -> None:
         self._runtime = runtime

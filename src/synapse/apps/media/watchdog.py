@@ -23,7 +23,7 @@ from synapse.store.tables.media import watch
 
 
 class Watchdog:
-    """Its state is stored with its messages, so a restart neither repeats nor loses one."""
+    """Checks the services. Its state is stored with its messages, so a restart neither repeats nor loses one."""
 
     def __init__(self, media: MediaCartridge, db: Database) -> None:
         self._media = media
@@ -92,7 +92,7 @@ class Watchdog:
                 ("buffer", stream["state"] == "buffering", "Buffering"),
             ):
                 key = f"{trouble}:{stream['session']}:{stream['title']}"
-                # It lasts as long as its stream does: buffering comes and goes.
+                # A fault stays open until its stream ends, because buffering is intermittent.
                 if seen or key in known:
                     troubles[key] = f"{text}: {who}."
         if 0 < options.max_streams < len(streams):

@@ -1,4 +1,4 @@
-"""An alert, as Alertmanager's webhook and Grafana's send it."""
+"""Parses alerts as Alertmanager's and Grafana's webhooks send them."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ MAX_LABELS = 100
 MAX_LABEL_CHARS = 2000
 MAX_ANNOTATION_CHARS = 4000
 
-#: The labels that name an alert's machine, the most telling first.
+#: The labels that name an alert's machine, in order of preference.
 HOST_LABELS = ("host", "hostname", "node", "nodename", "instance")
 
 _Name = Annotated[str, StringConstraints(max_length=200)]
@@ -40,14 +40,14 @@ class IncomingAlert(BaseModel):
 
     @property
     def started(self) -> str:
-        """Alertmanager repeats this with each reminder. Without it, an alert counts as new once an hour."""
+        """When the alert began, which each reminder repeats. With no start time, it counts as new once an hour."""
         if self.starts_at is None or self.starts_at.year < 1970:
             return datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:00:00+00:00")
         return self.starts_at.isoformat(timespec="milliseconds")
 
     @property
     def id(self) -> str:
-        """The same for each notification of one firing."""
+        """An id that is the same in every notification of one firing."""
         identity = json.dumps([self.labels, self.started], sort_keys=True)
         return hashlib.sha256(identity.encode()).hexdigest()[:20]
 
@@ -60,16 +60,16 @@ class Notification(BaseModel):
 
 
 def urgency(labels: Mapping[str, str]) -> int:
-    """Lower is sooner."""
+    """Return the alert's priority by its severity. Lower values are investigated first."""
     severity = labels.get("severity", "").casefold()
     return _SEVERITIES.index(severity) if severity in _SEVERITIES else len(_SEVERITIES)
 
 
 def host_named(labels: Mapping[str, str]) -> str | None:
-    """The machine that an alert is about, if it says."""
+    """Return the machine that an alert's labels name, if any."""
     return next((host_of(labels[name]) for name in HOST_LABELS if labels.get(name)), None)
 
 
 def shortened(texts: Mapping[str, str] | None, most: int) -> dict[str, str]:
-    """One overlong value must not cost the whole notification: Alertmanager does not retry a refusal."""
+    """Truncate long values. Rejecting them would lose the whole notification, as Alertmanager does not retry."""
     return {name: text if len(text) <= most else f"{text[:most]}…" for name, text in (texts or {}).items()}

@@ -39,7 +39,7 @@ _USUAL_TOOLS = (
 
 
 async def investigate(synapse: Synapse, context: Context) -> HandlerResult:
-    """The work of an investigation's run. Its answer is the finding, the runbook and what became of the fix."""
+    """Investigate an alert. The answer has the finding, the runbook and the outcome of the fix."""
     alert = await synapse.db.read(lambda connection: repository.load(connection, context.run.id))
 
     async def save(**values: Any) -> None:
@@ -66,7 +66,7 @@ async def investigate(synapse: Synapse, context: Context) -> HandlerResult:
 async def _find_cause(
     synapse: Synapse, context: Context, alert: Investigation, runbook: Runbook | None
 ) -> tuple[HandlerResult, str]:
-    """The finding, and the key of the context whose calls led to it."""
+    """Return the finding, and the key of the context whose calls led to it."""
     audience, draws = visibility_of(context), synapse.functions.runner.draws
 
     async def decide() -> dict[str, Any] | None:
@@ -87,7 +87,7 @@ async def _find_cause(
         answer, key = await _solve(synapse, context, alert, runbook, unused)
         return answer
 
-    # A host that cannot be reached may itself be the finding, so the model looks into an obstacle.
+    # An unreachable host may itself be the cause, so the model takes over after a blocked call.
     answer = await reuse_or_solve(synapse.functions, replaying, match, solve, solve_after_obstacle=True)
     return answer, key
 
@@ -149,7 +149,7 @@ async def _logs(context: Context, alert: Investigation) -> list[str]:
 
 
 def _json(data: Any) -> str:
-    """With `</` escaped, so that an alert cannot close the tag that it is shown in."""
+    """Serialise as JSON with `</` escaped, so that an alert cannot close the tag that it is shown in."""
     return json.dumps(data, ensure_ascii=False).replace("</", "<\\/")
 
 
@@ -158,7 +158,7 @@ def _calls(context: Context, key: str) -> list[ToolResult]:
 
 
 def _evidence(context: Context, key: str) -> list[Evidence]:
-    """What was read, once each: the calls under `key` first, then what the model looked at on the way."""
+    """Return the distinct read calls as evidence: those under `key` first, then the model's other reads."""
     found: dict[str, Evidence] = {}
     for call in (*_calls(context, key), *_calls(context, "")):
         tool = context.gate.registry.tools.get(call.tool)
@@ -179,7 +179,7 @@ def _evidence(context: Context, key: str) -> list[Evidence]:
 
 
 def _proposal(context: Context, key: str) -> Action | None:
-    """The last fix proposed by the calls that gave the finding, or by the model itself. A draft's does not count."""
+    """Return the last fix proposed by the model or by the calls behind the finding, ignoring draft functions."""
     direct = [call for made, call in context.calls if made.startswith(f"solve.1/{_PROPOSE}.")]
     for call in reversed([*direct, *_calls(context, key)]):
         if call.tool == _PROPOSE and call.ok:
@@ -189,7 +189,7 @@ def _proposal(context: Context, key: str) -> Action | None:
 
 
 def _action_taken(context: Context) -> Action | None:
-    """The last change that the model asked for outright, which the gate has put to a person."""
+    """Return the last write that the model called directly, and that the gate sent for approval."""
     for call in reversed(_calls(context, "")):
         if call.effect != "read":
             return _as_made(call, "")
@@ -207,7 +207,7 @@ async def _act(synapse: Synapse, context: Context, action: Action) -> Action:
 
 
 def _as_made(call: ToolResult, reason: str) -> Action:
-    """A remote command that exits with an error is a call that worked, but no fix."""
+    """Return the action with its call's outcome. A remote command that exits with an error counts as failed."""
     failed = isinstance(call.value, dict) and call.value.get("exit_code", 0) != 0
     status = "failed" if failed else call.status
     return Action(

@@ -1,6 +1,7 @@
-"""Takes alerts in, starts their runs in turn, and sends the reports.
+"""Receives alerts, queues their investigations, and sends the reports.
 
-Alerts of one name go one at a time, so that in a storm the first teaches and the rest need no model.
+Alerts with the same name run one at a time, so that in an alert storm the rest reuse the function learned from
+the first.
 """
 
 from __future__ import annotations
@@ -44,7 +45,7 @@ class AlertReceipt:
 
 
 class Investigations:
-    """The stored investigations. It keeps no state of its own, so any worker can take up any."""
+    """Stores and starts investigations. All state is in the store, so any worker can handle any of them."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -53,7 +54,7 @@ class Investigations:
         self._options = runtime.synapse.settings.section(AlertSettings)
 
     async def get(self, run_id: str) -> Investigation:
-        """One investigation, with its evidence."""
+        """Return one investigation, with its evidence."""
         return await self._db.read(lambda connection: repository.load(connection, run_id))
 
     async def latest(
@@ -78,7 +79,7 @@ class Investigations:
         return [Investigation(**row._mapping) for row in rows]
 
     async def receive(self, notification: alerts.Notification) -> AlertReceipt:
-        """Stores each new firing alert, within the limits, and starts those whose turn it is."""
+        """Store each new firing alert, within the limits, and start as many investigations as there is room for."""
         receipt = await self._db.write(lambda connection: self._admit(connection, notification))
         self._runtime.queue.wake()
         await self.start_due()
@@ -127,7 +128,7 @@ class Investigations:
         return receipt
 
     def _resolve(self, connection: sa.Connection, run_id: str, now: float) -> None:
-        """An alert that is over needs no turn, and nobody should approve its fix."""
+        """Mark an alert resolved: skip its investigation if it is queued, and withdraw a fix that awaits approval."""
         this = table.update().where(table.c.id == run_id)
         connection.execute(this.where(table.c.resolved_at.is_(None)).values(resolved_at=now))
         connection.execute(this.where(table.c.status == "queued").values(status="skipped"))
@@ -159,7 +160,7 @@ class Investigations:
         return bool(connection.execute(queued.values(status="running")).rowcount)
 
     async def waits(self, job: Job, approval: Approval) -> None:
-        """Sends the report with the approval that it waits for."""
+        """Send the report together with its pending approval."""
         spent = (await self._runtime.result(job.run.id)).model_calls
 
         def store(connection: sa.Connection) -> None:
@@ -186,7 +187,7 @@ class Investigations:
         await self.start_due()
 
     async def ended(self, job: Job, result: Result) -> None:
-        """Sends the report or, if that went with an approval, what became of the fix."""
+        """Send the report or, if it was already sent with an approval, the outcome of the fix."""
 
         def store(connection: sa.Connection) -> None:
             self._lock(connection)
@@ -209,7 +210,7 @@ class Investigations:
         await self.start_due()
 
     async def tend(self) -> None:
-        """Frees the places of runs that are gone, deletes old reports, and starts what a crash left queued."""
+        """Free the slots of runs that are gone, delete old reports, and start what a crash left queued."""
         open_ones = table.c.status.in_(("running", "waiting")) & table.c.id.not_in(sa.select(jobs.c.run_id))
         if await self._db.rows(sa.select(table.c.id).where(open_ones).limit(1)):
             await self._db.execute(

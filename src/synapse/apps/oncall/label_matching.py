@@ -1,4 +1,4 @@
-"""Which function investigates an alert, and with which of its labels as arguments.
+"""Matches an alert to the function that investigates it, and maps its labels to the arguments.
 
 An alert's name and labels say exactly what is asked, so there is no phrasing to match.
 """
@@ -33,7 +33,7 @@ _SUBJECTS = (*HOST_LABELS, "cluster", "namespace", "pod", "container", "deployme
 def find(
     connection: sa.Connection, alert: Investigation, audience: Visibility, draws: random.Random
 ) -> Match | None:
-    """The function last learned for alerts like this one. One that is not trusted comes back for repair."""
+    """Return the function last learned for alerts like this one. An untrusted match is returned for repair."""
     labels = alert.arguments
     known = alert_functions.select().where(alert_functions.c.alert == alert.name)
     for row in connection.execute(known.order_by(alert_functions.c.id.desc())).all():
@@ -60,7 +60,7 @@ def find(
 def learn(
     connection: sa.Connection, alert: Investigation, version: Version, arguments: dict[str, Any]
 ) -> str:
-    """Keeps a function for this kind of alert. Returns why not, if it cannot serve another."""
+    """Record a function for this kind of alert. If it cannot serve another such alert, return the reason."""
     labels = alert.arguments
     sources, constants = {}, {}
     for parameter in version.parameters:
@@ -80,7 +80,7 @@ def learn(
             constants[parameter.name] = value
     written = f"{_strings(version.code)}\n{json.dumps(list(constants.values()), ensure_ascii=False)}"
     passed = set(sources.values())
-    # Code that names web1, or is told of no machine at all, knows nothing of web2.
+    # Code that hard-codes the host web1, or takes no host at all, cannot be reused for web2.
     fixed = {
         name: value
         for name, value in labels.items()
@@ -103,7 +103,7 @@ def _holds(text: str, value: str) -> bool:
 
 
 def _strings(code: str) -> str:
-    """The text that the code acts on: its strings, less docstrings and defaults."""
+    """Return the code's string literals, except docstrings and defaults."""
     tree = ast.parse(code)
     idle = {
         id(part)

@@ -1,4 +1,4 @@
-"""Who an investigation runs as, what it may use, and on which machine."""
+"""Decides which caller an investigation runs as, which tools it may use, and on which machine."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from synapse.cartridges import datasources
 from synapse.core import Caller, RunRequest
 from synapse.core.hostnames import host_of
 
-#: A requester, so that a function which an alert's text had a hand in never runs for a person.
+#: A requester, so that a function learned from an alert's untrusted text never runs for a person.
 CALLER = Caller("synapse:alerts", "requester", "alerts")
 
 _TOOLS = (
@@ -24,7 +24,7 @@ _WITHHELD = ("check_http", "check_tls_certificate")
 
 
 def machine_for(synapse: Synapse, host: str | None, workers: Collection[str]) -> str | None:
-    """Synapse's name for an alert's host, if Synapse runs on it: here, or as a worker."""
+    """Return Synapse's name for an alert's host, if that is this machine or a worker's."""
     if not host:
         return None
     settings = synapse.settings
@@ -41,7 +41,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def run_for(synapse: Synapse, alert: Investigation, machine: str | None) -> RunRequest:
-    """The run. A machine's own tools are offered only where that machine is the alert's."""
+    """Build an investigation's run. A machine's own tools are offered only if the alert is about that machine."""
     chosen = synapse.settings.section(AlertSettings).tools
     away = [name for name in _WITHHELD if name not in chosen]
     if machine is None:

@@ -1,4 +1,4 @@
-"""An investigation as it is stored, and as a webhook reads it."""
+"""Reads stored investigations, and formats their reports for a webhook."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Evidence(TypedDict):
 
 
 class Runbook(TypedDict):
-    """`exact` is false for the nearest page, where none is about this alert by name."""
+    """An alert's runbook. `exact` is false for the nearest page, used when none names the alert."""
 
     citation: str
     source: str
@@ -40,7 +40,7 @@ class Runbook(TypedDict):
 
 
 class Action(TypedDict):
-    """`status` is `proposed` while it waits, `withdrawn` if it never ran, or else how its call ended."""
+    """A fix. `status` is `proposed` while it waits, `withdrawn` if it never ran, or else how its call ended."""
 
     tool: str
     arguments: dict[str, Any]
@@ -77,7 +77,7 @@ class Investigation:
 
     @property
     def arguments(self) -> dict[str, str]:
-        """What a function may take: the labels, and the machine's bare name as `host`."""
+        """The values that a function may take as arguments: the labels, and the machine's bare name as `host`."""
         return {**({"host": self.host} if self.host else {}), **self.labels}
 
 
@@ -97,7 +97,7 @@ def change(connection: sa.Connection, run_id: str, **values: Any) -> None:
 
 
 def report_text(found: Investigation, approval_id: str | None = None) -> str:
-    """The report in Markdown. Evidence comes last, where a chat service's limit would cut."""
+    """Format the report as Markdown. Evidence comes last, so that a chat service's length limit cuts only that."""
     parts = [f"**{found.title}**", found.finding or found.annotations.get("summary", "")]
     if found.error:
         parts.append(f"The investigation did not finish: {found.error}")
@@ -147,6 +147,6 @@ def _evidence_line(evidence: Evidence) -> str:
 
 
 def _code(text: str, most: int) -> str:
-    """Text on one line, where Markdown cannot act on it."""
+    """Format text as one line of inline code, so that Markdown in it is not rendered."""
     text = " ".join(text.replace("`", "'").split()) or "nothing"
     return f"`{text[:most]}{'…' * (len(text) > most)}`"

@@ -14,7 +14,7 @@ _MAX_CHARS = 6000
 
 
 async def find(context: Context, alert: Investigation) -> Runbook | None:
-    """The page named for the alert or by its `runbook_url`; else one that mentions it; else the nearest."""
+    """Return the page named by the alert or its `runbook_url`; else one that mentions it; else the nearest."""
     if _SEARCH not in context.gate.registry.tools:
         return None
     link = re.split(r"[/#]", alert.annotations.get("runbook_url", "").partition("?")[0].rstrip("/"))[-1]
@@ -38,7 +38,7 @@ async def find(context: Context, alert: Investigation) -> Runbook | None:
 
 
 async def text_of(context: Context, runbook: Runbook) -> str:
-    """The page, for the model. A long one may hold every alert's runbook, and is read from the cited passage."""
+    """Return the runbook's text for the model. A long page may cover many alerts, so start at the cited passage."""
     outcome = await context.call(_READ, {"source": runbook["source"]})
     if outcome.ok and len(outcome.value["text"]) > _MAX_CHARS and runbook["first_line"] > 1:
         outcome = await context.call(
@@ -52,7 +52,7 @@ def _under(hit: dict[str, Any], title: str) -> bool:
 
 
 def _squeezed(title: str) -> str:
-    """`node-clock-skew` and `Node Clock Skew` are NodeClockSkew."""
+    """Normalise a name, so that `node-clock-skew`, `Node Clock Skew` and `NodeClockSkew` are equal."""
     return re.sub(r"[\W_]", "", title).casefold()
 
 

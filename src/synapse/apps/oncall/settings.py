@@ -1,4 +1,4 @@
-"""What investigations may use, and how many there may be."""
+"""Settings of investigations: their tools and their limits."""
 
 from synapse.settings import Section, setting
 

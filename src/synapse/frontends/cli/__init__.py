@@ -54,7 +54,7 @@ _ABOUT = (
 
 
 def build(names: Sequence[str] = tuple(COMMANDS)) -> Any:
-    """The command group, holding the named commands."""
+    """Build the command group with the named commands."""
     app = typer.Typer(
         help=_ABOUT, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
     )
@@ -79,7 +79,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # Closed, as by `2>&-`.
             setattr(sys, name, io.StringIO())
-    if isinstance(sys.stdout, io.TextIOWrapper):  # An ASCII locale must not cost the user the answer.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Printing the answer must not fail in an ASCII locale.
         sys.stdout.reconfigure(errors="backslashreplace")
     if words in (["--version"], ["version"]):
         from importlib.metadata import version

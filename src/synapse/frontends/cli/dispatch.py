@@ -1,4 +1,4 @@
-"""Tells a command from a request, so that a slip of the hand does not reach a model with tools."""
+"""Tells a command from a request, so that a mistyped command is not sent to a model with tools."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _DASHED_TEXT = re.compile(r"-[^=\s]*\s")
 def with_command(
     words: list[str], commands: Collection[str], subcommands: Callable[[str], Collection[str]]
 ) -> list[str]:
-    """The arguments, led by the command that they mean. It is `ask` unless they name another."""
+    """Return the arguments with their command first. It is `ask` unless they name another."""
     if words and words[0] in commands and words[0] != "ask":
         return words
     if words[:1] == ["ask"]:
@@ -42,7 +42,7 @@ def with_command(
 def _resembling(word: str, commands: Collection[str]) -> str | None:
     if word in commands:
         return word
-    names = [name for name in commands if len(name) > 3]  # "task" is no slip for "ask".
+    names = [name for name in commands if len(name) > 3]  # "task" is not a typo for "ask".
     swapped = [name for name in names if sorted(name) == sorted(word) and name[0] == word[0]]
     return next(iter(swapped or difflib.get_close_matches(word, names, 1, 0.82)), None)
 
@@ -55,5 +55,5 @@ def _request(words: list[str]) -> list[str]:
             raise RequestError(
                 f"{word} stands inside the request, where it would approve everything. Put the request in quotes."
             )
-    # A request such as "- fix this" is no option, and a space in front tells the parser so.
+    # A request such as "- fix this" is not an option, and a leading space tells the parser so.
     return ["ask", *(f" {word}" if _DASHED_TEXT.match(word) else word for word in words)]

@@ -1,4 +1,4 @@
-"""Functions as files on this machine: a folder of them, and one in the user's editor."""
+"""Reads and writes functions as local files, and opens one in the user's editor."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ MAX_FILE_BYTES = 8_000_000
 
 
 def read_files(paths: Sequence[Path]) -> dict[str, str]:
-    """The text of each file, and of each folder's `.py` files but for those that begin with `_` or a dot."""
+    """Return the text of each file, and of each folder's `.py` files except those that begin with `_` or a dot."""
     files = [file for path in paths for file in (sorted(path.glob("[!_.]*.py")) if path.is_dir() else [path])]
     if not files:
         raise RequestError(f"There are no .py files in {', '.join(map(str, paths))}.")
@@ -31,7 +31,7 @@ def read_files(paths: Sequence[Path]) -> dict[str, str]:
 
 
 def write_files(folder: Path, files: Mapping[str, str], *, force: bool) -> list[Path]:
-    """Writes the files that differ, and returns them. Without `force`, none may lose a line."""
+    """Write the files that differ, and return them. Without `force`, refuse if any would lose a line."""
     if folder.exists() and not folder.is_dir():
         raise RequestError(f"{folder} is a file. Give a folder.")
     changed = {}
@@ -52,7 +52,7 @@ def write_files(folder: Path, files: Mapping[str, str], *, force: bool) -> list[
 
 
 def in_editor(name: str, text: str, save: Callable[[str], T]) -> T:
-    """Has the user edit the text until `save` accepts it. If they give up, their file is kept."""
+    """Open the text in the user's editor until `save` accepts it. If they give up, their file is kept."""
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("vi" if can_ask() else "")
     if not editor:
         raise RequestError("There is no terminal to edit in. Give --file, or set EDITOR.")

@@ -1,4 +1,4 @@
-"""What `synapse functions` prints for people."""
+"""Prints the human-readable output of `synapse functions`."""
 
 from __future__ import annotations
 

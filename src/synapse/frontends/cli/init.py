@@ -72,7 +72,7 @@ def _wants_shell(settings: Settings) -> bool:
 
 
 def _warn_of_leftovers(chosen: dict[str, str]) -> None:
-    """Another provider's model, URL or key may still come from elsewhere."""
+    """Warn if another provider's model, URL or key is still set somewhere else."""
     settings = Settings()
     for name in ("LLM_PROVIDER", "LLM_MODEL", "LLM_API_BASE_URL", "LLM_API_KEY"):
         if settings.get(name) not in (None, chosen.get(name)):
@@ -107,7 +107,7 @@ def _answers(provider: Provider, settings: Settings, model: str | None, url: str
     if url and not url.lower().startswith(("http://", "https://")):
         raise ConfigError(f"{url!r} is not a URL. Start it with http:// or https://.")
     model = model or ask_line(f"Model [{provider.default_model or 'whichever it serves'}]:")
-    # Empty values too: another provider's model and URL must not outlive it.
+    # Write empty values too, to clear the previous provider's model and URL.
     return {**values, "LLM_MODEL": model, "LLM_API_BASE_URL": url or ""}
 
 

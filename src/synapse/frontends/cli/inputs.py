@@ -1,4 +1,4 @@
-"""Where a request and its context come from: arguments, a file or standard input."""
+"""Reads a request and its context from arguments, a file or standard input."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ from synapse.settings.files import read_text
 _FIRST_BYTE_SECONDS = 1.0
 _IDLE_SECONDS = 5.0
 _PIPELINE_SECONDS = 15.0
-#: Of a long log the end is kept. This only stops a source that has no end.
+#: A limit for endless input only. A long log is truncated to its end.
 MAX_STDIN_BYTES = 500_000_000
 
 
 def read_request(words: list[str], prompt_file: Path | None, use_stdin: bool) -> tuple[str, str]:
-    """The request and its piped context."""
+    """Return the request and its piped context."""
     request = " ".join(words).strip()
     if prompt_file:
         request = f"{request}\n\n{read_text(prompt_file, 4 * MAX_REQUEST_CHARS)}".strip()

@@ -144,7 +144,7 @@ def workers(as_json: Json = False, config: Config = None, trust: Trust = False) 
 async def show_remote_run(
     synapse: Synapse, run: RunRequest, host: str, *, as_json: bool, as_events: bool
 ) -> Result:
-    """Has another machine's worker answer, and shows the run as it goes. Its approvals are asked here."""
+    """Send a run to another machine's worker, and show it as it goes. Its approvals are asked here."""
 
     from synapse.server.runtime import Runtime
 

@@ -24,7 +24,7 @@ _MINUTE = 60
 
 
 class RateLimited(RequestError):
-    """`again` says that the user has been told so already."""
+    """A user has sent too many messages. `again` is true if they have already been told."""
 
     def __init__(self, *, again: bool) -> None:
         super().__init__("That is too many at once. Try again in a minute.")

@@ -19,7 +19,7 @@ from synapse.server.runtime import Runtime
 
 
 class Buttons:
-    """Cards are redrawn from the store and not from here, so they also follow decisions made elsewhere."""
+    """Handles button presses. Cards are redrawn from the store, so they also show decisions made elsewhere."""
 
     def __init__(self, runtime: Runtime, access: DiscordAccess, processor: RequestProcessor | None) -> None:
         self._runtime = runtime

@@ -35,7 +35,7 @@ def poster(url: str | None) -> str | None:
 
 
 def title_note(title: Mapping[str, Any]) -> str:
-    """Return what is here of a title, or why it is recommended."""
+    """Return a note on a title's availability, or on why it is recommended."""
     note = title.get("status") or title.get("because") or ""
     if "status" not in title and title["added"]:
         note = f"in {'Radarr' if title['kind'] == 'movie' else 'Sonarr'}"

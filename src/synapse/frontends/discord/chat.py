@@ -51,7 +51,7 @@ _RETRY_SECONDS = (1, 5, 30)
 
 
 class DiscordChat:
-    """A run's answer is sent by its hooks, so one that a restart interrupts is still answered."""
+    """Turns messages into runs. A run's hooks send its answer, so it is still sent after a restart."""
 
     def __init__(self, client: DiscordClient, runtime: Runtime, access: DiscordAccess) -> None:
         self._client = client
@@ -197,7 +197,7 @@ class DiscordChat:
         )
         if len(question) > text.MESSAGE_CHARS * (
             text.MAX_MESSAGES - 2
-        ):  # Nobody is to confirm what they cannot read.
+        ):  # Nobody should approve a call that is too long to show.
             question, view = (
                 f"`{approval.tool}` is too long to show. Decide it with `synapse approvals`.",
                 None,

@@ -25,12 +25,12 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 1.0
 _LONGEST_WAIT_SECONDS = 60
 _UNKNOWN_MESSAGE = 10008
-#: That these were used is mirrored, but not what with.
+#: Calls of these tools are copied to the audit channel without their arguments.
 _PERSONAL = ("rate_title", "remember_preference", "forget_preferences")
 
 
 class ChannelSync:
-    """Each channel has a loop of its own, so one that is slow or forbidden holds up no other."""
+    """Posts to each channel in a loop of its own, so that a slow or forbidden one holds up no other."""
 
     def __init__(self, client: DiscordClient, runtime: Runtime) -> None:
         self._client = client

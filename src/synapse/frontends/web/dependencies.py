@@ -1,4 +1,4 @@
-"""What a route can ask for in its parameters: the application, the runtime and the caller."""
+"""FastAPI dependencies that give a route the application, the runtime and the caller."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _bearer = HTTPBearer(auto_error=False, description="From `synapse token create`,
 
 
 class RateLimit:
-    """A bucket for each key, which holds a minute's requests and fills steadily."""
+    """A token bucket for each key, which holds one minute's requests."""
 
     def __init__(self, per_minute: int) -> None:
         self._size = per_minute
@@ -49,7 +49,7 @@ def runtime_of(request: Request) -> Runtime:
 
 
 async def check_token(request: Request, token: str | None) -> Caller:
-    """A token's holder, or 401."""
+    """Return a token's holder, or raise 401."""
     caller = await runtime_of(request).tokens.holder(token) if token else None
     if caller is None:
         fault = (

@@ -1,4 +1,4 @@
-"""Errors as HTTP replies. Each has the same body, whose `error` says what failed and what to do."""
+"""Converts errors to HTTP replies. Each has the same body, whose `error` says what failed and what to do."""
 
 from __future__ import annotations
 

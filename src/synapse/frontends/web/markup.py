@@ -1,4 +1,4 @@
-"""Markdown and code as HTML that is safe to put in the page."""
+"""Renders Markdown and code as HTML that is safe to put in the page."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _CLEANER = nh3.Cleaner(
 
 
 def code(text: str, language: str) -> str:
-    """The inside of a `<code>` element, with a class on each token."""
+    """Highlight code, and return the inner HTML of a `<code>` element with a class on each token."""
     lexer = _lexer(language.lower()[:40]) if len(text) <= MAX_COLOURED_CHARS else None
     if lexer is None:
         return escape(text)
@@ -49,14 +49,14 @@ def code(text: str, language: str) -> str:
 
 
 def markdown(text: str) -> str:
-    """HTML in the text stays text, and an image becomes a link to it."""
+    """Render Markdown as HTML. Raw HTML is escaped, and an image becomes a link to it."""
     if len(text) > MAX_MARKDOWN_CHARS:
         return f"<pre><code>{escape(text)}</code></pre>"
     return _CLEANER.clean(_PARSER.render(text))
 
 
 class _DiffLexer(DiffLexer):
-    """A file's two names are a heading, not a line removed and a line added."""
+    """A diff lexer that treats the `---` and `+++` file names as a heading, and not as changed lines."""
 
     tokens = {"root": [(r"--- .*\n\+\+\+ .*\n", Generic.Heading), inherit]}  # noqa: RUF012
 
@@ -77,7 +77,7 @@ def _image(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
 
 
 def _cell(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
-    """The page's policy forbids the `style` that would align it."""
+    """Align a table cell with a class, because the content security policy forbids inline `style`."""
     side = str(tokens[index].attrs.get("style", "left")).removeprefix("text-align:")
     return f'<{tokens[index].tag} class="{side}">'
 

@@ -1,4 +1,4 @@
-"""What every request passes first: Host, Origin, size and encoding. It also logs and counts them."""
+"""Middleware that checks each request's Host, Origin, size and encoding, and logs and counts it."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _HEADERS = {
 
 
 class Guard:
-    """`hosts` are the names, or globs, by which the server may be reached. `count` is told of each reply."""
+    """Checks each request. `hosts` are the server's allowed names or globs, and `count` is called for each reply."""
 
     def __init__(
         self, app: ASGIApp, hosts: Iterable[str], own_name: str, count: Callable[[str, int], None]
@@ -77,7 +77,8 @@ class Guard:
 
     def _check_address(self, scope: Scope, headers: Headers) -> None:
         host, origin = headers.get("host", ""), headers.get("origin")
-        # A page elsewhere can point its own name at this machine, but cannot make a browser send a bare address.
+        # DNS rebinding can point another site's name at this machine, but cannot make a browser send an IP
+        # address.
         if not self._known(_name(host)):
             raise HTTPException(400, f"This server is not {host[:200]!r}. Add it to SYNAPSE_ALLOWED_HOSTS.")
         if origin is not None and origin.partition("://")[2].lower() != host.lower():
@@ -105,7 +106,7 @@ def _name(address: str) -> str:
 
 
 def _checked(receive: Receive, scope: Scope, headers: Headers) -> Receive:
-    """`receive`, refusing a body that is too large or JSON that could not be stored."""
+    """Wrap `receive` to refuse a body that is too large, or JSON that could not be stored."""
     megabytes = MAX_UPLOAD_MB if scope["path"].startswith("/api/knowledge") else MAX_BODY_MB
     is_json = "json" in headers.get("content-type", "json").partition(";")[0].lower()
     parts: list[bytes] = []

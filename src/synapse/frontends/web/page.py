@@ -33,7 +33,7 @@ POLICY = (
 )
 
 _FILES = StaticFiles(directory=Path(__file__).parent / "static")
-# Apart from the API's limit: a streaming reply is rendered several times a second.
+# Separate from the API's rate limit, because a streaming reply is rendered several times a second.
 _RATE_LIMIT = RateLimit(1200)
 
 

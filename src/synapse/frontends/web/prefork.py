@@ -36,7 +36,8 @@ def supervise(serve: Callable[[socket.socket], None], host: str, port: int, coun
 
     Stop signals are passed on. A process that exits by itself, as on bad settings, stops the others.
     """
-    with listen(host, port) as alone:  # A shared socket would join another server on this port in silence.
+    # Otherwise a shared socket would silently join another server on this port.
+    with listen(host, port) as alone:
         port = alone.getsockname()[1]
     children: dict[BaseProcess, socket.socket] = {}
     stopping, code = False, 0

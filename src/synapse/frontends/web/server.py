@@ -61,7 +61,8 @@ async def serve(
         serving = asyncio.create_task(server.serve([listener])) if listener else None
         if api:
             await _offer_login(runtime, url)
-        gc.freeze()  # What is loaded by now stays, and scanning it would pause every run.
+        # What is loaded by now is never freed, and the garbage collector would pause every run to scan it.
+        gc.freeze()
         what = "Synapse" if api else f"Worker {runtime.workers.id}"
         log.info("%s is ready on %s. Its store is %s.", what, url or synapse.settings.host, synapse.db.name)
         if not work and not await runtime.workers.live():
@@ -91,7 +92,7 @@ def _on_signal() -> asyncio.Event:
 
 
 def _raise_file_limit() -> None:
-    """Each run under way holds a client's connection, a model's, and perhaps a sandbox's pipes."""
+    """Raise the limit on open files. Each active run holds two connections, and perhaps a sandbox's pipes."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < 10_000:
         resource.setrlimit(resource.RLIMIT_NOFILE, (10_000 if hard < 0 else min(hard, 10_000), hard))
@@ -111,7 +112,7 @@ async def _warm_up(synapse: Synapse) -> None:
 
 
 async def _warm_up_reuse(synapse: Synapse) -> None:
-    """Loads the embedder. That may be a download, so requests are already taken meanwhile."""
+    """Load the embedder. That may need a download, so the server takes requests meanwhile."""
     with contextlib.suppress(SynapseError):
         await synapse.functions.search("status", limit=1)
         gc.freeze()

@@ -1,4 +1,4 @@
-"""A run's events as server-sent events."""
+"""Streams a run's events as server-sent events."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def wants_events(request: Request) -> bool:
 
 
 def event_stream(events: AsyncIterable[Event] | Iterable[Event]) -> StreamingResponse:
-    """Each event is named for its type. Its id is what `Last-Event-ID` takes to go on after it."""
+    """Stream a run's events, each named for its type. A client resumes by sending an id as `Last-Event-ID`."""
     return _EventResponse(events)
 
 
@@ -64,7 +64,7 @@ async def _frames(
     async def ping() -> None:
         for beat in itertools.count(1):
             await asyncio.sleep(_RECHECK_SECONDS)
-            # Proxies close a silent connection. An empty frame only has the caller checked again.
+            # Proxies close a silent connection. An empty frame only triggers another check of the caller's token.
             ready.put_nowait("" if beat * _RECHECK_SECONDS % _PING_SECONDS else ": still here\n\n")
 
     pumping, pinging = asyncio.create_task(pump()), asyncio.create_task(ping())

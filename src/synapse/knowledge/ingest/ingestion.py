@@ -37,7 +37,7 @@ _ANALYZE_CHUNKS = 500
 
 @dataclass(frozen=True)
 class Progress:
-    """`done` of `total` files are processed, and `chunks` have been embedded."""
+    """An ingest's progress: `done` of `total` files are processed, and `chunks` have been embedded."""
 
     origin: str
     done: int
@@ -190,7 +190,7 @@ class Ingestion:
         return document
 
     def _masked(self, lines: list[Line]) -> list[Line]:
-        """Mask whole lines, before they are cut into chunks."""
+        """Mask secrets in whole lines, before they are cut into chunks."""
         mask = self._secrets.mask
         return [
             line if text == line.text else replace(line, text=text, title=mask(line.title))

@@ -20,7 +20,7 @@ _CODE_STYLE = re.compile(
 )
 _CODE_FONT = re.compile(r"courier|consol|mono(?!type)|menlo|monaco|code|typewriter", re.IGNORECASE)
 _STYLE_MAP = "p.Preformatted => pre:separator('\\n')\np[style-name='Title'] => h1:fresh"
-#: Word's non-breaking hyphen and soft hyphen, which a shell would not take for "-" and for nothing.
+#: Word's non-breaking hyphen becomes "-" and its soft hyphen is dropped, so that copied commands work.
 _HYPHENS = {0x2011: "-", 0xAD: None}
 
 

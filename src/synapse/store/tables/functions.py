@@ -138,7 +138,7 @@ distillations = sa.Table(
     sqlite_autoincrement=True,
 )
 
-#: The classifier's guesses. Where the model or a caller checked one, `verdict` is right, function or arguments.
+#: The classifier's predictions. For a checked one, `verdict` is right, or what was wrong: function or arguments.
 trials = sa.Table(
     "function_trials",
     metadata,
@@ -180,7 +180,7 @@ vectors = sa.Table(
     sa.Column("vector", sa.LargeBinary, nullable=False),
 )
 
-#: A function as of a revision: the mean of its vectors, and the text that keywords are sought in.
+#: A function's index entry at a revision: the mean of its vectors, and its text for keyword search.
 profiles = sa.Table(
     "function_profiles",
     metadata,
