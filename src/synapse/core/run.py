@@ -45,6 +45,8 @@ class RunRequest:
     shared_session: bool = False
     #: What `tools` names may be called whatever its role. Approving such a call still takes that role.
     granted: bool = False
+    #: It was sent from the web terminal, so its caller is there to answer a card.
+    attended: bool = False
 
     def __post_init__(self) -> None:
         if not self.request.strip():

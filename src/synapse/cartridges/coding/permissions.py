@@ -15,6 +15,7 @@ from pathlib import Path
 from synapse.cartridges.coding import atomic_io
 from synapse.core import Context, ToolResult
 from synapse.core.threads import in_thread
+from synapse.policy import questions
 from synapse.policy.audit import entry_for
 from synapse.policy.scope import Scope
 
@@ -63,7 +64,9 @@ def _load(scope: Scope) -> dict[str, list[str]]:
 
 
 async def offer_command(context: Context, line: str, pattern: str) -> bool:
-    """Ask whether a command that is on no list may run."""
+    """Ask whether a command that is on no list may run. The web terminal asks an admin, for this call only."""
+    if context.ask_user is None:
+        return await _offer_on_page(context, line)
     question = f"`{line}` is not an allowed command. Run it? A lasting yes allows `{pattern}`."
     return await _ask_to_remember(context, line, question, pattern)
 
@@ -88,6 +91,16 @@ async def offer_network(context: Context, line: str, question: str) -> bool:
     return bool(answer)
 
 
+async def _offer_on_page(context: Context, line: str) -> bool:
+    question = f"This is not an allowed command. Run it?\n\n{line}"
+    may_ask = context.run.attended and context.caller.has("admin") and questions.can_ask(context)
+    if not may_ask or len(question) > questions.MAX_QUESTION_CHARS:
+        return False
+    # Its own key keeps the answer apart, in the audit log, from an approval that the call may also need.
+    typed = await questions.ask(context.child("offer"), question, (_ONCE, "No"))
+    return bool(_decide(context, line, "unlisted", typed or "", (_ONCE,)))
+
+
 async def _ask_to_remember(context: Context, line: str, question: str, pattern: str) -> bool:
     subject = "shell" if pattern == SHELL else "unlisted"
     answer = await _ask(context, line, subject, question, (_ONCE, _CONVERSATION, _PROJECT))
@@ -102,7 +115,13 @@ async def _ask(context: Context, line: str, subject: str, question: str, options
     """Return the option that was chosen, or nothing for a no. The decision is audited."""
     if context.ask_user is None:
         return ""
-    typed = (await context.ask_user(context.gate.secrets.mask(question), (*options, "No"))).strip().lower()
+    typed = await context.ask_user(context.gate.secrets.mask(question), (*options, "No"))
+    return _decide(context, line, subject, typed, options)
+
+
+def _decide(context: Context, line: str, subject: str, typed: str, options: tuple[str, ...]) -> str:
+    """Audit a reply, and return the option that it names. Anything else is a no."""
+    typed = typed.strip().lower()
     answer = options[0] if typed in ("y", "yes") else next((o for o in options if o.lower() == typed), "")
     asked = ToolResult(
         "bash", context.gate.secrets.mask({"command": line, subject: True}), "ok", effect="write"

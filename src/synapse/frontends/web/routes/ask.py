@@ -71,6 +71,8 @@ async def ask(
     run_id, repeated = keyed or new_id(), []
     if not (keyed and await runtime.synapse.sessions.list_runs(id=run_id)):
         run = await _run_for(body, runtime, caller, run_id)
+        # Only the page comes with a cookie in place of a token.
+        run = replace(run, attended=not request.headers.get("authorization", "").lower().startswith("bearer"))
         repeated = await runtime.begin(run, host=body.host, new_session=not body.session)
     if wants_events(request):
         return event_stream(repeated or runtime.follow(run_id))
