@@ -22,8 +22,13 @@ async def search_runs(
 
     Keywords filter by column. The board's refreshes are left out, unless `id` or `session_id` names them.
     """
+    by_model = equal.get("source") == "model"
+    if by_model:
+        del equal["source"]
     query = _NEWEST.where(*(runs.c[name] == value for name, value in equal.items() if value is not None))
     query = query.where(has_words(text, *runs.c["request", "answer", "error", "function", "caller", "host"]))
+    if by_model:  # A cancelled run has no source, and one that failed before any call has the default.
+        query = query.where(runs.c.model_calls > 0, runs.c.source.is_distinct_from("function"))
     if asker.strip():
         query = query.where(contains(runs.c.caller, asker))
     if not equal.get("id") and not equal.get("session_id"):
