@@ -177,6 +177,14 @@ async def test_a_pin_becomes_a_check_that_needs_no_model(webhook, runtime, ledge
     assert len(model.requests) == 1
 
 
+async def test_a_pin_says_when_its_figure_is_gone(runtime):
+    pin = await pinned(runtime)
+    assert not pin.figure_is_gone
+    await runtime.synapse.functions.edit("level", LEVEL.replace("% full", " litres"))
+    async with runtime:
+        assert (await runtime.board.refresh(pin.id, LOCAL)).figure_is_gone
+
+
 async def test_a_check_whose_figure_is_gone_is_unknown(runtime, ledger):
     check = await runtime.board.add_check((await pinned(runtime)).id, LOCAL, cron="@yearly", above=90)
     await runtime.synapse.functions.edit("level", LEVEL.replace("% full", " litres"))

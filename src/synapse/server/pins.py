@@ -63,6 +63,8 @@ class Pin:
     #: The numbers in the answer, and the one that is charted, if the answer still has it.
     figures: list[Figure]
     figure: Figure | None
+    #: A figure is charted, and the answer no longer has it.
+    figure_is_gone: bool
     refreshes: int
     #: The scheduled check that was made from it.
     schedule_id: str | None
@@ -218,6 +220,7 @@ def _title(text: str) -> str:
 
 def _from_row(row: Any) -> Pin:
     figures = [Figure(**figure) for figure in row.figures or ()]
+    charted = next((figure for figure in figures if figure.key == row.figure), None)
     same = (
         "id",
         "title",
@@ -236,6 +239,7 @@ def _from_row(row: Any) -> Pin:
         has_verdict=bool(row.answer) and has_verdict(row.answer),
         overdue=time.time() > (row.checked_at or row.created_at) + 2 * row.every + 30,
         figures=figures,
-        figure=next((figure for figure in figures if figure.key == row.figure), None),
+        figure=charted,
+        figure_is_gone=bool(row.figure) and charted is None,
         schedule_id=row.live_schedule_id,
     )

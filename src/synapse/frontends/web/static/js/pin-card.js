@@ -11,6 +11,7 @@ import { announce, toast } from "./toasts.js";
 import { has } from "./user.js";
 
 const INTERVALS = { 10: "10 s", 60: "minute", 300: "5 min", 900: "15 min", 3600: "hour", 86400: "day" };
+const FIGURE_IS_GONE = "This answer lacks the charted figure. If it has been reworded, choose the figure again in Options.";
 const intervalName = (every) => INTERVALS[every] ?? duration(every * 1000);
 const stateOf = ({ error, overdue, offline, answer }) =>
   error ? "failed" : overdue || offline ? "stale" : answer == null ? "waiting" : "live";
@@ -66,13 +67,13 @@ function checkLine({ status, paused, problems, request: text }) {
 
 function options(pin, change, move, reload) {
   const figures = Object.fromEntries(pin.figures.map(({ key, label, value, unit }) => [`_${key}`, `${label} (${valueText(value, unit)})`]));
-  const figure = select("figure", { ...figures, _: "no chart" });
+  const figure = select("figure", { ...(pin.figure_is_gone && { gone: "as before" }), ...figures, _: "no chart" });
   const every = select("every", { ...INTERVALS, [pin.every]: intervalName(pin.every) });
-  const charted = `_${pin.figure?.key ?? ""}`;
+  const charted = pin.figure_is_gone ? "gone" : `_${pin.figure?.key ?? ""}`;
   [figure.value, every.value] = [charted, pin.every];
   const fields = [
     field("Title", h("input", { name: "title", value: pin.title, maxlength: 200 })),
-    h("div.row", field("Refresh every", every), pin.figures.length > 0 && field("Chart", figure)),
+    h("div.row", field("Refresh every", every), (pin.figures.length > 0 || pin.figure_is_gone) && field("Chart", figure)),
   ];
   const save = (values) =>
     change({
@@ -116,6 +117,7 @@ export function pinCard(first, reload) {
   const drawOptions = () => fill(settings, fold("Options", () => options(pin, change, move, reload))).firstChild;
 
   async function drawChart(asked) {
+    if (asked.figure_is_gone) return fill(plot, h("p.dim", FIGURE_IS_GONE));
     const history = asked.figure ? await get(`${address}/history`).catch(() => null) : [];
     if (!history || pin.refreshes !== asked.refreshes || pin.figure?.key !== asked.figure?.key) return;
     const hadFocus = plot.contains(document.activeElement);
@@ -147,9 +149,9 @@ export function pinCard(first, reload) {
     const took = !pin.error && pin.elapsed_ms != null && ` · ${duration(pin.elapsed_ms)}`;
     const lead = pin.error ? "Last answer " : "Updated ";
     fill(age, pin.answered_at && [lead, when(pin.answered_at), took, " · "], `every ${intervalName(pin.every)}`);
-    if (differs((each) => [each.refreshes, each.figure?.key])) drawChart(pin);
+    if (differs((each) => [each.refreshes, each.figure?.key, each.figure_is_gone])) drawChart(pin);
     if (differs((each) => [each.check, each.figure?.key, each.has_verdict, each.answer == null])) drawAlerting();
-    if (!before) drawOptions();
+    if (!before || (differs((each) => each.figure_is_gone) && !settings.firstChild.open)) drawOptions();
   }
 
   const element = h(
