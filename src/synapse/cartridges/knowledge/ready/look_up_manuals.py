@@ -5,7 +5,7 @@ def look_up_manuals(topic: str) -> str:
     """The passages of the ingested runbooks and docs that best match a topic, each with its citation."""
     passages = search_manuals(query=topic, limit=3)
     if not passages:
-        return "The manuals have nothing on that. Add documents with `synapse ingest PATH_OR_URL`."
+        return "The manuals have nothing on that. Try other words, or have an admin ingest more documents."
     parts = []
     for passage in passages:
         quoted = "\n".join(["> " + line for line in passage["text"].splitlines()])
