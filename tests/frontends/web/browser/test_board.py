@@ -97,6 +97,18 @@ def test_a_pin_that_fails_or_is_cut_off_does_not_look_live(user, world, http):
     user.sees("Nothing is pinned")
 
 
+def test_a_call_that_failed_can_be_changed(user, world):
+    world.ledger.put("sand", "dry")
+    user.ask("show the level of water")
+    for tank, status in (("sand", "error"), ("oil", "done")):
+        user.press("Change")
+        user.page.get_by_label("tank", exact=True).fill(tank)
+        user.press("Run")
+        expect(user.turn.locator(".request")).to_contain_text(tank)
+        expect(user.turn.locator(".run")).to_have_attribute("data-status", status)
+        expect(user.turn.get_by_role("button", name="Change")).to_be_visible()
+
+
 def test_a_schedule_shows_its_change_and_whether_anyone_is_told(user, world, http):
     page = user.page
     go(user, "Schedules")

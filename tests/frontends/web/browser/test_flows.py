@@ -37,6 +37,17 @@ def {name}(item: str) -> str:
 '''
 
 
+def test_escape_cancels_after_a_card_has_taken_the_focus(user, world, engine):
+    world.ledger.hold(f"{engine} pump")
+    world.model.script(WHICH, call("look", item=f"{engine} pump"))
+    turn = user.ask("look at one of the pumps", "waiting")
+    user.press("the south one")
+    expect(turn.locator(".step").last).to_contain_text(f"{engine} pump")
+    user.page.keyboard.press("Escape")
+    expect(turn.locator(".run")).to_have_attribute("data-status", "incomplete")
+    expect(turn.locator(".status")).not_to_contain_text("0.0 ms")
+
+
 def test_a_question_is_answered_with_an_option_or_in_words(user, world):
     world.model.script(WHICH, call("ask_user", question="How fast?"), "Set.")
     turn = user.ask("set up the pump", "waiting")

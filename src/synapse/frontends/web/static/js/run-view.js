@@ -16,7 +16,7 @@ export const isSynthSession = (id) => id.startsWith("synth-");
 export const functionLink = (name) => link(path`#/functions/${name}`, name);
 
 function origin(result, how) {
-  const time = result.elapsed_ms != null && h("span", duration(result.elapsed_ms));
+  const time = result.elapsed_ms > 0 && h("span", duration(result.elapsed_ms));
   if (result.source === "function" && result.function) {
     const call = h("span.call", functionLink(result.function), argumentList(result.arguments));
     return [

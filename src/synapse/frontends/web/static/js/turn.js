@@ -47,13 +47,15 @@ export class Turn {
   #actions(result) {
     const { conversation, request, options, view } = this;
     const { status, source, function: name, arguments: values } = (this.#result = result);
+    // A call that failed names no function in its result, and is the one whose arguments most need changing.
+    const [called, given] = name ? [name, values] : [options.function, options.arguments];
     const reused = source === "function" && name;
     const mayRetry = status === "error" || (status === "incomplete" && !view.wrote);
     const quiet = (label, action) => button(label, action, "quiet");
     this.#showVerdict();
     return [
       this.#verdict,
-      name && Object.keys(values ?? {}).length > 0 && quiet("Change", () => conversation.offerCall(name, values)),
+      called && Object.keys(given ?? {}).length > 0 && quiet("Change", () => conversation.offerCall(called, given)),
       reused && !options.function && quiet("Ask the model", () => conversation.askFresh(request)),
       this.#isBrief
         ? quiet("Steps", () => this.#showSteps())

@@ -48,9 +48,12 @@ export async function show(signal, wanted = recall(own("session"), "new")) {
   showUplinks((card) => chat.add(card), signal);
   // A failure shows as NO SIGNAL in the header.
   addEventListener("pulse", () => Promise.allSettled([chat.sync(), sessions.load(), bar.load()]), { signal });
+  const escape = () => chat.cancel(["running"]).catch(complain);
+  // Deciding on a card leaves the focus in the conversation. A form there has its own use for the key.
+  chat.element.addEventListener("keydown", ({ key, target }) => key === "Escape" && !target.closest("form") && escape());
   const prompt = composer({
     submit: (line) => runLine(chat, line),
-    escape: () => chat.cancel(["running"]).catch(complain),
+    escape,
     pickFunction: (name) => chat.offerCall(name),
   });
   return h("div.chat", h("h1.unseen", "Chat"), sessions.element, bar.element, chat.element, prompt);

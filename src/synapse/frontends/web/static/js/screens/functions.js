@@ -45,7 +45,7 @@ function derivation(stats) {
 function savings(stats) {
   const daily = (name, value) => ({ name, points: stats.days.map((day) => [Date.parse(day.date), value(day)]) });
   const label = (at) => date.format(at);
-  const answers = [daily("reused", (day) => day.reused), daily("by the model", (day) => day.requests - day.reused)];
+  const answers = [daily("reused", (day) => day.reused), daily("not reused", (day) => day.requests - day.reused)];
   // A local model has no price, so its savings are counted in calls.
   const priced = stats.cost_usd > 0 || stats.cost_saved_usd > 0;
   const [saved, spent] = priced ? ["cost_saved_usd", "cost_usd"] : ["model_calls_saved", "model_calls"];
