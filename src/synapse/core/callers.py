@@ -34,5 +34,5 @@ class Caller:
         return rank(self.role) >= rank(role)
 
 
-#: Whoever can run Synapse on this machine already owns its files.
+#: The local user is an admin, because whoever can run Synapse here already owns its files.
 LOCAL = Caller("local", "admin")

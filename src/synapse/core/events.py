@@ -16,7 +16,7 @@ _KINDS: dict[str, type[Event]] = {}
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
-    """`seq` numbers a run's stored events from 1. Streamed text is not stored, and repeats the last one."""
+    """The base of all events. `seq` numbers a run's stored events from 1; streamed text repeats the last number."""
 
     type: ClassVar[str]
     run_id: str = ""
@@ -64,7 +64,7 @@ class ModelReplied(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class ToolStarted(Event):
-    """`call_id` is a path: a call made by a function or a child agent starts with its parent's id and "/"."""
+    """A tool call has begun. `call_id` is a path: a nested call's starts with its parent's id and "/"."""
 
     type = "tool_started"
     call_id: str
@@ -83,7 +83,7 @@ class CommandOutput(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class ToolFinished(Event):
-    """`output` is the tool's value or error; a long one is cut to text."""
+    """A tool call has ended. `output` is its value or error; a long one is truncated text."""
 
     type = "tool_finished"
     call_id: str

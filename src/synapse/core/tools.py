@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Effect = Literal["read", "write", "destructive"]
 EFFECTS: tuple[Effect, ...] = ("read", "write", "destructive")
 
-#: Where a tool's results hold: everywhere, on this machine, or in this workspace.
+#: What a tool's results depend on: nothing local, this machine, or this workspace.
 Place = Literal["anywhere", "host", "workspace"]
 
 

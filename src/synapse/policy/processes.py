@@ -87,7 +87,7 @@ async def run_program(
 
 
 def _kill(pid: int, *, descendants: bool) -> None:
-    if descendants:  # Those that made a group of their own.
+    if descendants:  # Also kill the descendants that started a process group of their own.
         import psutil
 
         with contextlib.suppress(psutil.Error):

@@ -1,4 +1,4 @@
-"""Which files tools may touch."""
+"""Decides which files tools may read and write."""
 
 from __future__ import annotations
 

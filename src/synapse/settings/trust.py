@@ -8,7 +8,7 @@ from pathlib import Path
 
 PROJECT_FILES = (".env", ".synapserc", "mcp_config.json")
 
-#: What a stranger's file may set: a narrower scope, models, and provider keys.
+#: What an untrusted file may set: a narrower scope, models, and provider keys.
 HARMLESS = re.compile(
     r"SYNAPSE_DENY_(PATHS|COMMANDS)|SYNAPSE_TASK_MODEL_\w+|LLM_(PROVIDER|MODEL)|CHAT_MODEL_ID|GEMINI_MODEL"
     r"|(LLM|ANTHROPIC|OPENAI|GOOGLE|GEMINI|MISTRAL|GROQ|OPENROUTER|TOGETHER)_API_KEY"

@@ -58,7 +58,7 @@ class TriggerEnvironment:
         return await self.within.step(name, recorded)
 
     def warn(self, message: str) -> None:
-        """Report a doubt as a note of the run, or in a script as an `InputWarning`."""
+        """Report a warning as a note of the run, or in a script as an `InputWarning`."""
         if self.within:
             self.within.emit(Note(text=self.within.gate.secrets.mask(message)))
         else:

@@ -1,4 +1,4 @@
-"""Stored instances, and the hold that keeps two triggers on one from interleaving."""
+"""Stores instances, and locks each so that two triggers on it cannot interleave."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where the files that tools return are kept."""
+"""Stores the files that tools return."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ MEMORY = ":memory:"
 
 
 class ObjectStore:
-    """Memory, a folder, or an S3, GCS or Azure URL, through `obstore`.
+    """A file store in memory, in a folder, or at an S3, GCS or Azure URL, through `obstore`.
 
     Credentials come from each cloud's usual variables, or from `options`, such as `endpoint` and `region`.
     """
@@ -37,16 +37,16 @@ class ObjectStore:
         self._base = _public(self._base)
 
     def url(self, file_name: str) -> str:
-        """Where a file is."""
+        """Return a file's URL."""
         return f"{self._base}/{file_name}"
 
     def get(self, file_name: str) -> bytes:
-        """A file's content."""
+        """Return a file's content."""
         with self._explained(file_name):
             return bytes(self._backend.get(file_name).bytes())
 
     def put(self, file_name: str, content: bytes) -> None:
-        """Stores a file, in place of any of that name."""
+        """Store a file, replacing any of that name."""
         with self._explained(file_name):
             self._backend.put(file_name, content)
 
@@ -69,13 +69,13 @@ def _completed(url: str, options: dict[str, Any]) -> dict[str, Any]:
     if url.startswith("file://"):
         return {"mkdir": True, **options}
     endpoint = options.get("endpoint") or os.environ.get("AWS_ENDPOINT_URL") or ""
-    if endpoint.startswith("http://"):  # Whoever names a plain HTTP endpoint, such as MinIO's, means it.
+    if endpoint.startswith("http://"):  # Allow plain HTTP if the user gave such an endpoint, as for MinIO.
         return {**options, "client_options": {"allow_http": True, **options.get("client_options", {})}}
     return options
 
 
 def _public(url: str) -> str:
-    """Without a signature in the query."""
+    """Strip the query from a URL, because it may hold a signature."""
     return url.partition("?")[0]
 
 

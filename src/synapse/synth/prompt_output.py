@@ -34,7 +34,7 @@ _RETRY = "That reply cannot be used. {fault}\nReply again in full, corrected, wi
 
 
 async def prompt(task: OutputContext) -> Any:
-    """The reply's value. Every attempt at it is one step."""
+    """Ask the model, and return its reply's value. All the attempts together are one step."""
     output, config = task.output, task.output.model_config
     if output.schema is None:
         raise OutputError("A prompt needs a schema. For plain text, add `schema: {type: string}`.")
@@ -110,7 +110,7 @@ def _wrappable(schema: Schema) -> bool:
 
 
 def _tools(options: tuple[Mapping[str, Any], ...], schema: Schema) -> list[ToolSpec]:
-    """Tools as Anthropic or OpenAI write them, else one whose arguments are the value."""
+    """Return the output's tools, in Anthropic's or OpenAI's format, or else one whose arguments are the value."""
     if not options:
         return [ToolSpec("reply", "Gives the reply.", _as_object(schema))]
     return [

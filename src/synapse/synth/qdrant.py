@@ -15,7 +15,7 @@ _BATCH = 128
 
 
 class QdrantRAG(RAG):
-    """`location` is ":memory:", a folder or a URL, and `options`, such as `api_key`, go to the client.
+    """Retrieves from Qdrant. `location` is ":memory:", a folder or a URL, and `options` go to the client.
 
     Vectors come from `embedder`, by default the one that SYNAPSE_EMBEDDER names.
     """
@@ -68,7 +68,7 @@ class QdrantRAG(RAG):
             await self._client.upsert(self.collection_name, points)
 
     async def query(self, prompt: str, rag_config: RAGConfig) -> list[dict[str, Any]]:
-        """The nearest documents, each with `text`, `score` and `metadata`."""
+        """Return the nearest documents, each with `text`, `score` and `metadata`."""
         from qdrant_client import models
 
         collection = rag_config.collection_name or self.collection_name

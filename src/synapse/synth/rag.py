@@ -24,7 +24,7 @@ class RAGConfig:
 
 
 class RAG:
-    """Subclass it to bring your own retrieval."""
+    """The base class of retrievers. Subclass it to supply your own."""
 
     async def embed(
         self, documents: Sequence[str], metadata: Sequence[Mapping[str, Any]] | None = None
@@ -33,12 +33,12 @@ class RAG:
         raise NotImplementedError(f"{type(self).__name__} has no embed method.")
 
     async def query(self, prompt: str, rag_config: RAGConfig) -> Any:
-        """The output's value for a rendered query."""
+        """Return the output's value for a rendered query."""
         raise NotImplementedError(f"{type(self).__name__} has no query method.")
 
 
 class KnowledgeRAG(RAG):
-    """Synapse's knowledge base: what `synapse ingest` has stored."""
+    """Retrieves from Synapse's knowledge base, which holds what `synapse ingest` has stored."""
 
     def __init__(self, knowledge: KnowledgeBase) -> None:
         self._knowledge = knowledge
@@ -59,7 +59,7 @@ class KnowledgeRAG(RAG):
 
 
 def load_rag(file: Path) -> RAG:
-    """The one `RAG` object of a Python file."""
+    """Import a Python file, and return its one `RAG` object."""
     from synapse.cartridges.loading import import_file
 
     found = [member for member in vars(import_file(file)).values() if isinstance(member, RAG)]
@@ -69,7 +69,7 @@ def load_rag(file: Path) -> RAG:
 
 
 def filters_of(config: RAGConfig) -> dict[str, Any]:
-    """The filters as one mapping. They may be written as a list of mappings, which must all hold."""
+    """Return the filters as one mapping. They may be written as a list of mappings, which must all hold."""
     parts = config.filters if isinstance(config.filters, list | tuple) else [config.filters or {}]
     if not all(isinstance(part, Mapping) for part in parts):
         raise OutputError("rag_config.filters must map metadata keys to values.")

@@ -1,4 +1,4 @@
-"""From a model's text to a value that fits a schema."""
+"""Parses a model's text into a value that fits a schema."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _MAX_STARTS = 20
 
 
 def parse_reply(text: str, parser: str, schema: Schema) -> Any:
-    """The reply's value, or `InvalidReply` with what the model should mend."""
+    """Return the reply's value, or raise `InvalidReply` with what the model should fix."""
     if schema.get("type") == "string":
         return _text(code_block(text) if parser == "code" else text, schema)
     text = text if parser == "str" else _THINKING.sub("", text)
@@ -41,7 +41,7 @@ def parse_reply(text: str, parser: str, schema: Schema) -> Any:
 
 
 def validated(value: Any, schema: Schema) -> Any:
-    """The value if it fits. Models that must give an object wrap other values in one, which is removed."""
+    """Return the value if it fits the schema. The object that some models wrap around a value is removed."""
     if not (faults := schema.faults(value)):
         return value
     if isinstance(value, dict) and len(value) == 1 and schema.get("type") != "object":
@@ -52,7 +52,7 @@ def validated(value: Any, schema: Schema) -> Any:
 
 
 def _text(text: str, schema: Schema) -> str:
-    """Text is taken as it is. Only an `enum` is enforced, since what follows will branch on it."""
+    """Return a text reply as it is. Only an `enum` is enforced, since later transitions branch on it."""
     if not isinstance(choices := schema.get("enum"), list) or text in choices:
         return text
     bare = text.strip().strip("\"'`*.").casefold()
@@ -63,7 +63,7 @@ def _text(text: str, schema: Schema) -> str:
 
 
 def code_block(text: str) -> str:
-    """The first fenced block."""
+    """Return the first fenced code block."""
     if match := _FENCE.search(text):
         return match[2].rstrip("\r\n")
     if match := _INLINE_FENCE.search(text):
@@ -87,7 +87,8 @@ def _json(text: str, schema: Schema) -> Any:
         try:
             value, position = _DECODER.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
-            if error.pos > start.end() + 1:  # JSON that began well and broke; a part of it is no answer.
+            # The JSON is broken part-way, and a fragment of it must not be taken as the answer.
+            if error.pos > start.end() + 1:
                 raise InvalidReply(f"It is not valid JSON: {error}.") from None
             position = start.end()
             continue
@@ -124,7 +125,7 @@ def _is_wrapper(element: ElementTree.Element, schema: Schema) -> bool:
 
 
 def _element(element: ElementTree.Element, schema: Any) -> Any:
-    """XML has no lists or numbers, so the schema says where they are."""
+    """Convert an XML element to a value. XML has no lists or numbers, so the schema says where they are."""
     schema = schema if isinstance(schema, Mapping) else {}
     kind = schema.get("type")
     if kind == "array":
@@ -146,7 +147,7 @@ def _element(element: ElementTree.Element, schema: Any) -> Any:
 
 
 def _group(group: list[ElementTree.Element], schema: Any) -> Any:
-    """Elements of one tag: a value, the items of a list, or one element around those items."""
+    """Convert the elements of one tag: a value, the items of a list, or one element around those items."""
     if _type(schema) != "array":
         return _element(group[0], schema) if len(group) == 1 else [_element(item, None) for item in group]
     items, first = schema.get("items"), group[0]

@@ -1,4 +1,4 @@
-"""Choose triggers for a synth that nobody is steering: `synapse synth run`, and a synth that another calls."""
+"""Choose triggers automatically, for `synapse synth run` and for a synth that another calls."""
 
 from __future__ import annotations
 

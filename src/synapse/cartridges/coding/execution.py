@@ -171,7 +171,8 @@ class ChangeRecorder:
     ) -> list[Change]:
         """Add the commits that a command made to its changes, or drop the files that git checked out."""
         now, start = await repository.commit_id(), await repository.start_of_commits(head)
-        if start != head:  # A switch or a pull: putting those files back would only set them against git.
+        # A switch or a pull: restoring those files would only make them differ from the new commit.
+        if start != head:
             dirty = await repository.status()
             names = {*await repository.changed_between(head, start)} - {
                 *dirty,

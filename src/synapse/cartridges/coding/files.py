@@ -237,7 +237,7 @@ def _planned_move(scope: Scope, source: str, destination: str) -> Change:
 
 
 def _doomed(scope: Scope, path: str) -> tuple[list[Path], bool]:
-    """Return all that deleting a path removes, innermost first, and whether undo can keep it."""
+    """Return all that deleting a path removes, innermost first, and whether undo could restore it."""
     entry = _entry_path(scope, path)
     if not os.path.lexists(entry):
         require_file(entry, path)

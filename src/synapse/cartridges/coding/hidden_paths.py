@@ -13,7 +13,7 @@ from synapse.policy.scope import ALLOW_HINT, OWN_CONFIG, Scope, inside
 from synapse.policy.secrets import is_secret_folder
 
 MAX_ENTRIES = 2_000_000
-#: Each takes mounts, and bubblewrap accepts 9,000 arguments.
+#: Each hidden path needs mounts, and bubblewrap accepts at most 9,000 arguments.
 MAX_HIDDEN = 1000
 #: A folder with more files than this holds data, and opening each would delay every command.
 _MAX_INSPECTED_FILES = 1000
@@ -25,7 +25,7 @@ _NOT_PROJECTS = frozenset(("/proc", "/sys", "/dev", "/usr", "/etc/ssl", "/etc/pk
 
 @dataclass
 class Survey:
-    """Real paths, all of which exist."""
+    """The paths to hide from a command or make read-only. All are real paths, and exist."""
 
     hidden: list[str] = field(default_factory=list)
     #: Config of Synapse and of git, and repositories other than the workspace's own.
@@ -51,7 +51,7 @@ def survey(scope: Scope, sources: Sequence[str] = ()) -> Survey:
             try:
                 entries = list(os.scandir(folder))
             except PermissionError:
-                found.hidden.append(folder)  # Its owner could open it up again.
+                found.hidden.append(folder)  # Its owner could make it readable again.
         if (seen := seen + len(entries)) > MAX_ENTRIES:
             raise Denied(f"The workspace holds over {MAX_ENTRIES:,} files, too many to check for secrets.")
         for entry in entries:

@@ -66,7 +66,7 @@ class LineFilter:
 
             try:
                 kept = [line for line in lines if self._pattern.search(line, timeout=left())]
-            except TimeoutError:  # The command has run, so its output is worth more than an error.
+            except TimeoutError:  # The command has already run, so return its output and not an error.
                 kept = lines
         kept = kept[-self._tail :] if self._tail else kept
         return "".join(kept), len(lines) - len(kept)

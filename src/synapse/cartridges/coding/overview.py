@@ -1,4 +1,4 @@
-"""The branch, status and map of a repository that a model is given at the start of a conversation."""
+"""Describes a repository's branch, status and layout for the model at the start of a conversation."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _MAX_LISTED_FOLDERS = 40
 
 
 async def overview(sandbox: Sandbox) -> str:
-    """Describe the workspace in a few lines. Outside a repository there is nothing to say."""
+    """Describe the workspace in a few lines. Outside a repository, there is no description."""
     scope = sandbox.scope
     if not await in_thread(git_folders, scope.workspace.root):
         return ""

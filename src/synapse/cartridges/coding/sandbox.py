@@ -196,8 +196,8 @@ class Sandbox:
         secrets = [path for path in found.hidden if inside(path, [root])]
         if not (access.git and secrets and git_folders(root)):
             return await self._session(access, found)
-        # To git, a tracked file that is hidden looks emptied, and would be committed so. One that is as git
-        # has it gives away nothing that the history does not, and so it stays in view, read-only.
+        # Git sees a hidden tracked file as empty, and would commit it so. An unchanged one reveals nothing that
+        # the history does not, so it stays visible and read-only.
         tracked, dirty = await self._compare_with_git(secrets)
         known = [path for path in secrets if any(inside(file, [path]) for file in tracked)]
         changed = [path for path in known if any(inside(file, [path]) for file in dirty)]

@@ -39,7 +39,7 @@ async def web_fetch(context: Context, url: str) -> str:
 def _markdown(page: safe_fetch.FetchedPage) -> str:
     from synapse.knowledge.html import html_markdown
 
-    # "utf-8" is also what a page gets when its headers name no charset, so its `<meta>` may know better.
+    # "utf-8" is also reported when the headers name no charset, so the page's `<meta>` takes precedence.
     content_type = "" if page.encoding == "utf-8" else f"text/html; charset={page.encoding}"
     return html_markdown(page.body, content_type, page.url) or "The page has no text. It may need JavaScript."
 

@@ -10,7 +10,7 @@ _DOCKER_SIGNS = ("/var/run/docker.sock", "~/.docker/contexts", "$XDG_RUNTIME_DIR
 
 
 def load(services: CartridgeDeps) -> list[Cartridge]:
-    """Each is loaded where there is a sign of something for its client to talk to."""
+    """Load the Kubernetes and Docker cartridges, each only if a cluster or an engine appears to be set up."""
     settings = services.settings.section(ContainerSettings)
     loaded = []
     if has_kubernetes(settings):

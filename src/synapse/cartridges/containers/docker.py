@@ -57,7 +57,7 @@ def docker_cartridge(settings: ContainerSettings) -> Cartridge:
 
 
 class Docker:
-    """One engine."""
+    """The tools for one Docker engine."""
 
     def __init__(self, host: str | None) -> None:
         self._host = host
@@ -103,7 +103,7 @@ class Docker:
         options = ["--timestamps", f"--tail={counted('lines', lines)}"]
         options += [f"--since={counted('minutes', minutes, 10**6)}m"] if minutes is not None else []
         done = await self._run("logs", *options, named("container", container))
-        # The client parts the two streams; the times put them back in order.
+        # The client separates stdout from stderr, so sort by timestamp to restore their order.
         return sorted([*done.stdout.splitlines(), *done.stderr.splitlines()], key=lambda line: line[:30])
 
     async def docker_events(
@@ -147,7 +147,7 @@ class Docker:
         return sorted(found, key=lambda usage: -usage["cpu_percent"])
 
     async def assess(self, context: Context, arguments: dict[str, Any]) -> Assessment:
-        """Says what the container is, and on which engine."""
+        """Name the container and its engine in the approval."""
         found = await self.docker_inspect(arguments["container"])
         engine = f" on {self._host}" if self._host else ""
         return Assessment(

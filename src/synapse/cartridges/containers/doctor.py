@@ -1,4 +1,4 @@
-"""What `synapse doctor` says of the cluster and the Docker engine."""
+"""Checks the cluster and the Docker engine for `synapse doctor`."""
 
 from synapse.cartridges.containers import has_docker, has_kubernetes
 from synapse.cartridges.containers.docker import Docker
@@ -10,7 +10,7 @@ from synapse.settings import Settings
 
 
 async def check(settings: Settings) -> list[Check]:
-    """One that was only found on the machine, and not asked for, is no reason to fail."""
+    """Check the cluster and the engine. One that was only detected, and not configured, never fails the check."""
     given, checks = settings.section(ContainerSettings), []
     if has_kubernetes(given):
         kubectl = Kubectl(given)

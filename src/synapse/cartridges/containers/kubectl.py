@@ -22,14 +22,14 @@ _WRONG = re.compile(
 
 
 class Kubectl:
-    """The user's kubectl, with their config."""
+    """Runs the user's kubectl with their config."""
 
     def __init__(self, settings: ContainerSettings) -> None:
         self._context = settings.context
         self._env = {"KUBECONFIG": os.path.expanduser(settings.kubeconfig)} if settings.kubeconfig else {}
 
     async def run(self, *arguments: str) -> str:
-        """Its output, or the error that its complaint amounts to."""
+        """Run kubectl and return its output, or raise the error that matches its message."""
         from synapse.policy.processes import run_program
 
         command = ["kubectl", *([f"--context={self._context}"] if self._context else []), *arguments]
@@ -53,13 +53,13 @@ class Kubectl:
             ) from None
 
     async def check_namespace(self, namespace: str) -> None:
-        """kubectl lists nothing in a mistyped namespace, which would pass for good news."""
+        """Raise if a namespace does not exist. kubectl lists nothing for one, which would look like no problems."""
         if namespace not in ("", "*"):
             with contextlib.suppress(Unavailable):  # A role within a namespace may not read the namespace.
                 await self.run("get", f"namespace/{namespace}")
 
     async def cluster(self) -> str:
-        """The context in use, for approvals."""
+        """Return the name of the context in use, to show in approvals."""
         try:
             return self._context or (await self.run("config", "current-context")).strip()
         except ToolError:
@@ -67,14 +67,14 @@ class Kubectl:
 
 
 def within(namespace: str) -> list[str]:
-    """The options for a namespace: empty is the context's own, and `*` is all of them."""
+    """Return kubectl's options for a namespace. Empty means the context's own, and `*` means all."""
     if namespace == "*":
         return ["--all-namespaces"]
     return [f"--namespace={named('namespace', namespace)}"] if namespace else []
 
 
 def rows(table: str) -> list[dict[str, str]]:
-    """kubectl's tables as records, keyed by their headings in lower case."""
+    """Parse kubectl's tables into records, keyed by their headings in lower case."""
     found = []
     for block in table.strip("\n").split("\n\n") if table.strip() else ():
         heading, *lines = block.splitlines()

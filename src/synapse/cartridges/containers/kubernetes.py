@@ -58,7 +58,7 @@ def _one(kind: str, name: str, namespace: str) -> list[str]:
 
 
 class Kubernetes:
-    """One cluster."""
+    """The tools for one Kubernetes cluster."""
 
     def __init__(self, kubectl: Kubectl) -> None:
         self._kubectl = kubectl
@@ -165,7 +165,7 @@ class Kubernetes:
         return Table(total=len(found), rows=found[:limit])
 
     async def assess(self, context: Context, arguments: dict[str, Any]) -> Assessment:
-        """Names the cluster and the namespace, which the arguments may leave out. Scaling to none is destructive."""
+        """Name the cluster and the namespace in the approval. Scaling to zero counts as destructive."""
         replicas = arguments.get("replicas")
         if replicas is not None:
             counted("replicas", replicas, MAX_REPLICAS, least=0)

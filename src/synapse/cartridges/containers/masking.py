@@ -1,4 +1,4 @@
-"""Takes secrets out of what Kubernetes and Docker say about an object."""
+"""Masks secrets in Kubernetes and Docker objects."""
 
 import re
 from collections.abc import Iterator
@@ -6,13 +6,13 @@ from typing import Any
 
 from synapse.policy.secrets import MASK, Secrets, is_secret
 
-#: Bookkeeping, and copies of the whole manifest.
+#: Keys to drop: they hold bookkeeping, or a copy of the whole manifest.
 _DROPPED = re.compile(r"managedFields|.*/(last-applied[\w-]*|original|applied)")
 _ASSIGNMENT = re.compile(r"-{0,2}([A-Za-z_][\w.-]*)=(.+)", re.DOTALL)
 
 
 def masked(data: Any) -> Any:
-    """The data with a Secret's values, and variables and options that look secret, masked."""
+    """Mask a Secret's values, and the variables and options that look secret."""
     if isinstance(data, list):
         return [masked(item) for item in _masked_arguments(data)]
     if isinstance(data, str):
@@ -50,7 +50,7 @@ def _looks_secret(name: Any, value: Any) -> bool:
 
 
 def masked_text(text: str, data: Any) -> str:
-    """A description of `data`, less each value that `masked` would hide."""
+    """Mask, in a text that describes `data`, each value that `masked` would hide."""
     hidden = {line.strip() for value in _hidden(data, masked(data)) for line in value.splitlines()}
     for line in sorted(filter(None, hidden), key=len, reverse=True):
         text = re.sub(rf"(?<![^\s=]){re.escape(line)}$", MASK, text, flags=re.MULTILINE)

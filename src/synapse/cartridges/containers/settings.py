@@ -1,4 +1,4 @@
-"""Which cluster and which Docker engine."""
+"""Settings that choose the Kubernetes cluster and the Docker engine."""
 
 from synapse.settings import Section, setting
 

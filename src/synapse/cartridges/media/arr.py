@@ -51,7 +51,7 @@ class Arr(abc.ABC):
         self.name = address.name
         #: The name of a further instance, such as "4k". It is empty for the main one.
         self.instance = self.name.partition(" ")[2].lower()
-        #: Whether it stands beside a main instance.
+        #: Whether a main instance exists besides this one.
         self.is_extra = False
         self._api = Api(address)
         self._defaults = {"quality_profile": profile, "root_folder": folder}
@@ -158,7 +158,7 @@ class Arr(abc.ABC):
 
     @reads_reply
     async def candidates(self, title: str, year: int | None, media_id: int | None) -> list[Title]:
-        """Return what a title or an id could mean. A single result is not in doubt."""
+        """Return the candidates for a title or an id. A single result is an unambiguous match."""
         if media_id is not None:
             if not 0 < media_id < 2**31:
                 raise BadArguments(f"{media_id} is not an id from {self.address.prefix.lower()}_lookup.")

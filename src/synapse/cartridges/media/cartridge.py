@@ -29,7 +29,7 @@ _REMOVAL_SECONDS = 600
 
 
 class MediaCartridge(Cartridge):
-    """The media app and the Discord bot reach the services through it."""
+    """The `media` cartridge. The media app and the Discord bot reach the services through it."""
 
     def __init__(self, deps: CartridgeDeps) -> None:
         services = self.services = MediaServices(deps.settings, deps.secrets.mask)
@@ -87,7 +87,7 @@ def _needs_no_approval(tool: Callable[..., Any], _context: Context, _arguments: 
 
 
 def _assess_request(kind: str, _context: Context, arguments: dict[str, Any]) -> Assessment:
-    """A request has its own approval. The reason is for a run that confirms every write."""
+    """Assess a call that files a request, which has its own approval. The reason shows if writes are confirmed."""
     seasons = arguments.get("seasons") or ()
     name = label(arguments["title"], arguments.get("year"), seasons, arguments.get("instance") or "")
     every = "every season of " if kind == "series" and not seasons else ""

@@ -32,7 +32,7 @@ _LEASE_SECONDS = 150
 
 
 class Fulfilment:
-    """Any number of processes may use it at once. Each change of state is made by only one."""
+    """Decides requests and adds the approved ones. Several processes may use it; each change is made once."""
 
     def __init__(self, services: MediaServices, db: Database, announcements: Announcements) -> None:
         self._services = services

@@ -51,7 +51,7 @@ class ServiceStatus(TypedDict):
 
 
 class MediaServices:
-    """A service that is not configured, or is switched off in the config, is None."""
+    """The media services. One that is not configured, or is switched off in the config, is None."""
 
     def __init__(self, settings: Settings, mask: Callable[[str], str] = str) -> None:
         given = self.options = settings.section(MediaSettings)

@@ -78,7 +78,7 @@ def search_term(title: str) -> str:
 
 
 def is_id(title: str) -> bool:
-    """Return whether a typed title is an id or a link, and so names one title beyond doubt."""
+    """Return whether a typed title is an id or a link, and so identifies exactly one title."""
     return search_term(title).lower().startswith(("imdb:", "tmdb:", "tvdb:"))
 
 
@@ -89,7 +89,7 @@ def split_year(title: str) -> tuple[str, int | None]:
 
 
 def narrow(found: Sequence[Title], title: str, year: int | None) -> list[Title]:
-    """Return the results that a typed title could mean, the likeliest first. A single one is not in doubt."""
+    """Return the results that a typed title could mean, likeliest first. A single one is an unambiguous match."""
     exact = exact_matches(found, title, year)
     if len(exact) == 1:
         return exact

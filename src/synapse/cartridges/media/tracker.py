@@ -1,4 +1,4 @@
-"""Keeps each request's state true, and announces arrivals and failures in the transaction that records them."""
+"""Keeps each request's state up to date, and announces arrivals and failures as it records them."""
 
 from __future__ import annotations
 

@@ -136,5 +136,5 @@ class Status:
 
 
 def _is_muted(labels: dict[str, str], muted: list[dict[str, Any]], reason: str) -> bool:
-    """Alertmanager's copy of an alert has Prometheus's external labels as well."""
+    """Return whether an alert is silenced or inhibited. Alertmanager's copy also has the external labels."""
     return any(each["status"][reason] and labels.items() <= each["labels"].items() for each in muted)

@@ -33,7 +33,7 @@ def check_certificate_file(context: Context, path: str) -> CertificateFile:
     from cryptography import x509
 
     scope = context.scope
-    # A certificate is public, so it may be anywhere, unless the user has drawn a scope.
+    # A certificate is public, so it may be read from anywhere unless the user has configured a scope.
     real = scope.resolve(path, also=() if scope.settings.scope.paths else (Path("/"),))
     if not real.is_file():
         raise BadArguments(f"There is no file {path} on {scope.workspace.host}.")

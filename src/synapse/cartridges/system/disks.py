@@ -1,4 +1,4 @@
-"""How full filesystems are, and what fills them."""
+"""The tools that report disk usage and find large files."""
 
 import heapq
 import os
@@ -117,7 +117,7 @@ def find_largest_files(context: Context, path: str = "/", limit: int = 10) -> La
     """
     check_count("limit", limit, MAX_FILES)
     scope = context.scope
-    # Names and sizes may be seen anywhere, unless the user has drawn a scope.
+    # Names and sizes may be listed anywhere, unless the user has configured a scope.
     also = () if scope.settings.scope.paths else (Path("/"),)
     root = scope.resolve(path, also=also)
     if not root.exists():
@@ -148,7 +148,7 @@ def find_largest_files(context: Context, path: str = "/", limit: int = 10) -> La
 
 
 class _Walk:
-    """Like `du -x`: it follows no link, stays on one filesystem and counts a hard link once."""
+    """Walks a folder as `du -x` does: it follows no link, stays on one filesystem and counts a hard link once."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -156,7 +156,7 @@ class _Walk:
         self.complete = True
 
     def files(self) -> Iterator[tuple[str, str, int, float]]:
-        """Each file's subfolder of the root (or ""), path, bytes and time."""
+        """Yield each file's subfolder of the root (or ""), path, size and modification time."""
         top = self._root.stat()
         if not stat.S_ISDIR(top.st_mode):
             yield "", str(self._root), _taken(top), top.st_mtime
@@ -191,5 +191,5 @@ class _Walk:
 
 
 def _taken(status: os.stat_result) -> int:
-    """A file's length, or less where it is sparse: /var/log/lastlog can claim terabytes."""
+    """Return a file's size, or its allocated size if it is sparse: /var/log/lastlog can claim terabytes."""
     return min(status.st_size, status.st_blocks * 512)

@@ -1,4 +1,4 @@
-"""Whether a site answers, and when its certificate expires. Neither check returns a page's content."""
+"""The tools that check whether a site answers and when its certificate expires. Neither returns a page."""
 
 import asyncio
 import re
@@ -24,7 +24,7 @@ class HttpCheck(TypedDict):
 
 
 def _split(address: str) -> tuple[str, str, int | None]:
-    """A URL for what was typed, with its host and port."""
+    """Parse a typed address into a URL, a host and a port."""
     try:
         parts = urlsplit(address if "://" in address else f"//{address}")
         port = parts.port

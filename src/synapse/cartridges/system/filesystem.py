@@ -16,7 +16,7 @@ from synapse.policy.scope import Scope
 
 MAX_READ_BYTES = 32 * 2**20
 MAX_ENTRIES = 100_000
-#: It ends a loop of links.
+#: The limit that stops a loop of symlinks.
 _MAX_DEPTH = 100
 #: These hold what `get_cpu_usage`, `get_memory_usage` and `get_system_info` report.
 _KERNEL_FIGURES = [Path("/proc", name) for name in ("cpuinfo", "meminfo", "loadavg", "uptime")]

@@ -1,4 +1,4 @@
-"""Sizes, spans and times as people read them, and counts within their limits."""
+"""Formats sizes, durations and times for people, and checks counts against their limits."""
 
 import datetime
 
@@ -6,7 +6,7 @@ from synapse.errors import BadArguments
 
 
 def size(count: float) -> str:
-    """Bytes in binary units: `1.5 GiB`."""
+    """Format bytes in binary units: `1.5 GiB`."""
     for unit in ("B", "KiB", "MiB", "GiB", "TiB"):
         if count < 1024:
             return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"
@@ -15,7 +15,7 @@ def size(count: float) -> str:
 
 
 def span(seconds: float) -> str:
-    """A length of time in its two largest units: `3 days, 4 hours`."""
+    """Format a duration in its two largest units: `3 days, 4 hours`."""
     parts, left = [], int(seconds)
     for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
         count, left = divmod(left, length)
@@ -25,7 +25,7 @@ def span(seconds: float) -> str:
 
 
 def moment(timestamp: float) -> str:
-    """ISO 8601, in this machine's time zone."""
+    """Format a time as ISO 8601, in this machine's time zone."""
     return datetime.datetime.fromtimestamp(timestamp).astimezone().isoformat(timespec="seconds")
 
 

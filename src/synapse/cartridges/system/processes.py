@@ -173,7 +173,7 @@ def _stoppable(context: Context, pid: int) -> "psutil.Process":
 
 
 def assess_stop(context: Context, arguments: dict[str, Any]) -> Assessment:
-    """Says which program the id stands for, since nobody can approve a bare number."""
+    """Name the process's program in the approval, since a bare PID tells the approver nothing."""
     info = _stoppable(context, arguments["pid"]).as_dict(["name", "username", "cmdline"])
     command = show_command(info["cmdline"] or [], context.gate.secrets)
     return Assessment("destructive", reason=f"It is {info['name']}, run by {info['username']}: {command}")

@@ -1,4 +1,4 @@
-"""Services, through systemd. Where it does not run, as in a container, processes and `service` stand in."""
+"""The tools for systemd services. Without systemd, as in a container, they use processes and `service`."""
 
 import re
 from typing import Any, Literal, TypedDict
@@ -36,7 +36,7 @@ def check_unit(name: str) -> None:
 
 
 async def _systemctl(*arguments: str) -> str | None:
-    """Its output, or None where systemd does not answer."""
+    """Run `systemctl` and return its output, or None if systemd does not answer."""
     from synapse.policy.processes import run_program
 
     try:
@@ -141,7 +141,7 @@ async def list_services(context: Context, state: Literal["running", "failed", "a
 
 
 def assess_restart(context: Context, arguments: dict[str, Any]) -> Assessment:
-    """Nobody is asked about a name that is no service's."""
+    """Refuse a unit that is not an ordinary service, before anyone is asked to approve its restart."""
     name = arguments["name"]
     check_unit(name)
     if name.endswith((".target", ".mount", ".swap", ".slice")) or re.match(_POWER, name):

@@ -54,7 +54,7 @@ def child_environment() -> dict[str, str]:
 
 
 class _Search(NamedTuple):
-    """What to look for. Narrowing it once for a whole result keeps each of its many strings cheap."""
+    """The values and rules to search for. They are narrowed once for a whole result, so each string is cheap."""
 
     rules: Sequence[MaskingRule]
     known: Sequence[str]
