@@ -2,7 +2,7 @@
 
 import pytest
 
-from synapse.functions.hardcoded_values import baked_in
+from synapse.functions.hardcoded_values import hardcoded_value
 from synapse.functions.parser import parse
 from tests.fakes.model import call
 from tests.functions.teaching import function, refusal, reused, teach
@@ -64,4 +64,6 @@ async def test_a_set_of_status_codes_is_not_taken_for_a_figure_that_the_model_sa
 )
 def test_an_error_number_may_be_looked_for(pattern, figure):
     definition = parse(function(f"return {pattern!r}"))
-    assert baked_in(definition, "why is it down?", "bind() failed (98: Address in use), pid 98") == figure
+    assert (
+        hardcoded_value(definition, "why is it down?", "bind() failed (98: Address in use), pid 98") == figure
+    )

@@ -44,7 +44,7 @@ def _covers(pattern: str, tool: Tool) -> bool:
     return fnmatchcase(tool.name, pattern) or fnmatchcase(tool.cartridge, pattern)
 
 
-def roster(scope: Scope) -> list[Specialist]:
+def load_specialists(scope: Scope) -> list[Specialist]:
     """Load the specialists. For one name, the workspace's overrides the user's, and that the built-in. It blocks."""
     shared = [file for file in _files(scope.workspace.root / ".synapse" / "agents") if may_read(scope, file)]
     files = [*_files(_BUILT_IN), *_files(scope.settings.config_home / "agents"), *shared]

@@ -25,7 +25,7 @@ _ORDINARY = {
 _HTTP_STATUSES = {status.value for status in HTTPStatus}
 
 
-def baked_in(definition: ParsedFunction, request: str, seen: str) -> str | None:
+def hardcoded_value(definition: ParsedFunction, request: str, seen: str) -> str | None:
     """Return a date or figure in the code that comes from the clock or from `seen`, and not from the request."""
     asked = {float(figure) for figure in re.findall(r"\d+(?:\.\d+)?", request)}
     observed = {float(figure) for figure in _FIGURE.findall(seen.replace("\\n", " "))} - asked - _ORDINARY

@@ -21,13 +21,13 @@ from synapse.store.tables.functions import examples, functions
 
 _TOLERATED = 1
 #: Templates give way to the tagger once the number of examples times text parameters reaches this.
-_SEASONED = 40
+_TAGGER_TAKES_OVER = 40
 _LOOK_BACK = 3000
 _MOST_COMPARED = 100
 _LEARNED = ~examples.c.owner.startswith(SHIPPED)
 
 
-def doubted(connection: sa.Connection, function_ids: set[int]) -> set[int]:
+def ambiguous_functions(connection: sa.Connection, function_ids: set[int]) -> set[int]:
     """Return the ids of those functions whose templates are ambiguous."""
     query = sa.select(functions.c.id).where(functions.c.id.in_(function_ids), functions.c.doubts > _TOLERATED)
     return set(connection.scalars(query))
@@ -43,7 +43,7 @@ def examine(
 ) -> None:
     """Count the conflicts between a new example, stored as `row_id`, and the earlier ones."""
     function_id = version.function_id
-    if not template.open_slots or doubted(connection, {function_id}):
+    if not template.open_slots or ambiguous_functions(connection, {function_id}):
         return
     if caller.role == "requester" and version.owner != caller.id:
         return  # What a requester teaches changes nothing for others.
@@ -51,15 +51,15 @@ def examine(
         sa.select(examples.c.template).where(examples.c.function_id == function_id, _LEARNED)
     ).all()
     texts = sum(parameter.type == "str" and parameter.choices is None for parameter in version.parameters)
-    if len(own) * texts >= _SEASONED:
-        doubts = _TOLERATED + 1
+    if len(own) * texts >= _TAGGER_TAKES_OVER:
+        conflicts = _TOLERATED + 1
     else:
         openings = dict(_openings(template))
         rivals = (pair for parts in own for pair in _openings(RequestTemplate.from_json(parts)))
-        doubts = int(any(openings.get(word, name) != name for word, name in rivals))
-        doubts += _misread(connection, version, example, template, caller, row_id)
-    if doubts:
-        more = functions.update().values(doubts=functions.c.doubts + doubts)
+        conflicts = int(any(openings.get(word, name) != name for word, name in rivals))
+        conflicts += _misread(connection, version, example, template, caller, row_id)
+    if conflicts:
+        more = functions.update().values(doubts=functions.c.doubts + conflicts)
         connection.execute(more.where(functions.c.id == function_id))
 
 

@@ -8,7 +8,7 @@ from synapse.functions.coercion import render
 from synapse.functions.executor import Execution
 from synapse.functions.grounding import invented_figures
 from synapse.functions.hardcoded_names import hardcoded_name
-from synapse.functions.hardcoded_values import baked_in
+from synapse.functions.hardcoded_values import hardcoded_value
 from synapse.functions.parser import ParsedFunction
 from synapse.reuse.learning_context import LearningContext, is_under
 
@@ -37,7 +37,7 @@ def refuse_hardcoded_value(context: Context, learning: LearningContext, definiti
             "It will run again later, so it must look its data up."
         )
     seen = "\n".join([learning.history, *(call.text for call in looked if not tools[call.tool].permitted_as)])
-    if figure := baked_in(definition, learning.request, seen):
+    if figure := hardcoded_value(definition, learning.request, seen):
         raise FunctionError(
             f"{definition.name} has {figure} written into it, which is true only now. It will run again "
             "later: get the value from a tool or from datetime, or make it a parameter."

@@ -41,29 +41,29 @@ class Learner:
         self._blas = ThreadpoolController()
         stored = ModelStore(db)
         self._rollout = Rollout(db, ModelStore(db))
-        self._plain = self._catalog = FunctionIndex(db, None)
+        self._plain = self._index = FunctionIndex(db, None)
         self._learners: tuple[IntentParser, Trainer] | None = None
         if self.embedder:
             embedding = Embedding(settings, self.embedder, loop)
-            self._catalog = FunctionIndex(db, embedding)
+            self._index = FunctionIndex(db, embedding)
             self._learners = (
-                IntentParser(self._catalog, embedding, stored),
-                Trainer(db, self._catalog, embedding, stored),
+                IntentParser(self._index, embedding, stored),
+                Trainer(db, self._index, embedding, stored),
             )
-        self._searches = {catalog: Search(catalog) for catalog in (self._plain, self._catalog)}
+        self._searches = {index: Search(index) for index in (self._plain, self._index)}
 
     @property
     def has_work(self) -> bool:
         """Whether there are examples to read or vectors to store."""
-        return self._catalog.behind or self._catalog.unsaved
+        return self._index.behind or self._index.unsaved
 
     @contextlib.contextmanager
-    def _current(self, catalog: FunctionIndex, text: str = "") -> Iterator[sa.Connection]:
-        if text and catalog.embedding:
+    def _current(self, index: FunctionIndex, text: str = "") -> Iterator[sa.Connection]:
+        if text and index.embedding:
             # Embed before taking the lock, so that requests do it concurrently.
-            catalog.embedding.vector(text)
-        with catalog.lock, self._db.reading() as connection:
-            catalog.sync(connection)
+            index.embedding.vector(text)
+        with index.lock, self._db.reading() as connection:
+            index.sync(connection)
             yield connection
 
     def _one_thread(self) -> contextlib.AbstractContextManager[object]:
@@ -77,7 +77,7 @@ class Learner:
             return None, None
         binder = self._learners[0]
         try:
-            with self._current(self._catalog, request) as connection, self._one_thread():
+            with self._current(self._index, request) as connection, self._one_thread():
                 calibration = binder.calibration(connection)
                 guess = binder.guess(connection, request, audience, calibration)
         except Unavailable as error:
@@ -96,11 +96,11 @@ class Learner:
         If `ranker` names one that is not available, raise. If the configured one is not, use the hybrid ranker.
         """
 
-        def rank(catalog: FunctionIndex) -> Ranking:
-            with self._current(catalog, query) as connection, self._one_thread():
-                while catalog.behind and catalog.embedding is None:
-                    catalog.sync(connection)
-                rankers, search = self._rollout.rankers(connection), self._searches[catalog]
+        def rank(index: FunctionIndex) -> Ranking:
+            with self._current(index, query) as connection, self._one_thread():
+                while index.behind and index.embedding is None:
+                    index.sync(connection)
+                rankers, search = self._rollout.rankers(connection), self._searches[index]
                 try:
                     chosen = rankers.choose(ranker or self._settings.ranker, lot)
                     return search.rank(connection, query, audience, limit, chosen)
@@ -110,18 +110,18 @@ class Learner:
                     return search.rank(connection, query, audience, limit, rankers.choose("hybrid"))
 
         try:
-            return rank(self._catalog)
+            return rank(self._index)
         except Unavailable as error:
             log.debug("Ranking by keywords: %s", error)
             return rank(self._plain)
 
     def near(self, request: str, audience: Visibility, by_words: list[Version]) -> list[Version]:
         """Return the functions that are near the request in meaning, together with `by_words`, nearest first."""
-        if self._catalog.embedding is None:
+        if self._index.embedding is None:
             return by_words
         try:
-            with self._current(self._catalog, request) as connection, self._one_thread():
-                return self._searches[self._catalog].near(connection, request, audience, by_words)
+            with self._current(self._index, request) as connection, self._one_thread():
+                return self._searches[self._index].near(connection, request, audience, by_words)
         except Unavailable as error:
             log.debug("Going by words alone: %s", error)
             return by_words
@@ -130,9 +130,9 @@ class Learner:
         """Index new examples while `go_on` returns True, in small batches so that requests can take the lock."""
         with contextlib.suppress(Unavailable):
             while True:
-                with self._current(self._catalog):
-                    behind = self._catalog.behind
-                self._catalog.save()
+                with self._current(self._index):
+                    behind = self._index.behind
+                self._index.save()
                 if not behind or not go_on():
                     return
 
@@ -166,7 +166,7 @@ class Learner:
 
     def state(self) -> tuple[float | None, int, str]:
         """Return the estimated error of classifier matches, the checks behind it, and the ranker in use."""
-        with self._catalog.lock, self._db.reading() as connection:
+        with self._index.lock, self._db.reading() as connection:
             rankers, ranker = self._rollout.rankers(connection), self._settings.ranker
             trained = ranker != "lambdamart" or rankers.live or rankers.trial
             name = rankers.choose(ranker)[0] if trained else "hybrid"

@@ -44,11 +44,11 @@ class Functions(Matcher):
         self._registry = registry
         self._workspace = workspace
         self._audit = audit
-        self.teacher = FunctionTools(self._db, self.runner)
+        self.function_tools = FunctionTools(self._db, self.runner)
 
     def add_tools(self, core: Cartridge) -> None:
         """Adds `define_function` and `run_function`. They only read: each call that they make is gated."""
-        for tool in (self.teacher.define_function, self.teacher.run_function):
+        for tool in (self.function_tools.define_function, self.function_tools.run_function):
             core.tool(effect="read", role="requester", nested=True, replayable=False)(tool)
 
     async def open(self) -> None:

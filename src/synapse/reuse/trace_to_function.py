@@ -20,7 +20,7 @@ from synapse.functions import repository
 from synapse.functions.coercion import check_arguments, render
 from synapse.functions.executor import FunctionExecutor
 from synapse.functions.file_format import read_function
-from synapse.functions.hardcoded_values import baked_in
+from synapse.functions.hardcoded_values import hardcoded_value
 from synapse.functions.linker import link, refuse_faults, stubs, with_observed_effect
 from synapse.functions.parser import ParsedFunction
 from synapse.functions.templates import NotReplayable, RequestTemplate, make_template
@@ -160,7 +160,7 @@ async def _agree(
     """Test the code on a run's recorded results. It must make the same calls, and give the answer's facts."""
     calls = run.record["calls"]
     seen = json.dumps([call["result"] for call in calls], ensure_ascii=False).replace("\\n", " ")
-    if figure := baked_in(definition, run.request, seen):
+    if figure := hardcoded_value(definition, run.request, seen):
         raise FunctionError(f"{definition.name} has {figure} written into it.")
     unmade = {_call(tools[call["tool"]], call["arguments"]) for call in calls}
     results = {_call(tools[call["tool"]], call["arguments"]): call["result"] for call in calls}

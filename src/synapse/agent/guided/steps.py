@@ -157,7 +157,7 @@ async def _agreed(
             written = (await ask_model(context, model, prompt, stream=False)).message.text.strip()
             log.debug("The model wrote:\n%s", written)
             code = assembly.completed(written, context.run.request, source)
-            value = await functions.teacher.trial(context, code, source.arguments)
+            value = await functions.function_tools.trial(context, code, source.arguments)
             if value is None or (_is_empty(value) and source.has_match):
                 raise FunctionError(f"It returned {value!r}, but the answer is in the data")
         except UnfinishedAnswer:
@@ -182,7 +182,7 @@ async def _agreed(
 
 async def _value(context: Context, functions: Functions, code: str, arguments: dict[str, Any]) -> Any:
     try:
-        return await functions.teacher.trial(context, code, arguments)
+        return await functions.function_tools.trial(context, code, arguments)
     except FunctionError:
         return None
 

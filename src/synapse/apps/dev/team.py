@@ -11,7 +11,7 @@ from synapse.agent import prompts
 from synapse.agent.agent import Agent
 from synapse.agent.history import load_history
 from synapse.agent.model_call import ask_model
-from synapse.agent.specialists import Specialist, roster
+from synapse.agent.specialists import Specialist, load_specialists
 from synapse.agent.subagents import child_context
 from synapse.agent.truncation import shorten
 from synapse.app import Synapse
@@ -170,7 +170,7 @@ async def develop(synapse: Synapse, context: Context) -> HandlerResult:
     await context.gate.registry.discover()
 
     async def load() -> list[dict[str, Any]]:
-        return [asdict(specialist) for specialist in await in_thread(roster, context.scope)]
+        return [asdict(specialist) for specialist in await in_thread(load_specialists, context.scope)]
 
     team = Team(
         agent,

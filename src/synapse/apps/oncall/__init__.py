@@ -23,4 +23,4 @@ def install(runtime: Runtime) -> None:
         on_result=queue.ended,
         on_approval=queue.waits,
     )
-    runtime.worker.every("investigations", 15, queue.tend)
+    runtime.worker.every("investigations", 15, queue.maintain)

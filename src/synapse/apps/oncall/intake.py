@@ -209,7 +209,7 @@ class Investigations:
         await self._db.write(store)
         await self.start_due()
 
-    async def tend(self) -> None:
+    async def maintain(self) -> None:
         """Free the slots of runs that are gone, delete old reports, and start what a crash left queued."""
         open_ones = table.c.status.in_(("running", "waiting")) & table.c.id.not_in(sa.select(jobs.c.run_id))
         if await self._db.rows(sa.select(table.c.id).where(open_ones).limit(1)):
@@ -236,12 +236,13 @@ def _ended(found: Investigation, result: Result) -> Investigation:
     status: Status = result.status if result.status in ("done", "incomplete") else "error"
     found = replace(found, status=status, model_calls=result.model_calls, error=result.error)
     if found.action and found.action["status"] == "proposed":
-        doubt = "unknown" in (result.error or "")
-        why = "The alert has resolved." if found.resolved_at and not doubt else result.error or ""
+        outcome_unknown = "unknown" in (result.error or "")
+        why = "The alert has resolved." if found.resolved_at and not outcome_unknown else result.error or ""
         found = replace(
-            found, action={**found.action, "status": "unknown" if doubt else "withdrawn", "result": why}
+            found,
+            action={**found.action, "status": "unknown" if outcome_unknown else "withdrawn", "result": why},
         )
-        if found.resolved_at and found.finding and not doubt:
+        if found.resolved_at and found.finding and not outcome_unknown:
             found = replace(found, status="done", error=None)
     return found
 

@@ -61,8 +61,8 @@ def tagger_name(embedder: str, function_id: int, view: VisibleExamples) -> str:
 class IntentParser:
     """Combines the classifier, the taggers and the risk models. It blocks; hold the index's lock."""
 
-    def __init__(self, catalog: FunctionIndex, embedding: Embedding, stored: ModelStore) -> None:
-        self._catalog = catalog
+    def __init__(self, index: FunctionIndex, embedding: Embedding, stored: ModelStore) -> None:
+        self._index = index
         self._embedding = embedding
         self._stored = stored
 
@@ -74,11 +74,11 @@ class IntentParser:
         self, connection: sa.Connection, request: str, audience: Visibility, calibration: Calibration
     ) -> Prediction | None:
         phrasing = Utterance(request)
-        if not 0 < len(phrasing.words) <= MAX_WORDS or self._catalog.behind:
+        if not 0 < len(phrasing.words) <= MAX_WORDS or self._index.behind:
             return None
         vector = self._embedding.vector(request)
-        versions = self._catalog.usable(connection, self._catalog.by_meaning(vector), audience, _CANDIDATES)
-        example_sets = self._catalog.example_sets(connection, [*versions, NO_FUNCTION])
+        versions = self._index.usable(connection, self._index.by_meaning(vector), audience, _CANDIDATES)
+        example_sets = self._index.example_sets(connection, [*versions, NO_FUNCTION])
         views = {
             function_id: example_set.view(audience.run.caller)
             for function_id, example_set in example_sets.items()
@@ -115,7 +115,7 @@ class IntentParser:
         return Prediction(chosen, arguments, evidence, calibration.risk(evidence))
 
     def _centre_lead(self, vector: Floats, function_id: int, candidates: Iterable[int]) -> float:
-        centres = {key: self._catalog.centre(key) for key in candidates}
+        centres = {key: self._index.centre(key) for key in candidates}
         likeness = {key: float(centre @ vector) for key, centre in centres.items() if centre is not None}
         return likeness.pop(function_id, 0.0) - max(likeness.values(), default=0.0)
 

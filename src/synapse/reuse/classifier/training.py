@@ -34,19 +34,17 @@ _RECENT_CALLS = (
 class Trainer:
     """Retrains the taggers and the calibration as examples and checks are stored."""
 
-    def __init__(
-        self, db: Database, catalog: FunctionIndex, embedding: Embedding, stored: ModelStore
-    ) -> None:
+    def __init__(self, db: Database, index: FunctionIndex, embedding: Embedding, stored: ModelStore) -> None:
         self._db = db
-        self._catalog = catalog
+        self._index = index
         self._embedding = embedding
         self._stored = stored
 
     def train_tagger(self, function_id: int, caller: Caller, *, force: bool = False) -> bool:
         """Trains the tagger that reads this function's arguments for the caller, if it is due."""
-        with self._catalog.lock, self._db.reading() as connection:
+        with self._index.lock, self._db.reading() as connection:
             versions = repository.versions_of(connection, [function_id])
-            view = self._catalog.example_sets(connection, [function_id])[function_id].view(caller)
+            view = self._index.example_sets(connection, [function_id])[function_id].view(caller)
             if not versions or not view.usage(versions[0].parameters).filled:
                 return False
             name, entries = tagger_name(self._embedding.name, function_id, view), view.entries
@@ -68,7 +66,7 @@ class Trainer:
         """Fit the risk models again if there are enough new checks, or if an accepted match proved wrong."""
         name = calibration_name(self._embedding.name)
         ours, checked = trials.c.embedder == self._embedding.name, trials.c.verdict.is_not(None)
-        with self._catalog.lock, self._db.reading() as connection:
+        with self._index.lock, self._db.reading() as connection:
             last = self._stored.get(connection, name, Calibration.load) or Calibration()
         with self._db.reading() as connection:
             news = connection.execute(

@@ -13,7 +13,7 @@ from synapse.core import Caller
 from synapse.functions import repository
 from synapse.functions.linker import Visibility
 from synapse.functions.normalizer import Word
-from synapse.functions.template_ambiguity import doubted
+from synapse.functions.template_ambiguity import ambiguous_functions
 from synapse.functions.types import Version, serves
 from synapse.reuse.matching import word_index
 from synapse.reuse.matching.profile import FunctionProfile
@@ -58,7 +58,7 @@ def candidates(
 def _readable(connection: sa.Connection, group: list[list[Version]]) -> list[list[Version]]:
     """Leave out the functions with no hints whose examples have shown that words alone misread their values."""
     unhinted = {versions[0].function_id for versions in group if not versions[0].hints}
-    ambiguous = doubted(connection, unhinted) if unhinted else set()
+    ambiguous = ambiguous_functions(connection, unhinted) if unhinted else set()
     return [versions for versions in group if versions[0].function_id not in ambiguous]
 
 

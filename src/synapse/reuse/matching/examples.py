@@ -15,7 +15,7 @@ from synapse.functions import repository, thompson
 from synapse.functions.coercion import check_arguments
 from synapse.functions.hints import allows_values
 from synapse.functions.linker import Visibility
-from synapse.functions.template_ambiguity import doubted
+from synapse.functions.template_ambiguity import ambiguous_functions
 from synapse.functions.templates import RequestTemplate, possible_ends
 from synapse.functions.tokenizer import key, tokenize
 from synapse.functions.types import SHIPPED, Version, serves
@@ -80,7 +80,7 @@ def bind(connection: sa.Connection, request: str, audience: Visibility, draws: r
         if len({_call(fit.versions, fit.row.function_id, fit.arguments) for fit in closest}) != 1:
             return None
         fit = closest[-1]
-        if all(map(_takes_a_new_name, closest)) and doubted(connection, {fit.row.function_id}):
+        if all(map(_takes_a_new_name, closest)) and ambiguous_functions(connection, {fit.row.function_id}):
             return None
     how = "exact" if exact else "template"
     return settle_match(connection, phrase, audience, draws, fit.versions, fit.arguments, how, fit.row.id)

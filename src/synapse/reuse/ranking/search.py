@@ -42,8 +42,8 @@ class Ranking:
 class Search:
     """Takes candidates from the index by embedding and by keywords, and scores them."""
 
-    def __init__(self, catalog: FunctionIndex) -> None:
-        self._catalog = catalog
+    def __init__(self, index: FunctionIndex) -> None:
+        self._index = index
         self._pagerank: tuple[int | None, dict[int, float]] = (None, {})
 
     def rank(
@@ -78,16 +78,16 @@ class Search:
         self, connection: sa.Connection, query: str, audience: Visibility, by_words: list[Version]
     ) -> list[Version]:
         """Return the functions above the similarity threshold, nearest first. Those `by_words` get a bonus."""
-        catalog = self._catalog
-        assert catalog.embedding is not None
-        vector = catalog.embedding.vector(query)
-        found = catalog.usable(connection, catalog.by_meaning(vector), audience, _BY_KEYWORDS)
+        index = self._index
+        assert index.embedding is not None
+        vector = index.embedding.vector(query)
+        found = index.usable(connection, index.by_meaning(vector), audience, _BY_KEYWORDS)
         worded = {version.function_id: version for version in by_words}
         newest = {key: versions[0] for key, versions in found.items()} | worded
         scores = {
-            key: max(_cosines(vector, catalog.centre(key), example_set.view(audience.run.caller)) or (0.0,))
+            key: max(_cosines(vector, index.centre(key), example_set.view(audience.run.caller)) or (0.0,))
             + _TERMS_BONUS * (key in worded)
-            for key, example_set in catalog.example_sets(connection, list(newest)).items()
+            for key, example_set in index.example_sets(connection, list(newest)).items()
         }
         cut = max(_NEAR, max(scores.values(), default=0.0) - _NEAR_SPREAD)
         return [
@@ -97,25 +97,25 @@ class Search:
     def _candidates(
         self, connection: sa.Connection, query: str, audience: Visibility, limit: int
     ) -> list[Candidate]:
-        catalog = self._catalog
-        vector = catalog.embedding.vector(query) if catalog.embedding else None
-        bm25 = catalog.by_keywords(query)
+        index = self._index
+        vector = index.embedding.vector(query) if index.embedding else None
+        bm25 = index.by_keywords(query)
         by_keywords = iter(sorted(bm25, key=bm25.__getitem__, reverse=True))
-        found = catalog.usable(connection, by_keywords, audience, limit + _BY_KEYWORDS)
+        found = index.usable(connection, by_keywords, audience, limit + _BY_KEYWORDS)
         if vector is not None:
-            found |= catalog.usable(connection, catalog.by_meaning(vector), audience, limit + _BY_MEANING)
+            found |= index.usable(connection, index.by_meaning(vector), audience, limit + _BY_MEANING)
         # `run_function` takes a name, which means its newest version.
         newest: dict[str, Version] = {}
         for version in sorted(chain.from_iterable(found.values()), key=lambda version: version.id):
             newest[version.name] = version
-        example_sets = catalog.example_sets(connection, [version.function_id for version in newest.values()])
+        example_sets = index.example_sets(connection, [version.function_id for version in newest.values()])
         ranks, asked = self._ranks(connection), set(words(query))
         candidates = []
         for version in repository.with_records(connection, list(newest.values())):
             key = version.function_id
             own = _terms(f"{version.name} {version.description}")
             overlap = len(asked & own) / max(len(asked | own), 1)
-            cosines = _cosines(vector, catalog.centre(key), example_sets[key].view(audience.run.caller))
+            cosines = _cosines(vector, index.centre(key), example_sets[key].view(audience.run.caller))
             candidates.append(Candidate(version, bm25.get(key, 0.0), overlap, ranks.get(key, 0.0), cosines))
         return candidates
 
