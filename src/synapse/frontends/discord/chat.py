@@ -73,7 +73,9 @@ class DiscordChat:
         try:
             await self._runtime.synapse.models.get()
         except SynapseError as error:
-            log.warning("Only /request and ready-made questions will be answered. %s", error)
+            log.warning(
+                "Only /request and ready-made questions will be answered, because others fail with: %s", error
+            )
             self._no_model_error = str(error)
 
     async def on_message(self, message: discord.Message) -> None:

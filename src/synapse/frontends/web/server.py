@@ -108,7 +108,9 @@ async def _warm_up(synapse: Synapse) -> None:
     try:
         await synapse.models.get()
     except SynapseError as error:
-        log.warning("Only requests that a function fits will be answered. %s", error)
+        log.warning(
+            "Only requests that a function fits will be answered, because others fail with: %s", error
+        )
 
 
 async def _warm_up_reuse(synapse: Synapse) -> None:
