@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 from markdown_it import MarkdownIt
@@ -54,6 +55,18 @@ def test_a_shell_example_uses_commands_and_flags_that_exist(script):
             command = command.commands[words.pop(0)]
         flags = {"--help", *(flag for item in command.params for flag in [*item.opts, *item.secondary_opts])}
         assert {word.partition("=")[0] for word in words if re.match(r"--?[a-z]", word)} <= flags, line
+
+
+def anchors(page):
+    tokens = MarkdownIt().parse(page.read_text())
+    headings = [title.content for tag, title in pairwise(tokens) if tag.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_link_to_a_section_finds_its_heading(page):
+    links = re.findall(r"\]\(([\w./-]+\.md)?#([^)\s]+)\)", page.read_text())
+    assert [link for link in links if link[1] not in anchors(page.parent / (link[0] or page.name))] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
