@@ -1,4 +1,4 @@
-"""Runs with a write each, under kills at random: of 3 workers on Postgres, and of one process on SQLite."""
+"""Runs with a write each, while workers are killed at random."""
 
 import argparse
 import sys
@@ -23,9 +23,9 @@ def interrupted(env):
         return connection.scalar(sa.text(f"SELECT count(*) FROM {table} WHERE recovery_attempts > 1"))
 
 
-def measure(database, runs, kills, seed):
+def measure(database, runs, kills, seed, workers):
     """Whether no run was lost and no write made twice."""
-    started, workers = time.monotonic(), 3 * (database == "postgres")
+    started = time.monotonic()
     with store(database) as env, ScriptedModel(otherwise=obey, delay=0.1) as model:
         env |= {**model.env, "SYNAPSE_EMBEDDER": "none"}
         after = kill_at_random(
@@ -54,10 +54,14 @@ def main():
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--workers", type=int, default=3, help="with 0, the server itself is killed")
     options = parser.parse_args()
     print(machine())
     databases = [options.database] if options.database else ["postgres", "sqlite"]
-    passed = [measure(database, options.runs, options.kills, options.seed) for database in databases]
+    passed = [
+        measure(database, options.runs, options.kills, options.seed, options.workers)
+        for database in databases
+    ]
     sys.exit(not all(passed))
 
 
