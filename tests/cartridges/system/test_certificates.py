@@ -18,6 +18,18 @@ async def test_a_link_of_the_chain_that_ends_sooner_is_named(system, workspace):
     assert "CN=ca.test, ends sooner" in await system.answer("when does chain.pem expire")
 
 
+async def test_a_certificate_is_valid_until_it_expires(system, workspace):
+    for days, verdict in ((12, "Yes"), (-3, "No")):
+        (workspace / "shop.crt").write_bytes(make_certificate("shop.test", days)[0])
+        assert (await system.answer("is shop.crt still valid?")).startswith(verdict)
+
+
+async def test_any_link_of_a_chain_can_expire_within_a_period(system, workspace):
+    for days, verdict in (([30], "No"), ([29], "Yes"), ([-3], "Yes"), ([80, 5], "Yes")):
+        (workspace / "shop.crt").write_bytes(b"".join(make_certificate("shop.test", n)[0] for n in days))
+        assert (await system.answer("does shop.crt expire within 30 days?")).startswith(verdict)
+
+
 async def test_a_key_is_not_read(system, workspace):
     (workspace / "shop.pem").write_bytes(make_certificate("shop.test", 1)[1])
     await system.error("denied", "check_certificate_file", path="shop.pem")

@@ -171,6 +171,22 @@ async def test_the_count_of_errors_leads_its_answer(system, logs):
     assert (await system.answer("how many errors in app.log in the last 2 hours")).startswith("**20** errors")
 
 
+async def test_todays_errors_leave_out_earlier_days(system, logs):
+    today = time.strftime("%Y-%m-%d")
+    (logs / "app.log").write_text(f"2020-01-01 23:59:59 ERROR old\n{today} 00:00:00 ERROR new\n")
+    assert (await system.answer("how many errors are in app.log today")).startswith("**1** error in")
+
+
+async def test_the_count_of_warnings_leaves_out_errors(system, logs):
+    (logs / "app.log").write_text(line(3, "WARN", "a") + line(2, "WARNING", "b") + line(1, "ERROR", "c"))
+    assert (await system.answer("how many warnings are in app.log")).startswith("**2** warnings")
+
+
+async def test_warnings_are_not_counted_in_an_access_log(system, logs):
+    (logs / "access.log").write_text(request(404, "/"))
+    assert "4xx" in (await system.synapse.ask("how many warnings are in access.log")).error
+
+
 async def test_errors_are_not_counted_in_a_log_without_levels(system, logs):
     (logs / "syslog").write_text("Mar 14 10:20:30 web1 app: it failed\n")
     assert "level field" in (await system.synapse.ask("how many errors are in syslog?")).error

@@ -188,7 +188,13 @@ def _caveats(scan: "Scan") -> list[str]:
     query, aggregate = scan.query, scan.aggregate
     unlevelled = scan.entries[levels.NONE] if query.level not in ("", "none") else 0
     unparsed = sum(log.unparsed for log in scan.logs if log.parser.structured)
+    only_warnings = query.level == "error" and not any(scan.matched) and scan.entries[levels.WARNING]
     caveats = {
+        "The log is empty.": scan.logs and not any(log.lines for log in scan.logs),
+        "It has warnings, which are not counted.": (
+            only_warnings
+            and not any(log.parser.has_requests or log.parser.format == "access" for log in scan.logs)
+        ),
         "Requests with a 5xx status count as errors.": (
             query.level not in ("", "none") and any(log.parser.has_requests for log in scan.logs)
         ),

@@ -31,7 +31,8 @@ def log_error_count(path: str, since: str = "") -> str:
         raise NotSure(
             f"Most lines of {path} have no level. Ask for any errors in it, to see those that mention one"
         )
-    place = f"`{found['path']}` on {found['host']}" + (f" in the last {since}" if since else "")
+    period = {"": "", "today": " today"}.get(since, f" in the last {since}")
+    place = f"`{found['path']}` on {found['host']}{period}"
     errors = found["count"]
     meaning = (
         "responses with a 5xx status" if found["format"] == "access" else "entries at error level or worse"
@@ -39,9 +40,4 @@ def log_error_count(path: str, since: str = "") -> str:
     least = "" if found["complete"] else "At least "
     title = f"{least}**{errors:,}** error{'' if errors == 1 else 's'} in {place} ({meaning})."
     # No other figure is given, so that a schedule which watches the answer is quiet until this one changes.
-    if not found["entries"]:
-        title += " The log is empty."
-    elif not errors and found["format"] != "access":
-        warnings = summarize_log(path=path, level="warning", since=since, limit=1)["count"]
-        title += " It has warnings, which are not counted." if warnings else ""
     return "\n\n".join([title, *found["notes"][:5]])
