@@ -93,6 +93,45 @@ async def test_a_watch_notifies_with_each_difference(ledger, model, webhook):
     assert len(model.requests) == 1
 
 
+async def test_a_watch_does_not_compare_a_models_own_words(ledger, model, webhook):
+    model.script(call("look", item="guests"), "Ann is here.", call("look", item="guests"), "There is Ann.")
+    ledger.put("guests", "ann")
+    async with working() as runtime:
+        added = await runtime.schedules.add(YEARLY, "tell me when the guests change")
+        assert "cannot be compared" in added.error
+        await tick(runtime)
+        assert "Changed" not in await headings(runtime)
+
+
+async def test_a_watch_is_quiet_when_only_the_notes_change(workspace, webhook):
+    log, stamp = workspace / "app.log", "2025-03-14T10:20:30Z"
+    log.touch()
+    async with Synapse() as synapse, Runtime(synapse) as runtime:
+        await runtime.schedules.add(YEARLY, "tell me when the number of errors in app.log changes")
+        (workspace / "app.log.1").write_text(f"{stamp} INFO old\n")
+        log.write_text(f"{stamp} INFO up\n{stamp} WARNING slow\n{stamp} no level\n")
+        await tick(runtime)
+        assert await messages(runtime) == []
+        assert "app.log.1" in (await only(runtime)).answer
+        log.write_text(f"{stamp} ERROR down\n")
+        await tick(runtime)
+        (message,) = await messages(runtime)
+    assert [line[:7] for line in message.splitlines()[2:-1]] == ["- **0**", "+ **1**"]
+
+
+async def test_a_file_is_watched_with_no_model(workspace, webhook):
+    (file := workspace / "shop.conf").write_text("port 80\nuser www\n")
+    async with Synapse() as synapse, Runtime(synapse) as runtime:
+        added = await runtime.schedules.add(YEARLY, "tell me when shop.conf changes")
+        assert (added.status, added.error) == ("ok", None)
+        for text in ("port 80\nuser www\n", "user www\nport 80\n", "user www\nport 81\n"):
+            file.write_text(text)
+            await tick(runtime)
+        reordered, edited = await messages(runtime)
+    assert "checksum" in reordered
+    assert "+     port 81" in edited
+
+
 async def test_the_listening_ports_are_watched_with_no_model(workspace):
     async with Synapse() as synapse, Runtime(synapse) as runtime:
         with Webhook() as webhook:

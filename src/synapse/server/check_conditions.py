@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections import Counter
+from collections.abc import Collection
 from typing import Literal
 
 Kind = Literal["check", "report"]
@@ -12,6 +13,7 @@ Kind = Literal["check", "report"]
 HOLDS, CLEAR, FAILING = "holds", "clear", "failing"
 
 _MAX_DIFFERENCE_LINES = 40
+_NOTES = "\n\nNotes, which are not compared:\n\n"
 _QUESTION = r"is|are|was|were|has|have|does|do|did|can|will|any|anything|anyone|(is|are|has|have|does)n['’]t"
 _TELL = r"(?:alert|warn|notify|tell|ping|page|message|e?mail|text|inform|know|check|see)(?: me| us)?"
 _IF = r"(?:if|when|whenever|whether|as soon as|(?:every|each|any) ?time)"
@@ -88,9 +90,19 @@ def has_verdict(answer: str) -> bool:
     return condition(answer) in (HOLDS, CLEAR)
 
 
+def set_aside(answer: str, notes: Collection[str]) -> str:
+    """Move the lines of an answer that are notes to its end, under a heading at which `difference` stops."""
+    lines = answer.split("\n")
+    facts = "\n".join(line for line in lines if line not in notes).strip("\n")
+    found = [line for line in lines if line in notes]
+    # An answer that holds the heading itself gets another, since the last one counts.
+    return facts + _NOTES + "\n\n".join(found) if found or _NOTES in facts else answer
+
+
 def difference(before: str, after: str) -> str:
     """List the lines that went, after "- ", and those that came, after "+ ". A new order is no difference."""
-    old, new = (Counter(filter(None, map(str.rstrip, text.splitlines()))) for text in (before, after))
+    facts = (text.rsplit(_NOTES, 1)[0] for text in (before, after))
+    old, new = (Counter(filter(None, map(str.rstrip, text.splitlines()))) for text in facts)
     lines = []
     for sign, changed in (("-", old - new), ("+", new - old)):
         lines += [f"{sign} {line}" for line in changed.elements()][:_MAX_DIFFERENCE_LINES]

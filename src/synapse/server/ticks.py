@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from synapse.agent.prompts import prompt_file
 from synapse.app import Synapse
 from synapse.core import Cartridge, Context, Result
 from synapse.core.registry import CORE
+from synapse.core.remote_cartridge import RemoteCartridge
 from synapse.core.run import HandlerResult
-from synapse.errors import BadArguments, RunStopped
+from synapse.core.threads import in_thread
+from synapse.errors import BadArguments, RunStopped, SynapseError
 from synapse.server.check_conditions import (
     CLEAR,
     FAILING,
@@ -19,6 +22,7 @@ from synapse.server.check_conditions import (
     Kind,
     condition,
     difference,
+    set_aside,
     watched_subject,
 )
 from synapse.server.figures import Figure
@@ -29,6 +33,10 @@ PROMPTS = Path(__file__).parent / "prompts"
 SENT = "sent"
 
 _CARTRIDGE = "schedules"
+_IN_OWN_WORDS = (
+    "The answer cannot be compared with the last: a model wrote it, and its words differ from run to run. "
+    "Name the facts to watch, so that a function can return them."
+)
 
 
 @dataclass(frozen=True)
@@ -104,15 +112,50 @@ async def answer(synapse: Synapse, context: Context, tick: Tick) -> HandlerResul
             )
     else:
         if tick.watches:
-            subject = watched_subject(context.run.request)
-            context = replace(context, run=replace(context.run, request=f"show {subject}"))
+            request = await in_thread(_watch_request, context)
+            context = replace(context, run=replace(context.run, request=request), prompt_model=_refuse_model)
         elif tick.kind == "check":
             context.state[_Memory].previous = tick.previous or ""
         result = await synapse.answer(context)
     needs_data = tick.watches or (tick.kind == "check" and condition(result.text) != HOLDS)
     if needs_data and (reason := _unmeasured(context, result)):
         raise RunStopped(reason, result.text)
-    return result
+    if not tick.watches:
+        return result
+    if result.source == "model" and result.function is None:
+        raise RunStopped(_IN_OWN_WORDS, result.text)
+    return replace(result, text=set_aside(result.text, _notes(context)))
+
+
+def _watch_request(context: Context) -> str:
+    """Return the request that shows a watch's subject. A log is left to the log tools. This blocks."""
+    subject = watched_subject(context.run.request) or ""
+    path = re.sub(r"^(the )?(contents? of )?(the )?(file )?", "", subject, flags=re.IGNORECASE)
+    names_a_file = ("file " in subject.lower() or re.search("[./]", path)) and not path.endswith(".log")
+    try:
+        if names_a_file and context.scope.resolve(path).is_file():
+            return f"show the lines and checksum of {path}"
+    except (SynapseError, OSError):
+        pass  # The run reports what is wrong with the path.
+    return f"show {subject}"
+
+
+def _refuse_model(*_: object) -> NoReturn:
+    raise RunStopped(_IN_OWN_WORDS)
+
+
+def _notes(context: Context) -> set[str]:
+    """Return what Synapse's own tools said about how they read their data. Another tool's `notes` may be the data."""
+    registry = context.gate.registry
+    ours = {
+        each.name for each in registry.cartridges if each.built_in and not isinstance(each, RemoteCartridge)
+    }
+    return {
+        note
+        for _, call in context.calls
+        if isinstance(call.value, dict) and (tool := registry.tools.get(call.tool)) and tool.cartridge in ours
+        for note in call.value.get("notes") or ()
+    }
 
 
 def _unmeasured(context: Context, result: HandlerResult) -> str:
