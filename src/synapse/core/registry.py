@@ -92,6 +92,11 @@ class ToolRegistry:
         return any(name.startswith(f"{cartridge}__") for cartridge in self._undiscovered)
 
     @property
+    def in_use(self) -> list[Cartridge]:
+        """The cartridges, without those whose tools have not been discovered."""
+        return [cartridge for cartridge in self.cartridges if cartridge.name not in self._undiscovered]
+
+    @property
     def available(self) -> list[Tool]:
         """The tools that a model may be shown: not withdrawn, and not for the sandbox alone."""
         return [

@@ -75,6 +75,8 @@ class Settings:
         self.mcp_files: list[Path] = []
         #: Config files in use. No tool may change them.
         self.files: list[Path] = []
+        #: The untrusted file in which each unused variable stands.
+        self._withheld: dict[str, Path] = {}
         self._tables: dict[str, dict[str, Entry]] = {}
         self._sections: dict[type[Section], Any] = {}
         self._layers: list[Layer] = []
@@ -156,6 +158,7 @@ class Settings:
                     self.narrowing.setdefault(name, items)
             elif trust.OURS.fullmatch(name):
                 ignored.append(name)
+        self._withheld |= {name: file for name, value in values.items() if value and name not in kept}
         switched_off = {k: v for k, v in tables.get("cartridges", {}).items() if v is False}
         ignored += [f"{t}.{k}" for t, table in tables.items() for k, v in table.items() if v is not False]
         if ignored:
@@ -175,6 +178,14 @@ class Settings:
         found = self._find(names)
         return found[0][1].source if found else None
 
+    def missing(self, name: str, where: str) -> ConfigError:
+        """Return the error for a variable that `where` needs and `get` does not find."""
+        if file := self._withheld.get(name):
+            return ConfigError(
+                f"{where} needs {name}. It is in {file}, which is not trusted. Read it, then run `synapse trust`."
+            )
+        return ConfigError(f"{where} needs {name}, which is not set.")
+
     def variables(self) -> list[tuple[str, str]]:
         """List the text variables of every source, including overridden ones."""
         return [(k, v) for layer in self._layers for k, v in layer.values.items() if isinstance(v, str)]
@@ -184,7 +195,7 @@ class Settings:
 
         def value(match: re.Match[str]) -> str:
             if (found := self.get(match[1])) is None:
-                raise ConfigError(f"{where} needs {match[1]}, which is not set.")
+                raise self.missing(match[1], where)
             return found
 
         return re.sub(r"\$\{(\w+)\}", value, text)

@@ -24,6 +24,21 @@ def test_adding_to_an_untrusted_file_does_not_trust_it(cli, workspace):
     assert read_entries(Settings()) == []
 
 
+def test_a_variable_in_an_untrusted_env_file_is_named_as_the_cause(cli, workspace):
+    cli("mcp", "add", "mail", "-e", "KEY=${MAIL_KEY}", "--", sys.executable, "-S", SCRIPT, "mail")
+    Path(".env").write_text("MAIL_KEY=k\n")
+    (row,) = json.loads(cli("mcp", "list", "--json").stdout)
+    assert ".env, which is not trusted" in row["error"]
+
+
+def test_the_doctor_does_not_list_a_left_out_server_as_in_use(cli, workspace):
+    cli("mcp", "add", "mail", "-e", "KEY=${MAIL_KEY}", "--", sys.executable, "-S", SCRIPT, "mail")
+    checks = json.loads(cli("doctor", "--json").stdout)
+    found = {check["status"]: check["detail"] for check in checks if check["name"] == "cartridges"}
+    assert "mail cartridge is left out" in found["fail"]
+    assert "mail" not in found["ok"]
+
+
 def test_an_imported_server_keeps_its_inputs(cli, workspace, monkeypatch):
     monkeypatch.setenv("MCP_INPUT_API_KEY", "k")
     Path("mcp.json").write_text(VS_CODE)

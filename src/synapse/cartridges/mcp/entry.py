@@ -149,7 +149,7 @@ class ServerEntry:
                 )
                 name = f"MCP_INPUT_{re.sub(r'[^A-Za-z0-9]+', '_', key).upper()}"
             if (found := settings.get(name) or default) is None:
-                raise ConfigError(f"{self.where} needs {name}, which is not set.")
+                raise settings.missing(name, self.where)
             return str(found)
 
         return _VARIABLE.sub(variable, text)

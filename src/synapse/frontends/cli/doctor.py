@@ -105,5 +105,5 @@ async def _core(settings: Settings, cartridges: list[str]) -> list[Check]:
             Check("cartridges", "fail", fault) for fault in await synapse.registry.discover(patient=True)
         ]
         checks += [Check("cartridges", "warn", warning) for warning in missed_switches(synapse)]
-        names = ", ".join(cartridge.name for cartridge in synapse.registry.cartridges[1:]) or "none"
+        names = ", ".join(cartridge.name for cartridge in synapse.registry.in_use[1:]) or "none"
         return [*checks, Check("cartridges", "ok", f"{len(synapse.registry.tools)} tools, from: {names}.")]
