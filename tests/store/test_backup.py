@@ -53,6 +53,7 @@ def test_the_command_overwrites_nothing_unasked_and_refuses_other_files(cli, wor
     cli("token", "revoke", "ann")
     assert cli("backup", "restore", file).returncode == 0
     assert "ann" in cli("token", "list").stdout
+    assert "backup.restore" in cli("audit").stdout
     assert sorted(path.name for path in workspace.iterdir()) == ["notes.db", file]
 
 
@@ -64,6 +65,7 @@ def test_a_backup_is_restored_over_a_damaged_store_which_is_kept(cli, workspace)
     assert "is damaged. Add --force" in cli("backup", "restore", "good.db").stderr
     assert cli("backup", "restore", "good.db", "--force").returncode == 0
     assert [file.read_bytes() for file in store.parent.glob("*.damaged-*[0-9]")] == [damaged]
+    assert "backup.restore" in cli("audit").stdout
     assert "ann" in cli("token", "list").stdout
 
 

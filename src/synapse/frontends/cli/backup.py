@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from synapse.core import LOCAL
 from synapse.errors import RequestError
 from synapse.frontends.cli.options import Config, Json, Trust, load_settings, print_json
 from synapse.frontends.cli.runs import with_runtime
@@ -43,6 +44,12 @@ def backup(
     if file.exists() and not restore and not force:
         raise RequestError(f"{file} exists. Name another file, or add --force.")
 
+    async def record(runtime: Runtime, counts: dict[str, int]) -> None:
+        details = {"file": str(file.absolute()), "rows": sum(counts.values())}
+        await runtime.synapse.audit.record_change(
+            LOCAL, runtime.synapse.settings.host, "backup.restore", **details
+        )
+
     async def copy(runtime: Runtime) -> tuple[dict[str, int], str]:
         settings, db = runtime.synapse.settings, runtime.synapse.db
         if not restore:
@@ -50,7 +57,9 @@ def backup(
         if live := await runtime.workers.live():
             hosts = ", ".join(sorted({worker.host for worker in live}))
             raise RequestError(f"Stop the servers and workers first. Some are running on {hosts}.")
-        return await backups.restore(settings, db, file, force=force), db.name
+        counts = await backups.restore(settings, db, file, force=force)
+        await record(runtime, counts)
+        return counts, db.name
 
     aside = None
     if restore and backups.is_damaged(db := Database(settings := load_settings(config, trust))):
@@ -58,6 +67,7 @@ def backup(
             raise RequestError(f"{db.name} is damaged. Add --force to replace it; the file is kept aside.")
         counts, aside = asyncio.run(backups.replace_damaged(settings, Path(store := db.name), file))
         note(f"The damaged store is kept as {aside}.")
+        with_runtime(config, trust, lambda runtime: record(runtime, counts))
     else:
         counts, store = with_runtime(config, trust, copy)
     if as_json:
