@@ -76,7 +76,7 @@ def describe_reversal(report: undo.UndoReport, verb: Verb, dry_run: bool) -> lis
     for name in () if dry_run else report.restored:
         if command := _INSTALLERS.get(name.rpartition("/")[2]):
             lines.append(f"Installed packages are unchanged. To match {name}, run: {command}")
-    return lines + [each.diff.rstrip("\n") for each in report.diffs if each.diff]
+    return lines + [each.diff.rstrip("\r\n") for each in report.diffs if each.diff]
 
 
 async def diff(synapse: Synapse, session: str) -> str:

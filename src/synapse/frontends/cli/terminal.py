@@ -10,7 +10,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 
 def printable(text: str) -> str:
     """Replace the control characters with which a model, tool or file could rewrite the screen."""
-    return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+    return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\N{SYMBOL FOR CARRIAGE RETURN}"))
 
 
 def note(text: str) -> None:
