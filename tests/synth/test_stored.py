@@ -162,6 +162,15 @@ def test_the_command_line_pauses_and_goes_on_from_another_folder(cli, tmp_path, 
     assert "note: Filed ticket 1: Leak" in done.stdout
 
 
+def test_approving_an_instance_names_its_approval(cli, model, desk):
+    model.script("Kettle leaks")
+    run = cli("synth", "run", TICKET, "--tool", f"desk={desk.spec}", "--inputs", json.dumps(EMAIL), "--json")
+    paused = json.loads(run.stdout)
+    refusal = cli("approvals", "approve", paused["instance"]).stderr
+    assert "is a synth's instance" in refusal
+    assert paused["approvals"][0]["id"] in refusal
+
+
 #: Runs the example, and sends itself SIGKILL once the store has its Nth step or transition.
 KILLED = """
 import asyncio, os, signal, sys

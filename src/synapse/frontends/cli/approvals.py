@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from synapse.core import LOCAL, Approval
+from synapse.errors import NotFound
 from synapse.frontends.cli.edits import read_edits
 from synapse.frontends.cli.options import Config, Json, Trust, print_json, print_table
 from synapse.frontends.cli.runs import when, with_runtime
@@ -75,14 +76,18 @@ def approve(
         edits = read_edits(assignments or (), (await runtime.approvals.get(approval_id)).arguments)
         return await runtime.approvals.decide(approval_id, True, LOCAL, edits)
 
-    return _settle(decide, as_json, config, trust)
+    return _settle(approval_id, decide, as_json, config, trust)
 
 
 @approvals.command()
 def deny(approval_id: ApprovalId, as_json: Json = False, config: Config = None, trust: Trust = False) -> int:
     """Refuse the call, or skip the question."""
     return _settle(
-        lambda runtime: runtime.approvals.decide(approval_id, False, LOCAL), as_json, config, trust
+        approval_id,
+        lambda runtime: runtime.approvals.decide(approval_id, False, LOCAL),
+        as_json,
+        config,
+        trust,
     )
 
 
@@ -96,17 +101,42 @@ def answer(
 ) -> int:
     """Answer a question."""
     return _settle(
-        lambda runtime: runtime.approvals.answer(approval_id, " ".join(text), LOCAL), as_json, config, trust
+        approval_id,
+        lambda runtime: runtime.approvals.answer(approval_id, " ".join(text), LOCAL),
+        as_json,
+        config,
+        trust,
     )
 
 
+async def _require_approval(runtime: Runtime, given: str) -> None:
+    """Raise `NotFound` for an id that is no approval's. For a run's or a synth instance's, name its approvals."""
+    try:
+        await runtime.approvals.get(given)
+    except NotFound as error:
+        sessions = runtime.synapse.sessions
+        of_instance = await sessions.list_runs(session_id=f"synth-{given}")
+        if not (runs := of_instance or await sessions.list_runs(id=given)):
+            raise NotFound(f"{error} See `synapse approvals list`.") from None
+        waiting = [each for run in runs for each in await runtime.approvals.pending(run_id=run.id)]
+        listed = "; ".join(f"{each.id}, for {each}" for each in waiting)
+        advice = f"Give the id of what it waits for: {listed}" if waiting else "It waits for none."
+        kind = "a synth's instance" if of_instance else "a run"
+        raise NotFound(f"{given} is {kind}, not an approval. {advice}") from None
+
+
 def _settle(
-    action: Callable[[Runtime], Awaitable[Approval]], as_json: bool, config: Path | None, trust: bool
+    approval_id: str,
+    action: Callable[[Runtime], Awaitable[Approval]],
+    as_json: bool,
+    config: Path | None,
+    trust: bool,
 ) -> int:
     """Decide or answer. If the run is a synth's that began with no server, go on with it here."""
     from synapse.server.local_worker import LocalWorker
 
     async def decide(runtime: Runtime) -> tuple[Approval, str | None]:
+        await _require_approval(runtime, approval_id)
         decided = await action(runtime)
         if job := await LocalWorker(runtime.synapse).find(decided.run_id):
             return decided, json.loads(job.run.context)["instance"]
