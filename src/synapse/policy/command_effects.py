@@ -50,6 +50,12 @@ _DESTRUCTIVE = re.compile(r"dd|mkfs.*|wipefs|truncate|kill|pkill|killall|reboot|
 _PLAIN_WRITERS = ("mkdir", "touch", "cp", "mv", "uniq", "rm", "rmdir", "tee")
 #: A sed command that only prints a range of lines.
 _SED_PRINTS = re.compile(r"-n (\d+|\$)(,(\+?\d+|\$))?p( [^-\s]\S*)*")
+#: An npm command that lists installed packages. Other options, such as `--logs-dir`, choose where npm writes.
+_NPM_LISTS = re.compile(
+    r"(ls|list|ll|la|explain|why)"
+    r"( (-[aglp]|--(all|json|long|parseable|global|prod|production|dev|link|package-lock-only|workspaces)"
+    r"|--(depth|omit|include)(=\w+)?|[^-\s]\S*))*"
+)
 _LOOPBACK_URL = re.compile(r"(https?://)?(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(:\d+)?([/?#].*)?")
 
 _GIT_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source")
@@ -107,6 +113,8 @@ def effect_of(words: Sequence[str]) -> Effect:
     if name == "git":
         return _git_effect(words)
     if name == "sed" and _SED_PRINTS.fullmatch(" ".join(arguments)):
+        return "read"
+    if name == "npm" and _NPM_LISTS.fullmatch(" ".join(arguments)):
         return "read"
     if name in _READERS:
         if not _any(_READERS[name], arguments):
