@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 from pathlib import Path
 
 from synapse.frontends.cli.options import (
@@ -21,6 +20,7 @@ from synapse.frontends.cli.options import (
     Trust,
     Verbose,
     Yes,
+    log_verbosely,
     run_flags,
 )
 from synapse.settings import Settings
@@ -48,8 +48,7 @@ def acp(
 
     flags = run_flags(mode, no_route, scope, deny_paths, allow_commands, deny_commands, allow_network, shell)
     if verbose:
-        logging.basicConfig(format="%(name)s: %(message)s")
-        logging.getLogger("synapse").setLevel(logging.DEBUG)
+        log_verbosely()
 
     def build(cwd: Path) -> Synapse:
         settings = Settings(flags, config=config and config.resolve(), trust=trust, cwd=cwd)

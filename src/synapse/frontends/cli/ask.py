@@ -12,7 +12,6 @@ import typer
 from typer import Option
 
 from synapse.core.run import new_id
-from synapse.errors import RequestError
 from synapse.frontends.cli.inputs import read_request
 from synapse.frontends.cli.options import (
     AllowCommands,
@@ -80,8 +79,6 @@ def ask(
 ) -> int:
     """Answer a request. Standard input is the request, or its context if one is given."""
     flags = run_flags(mode, no_route, scope, deny_paths, allow_commands, deny_commands, allow_network, shell)
-    if resume and session:
-        raise RequestError("Give --continue or --session, not both.")
     options = RunOptions(model, fresh, plan, dry_run, host, as_json, as_events, done_exit_code)
     is_bare = not (request or prompt_file or as_json or as_events or no_stdin)
     chats = command.info_name == "chat" or (is_bare and sys.stdin is not None and sys.stdin.isatty())

@@ -10,7 +10,6 @@ from typing import Annotated
 import typer
 
 from synapse.core import Result, RunRequest
-from synapse.errors import RequestError
 from synapse.frontends.cli.inputs import read_request
 from synapse.frontends.cli.options import (
     AllowCommands,
@@ -70,8 +69,6 @@ def dev(
     from synapse.apps.dev import team
 
     flags = run_flags(mode, no_route, scope, deny_paths, allow_commands, deny_commands, allow_network, shell)
-    if resume and session:
-        raise RequestError("Give --continue or --session, not both.")
     text, piped = read_request(request or [], prompt_file, not no_stdin)
     run = RunRequest(text, context=piped, model=model)
 

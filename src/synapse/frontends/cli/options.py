@@ -97,9 +97,14 @@ def load_settings(
     for warning in settings.warnings:
         note(warning)
     if settings.agent.verbose:
-        logging.basicConfig(format="%(name)s: %(message)s")
-        logging.getLogger("synapse").setLevel(logging.DEBUG)
+        log_verbosely()
     return settings
+
+
+def log_verbosely() -> None:
+    """Send Synapse's debug log to standard error."""
+    logging.basicConfig(format="%(name)s: %(message)s")
+    logging.getLogger("synapse").setLevel(logging.DEBUG)
 
 
 def open_synapse(
@@ -133,6 +138,8 @@ def missed_switches(synapse: Synapse) -> Iterator[str]:
 
 async def session_to_use(synapse: Synapse, resume: bool, session: str | None) -> str | None:
     """Return the session that `--continue` or `--session` names."""
+    if resume and session:
+        raise RequestError("Give --continue or --session, not both.")
     if not resume:
         return session
     latest = await synapse.sessions.latest()
