@@ -44,9 +44,10 @@ class Tools:
         """Each function type-checks, and each example finds it and no other. Nothing is run."""
         [cartridge] = [each for each in self.synapse.registry.cartridges if each.name == name]
         files = sorted(cartridge.functions.glob("*.py"))
+        stored = {version.name: version for version in await self.synapse.functions.list()}
         for file in files:
             definition, examples = read_function(file.read_text())
-            signatures = stubs(definition, self.synapse.registry.tools, {})
+            signatures = stubs(definition, self.synapse.registry.tools, stored)
             refuse_faults(await self.synapse.functions.runner.sandbox.check(definition.code, signatures))
             assert examples
             for example in examples:
