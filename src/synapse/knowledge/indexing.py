@@ -21,7 +21,7 @@ from synapse.store.tables.knowledge import chunks, vectors
 
 if TYPE_CHECKING:
     from synapse.embeddings.encoder import Vectors
-    from synapse.knowledge.vectors import VectorIndex
+    from synapse.knowledge.vectors import ChunkIndex
 
 #: Called with the number of chunks embedded so far, and the total.
 Advance = Callable[[int, int], None]
@@ -39,7 +39,7 @@ class Embeddings:
         self._db = db
         self._cache = cache
         self._lock = asyncio.Lock()
-        self._index: tuple[tuple[str, int], VectorIndex] | None = None
+        self._index: tuple[tuple[str, int], ChunkIndex] | None = None
 
     async def fill(
         self,
@@ -113,7 +113,7 @@ class Embeddings:
         await self._cache.set_many("query-vector", {key: vector.astype("<f4").tobytes()})
         return vector
 
-    async def _current(self, revision: str, dimensions: int) -> VectorIndex:
+    async def _current(self, revision: str, dimensions: int) -> ChunkIndex:
         from synapse.knowledge.vectors import open_index
 
         async with self._lock:

@@ -34,14 +34,14 @@ def stored_size(dimensions: int) -> int:
     return dimensions * _STORED.itemsize
 
 
-class VectorIndex(Protocol):
+class ChunkIndex(Protocol):
     """One embedder's vectors at one revision of the store."""
 
     def nearest(self, query: NDArray[np.float32], selection: Selection, limit: int) -> dict[int, float]:
         """Return the cosine similarity of the nearest chunks, by id."""
 
 
-def open_index(db: Database, embedder: str, dimensions: int) -> VectorIndex:
+def open_index(db: Database, embedder: str, dimensions: int) -> ChunkIndex:
     """Open the best index that this database supports, with every stored vector in it."""
     if db.postgres and has_pgvector(db):
         return PgvectorIndex(db, embedder, dimensions)
