@@ -5,6 +5,7 @@ import json
 import lzma
 import os
 import time
+from pathlib import Path
 
 import pytest
 
@@ -218,6 +219,29 @@ async def test_any_errors_lists_levels_and_traces_but_not_words(system, logs):
     }.items():
         (logs / "app.log").write_text(content)
         assert listed in await system.answer("any errors in app.log")
+
+
+@pytest.mark.parametrize(
+    ("question", "headline"),
+    [
+        ("any errors in the logs", "No errors were found in a partial search"),
+        ("search the logs for timeout", "No line of a partial search"),
+        ("top errors in {logs}", "No entry of a partial search"),
+        ("how many errors in {logs}", "At least **0**"),
+    ],
+)
+async def test_a_log_that_cannot_be_read_is_not_called_clean(system, logs, monkeypatch, question, headline):
+    (logs / "app.log").write_text(line(1, "INFO", "ready"))
+    (logs / "private.log").write_text(line(1, "ERROR", "timeout"))
+    real = Path.open
+
+    def refusing(path, *args, **options):  # A file's mode would not stop root.
+        if path.name == "private.log":
+            raise PermissionError(13, "Permission denied")
+        return real(path, *args, **options)
+
+    monkeypatch.setattr(Path, "open", refusing)
+    assert (await system.answer(question.format(logs=logs))).startswith(headline)
 
 
 async def test_the_top_errors_are_templates(system, logs):

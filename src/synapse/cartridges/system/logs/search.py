@@ -91,7 +91,7 @@ def _last_lines(
     deadline = time.monotonic() + MAX_SEARCH_SECONDS
     found: list[str] = []
     notes: list[str] = []
-    truncated = False
+    truncated = unreadable = False
     for index, path in enumerate(paths):
         log = LogFile(path)
         try:
@@ -107,6 +107,7 @@ def _last_lines(
             if path == named or str(path) not in str(error):
                 raise
             log.note(str(error))
+            unreadable |= isinstance(error, Unavailable)
         notes += log.notes
         if truncated := truncated or len(found) > limit:
             break
@@ -117,7 +118,7 @@ def _last_lines(
         path=files.describe(scope, target),
         lines=shown(found[:limit][::-1], context.gate.secrets, pattern),
         notes=notes,
-        truncated=truncated,
+        truncated=truncated or unreadable,
     )
 
 

@@ -120,6 +120,7 @@ def summarize_log(
                 raise
             skipped.append(each)
             log.note(str(error))
+            complete &= not isinstance(error, Unavailable)
         notes += log.notes
         complete &= not log.damaged
     _refuse_guesses(scan, files.describe(context.scope, target))

@@ -37,7 +37,8 @@ def log_errors(path: str = "") -> str:
         traces = summarize_log(path=path, pattern=TRACES, limit=20)
         lines += _section(f"Entries in {place} that are below error level, but have a stack trace", traces)
     if not lines:
-        lines = [f"No errors were found in {place}.", ""]
+        searched = place if whole["complete"] else f"a partial search of {place}"
+        lines = [f"No errors were found in {searched}.", ""]
         # Some programs, such as Redis, have no level above warning.
         if whole["levels"].get("warning") and whole["format"] != "access":
             warnings = summarize_log(path=path, level="warning", pattern=f"{REFUSALS}|{WORDS}", limit=20)

@@ -29,7 +29,8 @@ def log_top_errors(path: str, count: int = 10, since: str = "") -> str:
             f"Most lines of {path} have no level. Ask for any errors in it, to see those that mention one"
         )
     place = f"`{found['path']}` on {found['host']}" + (f" in the last {since}" if since else "")
-    title = f"No entry of {place} is at error level or worse."
+    searched = place if found["complete"] else f"a partial search of {place}"
+    title = f"No entry of {searched} is at error level or worse."
     if found["count"]:
         least = "" if found["complete"] else "At least "
         title = (
