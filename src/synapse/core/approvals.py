@@ -63,8 +63,13 @@ class Approval:
         return {name: value for name, value in edits.items() if value != self.arguments[name]}
 
     def may_decide(self, caller: Caller) -> bool:
-        """Return whether a caller may decide this approval, or answer this question."""
-        return caller.has(self.role) or (self.kind == "question" and caller.id == self.caller.id)
+        """Return whether a caller may decide this approval, or answer this question.
+
+        Another caller's takes at least a moderator, whatever its role.
+        """
+        if caller.id == self.caller.id:
+            return self.kind == "question" or caller.has(self.role)
+        return caller.has(self.role) and caller.has("moderator")
 
     def to_json(self) -> dict[str, Any]:
         """Return the published form, in which `caller` is an id."""

@@ -84,7 +84,7 @@ class Approvals:
         """Return pending approvals, oldest first. With a caller, only their own and those that they may decide."""
         query = _APPROVALS.where(_IS_PENDING, approvals.c.expires_at > time.time())
         if caller:
-            roles = [role for role in ROLES if caller.has(role)]
+            roles = [role for role in ROLES if caller.has(role) and caller.has("moderator")]
             query = query.where(approvals.c.role.in_(roles) | (approvals.c.caller == caller.id))
         if run_id is not None:
             query = query.where(approvals.c.run_id == run_id)
@@ -106,6 +106,11 @@ class Approvals:
         if edits and status != "approved":
             raise RequestError("Arguments can be edited only in approving a call.")
         changed = approval.check_edits(edits or {}) if approval.may_decide(caller) else {}
+        if changed and not caller.has(approval.caller.role):
+            raise Denied(
+                f"An edit needs the {approval.caller.role} role, because the run goes on with those rights. "
+                "Approve or decline it as it is."
+            )
         if self._secrets.mask(changed) != changed or MASK in json.dumps(changed):
             raise RequestError(
                 "An edit cannot hold a secret or its mask, because approvals are shown and kept."
@@ -126,10 +131,11 @@ class Approvals:
         self, approval: Approval, status: str, caller: Caller, answer: str | None = None
     ) -> Approval:
         if not approval.may_decide(caller):
+            role = "moderator" if caller.has(approval.role) else approval.role
             raise Denied(
                 "Only the person who was asked, or an admin, may answer this question."
                 if approval.kind == "question"
-                else f"Deciding on {approval.tool} needs the {approval.role} role, and you are a {caller.role}."
+                else f"Deciding on {approval.tool} needs the {role} role, and you are a {caller.role}."
             )
         if await self._revoked([approval.caller.id]):
             await self.cancel_revoked()

@@ -53,7 +53,7 @@ async def list_approvals(
 async def get_approval(approval_id: str, runtime: RuntimeDep, caller: CurrentCaller) -> ApprovalBody:
     """Get one approval or question, decided or not."""
     approval = await runtime.approvals.get(approval_id)
-    if approval.caller.id != caller.id and not caller.has(approval.role):
+    if approval.caller.id != caller.id and not approval.may_decide(caller):
         raise NotFound(f"There is no approval {approval_id} that you may see.")
     return ApprovalBody(**approval.to_json())
 
