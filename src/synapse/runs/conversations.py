@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from synapse.core import Caller
-from synapse.errors import NotFound, RequestError
+from synapse.errors import Denied, NotFound, RequestError
 from synapse.store.batch_writer import BatchWriter
 from synapse.store.search import has_words
 from synapse.store.tables.coding import file_reads
@@ -19,10 +19,13 @@ from synapse.store.tables.server import approvals, jobs, steps
 MAX_TITLE_CHARS = 200
 #: The sessions of the board's own runs start with this.
 BOARD_SESSIONS = "board:"
+#: The conversations of Discord's channels and threads start with this. Only a shared run may use one.
+CHANNEL_SESSIONS = "discord:"
 #: How the ids of the sessions that nobody types in begin.
 _AUTOMATIC = ("synth-", "schedule-", BOARD_SESSIONS)
 
-_ITS_RUNS = runs.c.session_id == sessions.c.id
+#: A shared session also holds other callers' runs, which its owner may not see.
+_ITS_RUNS = (runs.c.session_id == sessions.c.id) & (runs.c.caller == sessions.c.caller)
 _SUMMARIES = sa.select(
     *sessions.c["id", "title", "created_at", "updated_at"],
     sa.select(sa.func.count()).where(_ITS_RUNS).scalar_subquery(),
@@ -123,6 +126,10 @@ class Conversations:
         def delete(connection: sa.Connection) -> None:
             if not connection.execute(sessions.delete().where(_owned(session_id, caller))).rowcount:
                 raise _not_found(session_id)
+            if not caller.has("admin") and connection.scalar(
+                its_runs.where(runs.c.caller != caller.id).limit(1)
+            ):
+                raise Denied("This session also holds other callers' runs, so it cannot be deleted.")
             if connection.scalar(unfinished.limit(1)):
                 raise SessionBusy("This session has a run that is under way or waiting. Cancel it first.")
             # A job whose run has just ended goes too, since no later attempt could read its result.

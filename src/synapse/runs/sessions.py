@@ -15,7 +15,7 @@ from synapse.core.run import RunRequest
 from synapse.core.workspace import Workspace
 from synapse.errors import NotFound
 from synapse.models.messages import Message
-from synapse.runs.conversations import MAX_TITLE_CHARS, Conversations, SessionSummary
+from synapse.runs.conversations import CHANNEL_SESSIONS, MAX_TITLE_CHARS, Conversations, SessionSummary
 from synapse.store.batch_writer import BatchWriter
 from synapse.store.cache import Cache
 from synapse.store.history import cached_messages
@@ -88,8 +88,10 @@ class Sessions:
 
     async def check_owner(self, run: RunRequest) -> None:
         """Raise `NotFound` if the run's session is somebody else's."""
+        if run.shared_session:
+            return
         owners = await self._db.rows(_OWNER, {"session": run.session_id})
-        if owners and owners[0].caller != run.caller.id and not run.shared_session:
+        if run.session_id.startswith(CHANNEL_SESSIONS) or (owners and owners[0].caller != run.caller.id):
             raise NotFound(f"There is no session {run.session_id} of yours.")
 
     def begin(self, run: RunRequest, request: str, *, turn: bool) -> None:

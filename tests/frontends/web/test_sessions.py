@@ -1,5 +1,6 @@
 import pytest
 
+from synapse.core import LOCAL, RunRequest
 from synapse.store.tables.runs import events, messages, runs, sessions
 from tests.fakes import ledger as ledgers
 from tests.fakes.runtimes import rows, settled
@@ -69,3 +70,27 @@ async def test_a_typed_yes_or_no_under_a_waiting_run_points_to_its_approval(clie
     assert (await ask(admin, "look tea", session="a"))["answer"] == "saw tea"
     model.script("Yes to what?")
     assert (await ask(admin, "yes", session="a"))["answer"] == "Yes to what?"
+
+
+async def join(runtime, session):
+    """Take part in a session as another caller, as in a Discord thread or a synth's instance."""
+    await runtime.ask(RunRequest("look payroll", LOCAL, session_id=session, shared_session=True))
+
+
+async def test_a_sessions_owner_neither_searches_nor_deletes_the_runs_of_others_in_it(client):
+    ann = await client("requester")
+    await ask(ann, "look rice", session="a")
+    await join(ann.runtime, "a")
+    assert await listed(ann, q="payroll") == []
+    assert (await ann.delete("/api/sessions/a")).status_code == 403
+    assert (await listed(ann), len(await rows(ann.runtime, runs))) == (["a"], 2)
+
+
+async def test_a_token_cannot_take_a_discord_channels_conversation(client, model):
+    ann = await client("requester")
+    await ann.patch("/api/sessions/discord:7", json={"title": "Mine"})
+    await join(ann.runtime, "discord:7")
+    for session in ("discord:7", "discord:8"):
+        asked = await ann.post("/api/ask", json={"request": "look back", "session": session})
+        assert asked.json().get("status") != "done"
+    assert len(await rows(ann.runtime, runs)) == 1
