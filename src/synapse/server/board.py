@@ -131,6 +131,8 @@ class Board:
 
     async def change(self, pin_id: str, caller: Caller, **values: Any) -> Pin:
         """Set a pin's `title`, `every`, `figure` or `position`."""
+        if "title" in values:
+            values["title"] = self._synapse.secrets.mask(values["title"])
         await self._db.write(lambda connection: pins.change(connection, pin_id, caller, **values))
         return await self.get(pin_id, caller)
 

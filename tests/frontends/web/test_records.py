@@ -63,6 +63,12 @@ async def test_what_pins_read_is_audited_and_can_be_left_out(admin):
     assert await listed(admin, "audit", "run_id", q="tea", pins=False) == everything[-1:]
 
 
+async def test_a_secret_in_a_pins_title_is_masked(admin):
+    pin = (await admin.post("/api/pins", json={"request": "peek at tea"})).json()
+    renamed = await admin.patch(f"/api/pins/{pin['id']}", json={"title": "redis://app:k7Qm2xPw9@db"})
+    assert renamed.json()["title"] == "redis://app:[secret]@db"
+
+
 async def test_a_request_cannot_pass_as_a_refresh(admin):
     reply = await admin.post("/api/ask", json={"request": "peek at tea", "session": "board:1"})
     assert "belongs to the board" in reply.text
