@@ -9,6 +9,7 @@ import pytest
 
 from synapse.cartridges.coding import seccomp
 from synapse.cartridges.coding.changes import changed_files
+from synapse.cartridges.coding.undo import undo
 from synapse.errors import ApprovalNeeded
 from tests.coding import BUGGY, PAUSE, git, need_sandbox, python, repository, tools_with, tree, write
 from tests.fakes.model import call
@@ -126,7 +127,9 @@ async def test_a_runs_changed_files_are_listed_with_their_net_diffs(tools):
     for text in ("2\n", "3\n"):
         await tools.write_file(path="a", content=text)
     await tools.delete_file(path="gone")
-    found = await changed_files(tools.synapse.db, tools.synapse.scope, tools.context.run.id)
+    found = await changed_files(
+        tools.synapse.db, tools.synapse.scope, tools.synapse.secrets, tools.context.run.id
+    )
     assert [(each.path, each.status) for each in found] == [("a", "modified"), ("gone", "deleted")]
     assert found[0].diff.endswith("-1\n+3\n")
 
@@ -324,3 +327,9 @@ async def test_undoing_a_lock_file_says_how_to_match_the_packages_to_it(tools, c
     write({"web/package-lock.json": "1"})
     await tools.write_file(path="web/package-lock.json", content="2")
     assert "To match web/package-lock.json, run: npm install" in cli("undo").stdout
+
+
+async def test_of_two_undos_at_once_one_finds_nothing_left(tools):
+    await tools.write_file(path="a", content="agent\n")
+    both = [undo(tools.synapse.db, tools.synapse.scope) for _ in range(2)]
+    assert sorted(report is None for report in await asyncio.gather(*both)) == [False, True]

@@ -56,3 +56,15 @@ async def test_a_session_can_ask_before_each_edit(client):
     (approval,) = (await admin.get("/api/approvals")).json()
     assert "-rate = 1\n+rate = 2\n" in approval["preview"]
     assert (await admin.get("/api/sessions")).json()[0]["title"] == "double the rate"
+
+
+async def test_another_server_masks_a_diff_that_shows_only_part_of_a_secret(model):
+    data = "".join(f"  shop{number}: cGx1bXBsdW1wbHVt{number}Qw==\n" for number in range(9))
+    Path("app.yaml").write_text(f"apiVersion: v1\nkind: Secret\ndata:\n{data}type: Opaque\n")
+    model.script(call("edit_file", path="app.yaml", old_string="Opaque", new_string="shop"), "Retyped.")
+    async with serving("coding") as make:
+        run_id = (await ask(await make("admin", "ann"), "retype it"))["run_id"]
+    async with serving("coding") as make:
+        (file,) = (await (await make("admin")).get(f"/api/runs/{run_id}/changes")).json()["files"]
+    assert "+type: shop" in file["diff"]
+    assert "cGx1bX" not in file["diff"]

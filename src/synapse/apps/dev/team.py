@@ -142,7 +142,8 @@ class Team:
 
     async def diff(self) -> str:
         async def load() -> str:
-            found = await changed_files(self.changes.db, self.changes.scope, self.context.run.id)
+            log, secrets = self.changes, self.context.gate.secrets
+            found = await changed_files(log.db, log.scope, secrets, self.context.run.id)
             return str(self.context.gate.redacted_json("".join(each.diff for each in found)))
 
         return await self.context.step("diff", load)

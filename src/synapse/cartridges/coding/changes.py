@@ -17,6 +17,7 @@ from synapse.core import Context
 from synapse.core.events import FileChanged, Note
 from synapse.core.threads import in_thread
 from synapse.policy.scope import Scope
+from synapse.policy.secrets import Secrets
 from synapse.store import Database
 from synapse.store.tables.coding import file_changes
 from synapse.store.tables.runs import runs
@@ -110,11 +111,10 @@ class ChangeLog:
         if brief:
             ignored = await in_thread(file_walker.ignored_among, self.scope, [c.path for c in files])
             files = await in_thread(self._with_moves, [c for c in files if c.path not in ignored])
-        for found in await in_thread(self._diffs_to_show, context, files[:_MAX_SHOWN]):
+        for found in await in_thread(_masked_diffs, self.scope, context.gate.secrets, files[:_MAX_SHOWN]):
             if found.diff:
-                text = context.gate.secrets.mask(found.diff)
-                shown.append(_start_of(text) if brief else text)
-                context.emit(FileChanged(path=context.gate.secrets.mask(found.path), diff=shown[-1]))
+                shown.append(_start_of(found.diff) if brief else found.diff)
+                context.emit(FileChanged(path=found.path, diff=shown[-1]))
         if len(files) > _MAX_SHOWN:
             context.emit(Note(text=f"{len(files) - _MAX_SHOWN:,} more files changed."))
         if ignored:
@@ -135,12 +135,6 @@ class ChangeLog:
                 edit = [Change(new.path, old.before, new.after)] * (old.before != new.after)
                 replaced |= {old: [], new: [Change.move(old.path, new.path), *edit]}
         return [each for change in changes for each in replaced.get(change, [change])]
-
-    def _diffs_to_show(self, context: Context, changes: Sequence[Change]) -> list[FileDiff]:
-        for entry in (entry for change in changes for entry in (change.before, change.after)):
-            if entry and isinstance(entry.content, Path):  # A hunk may show only part of a private key.
-                context.gate.secrets.learn_keys(entry.content)
-        return diffs(self.scope, [c for c in changes if not self.scope.concealment(str(c.destination))])
 
     async def add(self, run_id: str, changes: Sequence[Change], status: str = "made") -> None:
         """Store changes without showing them."""
@@ -184,11 +178,11 @@ class ChangeLog:
         await in_thread(blobs.discard, sizes)
 
 
-async def changed_files(db: Database, scope: Scope, run_id: str) -> list[FileDiff]:
-    """Return each file that a run has changed, with its diff, less what was undone. Secrets are not masked."""
+async def changed_files(db: Database, scope: Scope, secrets: Secrets, run_id: str) -> list[FileDiff]:
+    """Return each file that a run has changed, with its masked diff, less secret files and what was undone."""
     row = file_changes.c
     changes = await ChangeLog(db, scope).select(row.run_id == run_id, row.status.in_(["made", "kept"]))
-    return await in_thread(diffs, scope, joined(change for change in changes.values() if change.certain))
+    return await in_thread(_masked_diffs, scope, secrets, joined(c for c in changes.values() if c.certain))
 
 
 async def is_undone(db: Database, scope: Scope, run_id: str) -> bool:
@@ -198,7 +192,7 @@ async def is_undone(db: Database, scope: Scope, run_id: str) -> bool:
 
 
 async def conversation_diffs(db: Database, scope: Scope, session_id: str) -> list[FileDiff]:
-    """Return the same as `changed_files`, for all the runs of a conversation."""
+    """Return the diffs of what a conversation has changed, less what was undone. Secrets are not masked."""
     row = file_changes.c
     changes = await ChangeLog(db, scope).select(in_session(session_id), row.status.in_(["made", "kept"]))
     return await in_thread(diffs, scope, joined(change for change in changes.values() if change.certain))
@@ -235,6 +229,16 @@ def joined(changes: Iterable[Change]) -> list[Change]:
 def diffs(scope: Scope, changes: Iterable[Change]) -> list[FileDiff]:
     """Return the diff of each change to a file. It blocks."""
     return [_diff(scope, change) for change in changes if change.kind != "commit" and not change.is_folder]
+
+
+def _masked_diffs(scope: Scope, secrets: Secrets, changes: Sequence[Change]) -> list[FileDiff]:
+    """Return the diffs that a model or a server may show, which leaves out secret files. It blocks."""
+    for change in changes:
+        for entry in (change.before, change.after):
+            if entry and isinstance(entry.content, Path):  # A hunk may show only part of a secret.
+                secrets.learn_keys(entry.content, change.destination)
+    found = diffs(scope, [c for c in changes if not scope.concealment(str(c.destination))])
+    return [replace(each, path=secrets.mask(each.path), diff=secrets.mask(each.diff)) for each in found]
 
 
 def _diff(scope: Scope, change: Change) -> FileDiff:

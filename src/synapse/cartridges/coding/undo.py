@@ -7,12 +7,14 @@ one removes can be brought back.
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import itertools
 import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import BinaryIO
 
 import sqlalchemy as sa
 
@@ -80,7 +82,7 @@ async def undo(
     `force` restores files even over later edits, which `redo` then brings back. If the conversation `session_id`
     has changed anything, only its runs are considered.
     """
-    return await to_completion(_reverse(ChangeLog(db, scope), _UNDO, run_id, force, dry_run, session_id))
+    return await to_completion(_in_turn(ChangeLog(db, scope), _UNDO, run_id, force, dry_run, session_id))
 
 
 async def redo(
@@ -93,7 +95,21 @@ async def redo(
     session_id: str = "",
 ) -> UndoReport | None:
     """Bring back what `undo` removed, by default for the run undone last. Return None if there is none."""
-    return await to_completion(_reverse(ChangeLog(db, scope), _REDO, run_id, force, dry_run, session_id))
+    return await to_completion(_in_turn(ChangeLog(db, scope), _REDO, run_id, force, dry_run, session_id))
+
+
+async def _in_turn(
+    log: ChangeLog, direction: _Direction, run_id: str | None, force: bool, dry_run: bool, session_id: str
+) -> UndoReport | None:
+    """Reverse a run once no other undo or redo is under way in the workspace, in any process."""
+    with await in_thread(_open_lock, log.blobs.folder.with_suffix(".lock")) as lock:
+        await in_thread(fcntl.flock, lock, fcntl.LOCK_EX)
+        return await _reverse(log, direction, run_id, force, dry_run, session_id)
+
+
+def _open_lock(path: Path) -> BinaryIO:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
 async def _reverse(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import importlib
 import pkgutil
 import socket
@@ -28,7 +27,6 @@ def create_app(runtime: Runtime, hosts: Iterable[str] = (), *, only_operations: 
     app.state.runtime = runtime
     app.state.metrics = metrics = ServerMetrics(runtime)
     app.state.rate_limit = RateLimit(runtime.options.rate_limit)
-    app.state.undo_lock = asyncio.Lock()
     names = [*runtime.options.allowed_hosts, *hosts]
     app.add_middleware(Guard, hosts=names, own_name=socket.gethostname(), count=metrics.count_request)
     explain_errors(app)

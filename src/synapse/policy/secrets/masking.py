@@ -89,15 +89,18 @@ class Secrets:
             if (mixed or len(line) >= _MIN_KNOWN_CHARS) and not line.startswith("-----"):
                 self._known = tuple(dict.fromkeys((*self._known, line, *_encodings(line))))
 
-    def learn_keys(self, file: Path | str) -> None:
-        """Mask a file's secrets of several lines from now on, even where one line is shown alone. This blocks."""
+    def learn_keys(self, file: Path | str, original: Path | None = None) -> None:
+        """Mask a file's secrets of several lines from now on, even where one line is shown alone. This blocks.
+
+        For a copy, the name of its `original` tells whether it is a config file.
+        """
         with contextlib.suppress(OSError), open(file, "rb") as stream:
             if b"PRIVATE KEY" in (data := stream.read(_MAX_KEY_SOURCE_BYTES)):
                 text = data.decode(errors="replace")
                 for start, end in find_secrets(text, [PRIVATE_KEYS]):
                     if end - start >= _MIN_KNOWN_CHARS and text[start:end] not in self._known:
                         self._known = (*self._known, text[start:end])
-            if len(data) <= _MAX_CONFIG_BYTES and re.search(f"{_CONFIG_SUFFIX}$", str(file)):
+            if len(data) <= _MAX_CONFIG_BYTES and re.search(f"{_CONFIG_SUFFIX}$", str(original or file)):
                 self._learn_lines(data.decode(errors="replace"))
 
     def learn_named_files(self, text: str, folder: Path) -> None:

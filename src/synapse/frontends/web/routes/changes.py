@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import asyncio
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Body, Request
+from fastapi import APIRouter, Body
 
 from synapse.cartridges.coding import undo
 from synapse.cartridges.coding.changes import FileDiff, changed_files, is_undone
 from synapse.core import Caller
 from synapse.errors import NotFound
-from synapse.frontends.web.dependencies import Admin, RuntimeDep, runtime_of
+from synapse.frontends.web.dependencies import Admin, RuntimeDep
 from synapse.runs.sessions import ENDED
 from synapse.server.jobs import Conflict
+from synapse.server.runtime import Runtime
 
 router = APIRouter(prefix="/runs/{run_id}", tags=["runs"])
 
@@ -38,33 +38,30 @@ async def list_changes(run_id: str, runtime: RuntimeDep, caller: Admin) -> RunCh
     """List the files that a run changed, each with its diff. For admins."""
     await runtime.find(run_id, caller)
     synapse = runtime.synapse
-    files = await changed_files(synapse.db, synapse.scope, run_id)
-    shown = [replace(each, diff=_cut(synapse.secrets.mask(each.diff))) for each in files[:MAX_FILES]]
+    files = await changed_files(synapse.db, synapse.scope, synapse.secrets, run_id)
+    shown = [replace(each, diff=_cut(each.diff)) for each in files[:MAX_FILES]]
     return RunChanges(shown, len(files) - len(shown), await is_undone(synapse.db, synapse.scope, run_id))
 
 
 @router.post("/undo")
-async def undo_run(run_id: str, request: Request, caller: Admin, force: Force = False) -> undo.UndoReport:
+async def undo_run(run_id: str, runtime: RuntimeDep, caller: Admin, force: Force = False) -> undo.UndoReport:
     """Take back a run's file changes and commits. `kept` names what was left alone, and why. For admins."""
-    return await _reverse("undo", request, run_id, caller, force)
+    return await _reverse("undo", runtime, run_id, caller, force)
 
 
 @router.post("/redo")
-async def redo_run(run_id: str, request: Request, caller: Admin, force: Force = False) -> undo.UndoReport:
+async def redo_run(run_id: str, runtime: RuntimeDep, caller: Admin, force: Force = False) -> undo.UndoReport:
     """Bring back what an undo removed. For admins."""
-    return await _reverse("redo", request, run_id, caller, force)
+    return await _reverse("redo", runtime, run_id, caller, force)
 
 
 async def _reverse(
-    verb: Literal["undo", "redo"], request: Request, run_id: str, caller: Caller, force: bool
+    verb: Literal["undo", "redo"], runtime: Runtime, run_id: str, caller: Caller, force: bool
 ) -> undo.UndoReport:
-    runtime = runtime_of(request)
     synapse, action = runtime.synapse, undo.undo if verb == "undo" else undo.redo
     if (await runtime.find(run_id, caller)).status not in ENDED:
         raise Conflict(f"Run {run_id} has not ended. Wait for it, or cancel it first.")
-    lock: asyncio.Lock = request.app.state.undo_lock
-    async with lock:
-        report = await action(synapse.db, synapse.scope, run_id, force=force)
+    report = await action(synapse.db, synapse.scope, run_id, force=force)
     if report is None:
         raise NotFound(f"Run {run_id} has no changes to {verb}.")
     files = [*report.restored, *report.removed][:MAX_FILES]
