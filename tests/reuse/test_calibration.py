@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from synapse.reuse.classifier.calibration import Calibration, Trial, calibrate, checked_share
+from synapse.reuse.classifier.calibration import Calibration, Trial, calibrate, checked_share, worth_keeping
 from synapse.reuse.classifier.risk_features import RiskFeatures
 
 
@@ -30,6 +30,7 @@ def stream(seed, noise=lambda _: 0.0, budget=0.01, repeats=0.0, size=4000):
             trials.append(Trial(evidence, "function" if draws.random() < chance else "right"))
             audits += within and number >= size / 2
         if number % 200 == 199:
+            trials = [trials[at] for at in worth_keeping(trials, calibration)]
             calibration = Calibration.load(calibrate(trials, repeats=repeats).dump())
     return len(taken) / (size / 2), sum(taken) / max(len(taken), 1), audits / max(audits + len(taken), 1)
 
@@ -46,6 +47,14 @@ def test_a_model_that_slips_now_and_then_does_not_switch_reuse_off(seed):
     answered, disagreeing, _ = stream(seed, lambda _: 0.03)
     assert answered > stream(seed)[0] / 2
     assert disagreeing - 0.03 < 0.02
+
+
+def test_old_checks_of_safe_matches_outlast_a_flood_of_risky_ones():
+    safe, risky = (RiskFeatures({"bias": 1.0, "margin": margin}, {}) for margin in (6.0, -2.0))
+    checks = [*[Trial(safe, "right")] * 700, *[Trial(risky, "function")] * 3000]
+    recent = [Trial(safe, None)] * 600
+    kept = worth_keeping([*checks, Trial(safe, None), *recent], Calibration())
+    assert kept == [*range(200, 700), *range(1700, 3700), *range(3701, 4301)]
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -32,6 +32,8 @@ _PROOF = 0.5
 _FEWEST_CHECKED, _MOST_CHECKED = 0.03, 0.08
 #: How many recent matches represent the current traffic.
 RECENT = 600
+#: Of the checks before those, this many of the newest are kept, and this many of the newest safe ones.
+_KEPT_CHECKS, _KEPT_SAFE_CHECKS = 2000, 500
 #: Noise is measured on this safest share of the matches, of which `_OWN_ERROR` are assumed to be really wrong.
 _SAFEST = 0.4
 _OWN_ERROR = 0.008
@@ -97,6 +99,22 @@ def checked_share(threshold: Point, budget: float) -> float:
     """Return the share of accepted matches to check. It is larger while their error is uncertain."""
     doubt = threshold.spread * threshold.share / budget
     return min(max(0.4 * doubt**2, _FEWEST_CHECKED), _MOST_CHECKED)
+
+
+def worth_keeping(trials: Sequence[Trial], last: Calibration) -> list[int]:
+    """Return the positions of the trials that the next calibration should rest on. Trials come oldest first.
+
+    Safe matches are seldom checked once they are answered. Their checks are kept longer, or those of risky
+    matches would crowd out the only evidence of the model's noise.
+    """
+    first_recent = max(len(trials) - RECENT, 0)
+    checks = [at for at in range(first_recent) if trials[at].verdict]
+    if len(checks) > _KEPT_CHECKS:
+        risks = [last.risk(trial.evidence) for trial in trials]
+        median = np.median(risks[first_recent:])
+        safe = [at for at in checks if risks[at] <= median]
+        checks = sorted({*checks[-_KEPT_CHECKS:], *safe[-_KEPT_SAFE_CHECKS:]})
+    return [*checks, *range(first_recent, len(trials))]
 
 
 def calibrate(

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from synapse.core import Caller
 from synapse.functions import repository
-from synapse.reuse.classifier.calibration import RECENT, Calibration, Trial, calibrate
+from synapse.reuse.classifier.calibration import RECENT, Calibration, Trial, calibrate, worth_keeping
 from synapse.reuse.classifier.intent_parser import MAX_WORDS, calibration_name, tagger_name
 from synapse.reuse.classifier.model_store import ModelStore
 from synapse.reuse.classifier.risk_features import RiskFeatures
@@ -21,7 +21,6 @@ from synapse.store.tables.functions import executions, trials
 _FEWEST_EXAMPLES = 3
 #: A tagger is trained again when this share of its examples has been added or removed.
 _DRIFT = 0.12
-_MOST_CHECKS = 2000
 _MOST_UNHEEDED_CHECKS = 40
 _RECENT_CALLS = (
     sa.select(executions.c.how)
@@ -80,10 +79,13 @@ class Trainer:
             if not rows:
                 return
             older = trials.c.id < rows[-1].id
-            rows += connection.execute(newest.where(older, checked).limit(_MOST_CHECKS))
+            rows += connection.execute(newest.where(older, checked))
             calls = Counter(connection.scalars(_RECENT_CALLS))
         repeats = calls["exact"] / (calls["classifier"] + calls["model"] + 1)
-        found = [Trial(RiskFeatures(**row.evidence), row.verdict) for row in reversed(rows)]
-        self._stored.put(name, calibrate(found, rows[0].id, repeats, last.noise).dump())
+        rows.reverse()
+        found = [Trial(RiskFeatures(**row.evidence), row.verdict) for row in rows]
+        kept = worth_keeping(found, last)
+        self._stored.put(name, calibrate([found[at] for at in kept], rows[-1].id, repeats, last.noise).dump())
+        spent = {row.id for row in rows} - {rows[at].id for at in kept}
         with self._db.writing() as connection:
-            connection.execute(trials.delete().where(ours, older, ~checked | (trials.c.id < rows[-1].id)))
+            connection.execute(trials.delete().where(ours, older, ~checked | trials.c.id.in_(spent)))
