@@ -3,7 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from synapse import Settings
+from synapse.cartridges.coding.redaction import redact
 from synapse.errors import ApprovalNeeded
+from synapse.policy.scope import Scope
 from tests.coding import git, need_sandbox, repository, tools_with, write
 from tests.fakes.model import call
 
@@ -42,6 +45,15 @@ async def test_a_commit_message_is_only_text(tools, edited):
     await tools.git(action="commit", message="--amend; $(x)")
     assert "Test: --amend; $(x)" in (await tools.git(action="log")).value
     assert git("status", "--short") == '?? "new file.txt"\n'
+
+
+def test_lines_of_an_earlier_result_in_the_store_are_not_masked():
+    scope = Scope(Settings())
+    store = next(path for path in scope.hidden if path.name.endswith("-wal"))
+    store.parent.mkdir(parents=True, exist_ok=True)
+    store.write_bytes(b"\0\0Add a cart\nFix the total\n\0")
+    write({".env": "opensesame\n"})
+    assert redact(scope, "Fix the total\nopensesame\n", [str(store), ".env"]) == "Fix the total\n[secret]\n"
 
 
 async def test_undo_takes_back_the_last_commit_and_keeps_its_changes(tools, edited):

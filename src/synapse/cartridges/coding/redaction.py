@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from synapse.policy.scope import Scope
+from synapse.policy.scope import Scope, inside
 from synapse.policy.secrets import MASK
 
 _SECTION = re.compile(r"^(?=diff --(?:git|cc|combined) |commit [0-9a-f]{7})", re.MULTILINE)
@@ -37,6 +37,9 @@ def redact(scope: Scope, output: str, hidden: Sequence[str], *, grep: bool = Fal
     output = _GREP_LINE.sub(line, output) if grep else output
     for file in filter(os.path.isfile, hidden):
         with contextlib.suppress(OSError), open(file, encoding="utf-8", errors="replace") as stream:
-            for secret in map(str.strip, stream.read(_MAX_SECRET_BYTES).splitlines()):
+            text = stream.read(_MAX_SECRET_BYTES)
+            if "\0" in text and inside(file, scope.hidden):
+                continue  # The store holds earlier results, and the lines of those are no secrets.
+            for secret in map(str.strip, text.splitlines()):
                 output = output.replace(secret, MASK) if len(secret) >= _SHORTEST_LINE else output
     return output
