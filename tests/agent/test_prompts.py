@@ -23,6 +23,8 @@ def system(model):
         ("fix the failing test in tests/test_cart.py", {"read_file", "search", "edit_file", "bash"}),
         ("add a --json flag to the export command", {"read_file", "search", "edit_file", "bash"}),
         ("make the button blue", {"read_file", "search", "edit_file", "bash"}),
+        ("which 5 packages did dpkg install last?", {"read_file", "bash"}),
+        ("how much memory did the last gradle compilation need?", {"read_file", "bash"}),
         ("why is the TLS certificate of my site refused?", {"check_tls_certificate"}),
         ("why is memory so tight, and which processes are to blame?", {"get_memory_usage", "list_processes"}),
     ],

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,6 +15,7 @@ from synapse.core import Context, Tool
 from synapse.core.registry import CORE
 from synapse.core.signatures import decoded
 from synapse.embeddings.bm25 import Bm25, words
+from synapse.functions.lexicon import FILLER
 from synapse.functions.tokenizer import GRAMMAR_WORDS, is_path
 from synapse.models.messages import ToolCall, ToolSpec
 from synapse.models.router import GENERAL, classify
@@ -26,6 +28,8 @@ _FOUND = 5
 #: A tool fits a request if it scores at least this share of the best score.
 _FITTING = 0.45
 _READ_CHARS = 2000
+#: These can answer what no tool was made for.
+_GENERAL_TOOLS = ("read_file", "bash")
 
 CALL_TOOL = ToolSpec(
     "call_tool",
@@ -90,11 +94,31 @@ def describe(tool: Tool) -> str:
 
 def ranked(tools: Sequence[Tool], query: str, share: float = _FITTING) -> list[Tool]:
     """Rank tools by BM25, and keep those that score at least `share` of the best."""
-    terms = " ".join(word for word in words(query[:_READ_CHARS]) if word not in GRAMMAR_WORDS)
-    texts = {tool: f"{tool.name} {tool.name} {tool.cartridge} {tool.description}" for tool in tools}
-    scores = Bm25(texts).scores(terms)
+    scores = _bm25(tuple(map(_text, tools))).scores(" ".join(_terms(query)))
     least = share * max(scores.values(), default=0)
-    return sorted((tool for tool in scores if scores[tool] >= least), key=lambda tool: -scores[tool])
+    return [tools[at] for at in sorted(scores, key=lambda at: -scores[at]) if scores[at] >= least]
+
+
+def _text(tool: Tool) -> str:
+    return f"{tool.name} {tool.name} {tool.cartridge} {tool.description}"
+
+
+def _terms(query: str) -> list[str]:
+    """Return a query's search terms. A number is a value, and says nothing about which tool is wanted."""
+    return [word for word in words(query[:_READ_CHARS]) if word not in GRAMMAR_WORDS and not word.isdigit()]
+
+
+# The key is text, so that the cache keeps no tool alive and sees a changed description.
+@lru_cache(maxsize=16)
+def _bm25(texts: tuple[str, ...]) -> Bm25[int]:
+    return Bm25(dict(enumerate(texts)))
+
+
+def _is_mostly_unknown(tools: Sequence[Tool], request: str) -> bool:
+    """Return whether no tool mentions most of the request's words, as with "which packages did dpkg install?"."""
+    index = _bm25(tuple(map(_text, tools)))
+    terms = set(_terms(request)) - FILLER
+    return 2 * sum(not index.scores(term) for term in terms) > len(terms)
 
 
 def choose(
@@ -124,7 +148,8 @@ def choose(
             for tool in pinned
             if tool.cartridge == fitting[0].cartridge or (names_a_file and tool.place == "workspace")
         ]
-        order = [*fitting[:2], *related, *own, *fitting]
+        general = [t for t in pinned if t.name in _GENERAL_TOOLS and _is_mostly_unknown(tools, request)]
+        order = [*fitting[:2], *related, *own, *general, *fitting]
     chosen: list[Tool] = []
     for tool in dict.fromkeys([*(tool for tool in tools if tool.on_request), *order]):
         if len(chosen) < limit and (not chosen or _tokens(tool) <= tokens):
