@@ -43,6 +43,15 @@ async def test_a_rewording_with_a_new_value_needs_no_model(app, model):
     assert (await app.functions.stats()).by_match["hints"] == 1
 
 
+async def test_a_name_and_one_word_that_two_functions_know_go_to_the_model(app, model):
+    await teach_hinted(app, model)
+    code = 'def holdings(item: str) -> str:\n    """Shares held."""\n    return item.upper()\n'
+    hints = {"phrasings": ["{item} shares"], "terms": [["shares", "stock"]]}
+    await teach_hinted(app, model, "which shares of acme do we own?", code, "acme", hints)
+    assert await reused(app, model, "initech shares") == "INITECH"
+    assert await reused(app, model, "initech stock") is None
+
+
 async def test_a_light_rewording_binds_with_no_hints(app, model):
     code = 'def errors(path: str) -> str:\n    """Count 5xx responses by path."""\n    return path\n'
     await teach(app, model, "count 5xx by path in a.log", code, path="a.log")

@@ -108,6 +108,28 @@ def test_no_stage_gives_a_name_slot_a_value_of_another_shape(value):
     assert "not the kind of value" in find_objection(profile, request, {"user": value})
 
 
+@pytest.mark.parametrize(
+    ("parameter", "word", "binds"),
+    [
+        ("kind", "jpg", True),
+        ("kind", "empty", False),
+        ("kind", "hidden", False),
+        ("extension", "jpg", True),
+        ("extension", "docx", True),
+        ("extension", "python", False),
+        ("extension", "PDFs", False),
+    ],
+)
+def test_no_stage_takes_a_description_for_a_file_type(parameter, word, binds):
+    example, request = "count the pdf files", f"count the {word} files"
+    text = f'# example: {example} -> {{"{parameter}": "pdf"}}\n'
+    text += f'def f({parameter}: str) -> str:\n    "Counts."\n    return ""\n'
+    template = make_template(example, profile_of(text).version.parameters, {parameter: "pdf"})
+    expected = {parameter: word} if binds else None
+    assert template.bind(request, tokenize(request), {parameter: "pdf"}) == expected
+    assert arguments(request, text) == expected
+
+
 def test_a_word_that_may_set_a_flag_is_not_harmless():
     text = (
         "# example: list the files\n# terms: files\n# harmless: hidden, folder\n"
@@ -139,6 +161,27 @@ FILMS = hinted("films by Jane Campion -> Jane Campion", "phrasing: {name} films"
 SIZE = hinted("how big is the mail queue? -> mail", "phrasing: size of {name}", "terms: size, pending")
 RENEWAL = hinted("when do we need to renew the lease of web? -> web", "terms: renew, expiry")
 BATTERY = hinted("how long will the battery of nas last? -> nas", "terms: battery")
+TONER = hinted("how much toner is left in lab2? -> lab2", "phrasing: toner for {name}", "terms: toner, ink")
+BILL = hinted("has the bill b12 been paid? -> b12", "terms: paid, pay")
+STOCK = """# example: how many nails are in stock in Leeds? -> {"item": "nails", "depot": "Leeds"}
+# phrasing: how many {item} do we have at {depot}?
+# terms: stock, how many
+def f(item: str, depot: str) -> str:
+    "Answers."
+    return ""
+"""
+TABLES = """# example: tables for 4 people -> {"seats": 4}
+# phrasing: vacant tables for {seats}
+def f(seats: int) -> str:
+    "Answers."
+    return ""
+"""
+TRAMS = """# example: the next 3 trams -> {"count": 3}
+# terms: tram
+def f(count: int = 3) -> str:
+    "Answers."
+    return ""
+"""
 
 
 @pytest.mark.parametrize(
@@ -153,6 +196,11 @@ BATTERY = hinted("how long will the battery of nas last? -> nas", "terms: batter
         (SIZE, "pending in the invoices queue", "migrations pending"),
         (RENEWAL, "lease expiry of db1", "renew the lease of db1"),
         (BATTERY, "how long will the battery on pi last?", "how long did the battery of pi last?"),
+        (TONER, "how much ink is left in lab3?", "how much is ink for lab3?"),
+        (BILL, "is bill b13 paid?", "pay bill b13"),
+        (STOCK, "how many screws do we have at York?", "how many people are in York?"),
+        (TABLES, "vacant tables for six", "vacant tables at 6"),
+        (TRAMS, "next five trams", "next tram 5"),
     ],
     ids=lambda value: "" if "\n" in value else value,
 )

@@ -76,15 +76,18 @@ ACTIONS = _set(
     redeploy redirect reduce refresh reinstall release reload remove rename renew repair replace rerun reset
     resize restart restore resume retry revert revoke roll rotate run save scale schedule scrub send set
     shrink shut silence snapshot start stop switch sync tag terminate trigger truncate turn unban unblock undo
-    uninstall unlock unmount update upgrade upload use vacuum wipe write"""
+    uninstall unlock unmount update upgrade upload use vacuum wipe write
+    buy invite pay refund reject reserve sell submit"""
 )
 #: Words that describe or select things, and so are not the name of one.
 QUALIFIERS = _set(
     """average total overall whole entire peak other another same different own every each none both
-    everything nothing anyone anybody someone somebody everyone everybody general particular
+    everything nothing anyone anybody someone somebody everyone everybody nobody general particular
     available unused idle stuck hung failed failing broken dead stopped crashed crashing running active
     inactive pending missing healthy unhealthy slow fast old new big small large high low good bad wrong
     latest recent previous next first top bottom best worst most least more less many much few enough
+    empty blank hidden duplicate duplicated unique distinct identical modified changed unchanged deleted
+    corrupt corrupted invalid valid unknown outdated oversized untracked unread
     remote external you your it its they them their those one ones again else too
     ok up down off out over under"""
 )

@@ -13,6 +13,7 @@ _EXTENSIONS = (
     "log|txt|md|rst|py|js|ts|sh|rb|go|rs|pl|cs|cc|so|gz|xz|db|c|h|csv|tsv|json|jsonl|ya?ml|toml|ini|conf|cfg|xml"
     "|html|css|sql|pem|crt|key|pdf|zip|tar|out|err|java|php|lock|service|png|jpg|mp4|mkv"
 )
+_LONG_EXTENSIONS = "jpeg|webp|heic|tiff|flac|webm|docx|xlsx|pptx|epub|scss|ipynb|parquet|swift|scala"
 _MONTH = "|".join(f"{month[:3]}(?:{month[3:]})?" for month in (*lexicon.MONTHS, "may"))
 #: The first pattern that matches gives the shapes. A dotted name can be a file's or a host's.
 _SHAPES = [
@@ -40,6 +41,7 @@ _SHAPES = [
 ]
 NAME = frozenset({"name"})
 _PATH_PARAMETERS = frozenset({"path", "file", "filename", "folder", "directory", "dir"})
+_EXTENSION_PARAMETERS = frozenset({"extension", "ext"})
 _GIT_PARAMETERS = frozenset({"branch", "tag", "ref", "revision"})
 _SUPERLATIVE = re.compile(
     r"(?!request|manifest|ingest|digest|harvest|forest|contest|pytest|unittest)[a-z]{3,}est"
@@ -74,6 +76,13 @@ def is_descriptive(text: str, seen: str) -> bool:
     if seen.islower() and (describes(seen) or INFLECTED.fullmatch(seen)):
         return False
     return describes(text) or (seen[:1].isupper() and bool(INFLECTED.fullmatch(text)))
+
+
+def suits_parameter(parameter: str, text: str) -> bool:
+    """Return whether a word can be what the parameter's name says. "Python" and "PDFs" are no extensions."""
+    if parameter.lower().rpartition("_")[2] not in _EXTENSION_PARAMETERS or not text.isalpha():
+        return True
+    return len(text) <= 3 or bool(re.fullmatch(f"{_EXTENSIONS}|{_LONG_EXTENSIONS}", text, re.IGNORECASE))
 
 
 def is_path_parameter(parameter: str) -> bool:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from synapse.functions.quantities import number
-from synapse.functions.shapes import NAME, expected_shapes, is_descriptive, shapes_of
+from synapse.functions.shapes import NAME, expected_shapes, is_descriptive, shapes_of, suits_parameter
 from synapse.functions.slot_transforms import MOST_NUMBER_WORDS, is_measure, read, trace
 from synapse.functions.tokenizer import (
     CLAUSE_WORDS,
@@ -225,7 +225,9 @@ def _has_shape(slot: Slot, kind: str, text: str) -> bool:
         return slot.type == "str" and (shapes == NAME or bool(shapes & expected))
     if kind == "words" and slot.kind != "words":
         return False
-    return bool(shapes & expected) and not is_descriptive(text, slot.seen)
+    return (
+        bool(shapes & expected) and not is_descriptive(text, slot.seen) and suits_parameter(slot.name, text)
+    )
 
 
 def _bindings(

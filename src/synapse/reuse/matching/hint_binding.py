@@ -39,6 +39,11 @@ class _Fit:
         reading = self.reading
         return not self.versions[0].ready_made, -reading.names, reading.is_phrasing, -reading.distance
 
+    def ties_with(self, other: _Fit) -> bool:
+        """Return whether the other fits as well. A name and one word, as in "X status", cannot tell two apart."""
+        is_terse = self.reading.names > 0 and len(self.reading.stems) < 2
+        return self.rank == other.rank or (is_terse and self.rank[:2] == other.rank[:2])
+
 
 def bind_hints(
     connection: sa.Connection,
@@ -61,9 +66,7 @@ def bind_hints(
     if not fits:
         return None
     best, *others = sorted(fits, key=lambda fit: fit.rank, reverse=True)
-    if any(other.rank == best.rank for other in others) or _was_rejected(
-        connection, best, request, visibility
-    ):
+    if any(map(best.ties_with, others)) or _was_rejected(connection, best, request, visibility):
         return None
     call = (best.versions, best.reading.arguments, "hints", None)
     match = settle_match(connection, phrase_key(request), visibility, draws, *call)

@@ -10,6 +10,7 @@ from synapse.reuse.matching.phrasings import Phrasing, slot_of
 from synapse.reuse.matching.profile import FunctionProfile
 
 _VERBS = lexicon.AUXILIARIES | lexicon.PAST | {"'s"}
+_AMOUNTS = ("left", "free", "available", "due", "spent")
 _MOST_FOCUS_WORDS = 3
 #: The kinds of question that a function taught by one kind does not answer, unless a phrasing shows that it does.
 _UNLIKE = {"count": ("which", "who", "what", "list"), "who": ("what",)}
@@ -21,6 +22,8 @@ def asks_for_something_else(profile: FunctionProfile, asked: Phrasing) -> bool:
     is_new = all(_kind(each) != kind for each in profile.phrasings)
     if is_new and kind in _UNLIKE.get(taught, ()):
         return True
+    if _asks_price(asked) and not any(map(_asks_price, profile.phrasings)):
+        return True
     if kind != "which" or not (focus := {word.stem for word in _focus(asked)}):
         return False
     # "Which pods run the image" asks for pods, and "which image do the pods run" for an image.
@@ -29,6 +32,16 @@ def asks_for_something_else(profile: FunctionProfile, asked: Phrasing) -> bool:
     subject = [word.stem for word in takewhile(lambda word: not word.is_filler, described)]
     own, wanted = profile.grouped(focus), profile.grouped([*known, *subject])
     return bool(known) and not own & wanted and not focus & profile.term_stems
+
+
+def _asks_price(phrasing: Phrasing) -> bool:
+    """Return whether it opens as "how much is toner" does, and not as "how much is left" or "how much is in it"."""
+    texts = [word.text for word in phrasing.bare]
+    if len(texts) < 3 or texts[0] != "much" or texts[1] not in ("is", "are"):
+        return False
+    return not any(text in _AMOUNTS or text.endswith(("ed", "ing")) for text in texts[2:]) and not (
+        phrasing.bare[2].is_filler
+    )
 
 
 def _kind(phrasing: Phrasing) -> str:

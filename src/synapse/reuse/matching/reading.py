@@ -83,6 +83,10 @@ def _reading(profile: FunctionProfile, filling: Filling) -> HintReading | None:
     same = [each for each in profile.phrasings if _is_rewording(profile, filling, each)]
     if profile.terms and not profile.version.ready_made and not all(profile.term_positions(asked.words)):
         same = [each for each in same if _texts(each, _ASKING) == _texts(asked, _ASKING)]
+    if _is_mostly_names(filling) and not any(
+        _texts(each, _ASKING) == _texts(asked, _ASKING) for each in same
+    ):
+        return None
     if not same and (_says_too_little(profile, filling) or not _has_terms(profile, asked)):
         return None
     distance = min(asked.distance(each) for each in same or profile.phrasings)
@@ -127,6 +131,11 @@ def _says_too_little(profile: FunctionProfile, filling: Filling) -> bool:
     asked = filling.phrasing
     is_short = len(asked.stems) < 2 and any(value.is_name for value in filling.values)
     return is_short and shape(asked) not in map(shape, profile.phrasings)
+
+
+def _is_mostly_names(filling: Filling) -> bool:
+    """Return whether two names have one word beside them, as in "how many X are in Y", which could ask anything."""
+    return sum(value.is_name for value in filling.values) > 1 and len(filling.phrasing.stems) < 2
 
 
 def _means_one(asked: Phrasing, known: Phrasing) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 from synapse.functions import lexicon
 from synapse.functions.normalizer import STATUS_CODES, Word, stem
 from synapse.functions.quantities import UNITS, measure, number
-from synapse.functions.shapes import INFLECTED, NAME, is_descriptive, shapes_of
+from synapse.functions.shapes import INFLECTED, NAME, is_descriptive, shapes_of, suits_parameter
 from synapse.functions.slot_transforms import CASES, read
 from synapse.functions.tokenizer import GRAMMAR_WORDS, PRONOUNS
 from synapse.reuse.matching.phrasings import END, START, Phrasing, choice_words, find_run, slot_of, with_slot
@@ -158,7 +158,7 @@ def _text(profile: FunctionProfile, slot: SlotProfile, request: str, run: Sequen
     word, typed = run[0], text.casefold()
     if typed in _NOT_NAMES or word.text in _NOT_NAMES or word.stem in _NOT_NAME_STEMS or " " in text:
         return None
-    if is_descriptive(text, slot.seen[0].seen if slot.seen else ""):
+    if is_descriptive(text, slot.seen[0].seen if slot.seen else "") or not suits_parameter(name, text):
         return None
     if any(typed == seen.seen.casefold() for seen in slot.seen):
         return Value(name, start, end, value, True, word.stem in profile.known)
@@ -215,6 +215,10 @@ def _is_placed(profile: FunctionProfile, phrasing: Phrasing, value: Value) -> bo
         return False
     (before,), (after,) = (profile.grouped([word]) for word in phrasing.neighbours(value.parameter))
     befores, afters = (profile.grouped(pair[side] for pair in slot.neighbours) for side in (0, 1))
+    # "At 6" is a time, and "bus 3" is one bus where "3 buses" is a count.
+    is_label = before == "at" or (slot.is_count and before in afters and _follows_singular(phrasing, value))
+    if is_label and before not in befores and not isinstance(value.value, str):
+        return False
     if sense := lexicon.PREPOSITIONS.get(before):
         senses = {lexicon.PREPOSITIONS.get(word) for word in befores}
         # "The size of X" says what "X size" does. But "from X" is not "to X", and "in 5" is no count.
@@ -246,6 +250,13 @@ def _is_placed(profile: FunctionProfile, phrasing: Phrasing, value: Value) -> bo
     # A terse request, such as "nginx version", puts its one name first or last.
     terse = not any(word.is_filler for word in phrasing.bare[1:])
     return slot.parameter.required and not rivals and terse and (before == START or after == END)
+
+
+def _follows_singular(phrasing: Phrasing, value: Value) -> bool:
+    return any(
+        slot_of(b) == value.parameter and not a.is_filler and (a.text == a.stem or not a.text.endswith("s"))
+        for a, b in pairwise(phrasing.words)
+    )
 
 
 def _is_common_noun(profile: FunctionProfile, phrasing: Phrasing, value: Value) -> bool:
