@@ -108,6 +108,16 @@ async def test_redo_brings_back_a_commit(tools):
     assert git("status", "--short") == ""
 
 
+async def test_a_dry_run_shows_no_carriage_return_as_a_replacement_character(tools, cli):
+    Path("crlf").write_bytes(b"1\r\n")
+    Path("cr").write_bytes(b"1\r2\n")
+    for name in ("crlf", "cr"):
+        await tools.write_file(path=name, content="agent\n")
+    shown = cli("undo", "--dry-run").stdout
+    assert "+1\n" in shown
+    assert "\ufffd" not in shown
+
+
 async def test_the_commands_show_a_dry_run_and_exit_2_when_partial(tools, cli):
     write({"a": "1\n", "b": "1\n"})
     for name in "ab":
