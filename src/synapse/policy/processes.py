@@ -77,7 +77,8 @@ async def run_program(
         try:
             # A process that left the group may hold the pipes open for ever.
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(child.closed.wait(), 2)
+                async with asyncio.timeout(2):
+                    await child.closed.wait()
         finally:
             transport.close()
     code = transport.get_returncode()

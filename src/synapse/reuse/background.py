@@ -76,7 +76,8 @@ class BackgroundTasks:
             wait = self._last_activity + IDLE_SECONDS - time.monotonic()
             if wait > 0 and not self._hurry.is_set():
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._hurry.wait(), wait)
+                    async with asyncio.timeout(wait):
+                        await self._hurry.wait()
             else:
                 await _logged(self._waiting.pop(next(iter(self._waiting)))[0])
 

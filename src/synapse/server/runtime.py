@@ -223,7 +223,8 @@ class Runtime:
             attempt.stop("cancelled", at_once=True)
         self.queue.wake()
         try:
-            return await asyncio.wait_for(self.wait(run_id), 5)
+            async with asyncio.timeout(5):
+                return await self.wait(run_id)
         except TimeoutError:
             return await self.result(run_id)
 

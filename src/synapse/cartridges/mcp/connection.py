@@ -167,7 +167,8 @@ class Connection:
         assert session.client
         session.suspect = False
         with contextlib.suppress(TimeoutError, MCPError):
-            await asyncio.wait_for(session.client.list_tools(), min(_PROBE_SECONDS, self.config.timeout))
+            async with asyncio.timeout(min(_PROBE_SECONDS, self.config.timeout)):
+                await session.client.list_tools()
             return
         await session.end()
 

@@ -81,7 +81,8 @@ async def _guarded(
     name: str, checking: Awaitable[list[Check]], seconds: float | None = _SECONDS
 ) -> list[Check]:
     try:
-        return await asyncio.wait_for(checking, seconds)
+        async with asyncio.timeout(seconds):
+            return await checking
     except TimeoutError:
         return [Check(name, "fail", f"The check did not finish in {_SECONDS} s.")]
     except SynapseError as error:
