@@ -28,7 +28,7 @@ def ask(request, folder, environment):
 
 def is_right(result, expected):
     """Whether the answer has each expected value as a whole word, and no more than two others beside them."""
-    answer = re.sub(r"(?<=\d)\.0\b|,(?=\d{3})", "", result["answer"])
+    answer = re.sub(r"(?<![\d.])(\d+)\.0(?!\.?\d)|,(?=\d{3})", r"\1", result["answer"])
     values = expected if isinstance(expected, list) else [expected]
     has_all = all(re.search(rf"(?<![\w.]){re.escape(str(value))}(?!\w|\.\d)", answer) for value in values)
     return result["status"] == "done" and has_all and len(answer.splitlines()) <= len(values) + 2
