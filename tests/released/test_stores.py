@@ -67,7 +67,7 @@ def copy_to_postgres(file):
 
 
 def test_the_first_release_has_its_archive():
-    assert "0.1.0.tar.xz" in [archive.name for archive in ARCHIVES]
+    assert {"0.1.0.tar.xz", "0.2.0.tar.xz"} <= {archive.name for archive in ARCHIVES}
 
 
 async def test_opening_loses_no_row(ids):
