@@ -139,6 +139,7 @@ async def test_every_ready_made_example_is_answered_with_no_model(plex, radarr, 
         {"movie": FILMS[0], "size": 400, "sizeleft": 100, "status": "downloading", "timeleft": "00:05:00"}
     ]
     radarr.catalogue.append(film(335, "Once Upon a Time in the West", 1968))
+    radarr.catalogue.append(film(4348, "Pride and Prejudice", 2005))
     plex.add("movie", "Once Upon a Time in the West", 1968, 8.5, "tmdb://335", [], [])
     plex.add("movie", "Hundreds of Beavers", 2022, 7.6, "tmdb://1019939", [], [])
     async with Synapse(approve=lambda _: True) as app:
