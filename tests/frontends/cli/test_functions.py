@@ -89,22 +89,25 @@ def test_train_and_roll_back(run):
     )
 
 
-def test_bad_usage_is_one_line(run, workspace):
-    (workspace / "empty").mkdir()
-    (workspace / "wide.py").write_text(NOTES, encoding="utf-16")
-    for words, cause in [
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
         ("import missing.py", "Cannot read missing.py"),
         ("import empty", "no .py files"),
         ("import wide.py", "not UTF-8"),
         ("export notes.txt", "Give a folder"),
         ("export out unknown", "no function named unknown"),
         ("promote uptime --version 9", "no version 9"),
-        ("restore unknown", "ships a function named unknown"),
+        ("restore unknown", "no function named unknown"),
         ("search disk --ranker best", "no ranker named best"),
         ("stats --days 0", "from 1 to"),
-    ]:
-        code, said = run("functions", *words.split())
-        assert (code, said.count("\n")) == (1, 1) and cause in said, said
+    ],
+)
+def test_bad_usage_is_one_line(run, workspace, words, cause):
+    (workspace / "empty").mkdir()
+    (workspace / "wide.py").write_text(NOTES, encoding="utf-16")
+    code, said = run("functions", *words.split())
+    assert (code, said.count("\n")) == (1, 1) and cause in said, said
 
 
 def test_a_function_that_writes_runs_unattended_once_allowed(run, workspace):
