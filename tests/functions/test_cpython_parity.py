@@ -87,6 +87,27 @@ async def test_snippets_give_what_cpython_gives(synapse, files, zone):
     assert not differences, "\n\n".join(differences)
 
 
+@pytest.mark.parametrize(
+    ("expression", "listed"),
+    [
+        ("d.keys()", ["a", "b"]),
+        ("d.values()", [1, 2]),
+        ("d.items()", [["a", 1], ["b", 2]]),
+        ("range(2)", [0, 1]),
+        ("{d['a']}", [1]),
+        ("(key for key in d)", ["a", "b"]),
+        ("map(str, d.values())", ["1", "2"]),
+        ("iter(d)", ["a", "b"]),
+        ("itertools.chain(d, 'c')", ["a", "b", "c"]),
+        ("[{'keys': (d.keys(), None)}]", [{"keys": [["a", "b"], None]}]),
+    ],
+)
+async def test_anything_iterable_is_returned_as_a_list(synapse, expression, listed):
+    assert (
+        await in_sandbox(synapse, f"import itertools\nd = {{'a': 1, 'b': 2}}\nreturn {expression}") == listed
+    )
+
+
 async def test_a_zone_with_no_name_keeps_its_rules(synapse, zone):
     zone("CET-1CEST,M3.5.0,M10.5.0/3")
     body = "from datetime import datetime\nreturn [datetime.fromtimestamp(t).hour for t in (1782900000, 1798498800)]"

@@ -23,6 +23,7 @@ async def test_limits_cannot_be_caught_and_the_sandbox_goes_on_working(app, mode
         ("import time\n    time.sleep(31)", "only 30 s"),
         ('return "a" * 1_000_001', "more than 1,000,000"),
         ("return [[0] * 2000] * 2000", "more than 1,000,000"),
+        ("return range(10**12)", "more than 1,000,000"),
         ("return 10**5000", "too large"),
         ("x = []\n    for _ in range(5000):\n        x = [x]\n    return x", "nested more than"),
         ("from pathlib import Path\n    Path('made').write_text('x')", "write_file"),

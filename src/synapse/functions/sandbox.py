@@ -36,6 +36,28 @@ _LACKING = re.compile(
 )
 _FINDING = re.compile(r"function\.py:(\d+)(.*)")
 _SHIM_PREFIX = re.compile(r"\b_(monty_|[a-z]+__(\w+__)?_?)")
+# Monty hands over a view, a range or an iterator as its repr, so they become lists before they leave it.
+# The walk stops just past the limits of size and depth, and leaves the refusal to `_bounded`.
+_LISTED = f"""
+_monty_room = [{MAX_VALUE_CHARS}]
+def _monty_listed(value, depth):
+    if depth > {MAX_VALUE_DEPTH} or _monty_room[0] < 0 or isinstance(value, (str, bytes, set, frozenset)):
+        return value
+    if isinstance(value, dict):
+        _monty_room[0] -= len(value)
+        return {{key: _monty_listed(item, depth + 1) for key, item in value.items()}}
+    if isinstance(value, tuple) and type(value) is not tuple:
+        return value
+    try:
+        rest = iter(value)
+    except TypeError:
+        return value
+    items = [item for _, item in zip(range(_monty_room[0] + 1), rest)]
+    _monty_room[0] -= len(items)
+    if _monty_room[0] >= 0:
+        items = [x if isinstance(x, (str, int, float)) else _monty_listed(x, depth + 1) for x in items]
+    return tuple(items) if isinstance(value, tuple) else items
+"""
 
 
 class FunctionSandbox:
@@ -101,7 +123,7 @@ class FunctionSandbox:
         async with pool.checkout(script_name="function.py", limits=_LIMITS, os_policy=policy) as session:
             try:
                 state = await session.feed_start(
-                    f"{adapted.prelude}{adapted.code}\n{name}(**_arguments)",
+                    f"{adapted.prelude}{adapted.code}{_LISTED}\n_monty_listed({name}(**_arguments), 0)",
                     inputs={"_arguments": dict(arguments)},
                     print_callback=_discard,
                     cwd=cwd,
