@@ -88,7 +88,7 @@ class Runner:
         """Run `handler` as a turn of the run's session. A failure is returned as a result.
 
         To resume a run, call this again with durable `steps`. With `tentative`, the handler may raise
-        `NeedsWorker`, which passes through and leaves no run stored.
+        `NeedsWorker` or `StoreError`, which passes through and leaves no run stored.
         """
         if not new_session:
             try:
@@ -173,9 +173,8 @@ class Runner:
                 await finish()
             raise
         except Exception as error:
-            if not (
-                isinstance(error, errors.NeedsWorker) or (durable and isinstance(error, errors.StoreError))
-            ):
+            lost_store = isinstance(error, errors.StoreError) and (durable or context.tentative)
+            if not (isinstance(error, errors.NeedsWorker) or lost_store):
                 active.ending = error
                 await finish()
             raise
