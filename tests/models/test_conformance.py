@@ -127,15 +127,21 @@ async def test_the_prefix_survives_edits_commits_and_learning_with_the_built_in_
         "is the disk filling up with it?": [[call("find_tools", query="disk space")], "It is not."],
         "thanks, and what did you write in it?": ["A word."],
     }
+
+    def is_short_call(request):
+        """It asks only whether a stored function fits, and is no part of the conversation."""
+        return list(request.tools) == ["run_function"]
+
     with Anthropic() as vendor:
         script, session = [reply for replies in turns.values() for reply in replies], None
-        vendor.respond = lambda _: script.pop(0)
+        vendor.respond = lambda request: "none" if is_short_call(request) else script.pop(0)
         for request in turns:
             async with Synapse(settings=Settings(vendor.env)) as app:
                 result = await app.ask(request, session=session)
             assert result.status == "done", result.error
             session = result.session_id
     assert (vendor.refused, script) == ([], [])
-    assert all(after.continues(before) for before, after in itertools.pairwise(vendor.accepted))
-    assert json.dumps(vendor.sent).count('"signature"') == len(vendor.accepted) - 1
+    conversation = [request for request in vendor.accepted if not is_short_call(request)]
+    assert all(after.continues(before) for before, after in itertools.pairwise(conversation))
+    assert json.dumps(vendor.sent).count('"signature"') == len(conversation) - 1
     assert "cache_control" in json.dumps(vendor.sent)
