@@ -16,13 +16,26 @@ def level(tank: str) -> str:
 '''
 
 
+def teach(world):
+    world.ledger.put("oil", "1")
+    world.model.script(define(LEVEL, tank="oil"))
+    assert world.server.ask("show the level of oil")["function"] == "level"
+
+
 @pytest.fixture(scope="module")
 def http(world):
     """A client of the server, which has learned `level`."""
-    world.ledger.put("oil", "1")
-    world.model.script(define(LEVEL, tank="oil"))
-    world.server.ask("show the level of oil")
+    teach(world)
     return world.server.http
+
+
+@pytest.fixture
+def relearn(world, http):
+    """For a test that makes `level` fail: a version that has failed is replayed only by chance, so it is replaced."""
+    yield
+    http.delete("/api/functions/level").raise_for_status()
+    teach(world)
+    assert [each["failures"] for each in http.get("/api/functions/level").json()["versions"]] == [0]
 
 
 @pytest.fixture(params=ENGINES)
@@ -70,7 +83,7 @@ def test_an_answer_is_pinned_charted_and_made_a_check(user, world):
     assert len(world.model.requests) == calls
 
 
-def test_a_pin_that_fails_or_is_cut_off_does_not_look_live(user, world, http):
+def test_a_pin_that_fails_or_is_cut_off_does_not_look_live(user, world, relearn):
     page, lamp = user.page, user.page.locator(".pin-lamp")
     go(user, "Board")
     page.get_by_label("Pin a request").fill("show the level of water")
@@ -97,7 +110,7 @@ def test_a_pin_that_fails_or_is_cut_off_does_not_look_live(user, world, http):
     user.sees("Nothing is pinned")
 
 
-def test_a_call_that_failed_can_be_changed(user, world):
+def test_a_call_that_failed_can_be_changed(user, world, relearn):
     world.ledger.put("sand", "dry")
     user.ask("show the level of water")
     for tank, status in (("sand", "error"), ("oil", "done")):
