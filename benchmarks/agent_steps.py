@@ -95,7 +95,7 @@ def langgraph(saver):
 
 async def ask(app, session=None):
     result = await app.ask(REQUEST, session=session)
-    assert result.model_calls == STEPS, result
+    assert result.model_calls - STEPS in (0, 1), result  # A long session is summarised now and then.
     return result.answer
 
 

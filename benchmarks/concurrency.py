@@ -26,7 +26,7 @@ def wave(server, count):
     before = cpu_seconds(*pids)
     seconds, results = ask_all(server.url, novel(count), count, stream=True)
     for result in results:
-        assert (result["status"], result["model_calls"]) == ("done", 2), result
+        assert (result["status"], result["source"]) == ("done", "model"), result
     return seconds, cpu_seconds(*pids) - before
 
 

@@ -112,7 +112,10 @@ def ask_all(url, bodies, at_once, *, stream=False):
 
 
 def novel(count):
-    """Requests that no function fits, so that each goes through matching and then to the model."""
+    """Requests that no function fits, so that each goes through matching and then to the model.
+
+    The few that come near a function make a short call first.
+    """
     return [{"request": f"explain incident {uuid.uuid4().hex[:8]} in your own words"} for _ in range(count)]
 
 

@@ -67,7 +67,7 @@ def workers(count, model_seconds):
         for number in (1, 2):
             pids.append(stack.enter_context(Worker(env=env)).process.pid)
             ask_all(api.url, novel(number * SLOTS), number * SLOTS)
-            per_second, cpu = rate(api.url, pids, novel(count), 4 * SLOTS, model_calls=2)
+            per_second, cpu = rate(api.url, pids, novel(count), 4 * SLOTS, source="model")
             rates.append(per_second)
             print(
                 f"{number} worker(s) of {SLOTS} slots, model calls of {model_seconds:g} s: {per_second:.1f} runs "

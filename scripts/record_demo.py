@@ -28,9 +28,9 @@ SAMPLE = 1.0
 ORDERS = "id,city,price\n1,Oslo,10.5\n2,Rome,20\n3,Oslo,4.5\n4,Lima,100\n5,Oslo,1\n6,Rome,7\n"
 COMMANDS = [
     'synapse "how many rows of orders.csv have city Oslo?"',
-    'synapse "count the rows in orders.csv with city Rome"',
+    'synapse "how many rows in orders.csv have the city Rome"',
     "echo 7,Rome,12 >> orders.csv",
-    'synapse "count the rows in orders.csv with city Rome"',
+    'synapse "how many rows in orders.csv have the city Rome"',
 ]
 
 
