@@ -1,6 +1,7 @@
 """Every test gets an empty home and workspace, and none of the user's settings or keys."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -9,6 +10,11 @@ import pytest
 from synapse.settings import trust
 from tests.fakes.model import ScriptedModel
 from tests.fakes.servers import either_database, postgres, postgres_url, redis, serve  # noqa: F401
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
