@@ -87,13 +87,6 @@ def measure(database, count):
         migrate(die_after=None)
         seconds, (revision, after) = time.perf_counter() - started, state()
         subprocess.run([sys.executable, "-m", "synapse", "runs", "list"], check=True, capture_output=True)
-        print(
-            {
-                n: (r, after[n][1], state()[1][n][1])
-                for n, (_, r) in before[1].items()
-                if n not in after or state()[1][n][1] < r
-            }
-        )
     assert revision == migrations.head()
     lost = sum(max(0, rows - after[name][1]) for name, (_, rows) in before[1].items())
     print(

@@ -19,7 +19,7 @@ from pathlib import Path
 import pyte
 from PIL import Image, ImageDraw, ImageFont
 
-COLUMNS, ROWS, CELL, MARGIN = 96, 17, (9, 20), 14
+COLUMNS, ROWS, CELL, MARGIN = 104, 22, (9, 20), 14
 FONT = ImageFont.truetype("DejaVuSansMono.ttf", 15)
 COLOURS = {"default": "#e6edf3", "green": "#7ee787", "red": "#ff7b72", "brown": "#e3b341", "cyan": "#79c0ff"}
 #: Seconds between the frames that are kept of a command that keeps drawing.
